@@ -1,0 +1,40 @@
+"""The PyTorch backend, on a CPU or a CUDA device."""
+
+from pathlib import Path
+
+import torch
+
+from bertgan.backends.torch.causal import TorchCausalModel
+from bertgan.backends.torch.discriminator import TorchDiscriminator
+from bertgan.backends.torch.generator import TorchGenerator
+from bertgan.errors import BertganError
+from bertgan.ports import Floats
+
+
+class TorchBackend:
+    """Loads models onto one device."""
+
+    def __init__(self, device: str) -> None:
+        if device == "auto":
+            device = "cuda" if torch.cuda.is_available() else "cpu"
+        kind, _, index = device.partition(":")
+        if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+            raise BertganError(
+                f"There is no device {device}: PyTorch {torch.__version__} sees "
+                f"{torch.cuda.device_count()} GPUs. Use the device cpu, or install a CUDA build "
+                "of PyTorch (https://pytorch.org/get-started/)."
+            )
+        self._device = torch.device(device)
+        on_gpu = kind == "cuda"
+        self.device = f"{device} ({torch.cuda.get_device_name(device)})" if on_gpu else device
+        # On a CPU, a small batch keeps its activations in cache.
+        self.batch_size = 250 if on_gpu else 16
+
+    def generator(self, folder: Path) -> TorchGenerator:
+        return TorchGenerator(folder, self._device)
+
+    def discriminator(self, folder: Path, head: Floats | None) -> TorchDiscriminator:
+        return TorchDiscriminator(folder, self._device, head)
+
+    def causal(self, folder: Path) -> TorchCausalModel:
+        return TorchCausalModel(folder, self._device)

@@ -1,0 +1,81 @@
+"""The Discriminator port."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+from transformers import BertForSequenceClassification
+
+from bertgan.backends.torch.bert import at_sites
+from bertgan.backends.torch.loading import load, save, to_device
+from bertgan.backends.torch.training import Optimiser, keyed_dropout
+from bertgan.ports import Batch, Floats, Ints, Update
+
+_HEAD = ("classifier.weight", "classifier.bias")
+_POOLER = ("bert.pooler.dense.weight", "bert.pooler.dense.bias")
+
+
+class TorchDiscriminator:
+    """BERT with one logit on its pooled output: a new ``head``, or else the checkpoint's."""
+
+    def __init__(self, folder: Path, device: torch.device, head: Floats | None) -> None:
+        new = () if head is None else _HEAD + _POOLER
+        self._model, missing = load(
+            BertForSequenceClassification, folder, device, new, num_labels=1
+        )
+        if head is not None:
+            _set(self._model.classifier, torch.tensor(head)[None])
+        # A masked-LM checkpoint, such as a saved generator, has no pooler.
+        if missing.intersection(_POOLER):
+            _set(self._model.bert.pooler.dense, torch.eye(self._model.config.hidden_size))
+        self._optimiser = Optimiser(self._model)
+
+    @torch.inference_mode()
+    def score(self, batch: Batch) -> Floats:
+        return self._logits(batch).cpu().numpy()
+
+    def step(
+        self,
+        real: Batch,
+        fake: Batch,
+        labels: tuple[float, float],
+        update: Update,
+        *,
+        dropout: int | None = None,
+    ) -> tuple[Floats, Floats]:
+        with keyed_dropout(self._model, dropout):
+            real_logits = self._add_gradient(real, labels[0])
+            self._optimiser.clip(update)
+            fake_logits = self._add_gradient(fake, labels[1])
+        self._optimiser.step(update)
+        return real_logits, fake_logits
+
+    def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:
+        model = self._model
+        ids, present = to_device(batch, model.device)
+        table: Tensor = model.get_input_embeddings().weight.detach()
+        words = table[ids].requires_grad_()
+        logits = model(inputs_embeds=words, attention_mask=present).logits
+        [slopes] = torch.autograd.grad(logits.sum(), words)
+        slopes = at_sites(slopes, torch.tensor(sites, device=model.device).long())
+        options = table[torch.tensor(candidates, device=model.device)]
+        return torch.einsum("bsh,bskh->bsk", slopes, options).cpu().numpy()
+
+    def save(self, folder: Path) -> None:
+        save(self._model, folder)
+
+    def _logits(self, batch: Batch) -> Tensor:
+        logits: Tensor = self._model(*to_device(batch, self._model.device)).logits[:, 0]
+        return logits
+
+    def _add_gradient(self, batch: Batch, label: float) -> Floats:
+        logits = self._logits(batch)
+        binary_cross_entropy_with_logits(logits, torch.full_like(logits, label)).backward()
+        return logits.detach().cpu().numpy()
+
+
+@torch.no_grad()
+def _set(layer: torch.nn.Linear, weight: Tensor) -> None:
+    layer.weight.copy_(weight)
+    layer.bias.zero_()

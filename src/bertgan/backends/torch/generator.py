@@ -1,0 +1,55 @@
+"""The Generator port."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
+
+import torch
+from torch import Tensor
+from transformers import BertForMaskedLM
+
+from bertgan.backends.torch.bert import at_sites
+from bertgan.backends.torch.loading import load, save, to_device
+from bertgan.backends.torch.sampler import TorchSampler
+from bertgan.backends.torch.training import Optimiser, keyed_dropout
+from bertgan.ports import Batch, Floats, Ints, Proposal, Update
+
+
+class TorchGenerator:
+    """BERT with its masked-LM head. A handle is the log-probabilities' tensor, with its graph."""
+
+    def __init__(self, folder: Path, device: torch.device) -> None:
+        self._model, _ = load(BertForMaskedLM, folder, device)
+        self._optimiser = Optimiser(self._model)
+
+    def propose(
+        self,
+        batch: Batch,
+        sites: Ints,
+        top_k: int,
+        *,
+        include: Ints | None = None,
+        dropout: int | None = None,
+    ) -> Proposal:
+        model = self._model
+        with keyed_dropout(model, dropout):
+            hidden = model.bert(*to_device(batch, model.device)).last_hidden_state
+        logits = model.cls(at_sites(hidden, torch.tensor(sites, device=model.device).long()))
+        candidates = logits.detach().topk(min(top_k, logits.shape[-1])).indices
+        if include is not None:
+            candidates = torch.cat([candidates, torch.tensor(include, device=model.device)], -1)
+        log_probs = logits.log_softmax(-1).gather(-1, candidates)
+        return Proposal(candidates.cpu().numpy(), log_probs.detach().cpu().numpy(), log_probs)
+
+    def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
+        torch.autograd.backward(
+            [cast(Tensor, handle) for handle, _ in gradients],
+            [torch.tensor(g, dtype=torch.float32, device=self._model.device) for _, g in gradients],
+        )
+        return self._optimiser.step(update)
+
+    def sampler(self) -> TorchSampler:
+        return TorchSampler(self._model)
+
+    def save(self, folder: Path) -> None:
+        save(self._model, folder)

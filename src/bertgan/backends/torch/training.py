@@ -1,0 +1,48 @@
+"""What the generator and the discriminator share: the optimiser, and keyed dropout."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from bertgan.ports import Update
+
+
+class Optimiser:
+    """AdamW that takes all its settings from each step's ``Update``."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        self._weights = list(model.parameters())
+        self._adam = torch.optim.AdamW(self._weights, fused=True)
+
+    def clip(self, update: Update) -> float:
+        """Clip the gradient gathered so far, and return the norm that it had."""
+        return float(torch.nn.utils.clip_grad_norm_(self._weights, update.clip))
+
+    def step(self, update: Update) -> float:
+        """Clip, step, and free the gradient. Returns its norm before clipping."""
+        norm = self.clip(update)
+        self._adam.param_groups[0].update(
+            lr=update.rate, eps=update.epsilon, betas=update.betas, weight_decay=update.weight_decay
+        )
+        self._adam.step()
+        self._adam.zero_grad()
+        return norm
+
+
+@contextmanager
+def keyed_dropout(model: Any, key: int | None) -> Iterator[None]:
+    """Dropout that depends on the key alone, and leaves the caller's random state as it was."""
+    if key is None:
+        yield
+        return
+    on_gpu = model.device.type == "cuda"
+    with torch.random.fork_rng(devices=[model.device] if on_gpu else []):
+        source = torch.cuda.default_generators[model.device.index] if on_gpu else None
+        (source or torch.default_generator).manual_seed(key)
+        model.train()
+        try:
+            yield
+        finally:
+            model.eval()

@@ -1,0 +1,29 @@
+"""The ``bertgan`` command."""
+
+import sys
+
+import typer
+
+from bertgan.cli.generate import generate
+from bertgan.cli.run import run
+from bertgan.cli.score import score
+from bertgan.errors import BertganError
+
+app = typer.Typer(
+    help="Generate text with masked language models, train them adversarially, and score it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in run, generate, score:
+    app.command()(command)
+
+
+def main() -> None:
+    """Run a command. A user's mistake exits with 2 and one message."""
+    try:
+        app(prog_name="bertgan")
+    except BertganError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,177 @@
+"""Validated settings.
+
+The defaults are the thesis's, so a stored configuration keeps its meaning when a setting is added
+or a preset is retuned.
+"""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from bertgan.errors import BertganError
+
+PRESETS = ("tiny", "quick", "thesis")
+
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+Beta = Annotated[float, Field(ge=0, lt=1)]
+Name = Annotated[str, Field(min_length=1)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Data(_Section):
+    corpora: Annotated[tuple[Name, ...], Field(min_length=1)] = ("wiki103", "tbc")
+    min_ids: Annotated[int, Field(ge=3)] = 11
+    max_ids: Annotated[int, Field(ge=3)] = 42
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min_ids > self.max_ids:
+            raise ValueError("min_ids must not be above max_ids")
+        return self
+
+
+class Sampling(_Section):
+    sampler: Literal["gibbs"] = "gibbs"
+    count: Count = 1000
+    length: Count = 40
+    steps: Count = 500
+    burn_in_share: Annotated[float, Field(ge=0, le=1)] = 0.5
+    top_k: Count = 100
+    temperature: Positive = 1.0
+    special_tokens: bool = True
+    batch_size: Count | Literal["auto"] = "auto"
+
+
+class Baseline(_Section):
+    model: Name = "openai-community/openai-gpt"
+
+
+class Optimiser(_Section):
+    rate: Annotated[float, Field(ge=0)]
+    epsilon: Positive
+    betas: tuple[Beta, Beta] = (0.9, 0.999)
+    weight_decay: Annotated[float, Field(ge=0)] = 0.0
+    clip: Positive = 1.0
+
+
+class Training(_Section):
+    estimator: Literal["thesis"] = "thesis"
+    epochs: Count = 3
+    batches: Count = 36
+    batch_size: Count = 32
+    top_k: Count = 10
+    temperature: Positive = 1.0
+    label_noise: Annotated[float, Field(ge=0, le=0.5)] = 0.1
+    dropout: bool = True
+    generator: Optimiser = Optimiser(rate=2e-6, epsilon=1e-3)
+    discriminator: Optimiser = Optimiser(rate=2e-5, epsilon=1e-8)
+
+
+class Validation(_Section):
+    batches: Annotated[int, Field(ge=0)] = 4
+    count: Count = 32
+    steps: Count = 500
+
+
+class Scoring(_Section):
+    judge: Name = "openai-community/gpt2"
+    bleu_order: Annotated[int, Field(ge=1, le=8)] = 4
+    cased: bool = False
+
+
+class Config(_Section):
+    """Every setting of a trial."""
+
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 9
+    backend: Literal["torch"] = "torch"
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
+    model: Name = "google-bert/bert-base-uncased"
+    data: Data = Data()
+    sampling: Sampling = Sampling()
+    baseline: Baseline = Baseline()
+    training: Training = Training()
+    validation: Validation = Validation()
+    scoring: Scoring = Scoring()
+
+
+def configure(*layers: Mapping[str, Any]) -> Config:
+    """The defaults under each layer in turn. Keys may be nested, or dotted."""
+    settings = flatten(Config().model_dump())
+    for key, value in (item for layer in layers for item in flatten(layer).items()):
+        if key not in settings:
+            raise BertganError(f"There is no setting {key!r}. {_suggestion(key, list(settings))}")
+        settings[key] = value
+    nested: dict[str, Any] = {}
+    for key, value in settings.items():
+        *sections, name = key.split(".")
+        section = nested
+        for part in sections:
+            section = section.setdefault(part, {})
+        section[name] = str(value) if isinstance(value, Path) else value
+    try:
+        return Config.model_validate(nested)
+    except ValidationError as error:
+        raise BertganError(" ".join(_problems(error, settings))) from None
+
+
+def preset(name: str) -> dict[str, Any]:
+    """A preset's settings."""
+    if name not in PRESETS:
+        raise BertganError(
+            f"There is no preset {name!r}. Use {', '.join(PRESETS)} or a .toml file."
+        )
+    return tomllib.loads((resources.files("bertgan") / f"presets/{name}.toml").read_text("utf-8"))
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """A TOML file's settings, over those of the preset that its key ``preset`` names."""
+    try:
+        settings = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise BertganError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise BertganError(f"{path} is not TOML in UTF-8: {error}.") from None
+    base = preset(settings.pop("preset")) if "preset" in settings else {}
+    return flatten(base) | flatten(settings)
+
+
+def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested settings under dotted keys.
+
+    >>> flatten({"seed": 1, "sampling": {"count": 8}})
+    {'seed': 1, 'sampling.count': 8}
+    """
+    flat = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            flat |= {f"{key}.{inner}": leaf for inner, leaf in flatten(value).items()}
+        else:
+            flat[key] = value
+    return flat
+
+
+def _suggestion(key: str, known: list[str]) -> str:
+    near = [each for each in known if f".{key}." in f".{each}."]
+    near = near or difflib.get_close_matches(key, known, n=1)
+    return f"Did you mean {' or '.join(near)}?" if near else f"Choose from {', '.join(known)}."
+
+
+def _problems(error: ValidationError, settings: Mapping[str, Any]) -> Iterator[str]:
+    reasons: dict[str, list[str]] = {}
+    for problem in error.errors():
+        place = ".".join(map(str, problem["loc"]))
+        key = next((key for key in settings if f"{place}.".startswith(f"{key}.")), place)
+        subject = f"{key} = {settings[key]!r}" if key in settings else key
+        reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        reasons.setdefault(subject, []).append(reason.replace("tuple", "list"))
+    for subject, each in reasons.items():
+        yield f"Bad setting {subject}: {', or '.join(each)}."

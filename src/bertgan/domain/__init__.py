@@ -1,0 +1,1 @@
+"""The science, on NumPy and the standard library alone."""

@@ -1,0 +1,87 @@
+"""From sentences to the training and validation batches."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bertgan.domain.noise import Stream
+from bertgan.errors import BertganError
+from bertgan.ports import Batch, Vocabulary
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The sentences fit for training, and how many were not."""
+
+    kept: list[list[int]]
+    too_short: int
+    with_unknown: int
+
+    def counts(self) -> dict[str, int]:
+        """Every sentence that was read, by what became of it."""
+        return {
+            "read": len(self.kept) + self.too_short + self.with_unknown,
+            "kept": len(self.kept),
+            "too_short": self.too_short,
+            "with_unknown": self.with_unknown,
+        }
+
+
+@dataclass(frozen=True)
+class Split:
+    """Batches, in the order in which every epoch takes them."""
+
+    training: list[Batch]
+    validation: list[Batch]
+
+
+def pad(rows: Sequence[Sequence[int]], filler: int = 0) -> Batch:
+    """Rows of any lengths as one batch."""
+    lengths = np.array([len(row) for row in rows])
+    ids = np.full((len(rows), lengths.max()), filler)
+    for padded, row in zip(ids, rows, strict=True):
+        padded[: len(row)] = row
+    return Batch(ids, lengths)
+
+
+def select(
+    sentences: Sequence[Sequence[int]], vocabulary: Vocabulary, min_ids: int, max_ids: int
+) -> Selection:
+    """Add the start and end tokens, which count towards both limits, cut, and then filter."""
+    framed = [[vocabulary.start, *ids[: max_ids - 2], vocabulary.end] for ids in sentences]
+    long_enough = [ids for ids in framed if len(ids) >= min_ids]
+    kept = [ids for ids in long_enough if vocabulary.unknown not in ids]
+    return Selection(kept, len(framed) - len(long_enough), len(long_enough) - len(kept))
+
+
+def split_by_length(
+    selection: Selection, stream: Stream, batch_size: int, training: int, validation: int
+) -> Split:
+    """The thesis's batches: consecutive sentences of one length.
+
+    Lengths are taken in random order, each used up in full batches before the next. The first
+    ``training + validation`` batches are then split at random.
+    """
+    by_length = defaultdict(list)
+    for ids in selection.kept:
+        by_length[len(ids)].append(ids)
+    groups = [group for _, group in sorted(by_length.items())]
+    runs = [
+        groups[index][first : first + batch_size]
+        for index in stream.split("lengths").permutation(len(groups))
+        for first in range(0, len(groups[index]) - batch_size + 1, batch_size)
+    ]
+    if len(runs) < training + validation:
+        raise BertganError(
+            "Too little training text: {read} sentences read, {too_short} dropped as shorter than "
+            "data.min_ids, {with_unknown} dropped for an unknown token. The other {kept} ".format(
+                **selection.counts()
+            )
+            + f"make {len(runs)} batches of {batch_size} sentences of one length, and "
+            f"{training + validation} are needed. Lower training.batch_size, training.batches or "
+            "validation.batches, or add text."
+        )
+    batches = [pad(runs[i]) for i in stream.split("split").permutation(training + validation)]
+    return Split(batches[:training], batches[training:])

@@ -1,0 +1,144 @@
+"""Adversarial training."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bertgan.domain.batching import Split
+from bertgan.domain.estimators import Estimator, Fakes, Verdict, draw_fakes
+from bertgan.domain.noise import Stream
+from bertgan.domain.plans import Planner, all_masks
+from bertgan.domain.sampling import run_plan, texts
+from bertgan.domain.schedules import scheduled
+from bertgan.domain.statistics import accuracy, auc, cross_entropy
+from bertgan.ports import (
+    Batch,
+    Discriminator,
+    Floats,
+    Generator,
+    Progress,
+    Tokenizer,
+    Update,
+    Vocabulary,
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train."""
+
+    estimator: Estimator
+    epochs: int
+    top_k: int
+    temperature: float
+    #: "Real" labels are drawn from ``[1 - label_noise, 1]`` and "fake" from ``[0, label_noise]``.
+    label_noise: float
+    dropout: bool
+    generator: Update
+    discriminator: Update
+    #: Draws the samples that validation sets against real sentences.
+    validation_planner: Planner
+    #: How many sentences of each validation batch are used.
+    validation_count: int
+
+
+def new_head(stream: Stream, width: int) -> Floats:
+    """Weights for the discriminator's logit, from N(0, 0.02²) as in BERT."""
+    return (0.02 * stream.split("head").normal(width)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Gan:
+    """A generator, its adversary, and the rules that they train by."""
+
+    generator: Generator
+    discriminator: Discriminator
+    tokenizer: Tokenizer
+    vocabulary: Vocabulary
+    recipe: Recipe
+    stream: Stream
+
+    def train(self, split: Split, progress: Progress) -> Iterator[dict[str, object]]:
+        """Train, yielding a record of each step. An epoch's last one holds its validation."""
+        per_epoch = len(split.training)
+        steps = self.recipe.epochs * per_epoch
+        progress("training", 0, steps)
+        for step, real in enumerate(split.training * self.recipe.epochs, 1):
+            epoch = (step - 1) // per_epoch + 1
+            record: dict[str, object] = {"step": step, "epoch": epoch}
+            record |= self.step(real, step, steps)
+            progress("training", step, steps)
+            if step % per_epoch == 0 and split.validation:
+                record["validation"] = self.validate(split.validation, epoch, progress)
+            yield record
+
+    def step(self, real: Batch, step: int, steps: int) -> dict[str, float]:
+        """Update the discriminator, and then the generator."""
+        recipe = self.recipe
+        noise = recipe.label_noise * self.stream.split("labels").uniform(step, [0, 1])
+        real_label, fake_label = 1 - float(noise[0]), float(noise[1])
+        fakes = self._fakes(real, step)
+        real_logits, fake_logits = self.discriminator.step(
+            real,
+            fakes.batch,
+            (real_label, fake_label),
+            scheduled(recipe.discriminator, step, steps),
+            dropout=self._dropout("discriminator", step),
+        )
+        verdict = Verdict(self.discriminator.score(fakes.batch), real_label, self.discriminator)
+        gradient_norm = self.generator.step(
+            [(fakes.proposal.handle, recipe.estimator(fakes, verdict))],
+            scheduled(recipe.generator, step, steps),
+        )
+        # The published curves count ids after a round trip through text.
+        fake_ids = np.concatenate(self.tokenizer.encode(texts(self.tokenizer, fakes.batch)))
+        return {
+            "length": real.ids.shape[1],
+            "discriminator_loss": cross_entropy(real_logits, real_label)
+            + cross_entropy(fake_logits, fake_label),
+            "generator_loss": cross_entropy(verdict.logits, real_label),
+            "mean_logit_real": float(real_logits.mean()),
+            "mean_logit_fake": float(fake_logits.mean()),
+            "generator_gradient_norm": gradient_norm,
+            "fake_mean_token_id": float(fake_ids.mean()),
+            "fake_share_of_ids_below_1100": float((fake_ids < 1100).mean()),
+        }
+
+    def validate(
+        self, batches: Sequence[Batch], epoch: int, progress: Progress
+    ) -> dict[str, float]:
+        """How well the discriminator tells held-out sentences from samples of their lengths."""
+        task, total = f"validation {epoch}", 1000 * len(batches)
+        progress(task, 0, total)
+        sampler, count = self.generator.sampler(), self.recipe.validation_count
+        real_logits, fake_logits = [], []
+        for index, batch in enumerate(batches):
+            real = Batch(batch.ids[:count], batch.lengths[:count])
+            stream = self.stream.split(f"validation/{epoch}/{index}")
+            plan = self.recipe.validation_planner(
+                stream, np.arange(len(real.ids)), real.lengths - 2
+            )
+
+            def advance(share: float, index: int = index) -> None:
+                progress(task, round(1000 * (index + share)), total)
+
+            real_logits.append(self.discriminator.score(real))
+            fake_logits.append(self.discriminator.score(run_plan(sampler, plan, advance)))
+        logits = np.concatenate(real_logits), np.concatenate(fake_logits)
+        return {"pairs": len(logits[0]), "accuracy": accuracy(*logits), "auc": auc(*logits)}
+
+    def _fakes(self, real: Batch, step: int) -> Fakes:
+        inputs = all_masks(self.vocabulary, real.lengths - 2)
+        sentences, width = inputs.ids.shape
+        sites = np.tile(np.arange(1, width - 1), (sentences, 1))
+        proposal = self.generator.propose(
+            inputs, sites, self.recipe.top_k, dropout=self._dropout("generator", step)
+        )
+        keys = self.stream.split("fakes").keys(np.arange(sentences)[:, None], step, sites)
+        return draw_fakes(inputs, sites, proposal, keys, self.recipe.temperature)
+
+    def _dropout(self, model: str, step: int) -> int | None:
+        if not self.recipe.dropout:
+            return None
+        return int(self.stream.split(f"dropout/{model}").keys(step)[0]) % 2**32

@@ -1,0 +1,95 @@
+"""Samples as text, one batch at a time, so that memory does not grow with their number."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from bertgan.domain.noise import Stream
+from bertgan.domain.plans import Planner
+from bertgan.ports import Baseline, Batch, Chains, Ints, Plan, Progress, Sampler, Tokenizer
+
+_STEPS_PER_SLICE = 10
+
+
+class Source(Protocol):
+    """A model with all its sampling settings."""
+
+    def __call__(
+        self, stream: Stream, samples: Ints, advance: Callable[[float], None]
+    ) -> list[str]:
+        """The samples with these numbers. ``advance`` hears what share of the work is done."""
+
+
+def run_plan(sampler: Sampler, plan: Plan, advance: Callable[[float], None]) -> Batch:
+    """Run a whole plan, in slices short enough to show progress and to stop promptly."""
+    chains = Chains(plan.start.ids, np.zeros(plan.start.ids.shape, np.float32))
+    for first in range(0, plan.steps, _STEPS_PER_SLICE):
+        stop = min(first + _STEPS_PER_SLICE, plan.steps)
+        chains = sampler.run(plan, chains, first, stop)
+        advance(stop / plan.steps)
+    return Batch(chains.ids, plan.start.lengths)
+
+
+def texts(tokenizer: Tokenizer, batch: Batch) -> list[str]:
+    """Each sentence's text, without its start and end tokens."""
+    rows = zip(batch.ids, batch.lengths, strict=True)
+    return [tokenizer.decode(ids[1 : length - 1].tolist()) for ids, length in rows]
+
+
+@dataclass(frozen=True)
+class MaskedSource:
+    """Samples of a masked language model."""
+
+    sampler: Sampler
+    tokenizer: Tokenizer
+    planner: Planner
+    length: int
+
+    def __call__(
+        self, stream: Stream, samples: Ints, advance: Callable[[float], None]
+    ) -> list[str]:
+        plan = self.planner(stream, samples, np.full(len(samples), self.length))
+        return texts(self.tokenizer, run_plan(self.sampler, plan, advance))
+
+
+@dataclass(frozen=True)
+class CausalSource:
+    """Samples of a left-to-right model."""
+
+    baseline: Baseline
+    tokenizer: Tokenizer
+    start: int
+    length: int
+    top_k: int
+    temperature: float
+
+    def __call__(
+        self, stream: Stream, samples: Ints, advance: Callable[[float], None]
+    ) -> list[str]:
+        keys = stream.split("tokens").keys(samples[:, None], np.arange(self.length))
+        ids = self.baseline.sample(self.start, keys, self.top_k, self.temperature)
+        advance(1.0)
+        return [self.tokenizer.decode(row.tolist()) for row in ids]
+
+
+def sample_batches(
+    source: Source, stream: Stream, samples: range, batch_size: int, task: str, progress: Progress
+) -> Iterator[list[str]]:
+    """The samples numbered by ``samples``. Progress is in thousandths of a sample."""
+    progress(task, 1000 * samples.start, 1000 * samples.stop)
+    for first in samples[::batch_size]:
+        numbers = np.arange(first, min(first + batch_size, samples.stop))
+
+        def advance(share: float, first: int = first, size: int = len(numbers)) -> None:
+            progress(task, round(1000 * (first + share * size)), 1000 * samples.stop)
+
+        yield source(stream, numbers, advance)
+
+
+def undrawn_warnings(samples: Sequence[str], mask: str) -> list[str]:
+    """A warning, if there were too few steps to visit every site."""
+    if not (count := sum(sample.count(mask) for sample in samples)):
+        return []
+    return [f"{count} sites were never drawn and still read {mask}. Take more sampling steps."]

@@ -1,0 +1,1 @@
+"""Scores, the same for every backend."""

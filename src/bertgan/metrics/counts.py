@@ -1,0 +1,70 @@
+"""N-gram count tables, from which every n-gram score is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bertgan.ports import Ints
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The distinct n-grams of one order, each known by its place in ``codes``."""
+
+    #: Sorted. A code is ``place of the first n − 1 words × vocabulary size + last word``.
+    codes: Ints
+    #: For each pair of an n-gram and a sentence that holds it: the n-gram, and its count there.
+    grams: Ints
+    counts: Ints
+    #: For each n-gram: its count in all, in the sentence that has most, and in the runner-up.
+    total: Ints
+    most: Ints
+    second: Ints
+
+
+class CountTable:
+    """The n-grams of some sentences, from order 1 to ``order``."""
+
+    def __init__(self, sentences: Sequence[Sequence[str]], order: int) -> None:
+        self.words: dict[str, int] = {}
+        self.lengths = np.array([len(sentence) for sentence in sentences], np.int64)
+        ids = np.fromiter(
+            (self.words.setdefault(word, len(self.words)) for s in sentences for word in s),
+            np.int64,
+        )
+        owner = np.repeat(np.arange(len(sentences)), self.lengths)
+        room = np.cumsum(self.lengths)[owner] - np.arange(len(ids))  # words left in the sentence
+        prefix = np.zeros_like(ids)
+        self.orders: list[Counts] = []
+        for n in range(1, order + 1):
+            starts = np.flatnonzero(room >= n)
+            codes, prefix[starts] = np.unique(
+                prefix[starts] * len(self.words) + ids[starts + n - 1], return_inverse=True
+            )
+            self.orders.append(_tally(codes, prefix[starts], owner[starts], len(sentences)))
+
+    def most_in(self, other: "CountTable") -> list[Ints]:
+        """By order, each of our n-grams' largest count in any one sentence of ``other``."""
+        words = np.array([other.words.get(word, -1) for word in self.words], np.int64)
+        places = np.zeros(1, np.int64)  # of our previous order's n-grams in theirs; −1 if absent
+        found = []
+        for ours, theirs in zip(self.orders, other.orders, strict=True):
+            prefix, word = np.divmod(ours.codes, len(self.words))
+            prefix, word = places[prefix], words[word]
+            codes = prefix * len(other.words) + word
+            at = np.searchsorted(theirs.codes, codes)
+            present = (prefix >= 0) & (word >= 0) & (np.append(theirs.codes, -1)[at] == codes)
+            places = np.where(present, at, -1)
+            found.append(np.append(theirs.most, 0)[places])
+        return found
+
+
+def _tally(codes: Ints, occurrences: Ints, owners: Ints, sentences: int) -> Counts:
+    pairs, counts = np.unique(occurrences * sentences + owners, return_counts=True)
+    grams = pairs // sentences
+    holders = np.bincount(grams, minlength=len(codes))
+    ascending, last = counts[np.lexsort((counts, grams))], np.cumsum(holders) - 1
+    second = np.where(holders > 1, ascending[last - 1], 0)
+    total = np.bincount(occurrences, minlength=len(codes))
+    return Counts(codes, grams, counts, total, ascending[last], second)

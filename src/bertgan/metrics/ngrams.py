@@ -1,0 +1,135 @@
+"""Corpus BLEU, Self-BLEU and unique n-grams, as Longwill (2020) computed them."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from sacrebleu.metrics.bleu import BLEU
+
+from bertgan.errors import BertganError
+from bertgan.metrics.counts import CountTable
+from bertgan.ports import Ints, Scores
+
+_UNIQUE_ORDERS = 4
+_COLLAPSED_SHARE = 0.5
+_UNSPACED_WORD_LENGTH = 5
+
+
+class NgramMetric:
+    """The n-gram scores of samples, against each named corpus and against each other.
+
+    >>> metric = NgramMetric({"fox": ["red fox runs home"]})
+    >>> round(metric.measure(["red fox runs home", "old owl sits still"]).values["bleu/fox"], 6)
+    50.0
+    """
+
+    def __init__(
+        self, references: Mapping[str, Sequence[str]], *, bleu_order: int = 4, cased: bool = False
+    ) -> None:
+        self._bleu_order, self._cased = bleu_order, cased
+        self._references = {}
+        for name, texts in references.items():
+            sentences = self._split(texts, f"The references {name!r}")
+            digest = hashlib.sha256("\n".join(map(" ".join, sentences)).encode()).hexdigest()
+            signature = f"refs:{len(sentences)}|sha256:{digest[:12]}"
+            self._references[name] = self._count(sentences), signature
+
+    def measure(self, samples: Sequence[str]) -> Scores:
+        """Every score, on a scale of 0 to 100."""
+        sentences = self._split(samples, "The samples")
+        table = self._count(sentences)
+        scores = Scores(warnings=_warnings(sentences))
+        common = f"tok:space|case:{'mixed' if self._cased else 'lower'}|samples:{len(samples)}"
+        bleu = f"order:{self._bleu_order}|pooled|smooth:none|{common}"
+
+        for name, (corpus, signature) in self._references.items():
+            most = table.most_in(corpus)
+            matches = [
+                np.minimum(order.counts, limit[order.grams]).sum()
+                for order, limit in zip(table.orders, most, strict=True)
+            ]
+            closest = _closest(table.lengths, corpus.lengths, skip=0)
+            self._add_bleu(scores, f"bleu/{name}", table, matches, closest)
+            scores.signatures[f"bleu/{name}"] = f"{bleu}|{signature}"
+            _add_unique(scores, name, table, [m == 0 for m in most], f"{common}|{signature}")
+
+        scores.signatures["self_bleu"] = f"{bleu}|refs:others"
+        if len(samples) > 1:
+            # Only the sample that holds an n-gram most often is clipped: to the runner-up's count.
+            matches = [(order.total - order.most + order.second).sum() for order in table.orders]
+            closest = _closest(table.lengths, table.lengths, skip=1)
+            self._add_bleu(scores, "self_bleu", table, matches, closest)
+        else:
+            scores.values["self_bleu"] = None
+            scores.warnings.append("self_bleu is undefined: it needs at least two samples.")
+        _add_unique(scores, "self", table, [order.total == 1 for order in table.orders], common)
+        return scores
+
+    def _split(self, texts: Sequence[str], what: str) -> list[list[str]]:
+        if isinstance(texts, str):
+            raise BertganError(f"{what} must be a list of texts, not one string: write [text].")
+        if not len(texts):
+            raise BertganError(f"{what} are empty: give at least one text.")
+        return [(text if self._cased else text.lower()).split() for text in texts]
+
+    def _count(self, sentences: Sequence[Sequence[str]]) -> CountTable:
+        return CountTable(sentences, max(self._bleu_order, _UNIQUE_ORDERS))
+
+    def _add_bleu(
+        self, scores: Scores, name: str, table: CountTable, matches: Sequence[int], closest: Ints
+    ) -> None:
+        order = self._bleu_order
+        correct = [int(count) for count in matches[:order]]
+        scores.values[name] = BLEU.compute_bleu(
+            correct,
+            # As in NLTK, a sample too short for an order still adds 1 to its denominator.
+            [int(np.maximum(1, table.lengths - n).sum()) for n in range(order)],
+            sys_len=int(table.lengths.sum()),
+            ref_len=int(closest.sum()),
+            smooth_method="none",
+            max_ngram_order=order,
+        ).score
+        if 0 in correct:
+            n = correct.index(0) + 1
+            cure = f" A BLEU order of {n - 1} would give a figure." if n > 1 else ""
+            scores.warnings.append(f"{name} is 0 because no {n}-gram matches.{cure}")
+
+
+def _add_unique(
+    scores: Scores, against: str, table: CountTable, unique: Sequence[Ints], signature: str
+) -> None:
+    for n in range(1, _UNIQUE_ORDERS + 1):
+        name, occurrences = f"unique{n}/{against}", int(table.orders[n - 1].total.sum())
+        scores.values[name] = 100 * int(unique[n - 1].sum()) / occurrences if occurrences else None
+        scores.signatures[name] = f"order:{n}|{signature}"
+
+
+def _closest(lengths: Ints, references: Ints, skip: int) -> Ints:
+    """The reference length nearest to each length, the shorter on a tie.
+
+    ``skip=1`` leaves out one reference of exactly that length: the sample itself.
+    """
+    far = 2**40
+    ordered = np.concatenate([[-far], np.sort(references), [far]])
+    at = np.searchsorted(ordered, lengths)
+    below, above = ordered[at - 1], ordered[at + skip]
+    return np.where(lengths - below <= above - lengths, below, above)
+
+
+def _warnings(sentences: Sequence[Sequence[str]]) -> list[str]:
+    warnings = []
+    distinct = len(set(map(tuple, sentences)))
+    if distinct <= _COLLAPSED_SHARE * len(sentences):
+        warnings.append(
+            f"The samples have collapsed: {len(sentences)} hold only {distinct} different texts."
+        )
+    longest = max(map(len, sentences))
+    if longest < _UNIQUE_ORDERS:
+        warnings.append(f"Unique n-grams above order {longest} are undefined: no sample has any.")
+    unspaced = sum(len(s) == 1 and len(s[0]) >= _UNSPACED_WORD_LENGTH for s in sentences)
+    if 2 * unspaced > len(sentences):
+        warnings.append(
+            "Most samples have no spaces, so each counts as one word. For a language written "
+            "without spaces, put spaces between its words or characters first."
+        )
+    return warnings

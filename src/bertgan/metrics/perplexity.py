@@ -1,0 +1,96 @@
+"""Perplexity under a causal language model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bertgan.domain.batching import pad
+from bertgan.ports import Floats, Judge, Progress, Scores, Tokenizer
+
+# Bounds the logits held at once: 512 tokens of GPT-2 take 100 MB.
+_TOKENS_PER_BATCH = 512
+
+
+@dataclass(frozen=True)
+class _Window:
+    sample: int
+    ids: list[int]
+    #: How many of the first ids are only context.
+    context: int
+
+
+@dataclass(frozen=True)
+class Perplexity:
+    """The arithmetic and geometric means of each sample's own perplexity.
+
+    The end of a sample is not scored, nor is its first token if the judge has no start token.
+    A sample longer than ``positions`` is scored in windows that overlap by half.
+    """
+
+    judge: Judge
+    tokenizer: Tokenizer
+    start: int | None
+    positions: int
+    #: Names the judge in signatures.
+    name: str
+    progress: Progress
+    cased: bool = False
+
+    def measure(self, samples: Sequence[str]) -> Scores:
+        """``perplexity`` is the thesis's arithmetic mean; one bad sample can swamp it."""
+        logs = self.log_perplexities(samples)
+        scored = logs[~np.isnan(logs)]
+        scores = Scores()
+        signature = (
+            f"judge:{self.name}|start:{'no' if self.start is None else 'yes'}|end:no"
+            f"|window:{self.positions}|case:{'mixed' if self.cased else 'lower'}"
+        )
+        for name, mean in ("perplexity", "arithmetic"), ("perplexity_geometric", "geometric"):
+            scores.values[name] = None
+            scores.signatures[name] = f"mean:{mean}|{signature}"
+        if len(scored):
+            scores.values["perplexity"] = float(np.exp(scored).mean())
+            scores.values["perplexity_geometric"] = float(np.exp(scored.mean()))
+        if unscored := len(logs) - len(scored):
+            scores.warnings.append(
+                f"Perplexity leaves out {unscored} of {len(logs)} samples, which are too short "
+                "for this judge to score any token."
+            )
+        return scores
+
+    def log_perplexities(self, samples: Sequence[str]) -> Floats:
+        """Each sample's mean negative log-probability; NaN if it has no token to score."""
+        loss, tokens = np.zeros(len(samples)), np.zeros(len(samples))
+        self.progress("perplexity", 0, len(samples))
+        for windows in self._batches(samples):
+            log_probs = self.judge.log_probs(pad([window.ids for window in windows]))
+            for window, row in zip(windows, log_probs, strict=True):
+                scored = row[window.context - 1 : len(window.ids) - 1]
+                loss[window.sample] -= scored.sum(dtype=np.float64)
+                tokens[window.sample] += len(scored)
+            self.progress("perplexity", windows[-1].sample, len(samples))
+        self.progress("perplexity", len(samples), len(samples))
+        return loss / np.where(tokens > 0, tokens, np.nan)
+
+    def _batches(self, samples: Sequence[str]) -> Iterator[list[_Window]]:
+        batch: list[_Window] = []
+        for window in self._windows(samples):
+            width = max(len(each.ids) for each in (*batch, window))
+            if batch and width * (len(batch) + 1) > _TOKENS_PER_BATCH:
+                yield batch
+                batch = []
+            batch.append(window)
+        if batch:
+            yield batch
+
+    def _windows(self, samples: Sequence[str]) -> Iterator[_Window]:
+        for number, sample in enumerate(samples):
+            [ids] = self.tokenizer.encode([sample if self.cased else sample.lower()])
+            if self.start is not None:
+                ids = [self.start, *ids]
+            done = 1
+            while done < len(ids):
+                first = max(0, done - self.positions // 2)
+                yield _Window(number, ids[first : first + self.positions], done - first)
+                done = first + self.positions

@@ -1,0 +1,283 @@
+"""What the domain asks of the world, and the data that crosses.
+
+Only NumPy arrays and frozen dataclasses cross a port; framework tensors never do. A *site* is an
+index into a row of ids, in which site 0 holds the start token.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Keys = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Sentences as ids, padded on the right."""
+
+    #: ``[sentences, width]``
+    ids: Ints
+    #: ``[sentences]``: how many ids of each row are not padding.
+    lengths: Ints
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What plans need to know of a masked language model's tokens."""
+
+    start: int
+    end: int
+    mask: int
+    pad: int
+    unknown: int
+    #: ``[tokens]``: false for special and unused tokens.
+    ordinary: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Phase:
+    """Steps that share one top-k. A step masks its sites, runs the model, and redraws them."""
+
+    #: ``[samples, steps, sites]``, with −1 for none.
+    sites: Ints
+    #: ``[samples, steps, sites]``: the noise key of each draw.
+    keys: Keys
+    #: ``[steps]``
+    temperatures: Floats
+    #: ``None`` draws from all the allowed tokens.
+    top_k: int | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that decides a batch of samples, apart from the model."""
+
+    start: Batch
+    mask: int
+    #: ``[tokens]``: which tokens may be drawn.
+    allowed: NDArray[np.bool_]
+    phases: tuple[Phase, ...]
+
+    @property
+    def steps(self) -> int:
+        """The number of passes through the model."""
+        return sum(len(phase.temperatures) for phase in self.phases)
+
+    def between(self, first: int, stop: int) -> Iterator[Phase]:
+        """The phases, cut down to the steps from ``first`` up to but not including ``stop``."""
+        for phase in self.phases:
+            cut = slice(max(first, 0), max(stop, 0))
+            if len(temperatures := phase.temperatures[cut]):
+                yield Phase(phase.sites[:, cut], phase.keys[:, cut], temperatures, phase.top_k)
+            first, stop = first - len(phase.temperatures), stop - len(phase.temperatures)
+
+
+@dataclass(frozen=True)
+class Chains:
+    """The state of a batch of samples between steps."""
+
+    #: ``[samples, width]``
+    ids: Ints
+    #: ``[samples, width]``: the model's log-probability of each token when it was drawn, before
+    #: temperature and top-k; 0 at a site that has not been drawn.
+    log_probs: Floats
+
+
+class Sampler(Protocol):
+    """Runs plans on a masked language model, without dropout."""
+
+    def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
+        """Take steps ``first`` to ``stop - 1`` of the plan, with no trip to the host between."""
+
+
+@dataclass(frozen=True)
+class Update:
+    """One step of AdamW in today's form, which adds ε after bias correction."""
+
+    rate: float
+    epsilon: float
+    betas: tuple[float, float]
+    weight_decay: float
+    #: The global norm to which gradients are clipped.
+    clip: float
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The generator's candidates for some sites."""
+
+    #: ``[sentences, sites, candidates]``: the top k, likeliest first, then any ids asked for.
+    candidates: Ints
+    #: ``[sentences, sites, candidates]``, normalised over the whole vocabulary.
+    log_probs: Floats
+    #: What the backward pass needs. It is valid until the generator's next step.
+    handle: object
+
+
+class Generator(Protocol):
+    """A masked language model that can be trained."""
+
+    def propose(
+        self,
+        batch: Batch,
+        sites: Ints,
+        top_k: int,
+        *,
+        include: Ints | None = None,
+        dropout: int | None = None,
+    ) -> Proposal:
+        """One pass, read at ``sites`` (``[sentences, sites]``).
+
+        ``include`` (``[sentences, sites, n]``) names further candidates. ``dropout`` is the key
+        of the dropout masks, or ``None`` for no dropout.
+        """
+
+    def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
+        """One optimiser step, from pairs of a handle and ∂loss/∂log_probs.
+
+        Returns the norm of the weights' gradient before clipping.
+        """
+
+    def sampler(self) -> Sampler:
+        """A sampler that always sees this generator's current weights."""
+
+    def save(self, folder: Path) -> None:
+        """Write the model in Hugging Face's format, as float32 safetensors."""
+
+
+class Discriminator(Protocol):
+    """An encoder with one logit, which is high for real text."""
+
+    def score(self, batch: Batch) -> Floats:
+        """Each sentence's logit, without dropout."""
+
+    def step(
+        self,
+        real: Batch,
+        fake: Batch,
+        labels: tuple[float, float],
+        update: Update,
+        *,
+        dropout: int | None = None,
+    ) -> tuple[Floats, Floats]:
+        """One optimiser step along ``clip(clip(g_real) + g_fake)``.
+
+        Each ``g`` is the gradient of a batch's mean binary cross-entropy against its label.
+        Returns the logits of both batches before the step.
+        """
+
+    def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:
+        """∂logit/∂(one-hot weight) of each candidate, through the word embeddings.
+
+        The difference of two candidates' values estimates what swapping them does to the logit.
+        The result has the shape of ``candidates``: ``[sentences, sites, candidates]``.
+        """
+
+    def save(self, folder: Path) -> None:
+        """Write the model in Hugging Face's format, as float32 safetensors."""
+
+
+class Baseline(Protocol):
+    """A causal language model to sample from."""
+
+    def sample(self, start: int, keys: Keys, top_k: int, temperature: float) -> Ints:
+        """Continue the token ``start`` with one token a key. Both are ``[samples, length]``."""
+
+
+class Judge(Protocol):
+    """A causal language model to score with."""
+
+    def log_probs(self, batch: Batch) -> Floats:
+        """``[sentences, width - 1]``: log P(token | those before it), from the second token on."""
+
+
+class Tokenizer(Protocol):
+    """Text to ids and back."""
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's ids, whole, with no start or end token."""
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """The text, on one line."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What a metric found."""
+
+    #: ``None`` stands for a score that is undefined.
+    values: dict[str, float | None] = field(default_factory=dict)
+    #: For each value, everything that it depends on besides the samples' text.
+    signatures: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Metric(Protocol):
+    """Turns samples into scores."""
+
+    def measure(self, samples: Sequence[str]) -> Scores:
+        """Score the samples. Nothing carries over from one call to the next."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Every score of one set of samples."""
+
+    #: The number of samples.
+    count: int
+    #: Their mean length in white-space tokens.
+    mean_length: float
+    #: Each score by name; ``None`` if it is undefined.
+    scores: dict[str, float | None]
+    #: For each score, what it depends on. Compare scores only where these agree.
+    signatures: dict[str, str]
+    #: Why a score is missing, zero or not to be trusted.
+    warnings: list[str]
+
+
+class Saveable(Protocol):
+    """Anything that writes itself into a model's folder."""
+
+    def save(self, folder: Path) -> None:
+        """Write into a folder that exists."""
+
+
+class TrialStore(Protocol):
+    """Where a trial keeps its work, so that it can go on after being stopped."""
+
+    def samples(self, stage: str) -> list[str]:
+        """The samples of a stage so far."""
+
+    def add_samples(self, stage: str, samples: Sequence[str]) -> None:
+        """Keep one more batch: all of it or, if stopped, none."""
+
+    def evaluations(self) -> dict[str, Evaluation]:
+        """The scores of the finished stages."""
+
+    def add_evaluation(self, stage: str, evaluation: Evaluation) -> None:
+        """Finish a stage."""
+
+    def write_training(self, records: Sequence[Mapping[str, object]]) -> None:
+        """Replace the training log."""
+
+    def save_models(self, generator: Saveable, discriminator: Saveable) -> None:
+        """Finish training."""
+
+    def trained(self) -> bool:
+        """Whether training is finished."""
+
+    def add_time(self, task: str, seconds: float) -> None:
+        """Add to the time spent on a task."""
+
+
+class Progress(Protocol):
+    """Hears how far a task has come."""
+
+    def __call__(self, task: str, done: int, total: int) -> None:
+        """Called when a task starts, and then as it advances."""

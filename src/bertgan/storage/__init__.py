@@ -1,0 +1,1 @@
+"""Files: corpora, pretrained models and the run folder."""

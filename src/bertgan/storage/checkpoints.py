@@ -1,0 +1,81 @@
+"""Pretrained models, from a folder or by their Hugging Face name."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bertgan.errors import BertganError
+
+# Configuration, tokeniser and safetensors: never code or pickles.
+_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model's files on this machine."""
+
+    name: str
+    folder: Path
+    #: The hub's commit or, for a folder, a checksum of the weights.
+    revision: str
+    #: The contents of ``config.json``.
+    config: dict[str, Any]
+
+    @property
+    def positions(self) -> int:
+        """The longest input, in ids; 1,024 for a model that states no limit."""
+        config = self.config
+        return int(config.get("max_position_embeddings") or config.get("n_positions") or 1024)
+
+    @property
+    def label(self) -> str:
+        """What a signature calls the model: the same wherever a folder is moved to."""
+        name = "folder" if Path(self.name).is_dir() else self.name
+        return f"{name}@{self.revision[:12]}"
+
+
+def anchored(name: str) -> str:
+    """The name, such that it means the same from any working directory."""
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else name
+
+
+def fetch(name: str) -> Checkpoint:
+    """Find a model, downloading it if it is neither a folder nor in the cache."""
+    name = anchored(name)
+    local = Path(name).is_dir()
+    folder = Path(name) if local else _download(name)
+    try:
+        config = json.loads((folder / "config.json").read_text("utf-8"))
+    except (OSError, ValueError):
+        inner = folder / "generator"
+        cure = f"Use {inner}." if inner.is_dir() else "Use a model saved by save_pretrained."
+        raise BertganError(f"{name} is not a model: it has no valid config.json. {cure}") from None
+    if not (weights := sorted(folder.glob("model*.safetensors"))):
+        raise BertganError(
+            f"{name} has no model.safetensors, and pickled weights are not read. Save it again "
+            "with save_pretrained."
+        )
+    return Checkpoint(name, folder, _checksum(weights) if local else folder.name, config)
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import snapshot_download  # slow to import
+
+    try:
+        return Path(snapshot_download(name, allow_patterns=_FILES, ignore_patterns="*/*"))
+    except Exception as error:  # the hub's errors share no base class with its HTTP client's
+        raise BertganError(
+            f"The model {name!r} is not a folder, and Hugging Face did not supply it "
+            f"({type(error).__name__}). Check the name and the network."
+        ) from error
+
+
+def _checksum(files: list[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
