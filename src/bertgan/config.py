@@ -29,6 +29,7 @@ class _Section(BaseModel):
 
 class Data(_Section):
     corpora: Annotated[tuple[Name, ...], Field(min_length=1)] = ("wiki103", "tbc")
+    whole_words: bool = True
     min_ids: Annotated[int, Field(ge=3)] = 11
     max_ids: Annotated[int, Field(ge=3)] = 42
 

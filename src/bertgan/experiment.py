@@ -101,8 +101,9 @@ class Experiment:
         manifest = adapters.manifest()
         _check_fits("data.max_ids", config.data.max_ids, adapters.model.positions, adapters.model)
         tokenizer = adapters.tokenizer
+        encode = tokenizer.encode_whole_words if config.data.whole_words else tokenizer.encode
         selection = select(
-            tokenizer.encode(sentences),
+            encode(sentences),
             tokenizer.vocabulary,
             config.data.min_ids,
             config.data.max_ids,

@@ -51,6 +51,16 @@ class WordPieces(_Pretrained):
             ),
         )
 
+    def encode_whole_words(self, texts: Sequence[str]) -> list[list[int]]:
+        """One id for each white-space word: the unknown token, if it would take several pieces.
+
+        This is what transformers did in 2020 when given lists of words, as the thesis gave it.
+        """
+        ids = {token: index for index, token in enumerate(self._tokens)}
+        lower, unknown = self._tokenizer.do_lower_case, self.vocabulary.unknown
+        sentences = ((text.lower() if lower else text).split() for text in texts)
+        return [[ids.get(word, unknown) for word in sentence] for sentence in sentences]
+
     def decode(self, ids: Sequence[int]) -> str:
         """Tokens joined by spaces, with each ``##`` piece glued to the word before it."""
         spaced = "".join(f" {self._tokens[token]}" for token in ids)

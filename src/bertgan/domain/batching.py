@@ -1,7 +1,7 @@
 """From sentences to the training and validation batches."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,9 +69,9 @@ def split_by_length(
         by_length[len(ids)].append(ids)
     groups = [group for _, group in sorted(by_length.items())]
     runs = [
-        groups[index][first : first + batch_size]
+        run
         for index in stream.split("lengths").permutation(len(groups))
-        for first in range(0, len(groups[index]) - batch_size + 1, batch_size)
+        for run in _runs(groups[index], batch_size, stream.split(f"runs/{index}"))
     ]
     if len(runs) < training + validation:
         raise BertganError(
@@ -85,3 +85,11 @@ def split_by_length(
         )
     batches = [pad(runs[i]) for i in stream.split("split").permutation(training + validation)]
     return Split(batches[:training], batches[training:])
+
+
+def _runs(sentences: list[list[int]], size: int, stream: Stream) -> Iterator[list[list[int]]]:
+    """Take out runs of neighbours, each from a random place, until too few are left."""
+    for draw in stream.uniform(np.arange(len(sentences) // size)):
+        first = int(draw * (len(sentences) - size + 1))
+        yield sentences[first : first + size]
+        sentences = sentences[:first] + sentences[first + size :]
