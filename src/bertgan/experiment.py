@@ -1,35 +1,22 @@
-"""Experiment: the one place where settings become adapters."""
+"""Experiment: a trial's settings, run in a folder."""
 
-import platform
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property, partial
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+from bertgan.bootstrap import Adapters
 from bertgan.config import Config, configure, flatten, preset, read_settings
-from bertgan.domain import estimators, plans
-from bertgan.domain.batching import select, split_by_length
-from bertgan.domain.gan import Gan, Recipe, new_head
+from bertgan.domain.batching import split_by_length
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling import CausalSource, MaskedSource, sample_batches
 from bertgan.domain.trial import Trial
 from bertgan.errors import BertganError
-from bertgan.metrics.ngrams import NgramMetric
-from bertgan.metrics.perplexity import Perplexity
-from bertgan.ports import Evaluation, Metric, Progress, Update
+from bertgan.ports import Evaluation
 from bertgan.report.progress import shown, silent
 from bertgan.storage import checkpoints, corpora
-from bertgan.storage.checkpoints import Checkpoint
 from bertgan.storage.run_folder import RunFolder
-
-if TYPE_CHECKING:
-    from bertgan.backends.tokenizers import WordPieces
-    from bertgan.backends.torch import TorchBackend
-
-_LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers", "torch", "transformers")
 
 
 @dataclass(frozen=True)
@@ -97,16 +84,10 @@ class Experiment:
     def _run(self, out: Path, show_progress: bool) -> None:
         config, stream = self.config, Stream(self.config.seed)
         adapters = Adapters(config)
-        sentences = [text for corpus in adapters.corpora.values() for text in corpus.sentences]
-        manifest = adapters.manifest()
-        _check_fits("data.max_ids", config.data.max_ids, adapters.model.positions, adapters.model)
-        tokenizer = adapters.tokenizer
-        encode = tokenizer.encode_whole_words if config.data.whole_words else tokenizer.encode
-        selection = select(
-            encode(sentences),
-            tokenizer.vocabulary,
-            config.data.min_ids,
-            config.data.max_ids,
+        manifest, selection, tokenizer = (
+            adapters.manifest(),
+            adapters.selection(),
+            adapters.tokenizer,
         )
         split = split_by_length(
             selection,
@@ -141,7 +122,6 @@ class Experiment:
     def _begun_in(self, folder: RunFolder) -> bool:
         if not folder.holds_run():
             return False
-        folder.manifest()  # refuses a later format before its settings can confuse
         theirs = flatten(configure(read_settings(folder.config)).model_dump())
         ours = flatten(self.config.model_dump())
         changes = [f"{k} is {theirs[k]!r}, not {v!r}" for k, v in ours.items() if theirs[k] != v]
@@ -152,162 +132,6 @@ class Experiment:
                 "Choose another folder."
             )
         return True
-
-
-class Adapters:
-    """Builds what the settings name. Nothing is imported or loaded until it is asked for."""
-
-    def __init__(self, config: Config) -> None:
-        self.config = config
-
-    @cached_property
-    def backend(self) -> "TorchBackend":
-        from bertgan.backends.torch import TorchBackend
-
-        return TorchBackend(self.config.device)
-
-    @cached_property
-    def corpora(self) -> dict[str, corpora.Corpus]:
-        return corpora.load_corpora(self.config.data.corpora)
-
-    @cached_property
-    def model(self) -> Checkpoint:
-        model = checkpoints.fetch(self.config.model)
-        if (kind := model.config.get("model_type")) != "bert" or model.config.get("is_decoder"):
-            raise BertganError(
-                f"{model.name} is not a BERT encoder (its type is {kind}). Use one such as "
-                "google-bert/bert-base-uncased."
-            )
-        _check_fits("The length", self.config.sampling.length, model.positions - 2, model)
-        return model
-
-    @cached_property
-    def baseline(self) -> Checkpoint | None:
-        if self.config.baseline.model == "none":
-            return None
-        model = checkpoints.fetch(self.config.baseline.model)
-        _check_fits("The length", self.config.sampling.length, model.positions, model)
-        return model
-
-    @cached_property
-    def judge(self) -> Checkpoint | None:
-        name = self.config.scoring.judge
-        return None if name == "none" else checkpoints.fetch(name)
-
-    @cached_property
-    def tokenizer(self) -> "WordPieces":
-        model = self.model
-        from bertgan.backends.tokenizers import WordPieces
-
-        return WordPieces(model.folder, model.config["vocab_size"])
-
-    @property
-    def batch_size(self) -> int:
-        size = self.config.sampling.batch_size
-        return self.backend.batch_size if size == "auto" else size
-
-    def manifest(self) -> dict[str, Any]:
-        """What the results depend on, besides the settings."""
-        models = {"model": self.model, "baseline": self.baseline, "judge": self.judge}
-        return {
-            "versions": {"python": platform.python_version()}
-            | {library: version(library) for library in _LIBRARIES},
-            "device": self.backend.device,
-            "models": {
-                role: {"name": model.name, "revision": model.revision}
-                for role, model in models.items()
-                if model
-            },
-            "corpora": {name: {"sha256": corpus.sha256} for name, corpus in self.corpora.items()},
-        }
-
-    def check_models(self) -> None:
-        """Load every model once, so that none can fail hours into a trial."""
-        self.gan()
-        self.metrics(silent)
-        if self.baseline:
-            self.baseline_source()
-
-    def planner(self, steps: int) -> plans.Planner:
-        sampling = self.config.sampling
-        return partial(
-            plans.gibbs,
-            vocabulary=self.tokenizer.vocabulary,
-            steps=steps,
-            burn_in_share=sampling.burn_in_share,
-            top_k=sampling.top_k,
-            temperature=sampling.temperature,
-            special_tokens=sampling.special_tokens,
-        )
-
-    def masked_source(self, folder: Path) -> MaskedSource:
-        sampling, sampler = self.config.sampling, self.backend.generator(folder).sampler()
-        return MaskedSource(sampler, self.tokenizer, self.planner(sampling.steps), sampling.length)
-
-    def baseline_source(self) -> CausalSource:
-        from bertgan.backends.tokenizers import CausalTokens
-
-        assert self.baseline
-        sampling, tokens = self.config.sampling, CausalTokens(self.baseline.folder)
-        # The first GPT has no start token. The thesis starts it from its last one, a newline.
-        start = tokens.last if tokens.start is None else tokens.start
-        model = self.backend.causal(self.baseline.folder)
-        return CausalSource(
-            model, tokens, start, sampling.length, sampling.top_k, sampling.temperature
-        )
-
-    def gan(self) -> Gan:
-        config, training = self.config, self.config.training
-        stream = Stream(config.seed).split("training")
-        recipe = Recipe(
-            estimator=estimators.thesis,
-            epochs=training.epochs,
-            top_k=training.top_k,
-            temperature=training.temperature,
-            label_noise=training.label_noise,
-            dropout=training.dropout,
-            generator=Update(**training.generator.model_dump()),
-            discriminator=Update(**training.discriminator.model_dump()),
-            validation_planner=self.planner(config.validation.steps),
-            validation_count=config.validation.count,
-        )
-        generator = self.backend.generator(self.model.folder)
-        head = new_head(stream, self.model.config["hidden_size"])
-        discriminator = self.backend.discriminator(self.model.folder, head)
-        vocabulary = self.tokenizer.vocabulary
-        return Gan(generator, discriminator, self.tokenizer, vocabulary, recipe, stream)
-
-    def metrics(self, progress: Progress, references: Sequence[str] | None = None) -> list[Metric]:
-        """The scores, against ``references`` if given and else against the training corpora."""
-        scoring = self.config.scoring
-        loaded = self.corpora if references is None else corpora.load_corpora(references)
-        texts = {name: corpus.sentences for name, corpus in loaded.items()}
-        ngrams = NgramMetric(texts, bleu_order=scoring.bleu_order, cased=scoring.cased)
-        if not (judge := self.judge):
-            return [ngrams]
-        from bertgan.backends.tokenizers import CausalTokens
-
-        model, tokens = self.backend.causal(judge.folder), CausalTokens(judge.folder)
-        return [
-            ngrams,
-            Perplexity(
-                model, tokens, tokens.start, judge.positions, judge.label, progress, scoring.cased
-            ),
-        ]
-
-    def generate(self, progress: Progress) -> Iterator[list[str]]:
-        """Batches of the samples that a trial with these settings draws before training."""
-        source = self.masked_source(self.model.folder)
-        stream, samples = (
-            Stream(self.config.seed).split("before"),
-            range(self.config.sampling.count),
-        )
-        return sample_batches(source, stream, samples, self.batch_size, "sampling", progress)
-
-
-def _check_fits(setting: str, value: int, limit: int, model: Checkpoint) -> None:
-    if value > limit:
-        raise BertganError(f"{setting} is {value}, too long for {model.name}. Use {limit} or less.")
 
 
 def _check_inputs(folder: RunFolder, manifest: Mapping[str, Any]) -> None:

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from typer import Option
 
+from bertgan.bootstrap import Adapters
 from bertgan.cli.common import Backend, Device, Seed, given, warn
 from bertgan.config import configure
 from bertgan.domain.sampling import undrawn_warnings
-from bertgan.experiment import Adapters
 from bertgan.report.progress import shown
 
 # The thesis takes 500 steps for 40 sites.

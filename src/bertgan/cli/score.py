@@ -8,10 +8,10 @@ from typing import Annotated
 from rich.console import Console
 from typer import Argument, Option
 
+from bertgan.bootstrap import Adapters
 from bertgan.cli.common import Backend, Device, given, warn
 from bertgan.config import configure
 from bertgan.domain.evaluation import evaluate
-from bertgan.experiment import Adapters
 from bertgan.report.progress import shown
 from bertgan.report.tables import score_table
 from bertgan.storage.texts import read_texts

@@ -76,9 +76,8 @@ def split_by_length(
     if len(runs) < training + validation:
         raise BertganError(
             "Too little training text: {read} sentences read, {too_short} dropped as shorter than "
-            "data.min_ids, {with_unknown} dropped for an unknown token. The other {kept} ".format(
-                **selection.counts()
-            )
+            "data.min_ids, {with_unknown} dropped for an unknown token (see data.whole_words). "
+            "The other {kept} ".format(**selection.counts())
             + f"make {len(runs)} batches of {batch_size} sentences of one length, and "
             f"{training + validation} are needed. Lower training.batch_size, training.batches or "
             "validation.batches, or add text."

@@ -12,6 +12,7 @@ from bertgan.domain.plans import Planner, all_masks
 from bertgan.domain.sampling import run_plan, texts
 from bertgan.domain.schedules import scheduled
 from bertgan.domain.statistics import accuracy, auc, cross_entropy
+from bertgan.errors import BertganError
 from bertgan.ports import (
     Batch,
     Discriminator,
@@ -91,6 +92,11 @@ class Gan:
             [(fakes.proposal.handle, recipe.estimator(fakes, verdict))],
             scheduled(recipe.generator, step, steps),
         )
+        if not np.isfinite(gradient_norm):
+            raise BertganError(
+                f"Training diverged at step {step}. Lower training.generator.rate or "
+                "training.discriminator.rate."
+            )
         # The published curves count ids after a round trip through text.
         fake_ids = np.concatenate(self.tokenizer.encode(texts(self.tokenizer, fakes.batch)))
         return {

@@ -62,10 +62,20 @@ def fetch(name: str) -> Checkpoint:
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import snapshot_download  # slow to import
+    # These are slow to import.
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        """Stays hidden for a model that is already in the cache."""
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"delay": 2, "leave": False})
 
     try:
-        return Path(snapshot_download(name, allow_patterns=_FILES, ignore_patterns="*/*"))
+        return Path(
+            snapshot_download(name, allow_patterns=_FILES, ignore_patterns="*/*", tqdm_class=Bar)
+        )
     except Exception as error:  # the hub's errors share no base class with its HTTP client's
         raise BertganError(
             f"The model {name!r} is not a folder, and Hugging Face did not supply it "

@@ -32,6 +32,7 @@ class RunFolder:
     def holds_run(self) -> bool:
         """Whether a run was begun here. A folder that holds anything else is refused."""
         if (self.path / "manifest.json").is_file():
+            self.manifest()  # refuses another program's file, or a later format
             return self.config.is_file()
         if self.path.exists() and (
             not self.path.is_dir() or any(not p.name.startswith(".") for p in self.path.iterdir())
@@ -118,7 +119,9 @@ class RunFolder:
             content = dict(json.loads(path.read_text("utf-8")))
         except (TypeError, ValueError) as error:
             raise BertganError(f"{path} is damaged ({error}). Choose another folder.") from None
-        if (found := content.pop("format", None)) != FORMAT:
+        if "format" not in content:
+            raise BertganError(f"{path} was not written by bertgan. Choose another folder.")
+        if (found := content.pop("format")) != FORMAT:
             raise BertganError(
                 f"{path} has format {found}, and this bertgan reads format {FORMAT}. Upgrade "
                 "bertgan, or choose another folder."

@@ -1,0 +1,120 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import tomli_w
+
+
+@pytest.fixture
+def config(toy_settings, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "toy.toml").write_text(tomli_w.dumps(toy_settings))
+    return "toy.toml"
+
+
+def test_the_tiny_preset_runs_and_its_generator_generates(bertgan, tmp_path):
+    done = bertgan("run", "tiny", "--out", tmp_path)
+    assert done.status == 0
+    assert done.out.split()[:4] == ["score", "before", "after", "baseline"]
+    assert str(tmp_path) in done.out
+    assert "training: done" in done.err
+    assert "Warning" not in done.err
+    for stage, found in json.loads((tmp_path / "results.json").read_text())["stages"].items():
+        assert found["scores"]["bleu/starter"] > 0 < found["scores"]["self_bleu"]
+        assert (tmp_path / f"samples/{stage}.txt").read_text("utf-8").split("\n")[0] in done.out
+    generated = bertgan("generate", "--model", tmp_path / "generator", "-n", 3, "--length", 6)
+    assert (generated.status, len(generated.out.splitlines())) == (0, 3)
+
+
+def test_a_stage_is_scored_just_as_its_file_is(bertgan, config, toy_settings, tmp_path):
+    assert bertgan("run", config, "--seed", 4, "--set", "sampling.count=5").status == 0
+    folder, [corpus] = tmp_path / "runs" / "toy-4", toy_settings["data"]["corpora"]
+    options = ["--ref", corpus, "--judge", toy_settings["scoring"]["judge"], "--bleu-order", 2]
+    done = bertgan("score", folder / "samples/after.txt", *options, "--device", "cpu", "--json")
+    scored = json.loads(done.out)
+    assert scored == json.loads((folder / "results.json").read_text())["stages"]["after"]
+    assert [*scored] == ["count", "mean_length", "scores", "signatures", "warnings"]
+    assert scored["count"] == 5
+
+
+def test_the_baseline_the_judge_and_validation_can_be_left_out(bertgan, config):
+    changes = ["baseline.model=none", "scoring.judge=none", "validation.batches=0"]
+    done = bertgan("run", config, *(f"--set={change}" for change in changes))
+    assert done.status == 0
+    assert "self_bleu" in done.out
+    assert not any(word in done.out for word in ("baseline", "perplexity", "validation"))
+
+
+def test_generate_gives_exactly_n_samples_at_any_batch_size(bertgan, toy_bert):
+    def generate(*options):
+        return bertgan("generate", "--model", toy_bert, "-n", 7, "--length", 6, *options).out
+
+    samples = generate("--batch-size", 3)
+    assert [len(line.split()) for line in samples.splitlines()] == [6] * 7
+    assert "[" not in samples
+    assert generate("--batch-size", 50) == samples != generate("--seed", 1)
+
+
+def test_generate_warns_of_sites_never_drawn(bertgan, toy_bert):
+    done = bertgan("generate", "--model", toy_bert, "--length", 6, "--steps", 2)
+    assert done.status == 0
+    assert f"{done.out.count('[MASK]')} sites were never drawn" in done.err
+
+
+def test_names_stay_text_in_the_table(bertgan, tmp_path):
+    path = tmp_path / "[bold]a.txt"
+    path.write_text("a b c d\n")
+    done = bertgan("score", path, "--ref", f"[red]={path}")
+    assert "[bold]a.txt" in done.out
+    assert "bleu/[red]" in done.out
+    assert "undefined" in done.out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run qiuck", "tiny, quick, thesis"),
+        ("run missing.toml", "Cannot read missing.toml"),
+        ("run toy.toml --set count", "KEY=VALUE"),
+        ("run toy.toml --set sampling.cuont=3", "sampling.count"),
+        ("run toy.toml --set sampling.length=15", "Use 14 or less"),
+        ("run toy.toml --set data.max_ids=17", "Use 16 or less"),
+        ("run toy.toml --set training.batch_size=50", "60 sentences read"),
+        ("run toy.toml --set data.corpora=['wiki']", "wiki103"),
+        ("run toy.toml --set scoring.judge=.", "config.json"),
+        ("run toy.toml --set scoring.judge={bert}", "causal model"),
+        ("run toy.toml --set model={gpt}", "not a BERT encoder"),
+        ("run toy.toml --set model=no/such/folder", "Check the name"),
+        ("run toy.toml --device cuda:99", "no device cuda:99"),
+        ("run toy.toml --out toy.toml", "is not a run"),
+        ("generate --sampler shuffle", "'gibbs'"),
+        ("score missing.txt", "Cannot read missing.txt"),
+        ("score toy.toml --ref other.txt", "NAME=FILE"),
+    ],
+)
+def test_a_mistake_exits_with_2_and_one_line_before_any_work(
+    bertgan, config, toy_bert, toy_gpt, tmp_path, arguments, message
+):
+    done = bertgan(*(word.format(bert=toy_bert, gpt=toy_gpt) for word in arguments.split()))
+    assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
+    assert message in done.err
+    assert not (tmp_path / "runs").exists()
+
+
+def test_importing_and_scoring_load_no_tensor_framework(tmp_path):
+    (tmp_path / "a.txt").write_text("the end of the day\nthe end of the day .\n")
+    program = (
+        "import sys; sys.modules.update(torch=None, jax=None, transformers=None)\n"
+        "from bertgan.cli import main; main()"
+    )
+    command = [
+        sys.executable,
+        "-c",
+        program,
+        "score",
+        tmp_path / "a.txt",
+        "--ref=starter",
+        "--json",
+    ]
+    assert json.loads(subprocess.check_output(command))["count"] == 2

@@ -1,0 +1,80 @@
+"""Tiny models and data that several suites use. Frameworks are imported only where needed."""
+
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from bertgan.cli import main
+from bertgan.storage.checkpoints import fetch
+from tests import toys
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def bert_tiny():
+    return fetch("google/bert_uncased_L-2_H-128_A-2").folder
+
+
+@pytest.fixture(scope="session")
+def toy_bert(tmp_path_factory):
+    return toys.save_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def toy_gpt(tmp_path_factory):
+    return toys.save_gpt(tmp_path_factory.mktemp("gpt"))
+
+
+@pytest.fixture(scope="session")
+def toy_gpt2(tmp_path_factory):
+    return toys.save_gpt2(tmp_path_factory.mktemp("gpt2"))
+
+
+@pytest.fixture(scope="session")
+def toy_settings(toy_bert, toy_gpt, toy_gpt2, tmp_path_factory):
+    """A whole trial that takes a second and needs no network."""
+    corpus = tmp_path_factory.mktemp("corpus") / "toy.txt"
+    corpus.write_text("\n".join(toys.sentences(60)))
+    return {
+        "model": str(toy_bert),
+        "device": "cpu",
+        "data": {"corpora": [f"toy={corpus}"], "min_ids": 3, "max_ids": 10},
+        "sampling": {
+            "count": 7,
+            "length": 4,
+            "steps": 40,
+            "batch_size": 3,
+            "special_tokens": False,
+        },
+        "baseline": {"model": str(toy_gpt)},
+        "training": {"epochs": 2, "batches": 3, "batch_size": 4, "generator": {"rate": 0.01}},
+        "validation": {"batches": 1, "count": 2, "steps": 10},
+        "scoring": {"judge": str(toy_gpt2), "bleu_order": 2},
+    }
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not (folder := os.environ.get("BERTGAN_DATA_DIR")):
+        pytest.skip("BERTGAN_DATA_DIR does not name a folder with the thesis's two corpora")
+    return Path(folder)
+
+
+@pytest.fixture
+def bertgan(monkeypatch, capsys):
+    """Runs the command in this process, and returns its exit status and both outputs."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr("sys.argv", ["bertgan", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code, out=out, err=err)
+
+    return run

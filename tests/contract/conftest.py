@@ -1,0 +1,25 @@
+"""Every test in this folder runs on every backend and device."""
+
+import pytest
+
+from bertgan import BertganError, Experiment
+from bertgan.bootstrap import Adapters
+
+
+@pytest.fixture(
+    scope="session",
+    params=[("torch", "cpu"), pytest.param(("torch", "cuda"), marks=pytest.mark.gpu)],
+    ids="-".join,
+)
+def where(request):
+    return dict(zip(("backend", "device"), request.param, strict=True))
+
+
+@pytest.fixture(scope="session")
+def backend(where):
+    try:
+        return Adapters(Experiment(**where).config).backend
+    except BertganError as error:
+        if where["device"] == "cpu":
+            raise
+        pytest.skip(f"needs a GPU: {error}")

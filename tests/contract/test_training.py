@@ -1,0 +1,176 @@
+"""Generator and discriminator, against plain autograd on the stock transformers models."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
+from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification
+
+from bertgan import BertganError
+from bertgan.domain import estimators
+from bertgan.domain.batching import pad
+from bertgan.domain.noise import Stream, gumbel
+from bertgan.domain.plans import all_masks
+from bertgan.domain.schedules import scheduled
+from bertgan.ports import Update
+from tests import toys
+from tests.fakes import VOCABULARY
+from tests.toys import CLS, SEP
+
+INPUTS = all_masks(VOCABULARY, np.array([4, 4, 4]))
+SITES = np.tile(np.arange(1, 5), (3, 1))
+REAL = pad([[CLS, 5, 6, 7, SEP], [CLS, 8, SEP]])
+FAKE = pad([[CLS, 9, 9, 9, SEP], [CLS, 10, 11, 5, SEP]])
+HEAD = np.linspace(-1, 1, 16, dtype=np.float32)
+BIAS = "cls.predictions.bias"
+
+
+def descent(clip):
+    """With so large an ε, Adam's first step is minus the gradient itself."""
+    return Update(rate=1e9, epsilon=1e9, betas=(0.9, 0.999), weight_decay=0, clip=clip)
+
+
+def reloaded(model, kind, folder):
+    model.save(folder)
+    return kind.from_pretrained(folder)
+
+
+def flat(tensors):
+    return torch.cat([tensor.detach().flatten() for tensor in tensors])
+
+
+def gradient(loss, model):
+    return flat(torch.autograd.grad(loss, [*model.parameters()]))
+
+
+def assert_descended(before, after, expected):
+    moved = flat(before.parameters()) - flat(after.parameters())
+    assert (moved - expected).norm() / expected.norm() < 1e-4
+
+
+def classify(model, batch):
+    present = np.arange(batch.ids.shape[1]) < batch.lengths[:, None]
+    return model(torch.tensor(batch.ids), torch.tensor(present)).logits[:, 0]
+
+
+@pytest.mark.parametrize(("temperature", "clip"), [(1.0, 1e9), (0.5, 1.0)])
+def test_the_thesis_gradient_matches_autograd(backend, toy_bert, tmp_path, temperature, clip):
+    verdicts, label = np.array([-3.0, 0.5, 4.0]), 0.93
+    keys = Stream(0).keys(np.arange(3)[:, None], SITES)
+    generator = backend.generator(toy_bert)
+    proposal = generator.propose(INPUTS, SITES, top_k=10)
+    fakes = estimators.draw_fakes(INPUTS, SITES, proposal, keys, temperature)
+    ours = estimators.thesis(fakes, estimators.Verdict(verdicts, label, None))
+    norm = generator.step([(proposal.handle, ours)], descent(clip))
+
+    stock = AutoModelForMaskedLM.from_pretrained(toy_bert)
+    logits, ids = stock(torch.tensor(INPUTS.ids)).logits[:, 1:-1].topk(10)
+    noise = torch.tensor(gumbel(keys[..., None], ids.int().numpy()))
+    soft = ((logits + noise) / temperature).softmax(-1)
+    drawn = ((one_hot(soft.argmax(-1), 10) + (soft - soft.detach())) * ids).sum(-1)
+    # The discriminator's value, with the gradient of the sum of the sentence's ids.
+    skipped = torch.tensor(verdicts) + (drawn.sum(1) - drawn.sum(1).detach())
+    loss = binary_cross_entropy_with_logits(skipped, torch.full_like(skipped, label))
+    expected = gradient(loss, stock)
+
+    assert fakes.batch.ids[:, 1:-1].tolist() == drawn.tolist()
+    assert norm == pytest.approx(expected.norm().item(), rel=1e-4)
+    assert norm > 1
+    after = reloaded(generator, AutoModelForMaskedLM, tmp_path)
+    assert_descended(stock, after, expected * min(1, clip / norm))
+
+
+def test_the_optimiser_is_the_adamw_of_2020(backend, tmp_path):
+    # With no word embeddings the logits are the bias, so we can choose its gradient exactly.
+    path = toys.save_bert(tmp_path) / "model.safetensors"
+    weights = load_file(path)
+    weights["bert.embeddings.word_embeddings.weight"].zero_()
+    save_file(weights, path, {"format": "pt"})
+    generator, base = backend.generator(tmp_path), Update(2e-6, 1e-3, (0.9, 0.999), 0.0, 1.0)
+
+    moves, expected, mean, square = [], [0.0], 0.0, 0.0
+    for step, slope in enumerate([1e-3, -4e-3, 2e-3], 1):
+        proposal = generator.propose(INPUTS, SITES, top_k=1, include=np.tile([5, 6], (3, 4, 1)))
+        slopes = np.zeros(proposal.log_probs.shape)
+        slopes[0, 0, 1:] = slope, -slope
+        generator.step([(proposal.handle, slopes)], scheduled(base, step, steps=4))
+        generator.save(tmp_path / str(step))
+        moves.append(load_file(tmp_path / str(step) / "model.safetensors")[BIAS][5].item())
+        mean, square = 0.9 * mean + 0.1 * slope, 0.999 * square + 0.001 * slope**2
+        rate = 2e-6 * (5 - step) / 4 * math.sqrt(1 - 0.999**step) / (1 - 0.9**step)
+        expected.append(expected[-1] - rate * mean / (math.sqrt(square) + 1e-3))
+    assert moves[0] == pytest.approx(-6.13e-8, abs=0.005e-8)
+    assert moves == pytest.approx(expected[1:], rel=1e-4)
+
+
+def test_one_step_may_sum_several_proposals(backend, toy_bert, tmp_path):
+    generator, stock = backend.generator(toy_bert), AutoModelForMaskedLM.from_pretrained(toy_bert)
+    pairs, loss = [], 0
+    for batch, sites in (INPUTS, SITES), (FAKE, np.array([[3], [1]])):
+        proposal = generator.propose(batch, sites, 2, include=np.full((*sites.shape, 1), 7))
+        pairs.append((proposal.handle, np.broadcast_to([0, 0, 1.0], proposal.log_probs.shape)))
+        table = stock(torch.tensor(batch.ids)).logits.log_softmax(-1)
+        wanted = table[..., 7].gather(1, torch.tensor(sites))
+        assert proposal.log_probs[..., 2] == pytest.approx(wanted.detach().numpy(), abs=1e-4)
+        loss += wanted.sum()
+    generator.step(pairs, descent(1e9))
+    after = reloaded(generator, AutoModelForMaskedLM, tmp_path)
+    assert_descended(stock, after, gradient(loss, stock))
+
+
+def test_the_discriminator_clips_the_real_gradient_and_then_the_sum(backend, toy_bert, tmp_path):
+    kind, discriminator = AutoModelForSequenceClassification, backend.discriminator(toy_bert, HEAD)
+    stock = reloaded(discriminator, kind, tmp_path / "before")
+    assert stock.classifier.weight.tolist() == [HEAD.tolist()]
+    logits = discriminator.step(REAL, FAKE, (0.95, 0.02), descent(0.5))
+
+    expected = 0
+    for batch, label, ours in zip((REAL, FAKE), (0.95, 0.02), logits, strict=True):
+        theirs = classify(stock, batch)
+        assert ours == pytest.approx(theirs.detach().numpy(), abs=1e-4)
+        loss = binary_cross_entropy_with_logits(theirs, torch.full_like(theirs, label))
+        expected = expected + gradient(loss, stock)
+        assert expected.norm() > 0.5
+        expected = 0.5 * expected / expected.norm()
+    assert_descended(stock, reloaded(discriminator, kind, tmp_path / "after"), expected)
+    again = backend.discriminator(tmp_path / "after", None)
+    assert again.score(REAL) == pytest.approx(discriminator.score(REAL), abs=1e-6)
+
+
+def test_sensitivity_matches_finite_differences(backend, toy_bert, tmp_path):
+    discriminator = backend.discriminator(toy_bert, HEAD)
+    stock = reloaded(discriminator, AutoModelForSequenceClassification, tmp_path).double()
+    sites, candidates = np.array([[1, 3], [2, 1]]), np.arange(4, 12).reshape(2, 2, 2)
+    ours = discriminator.sensitivity(FAKE, sites, candidates)
+    table = stock.get_input_embeddings().weight.detach()
+    for row, column, option in np.ndindex(ours.shape):
+        words = table[FAKE.ids[row]].repeat(2, 1, 1)
+        words[0, sites[row, column]] += 1e-6 * table[candidates[row, column, option]]
+        moved, still = stock(inputs_embeds=words).logits[:, 0].tolist()
+        assert ours[row, column, option] == pytest.approx((moved - still) / 1e-6, abs=1e-3)
+
+
+def test_dropout_depends_on_its_key_alone(backend, toy_bert):
+    generator, discriminator = backend.generator(toy_bert), backend.discriminator(toy_bert, HEAD)
+    still = Update(0, 1, (0.9, 0.999), 0, 1)
+    for run in (
+        lambda key: generator.propose(INPUTS, SITES, 3, dropout=key).log_probs,
+        lambda key: discriminator.step(REAL, FAKE, (1, 0), still, dropout=key)[1],
+    ):
+        off, one, two, one_again, off_again = (run(k).tobytes() for k in (None, 1, 2, 1, None))
+        assert (off, one) == (off_again, one_again)
+        assert len({off, one, two}) == 3
+
+
+def test_a_checkpoint_without_a_masked_lm_head_is_refused(backend, tmp_path):
+    with pytest.raises(BertganError, match=r"cls\.predictions\.transform\.dense\.weight"):
+        backend.generator(toys.save_bert(tmp_path, "BertModel"))
+
+
+def test_a_checkpoint_without_a_pooler_gives_the_same_discriminator_each_time(backend, tmp_path):
+    folder = toys.save_bert(tmp_path, "BertForMaskedLM")
+    first, second = (backend.discriminator(folder, HEAD).score(REAL) for _ in range(2))
+    assert first.tolist() == second.tolist()

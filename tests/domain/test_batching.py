@@ -1,0 +1,46 @@
+from collections import Counter
+
+import pytest
+
+from bertgan import BertganError
+from bertgan.domain.batching import Selection, select, split_by_length
+from bertgan.domain.noise import Stream
+from tests.fakes import VOCABULARY
+from tests.toys import CLS, SEP, UNK
+
+
+def test_the_special_tokens_count_and_the_cut_comes_before_the_filter():
+    sentences = [[5] * 8, [5] * 9, [6] * 40 + [UNK], [5] * 9 + [UNK]]
+    selection = select(sentences, VOCABULARY, min_ids=11, max_ids=42)
+    assert selection.kept == [[CLS, *[5] * 9, SEP], [CLS, *[6] * 40, SEP]]
+    assert selection.counts() == {"read": 4, "kept": 2, "too_short": 1, "with_unknown": 1}
+
+
+def numbered(lengths):
+    return Selection([[number] * length for number, length in enumerate(lengths)], 0, 0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_length_is_used_up_in_full_batches_before_the_next(seed):
+    split = split_by_length(numbered([*range(3, 13)] * 13), Stream(seed), 4, 6, 2)
+    batches = split.training + split.validation
+    assert (len(split.training), len(split.validation)) == (6, 2)
+    assert sorted(Counter(b.ids.shape[1] for b in batches).values()) == [2, 3, 3]
+    assert all((b.lengths == b.ids.shape[1]).all() for b in batches)
+    assert len({number for b in batches for number in b.ids[:, 0]}) == 32
+
+
+def test_a_batch_is_a_run_of_neighbours_from_a_random_place():
+    starts = set()
+    for seed in range(40):
+        [batch] = split_by_length(numbered([3] * 7), Stream(seed), 4, 1, 0).training
+        first = batch.ids[0, 0]
+        assert batch.ids[:, 0].tolist() == [*range(first, first + 4)]
+        starts.add(first)
+    assert starts == {0, 1, 2, 3}
+
+
+def test_too_little_text_is_refused_with_the_counts_and_the_setting():
+    selection = select([[5] * n for n in range(1, 51)], VOCABULARY, 11, 42)
+    with pytest.raises(BertganError, match=r"50 sentences read, 8 dropped.*training\.batch_size"):
+        split_by_length(selection, Stream(0), 32, 36, 4)

@@ -1,0 +1,99 @@
+import math
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from bertgan import BertganError
+from bertgan.domain import estimators
+from bertgan.domain.batching import Split, pad
+from bertgan.domain.gan import Gan, Recipe
+from bertgan.domain.noise import Stream
+from bertgan.domain.plans import gibbs
+from bertgan.domain.statistics import accuracy, auc
+from bertgan.ports import Update
+from bertgan.report.progress import silent
+from tests.fakes import VOCABULARY, Stubborn, Unigram, Words
+from tests.toys import CLS, SEP
+
+
+def real(length):
+    return pad([[CLS, *[5] * length, SEP]] * 8)
+
+
+def train(discriminator, epochs=2, **changes):
+    sampling = {"burn_in_share": 0, "top_k": 9, "temperature": 1, "special_tokens": False}
+    recipe = {
+        "estimator": estimators.thesis,
+        "epochs": epochs,
+        "top_k": 7,
+        "temperature": 1.0,
+        "label_noise": 0.1,
+        "dropout": True,
+        "generator": Update(0.06, 1e-3, (0.9, 0.999), 0, 1),
+        "discriminator": Update(6.0, 1e-8, (0.9, 0.999), 0, 1),
+        "validation_planner": partial(gibbs, vocabulary=VOCABULARY, steps=5, **sampling),
+        "validation_count": 3,
+    }
+    gan = Gan(Unigram(), discriminator, Words(), VOCABULARY, Recipe(**recipe | changes), Stream(0))
+    split = Split([real(4), real(6), real(5)], [real(3), real(7)])
+    return gan, list(gan.train(split, silent))
+
+
+def test_every_epoch_takes_the_same_batches_and_fakes_have_their_shape():
+    gan, records = train(Stubborn())
+    assert [record["length"] for record in records] == [6, 8, 7, 6, 8, 7]
+    for real_batch, fake, _, _ in gan.discriminator.steps:
+        assert fake.ids.shape == real_batch.ids.shape
+        assert (fake.ids[:, [0, -1]] == [CLS, SEP]).all()
+        assert VOCABULARY.ordinary[fake.ids[:, 1:-1]].all()
+
+
+def test_rates_fall_linearly_from_the_first_step():
+    gan, _ = train(Stubborn())
+    assert [u.rate for *_, u in gan.discriminator.steps] == pytest.approx([6, 5, 4, 3, 2, 1])
+    assert [100 * u.rate for u in gan.generator.updates] == pytest.approx([6, 5, 4, 3, 2, 1])
+
+
+def test_labels_are_uniform_and_drawn_apart():
+    gan, _ = train(Stubborn(), epochs=100)
+    real_labels, fake_labels = np.array([step[2] for step in gan.discriminator.steps]).T
+    assert stats.kstest(real_labels, "uniform", (0.9, 0.1)).pvalue > 0.001
+    assert stats.kstest(fake_labels, "uniform", (0, 0.1)).pvalue > 0.001
+    assert abs(np.corrcoef(real_labels, fake_labels)[0, 1]) < 0.2
+
+
+def test_losses_are_cross_entropies_and_the_discriminators_is_a_sum():
+    _, [record, *_] = train(Stubborn(real=2, fake=-3), label_noise=0)
+    expected = math.log(1 + math.exp(-2)) + math.log(1 + math.exp(-3))
+    assert record["discriminator_loss"] == pytest.approx(expected)
+    assert record["generator_loss"] == pytest.approx(math.log(1 + math.exp(3)))
+    assert (record["mean_logit_real"], record["mean_logit_fake"]) == (2, -3)
+
+
+def test_the_thesis_update_raises_token_ids_though_the_discriminator_says_nothing():
+    _, records = train(Stubborn(), epochs=10)
+    assert records[0]["fake_mean_token_id"] < 9 < 10 < records[-1]["fake_mean_token_id"]
+
+
+def test_validation_follows_each_epoch():
+    _, records = train(Stubborn())
+    chance = {"pairs": 6, "accuracy": 0.5, "auc": 0.5}
+    assert [record.get("validation") for record in records] == [None, None, chance] * 2
+
+
+def test_dropout_has_a_new_key_each_step_or_is_off():
+    assert len(set(train(Stubborn())[0].generator.dropouts)) == 6
+    assert set(train(Stubborn(), dropout=False)[0].generator.dropouts) == {None}
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_divergence_stops_training():
+    with pytest.raises(BertganError, match="diverged at step 1"):
+        train(Stubborn(fake=math.nan))
+
+
+def test_auc_sees_a_ranking_that_accuracy_misses():
+    real_logits, fake_logits = np.array([3.0, 4.0]), np.array([1.0, 2.0])
+    assert (accuracy(real_logits, fake_logits), auc(real_logits, fake_logits)) == (0.5, 1.0)

@@ -1,0 +1,93 @@
+import hashlib
+import http.server
+import threading
+from functools import partial
+
+import pytest
+
+from bertgan import BertganError
+from bertgan.storage import corpora
+from bertgan.storage.texts import read_texts
+
+CONTENT = b"`` Hello , '' he said .\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "one café .\ntwo [1/2] .\n",
+        "\ufeffone café .\r\n\r\n  two\t[1/2] .",
+        "one café .\rtwo [1/2] .\r",
+        "[0/1000]\tone\xa0café .\n[1/1000]\ttwo [1/2] .\n",
+    ],
+)
+def test_text_as_people_save_it(tmp_path, content):
+    (tmp_path / "a.txt").write_bytes(content.encode())
+    assert read_texts(tmp_path / "a.txt") == ["one café .", "two [1/2] ."]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "one\ncafé".encode("latin-1"), "line 2, is not UTF-8"),
+        ("a.txt", "one".encode("utf-16-le"), "UTF-16"),
+        ("a.txt", b" \n\n", "no text"),
+        ("a.CSV", b"id,text\n1,one", "is a table"),
+    ],
+)
+def test_what_cannot_be_read_is_refused(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(BertganError, match=message):
+        read_texts(tmp_path / name)
+
+
+@pytest.fixture
+def published(tmp_path, monkeypatch):
+    """A stand-in for BookCorpus, and a server on this machine that offers it."""
+    path = tmp_path / "tbc.5k.txt"
+    path.write_bytes(CONTENT)
+    known = corpora._PUBLISHED["tbc"]
+    stand_in = type(known)(known.file, hashlib.sha256(CONTENT).hexdigest(), known.replacements)
+    monkeypatch.setitem(corpora._PUBLISHED, "tbc", stand_in)
+    monkeypatch.delenv("BERTGAN_DATA_DIR", raising=False)
+    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
+    handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        monkeypatch.setattr(corpora, "_URL", f"http://127.0.0.1:{server.server_port}/")
+        yield path
+        server.shutdown()
+
+
+def test_a_corpus_is_downloaded_once_and_cleaned(published):
+    first = corpora.load_corpora(["tbc"])
+    published.unlink()
+    assert corpora.load_corpora(["tbc"]) == first
+    assert first["tbc"].sentences == ['" Hello , " he said .']
+
+
+def test_a_published_corpus_is_cleaned_under_any_name(published):
+    assert corpora.load_corpora([f"mine={published}"])["mine"].sentences == [
+        '" Hello , " he said .'
+    ]
+
+
+def test_a_failed_download_names_the_cure(published):
+    published.unlink()
+    with pytest.raises(BertganError, match=r"Could not download.*BERTGAN_DATA_DIR"):
+        corpora.load_corpora(["tbc"])
+
+
+@pytest.mark.parametrize("local", [False, True])
+def test_a_wrong_checksum_is_refused(published, monkeypatch, local):
+    published.write_bytes(b"something else")
+    if local:
+        monkeypatch.setenv("BERTGAN_DATA_DIR", str(published.parent))
+    with pytest.raises(BertganError, match="checksum"):
+        corpora.load_corpora(["tbc"])
+
+
+@pytest.mark.parametrize("sources", [["starter", "starter"], ["self=a.txt"], ["=a.txt"]])
+def test_each_corpus_needs_its_own_name(sources):
+    with pytest.raises(BertganError, match="name of its own"):
+        corpora.load_corpora(sources)

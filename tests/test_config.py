@@ -1,0 +1,54 @@
+from pathlib import Path
+
+import pytest
+
+from bertgan import BertganError, Experiment
+from bertgan.config import Config, flatten
+
+
+def test_the_thesis_preset_is_the_defaults():
+    assert Experiment.from_preset("thesis").config == Experiment().config == Config()
+
+
+def test_changing_one_setting_keeps_the_rest_of_its_section():
+    config = Experiment.from_preset("quick", training={"generator": {"epsilon": 0.5}}).config
+    assert (config.training.generator.epsilon, config.training.generator.rate) == (0.5, 1e-5)
+
+
+def test_a_file_may_build_on_a_preset_and_come_from_notepad(tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_bytes(b'\xef\xbb\xbfpreset = "tiny"\r\n[sampling]\r\ncount = 3\r\n')
+    expected = Experiment.from_preset("tiny", seed=4, sampling={"count": 3})
+    assert Experiment.from_file(path, seed=4).config == expected.config
+
+
+def test_paths_become_absolute(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "bert").mkdir()
+    config = Experiment(model="bert", data={"corpora": ["mine=a.txt", "tbc"]}).config
+    assert config.model == str(tmp_path / "bert")
+    assert config.data.corpora == (f"mine={tmp_path / 'a.txt'}", "tbc")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"sampling": {"cuont": 3}}, "Did you mean sampling.count"),
+        ({"epochs": 3}, "Did you mean training.epochs"),
+        ({"sampling.count": 0}, "sampling.count = 0: it should be greater"),
+        ({"sampling.temperature": float("nan")}, "sampling.temperature"),
+        ({"sampling.batch_size": "big"}, "sampling.batch_size = 'big'.*'auto'"),
+        ({"training.estimator": "magic"}, "training.estimator.*'thesis'"),
+        ({"data.min_ids": 50}, "min_ids must not be above max_ids"),
+        ({"device": "gpu"}, "device = 'gpu'.*cuda"),
+    ],
+)
+def test_a_bad_setting_is_named(settings, message):
+    with pytest.raises(BertganError, match=message):
+        Experiment(**settings)
+
+
+def test_the_manual_lists_every_setting():
+    manual = (Path(__file__).parents[1] / "docs" / "settings.md").read_text("utf-8")
+    keys = {key.replace(".discriminator.", ".generator.") for key in flatten(Config().model_dump())}
+    assert [key for key in keys if f"`{key}`" not in manual] == []

@@ -1,0 +1,41 @@
+import pytest
+
+from bertgan import BertganError
+from bertgan.backends.tokenizers import CausalTokens, WordPieces
+
+
+@pytest.fixture(scope="module")
+def pieces(bert_tiny):
+    return WordPieces(bert_tiny, 30522)
+
+
+def test_pieces_are_glued_and_punctuation_stays_spaced(pieces):
+    [ids] = pieces.encode(["Don't unhook the kettles."])
+    assert len(ids) > 7
+    assert pieces.decode(ids) == "don ' t unhook the kettles ."
+
+
+def test_a_word_of_several_pieces_is_unknown_as_a_whole_word(pieces):
+    assert pieces.encode_whole_words(["The kettles [UNK] ."]) == [[1996, 100, 100, 1012]]
+
+
+def test_special_and_unused_tokens_are_not_ordinary(pieces):
+    # BERT's first 999 ids are its five special tokens and [unused0] to [unused993].
+    assert pieces.vocabulary.ordinary.tolist() == [False] * 999 + [True] * (30522 - 999)
+
+
+def test_the_first_gpts_pieces_are_not_glued_and_its_newlines_go(toy_gpt):
+    tokens = CausalTokens(toy_gpt)
+    assert tokens.start is None
+    assert tokens.decode([*tokens.encode(["ab c"])[0], tokens.last, 3]) == "a b c a"
+
+
+def test_gpt2_text_stays_on_one_line_and_documents_do_not_run_together(toy_gpt2):
+    tokens = CausalTokens(toy_gpt2)
+    assert tokens.decode([*tokens.encode(["ab\nc"])[0], tokens.start, 0]) == "ab c a"
+
+
+def test_a_folder_without_a_tokeniser_is_refused(toy_bert, tmp_path):
+    (tmp_path / "config.json").write_bytes((toy_bert / "config.json").read_bytes())
+    with pytest.raises(BertganError, match="tokeniser"):
+        WordPieces(tmp_path, 12)

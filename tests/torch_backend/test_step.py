@@ -1,0 +1,70 @@
+"""What is particular to the PyTorch sampling step."""
+
+import numpy as np
+import pytest
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+from transformers import AutoModelForMaskedLM
+
+from bertgan.backends.torch import TorchBackend
+from bertgan.backends.torch.bert import site_logits
+from bertgan.backends.torch.sampler import draw
+from bertgan.domain.noise import Stream, fold, gumbel, unit_interval
+from bertgan.domain.plans import gibbs
+from bertgan.ports import Chains
+from tests.fakes import VOCABULARY
+
+
+@pytest.mark.parametrize("lengths", [[12, 12, 12], [12, 7, 9]])
+@torch.no_grad()
+def test_logits_equal_the_stock_models(bert_tiny, lengths):
+    model = AutoModelForMaskedLM.from_pretrained(bert_tiny)
+    ids = torch.randint(30522, (3, 12), generator=torch.Generator().manual_seed(0))
+    present = torch.arange(12) < torch.tensor(lengths)[:, None]
+    sites = torch.tensor([[1, 11], [6, 0], [4, 4]])
+    expected = model(ids, present).logits[torch.arange(3)[:, None], sites]
+    ours = site_logits(model, ids, None if present.all() else present, sites)
+    torch.testing.assert_close(ours, expected, atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
+def test_the_last_layer_and_the_head_work_at_one_site(bert_tiny):
+    model = AutoModelForMaskedLM.from_pretrained(bert_tiny)
+    with FlopCounterMode(display=False) as counter:
+        site_logits(model, torch.ones(1, 42, dtype=torch.long), None, torch.tensor([[5]]))
+    hidden, width = 128, 42
+    first_layer, last_layer = 12 * hidden**2 * width, (2 * width + 10) * hidden**2
+    head = hidden**2 + hidden * 30522
+    linear = counter.get_flop_counts()["Global"][torch.ops.aten.addmm]
+    assert linear == 2 * (first_layer + last_layer + head)
+
+
+def test_no_step_reads_a_value_back_from_the_device(toy_bert):
+    # Meta tensors have no values, so the first read fails. It must be the final copy.
+    sampler = TorchBackend("meta").generator(toy_bert).sampler()
+    settings = {"burn_in_share": 0.5, "top_k": 3, "temperature": 1, "special_tokens": False}
+    plan = gibbs(
+        Stream(0), np.arange(2), np.array([3, 5]), vocabulary=VOCABULARY, steps=4, **settings
+    )
+    with pytest.raises(NotImplementedError, match="meta tensor") as failure:
+        sampler.run(plan, Chains(plan.start.ids, np.zeros((2, 7))), 0, 4)
+    assert str(failure.traceback[-1].statement).strip().startswith("return Chains(")
+
+
+def test_torch_and_numpy_make_the_same_noise():
+    keys, ids = Stream(0).keys(np.arange(20))[:, None], np.arange(30522, dtype=np.int32)
+    tensors = torch.tensor(keys), torch.tensor(ids)
+    assert (fold(*tensors).numpy() == fold(keys, ids)).all()
+    ours, theirs = gumbel(*tensors, torch).numpy(), gumbel(keys, ids)
+    # Float32 is coarse only in the lowest noise, which never wins a draw.
+    assert np.abs(ours - theirs)[theirs > -2].max() < 1e-4
+    extremes = unit_interval(torch.tensor([0, 2**31 - 1], dtype=torch.int32))
+    assert 0 < extremes[0] < extremes[1] < 1
+
+
+@pytest.mark.parametrize("top_k", [None, 10])
+def test_a_draw_survives_infinite_logits_and_bfloat16(top_k):
+    logits = torch.full((50, 30522), -torch.inf, dtype=torch.bfloat16)
+    logits[:, 30001] = -80
+    keys = torch.tensor(Stream(0).keys(np.arange(50)))
+    assert draw(logits, keys, 1.0, top_k).tolist() == [30001] * 50

@@ -1,0 +1,73 @@
+"""Randomly initialised models, small enough to enumerate."""
+
+import random
+
+WORDS = ["a", "b", "c", "d", "e", "f", "g"]
+BERT_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
+PAD, UNK, CLS, SEP, MASK = range(5)
+POSITIONS = 16
+
+
+def sentences(count):
+    rng = random.Random(0)
+    return [" ".join(rng.choices(WORDS, k=rng.randint(3, 5))) for _ in range(count)]
+
+
+def save_bert(folder, head="BertForPreTraining"):
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    config = transformers.BertConfig(
+        vocab_size=len(BERT_TOKENS),
+        hidden_size=16,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=32,
+        max_position_embeddings=POSITIONS,
+        # Large enough that a site's distribution depends strongly on the other sites.
+        initializer_range=0.4,
+    )
+    getattr(transformers, head)(config).save_pretrained(folder)
+    (folder / "vocab.txt").write_text("\n".join(BERT_TOKENS) + "\n")
+    return folder
+
+
+def save_gpt(folder):
+    """Like the first GPT: no start token, and a newline as its last token."""
+    import transformers
+
+    tokens = ["<unk>", "a", "b", *(f"{word}</w>" for word in WORDS), "\n</w>"]
+    tokenizer = transformers.OpenAIGPTTokenizer(_numbered(tokens), merges=[])
+    return _save_causal(folder, transformers.OpenAIGPTLMHeadModel, tokenizer)
+
+
+def save_gpt2(folder):
+    import transformers
+
+    tokens = [*WORDS, "Ġ", "Ċ", *(f"Ġ{word}" for word in WORDS), "<|endoftext|>"]
+    tokenizer = transformers.GPT2Tokenizer(_numbered(tokens), [("Ġ", word) for word in WORDS])
+    return _save_causal(folder, transformers.GPT2LMHeadModel, tokenizer)
+
+
+def _numbered(tokens):
+    return {token: index for index, token in enumerate(tokens)}
+
+
+def _save_causal(folder, kind, tokenizer):
+    import torch
+
+    torch.manual_seed(0)
+    config = kind.config_class(
+        vocab_size=len(tokenizer),
+        n_embd=16,
+        n_layer=2,
+        n_head=2,
+        n_positions=POSITIONS,
+        initializer_range=0.4,
+        bos_token_id=tokenizer.bos_token_id,
+        eos_token_id=tokenizer.eos_token_id,
+    )
+    kind(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
