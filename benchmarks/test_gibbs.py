@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from bertgan import Experiment
+from bertgan.bootstrap import Adapters
 from bertgan.domain.noise import Stream
 from bertgan.domain.plans import gibbs
 from bertgan.domain.sampling import run_plan
@@ -29,11 +31,10 @@ def plan_for(samples):
     return gibbs(Stream(0), samples, lengths, vocabulary=VOCABULARY, steps=STEPS, **settings)
 
 
-def test_bertgan(benchmark, folder):
-    from bertgan.backends.torch import TorchBackend
-
-    backend = TorchBackend("auto")
-    sampler, size = backend.generator(folder).sampler(), backend.batch_size
+@pytest.mark.parametrize("backend", ["torch", "jax"])
+def test_bertgan(benchmark, folder, backend):
+    adapters = Adapters(Experiment(backend=backend).config)
+    sampler, size = adapters.backend.generator(folder).sampler(), adapters.batch_size
     plans = [plan_for(np.arange(SAMPLES)[i : i + size]) for i in range(0, SAMPLES, size)]
 
     def sample():

@@ -2,6 +2,7 @@ import pytest
 
 from bertgan import BertganError
 from bertgan.backends.tokenizers import CausalTokens, WordPieces
+from bertgan.backends.weights import read_config
 
 
 @pytest.fixture(scope="module")
@@ -25,13 +26,13 @@ def test_special_and_unused_tokens_are_not_ordinary(pieces):
 
 
 def test_the_first_gpts_pieces_are_not_glued_and_its_newlines_go(toy_gpt):
-    tokens = CausalTokens(toy_gpt)
+    tokens = CausalTokens(toy_gpt, read_config(toy_gpt))
     assert tokens.start is None
     assert tokens.decode([*tokens.encode(["ab c"])[0], tokens.last, 3]) == "a b c a"
 
 
 def test_gpt2_text_stays_on_one_line_and_documents_do_not_run_together(toy_gpt2):
-    tokens = CausalTokens(toy_gpt2)
+    tokens = CausalTokens(toy_gpt2, read_config(toy_gpt2))
     assert tokens.decode([*tokens.encode(["ab\nc"])[0], tokens.start, 0]) == "ab c a"
 
 

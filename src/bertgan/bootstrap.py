@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from bertgan.backends.tokenizers import CausalTokens, WordPieces
 from bertgan.config import Config
 from bertgan.domain import estimators, plans
 from bertgan.domain.batching import Selection, select
@@ -16,16 +17,14 @@ from bertgan.domain.sampling import CausalSource, MaskedSource, sample_batches
 from bertgan.errors import BertganError
 from bertgan.metrics.ngrams import NgramMetric
 from bertgan.metrics.perplexity import Perplexity
-from bertgan.ports import Metric, Progress, Update
+from bertgan.ports import Backend, Metric, Progress, Update
 from bertgan.report.progress import silent
 from bertgan.storage import checkpoints, corpora
 from bertgan.storage.checkpoints import Checkpoint
 
-if TYPE_CHECKING:
-    from bertgan.backends.tokenizers import WordPieces
-    from bertgan.backends.torch import TorchBackend
-
-_LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers", "torch", "transformers")
+_LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
+# On a CPU, a small batch keeps its activations in cache.
+_BATCH_ON_CPU, _BATCH_ON_GPU = 16, 250
 
 
 class Adapters:
@@ -35,10 +34,22 @@ class Adapters:
         self.config = config
 
     @cached_property
-    def backend(self) -> "TorchBackend":
-        from bertgan.backends.torch import TorchBackend
+    def backend(self) -> Backend:
+        config = self.config
+        try:
+            if config.backend == "jax":
+                from bertgan.backends.jax import JaxBackend
 
-        return TorchBackend(self.config.device)
+                return JaxBackend(config.device, config.precision)
+            from bertgan.backends.torch import TorchBackend
+
+            return TorchBackend(config.device, config.precision)
+        except ModuleNotFoundError as error:
+            target = '".[jax]"' if config.backend == "jax" else "."
+            raise BertganError(
+                f"The backend {config.backend} needs {error.name}, which is not installed. In "
+                f"bertgan's folder, run: pip install {target}"
+            ) from error
 
     @cached_property
     def corpora(self) -> dict[str, corpora.Corpus]:
@@ -69,23 +80,22 @@ class Adapters:
         return None if name == "none" else checkpoints.fetch(name)
 
     @cached_property
-    def tokenizer(self) -> "WordPieces":
-        model = self.model
-        from bertgan.backends.tokenizers import WordPieces
-
-        return WordPieces(model.folder, model.config["vocab_size"])
+    def tokenizer(self) -> WordPieces:
+        return WordPieces(self.model.folder, self.model.config["vocab_size"])
 
     @property
     def batch_size(self) -> int:
         size = self.config.sampling.batch_size
-        return self.backend.batch_size if size == "auto" else size
+        if size == "auto":
+            return _BATCH_ON_GPU if self.backend.on_gpu else _BATCH_ON_CPU
+        return size
 
     def manifest(self) -> dict[str, Any]:
         """What the results depend on, besides the settings."""
         models = {"model": self.model, "baseline": self.baseline, "judge": self.judge}
         return {
             "versions": {"python": platform.python_version()}
-            | {library: version(library) for library in _LIBRARIES},
+            | {library: version(library) for library in _LIBRARIES + self.backend.libraries},
             "device": self.backend.device,
             "models": {
                 role: {"name": model.name, "revision": model.revision}
@@ -127,13 +137,11 @@ class Adapters:
         return MaskedSource(sampler, self.tokenizer, self.planner(sampling.steps), sampling.length)
 
     def baseline_source(self) -> CausalSource:
-        from bertgan.backends.tokenizers import CausalTokens
-
         assert self.baseline
-        sampling, tokens = self.config.sampling, CausalTokens(self.baseline.folder)
+        sampling, model = self.config.sampling, self.backend.causal(self.baseline.folder)
+        tokens = CausalTokens(self.baseline.folder, self.baseline.config)
         # The first GPT has no start token. The thesis starts it from its last one, a newline.
         start = tokens.last if tokens.start is None else tokens.start
-        model = self.backend.causal(self.baseline.folder)
         return CausalSource(
             model, tokens, start, sampling.length, sampling.top_k, sampling.temperature
         )
@@ -167,9 +175,7 @@ class Adapters:
         ngrams = NgramMetric(texts, bleu_order=scoring.bleu_order, cased=scoring.cased)
         if not (judge := self.judge):
             return [ngrams]
-        from bertgan.backends.tokenizers import CausalTokens
-
-        model, tokens = self.backend.causal(judge.folder), CausalTokens(judge.folder)
+        model, tokens = self.backend.causal(judge.folder), CausalTokens(judge.folder, judge.config)
         return [
             ngrams,
             Perplexity(

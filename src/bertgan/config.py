@@ -93,8 +93,9 @@ class Config(_Section):
     """Every setting of a trial."""
 
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 9
-    backend: Literal["torch"] = "torch"
+    backend: Literal["torch", "jax"] = "torch"
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
+    precision: Literal["float32", "bfloat16"] = "float32"
     model: Name = "google-bert/bert-base-uncased"
     data: Data = Data()
     sampling: Sampling = Sampling()
@@ -151,7 +152,7 @@ def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
     >>> flatten({"seed": 1, "sampling": {"count": 8}})
     {'seed': 1, 'sampling.count': 8}
     """
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping):
             flat |= {f"{key}.{inner}": leaf for inner, leaf in flatten(value).items()}

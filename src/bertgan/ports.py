@@ -132,7 +132,7 @@ class Generator(Protocol):
         include: Ints | None = None,
         dropout: int | None = None,
     ) -> Proposal:
-        """One pass, read at ``sites`` (``[sentences, sites]``).
+        """One pass, read at ``sites`` (``[sentences, sites]``, distinct in each row).
 
         ``include`` (``[sentences, sites, n]``) names further candidates. ``dropout`` is the key
         of the dropout masks, or ``None`` for no dropout.
@@ -195,6 +195,31 @@ class Judge(Protocol):
 
     def log_probs(self, batch: Batch) -> Floats:
         """``[sentences, width - 1]``: log P(token | those before it), from the second token on."""
+
+
+class CausalModel(Baseline, Judge, Protocol):
+    """A causal language model, for either use."""
+
+
+class Backend(Protocol):
+    """Loads models, from folders in Hugging Face's format, onto one device."""
+
+    #: The device, in words.
+    device: str
+    on_gpu: bool
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        """The distributions whose versions a run records."""
+
+    def generator(self, folder: Path) -> Generator:
+        """BERT with its masked-LM head."""
+
+    def discriminator(self, folder: Path, head: Floats | None) -> Discriminator:
+        """BERT with ``head`` as its logit's weights, or else with those in the folder."""
+
+    def causal(self, folder: Path) -> CausalModel:
+        """A baseline or a judge."""
 
 
 class Tokenizer(Protocol):

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 import tomli_w
@@ -11,20 +9,6 @@ def config(toy_settings, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "toy.toml").write_text(tomli_w.dumps(toy_settings))
     return "toy.toml"
-
-
-def test_the_tiny_preset_runs_and_its_generator_generates(bertgan, tmp_path):
-    done = bertgan("run", "tiny", "--out", tmp_path)
-    assert done.status == 0
-    assert done.out.split()[:4] == ["score", "before", "after", "baseline"]
-    assert str(tmp_path) in done.out
-    assert "training: done" in done.err
-    assert "Warning" not in done.err
-    for stage, found in json.loads((tmp_path / "results.json").read_text())["stages"].items():
-        assert found["scores"]["bleu/starter"] > 0 < found["scores"]["self_bleu"]
-        assert (tmp_path / f"samples/{stage}.txt").read_text("utf-8").split("\n")[0] in done.out
-    generated = bertgan("generate", "--model", tmp_path / "generator", "-n", 3, "--length", 6)
-    assert (generated.status, len(generated.out.splitlines())) == (0, 3)
 
 
 def test_a_stage_is_scored_just_as_its_file_is(bertgan, config, toy_settings, tmp_path):
@@ -87,6 +71,7 @@ def test_names_stay_text_in_the_table(bertgan, tmp_path):
         ("run toy.toml --set model={gpt}", "not a BERT encoder"),
         ("run toy.toml --set model=no/such/folder", "Check the name"),
         ("run toy.toml --device cuda:99", "no device cuda:99"),
+        ("run toy.toml --device cuda:99 --backend jax", 'pip install "jax[cuda13]"'),
         ("run toy.toml --out toy.toml", "is not a run"),
         ("generate --sampler shuffle", "'gibbs'"),
         ("score missing.txt", "Cannot read missing.txt"),
@@ -100,21 +85,3 @@ def test_a_mistake_exits_with_2_and_one_line_before_any_work(
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
     assert message in done.err
     assert not (tmp_path / "runs").exists()
-
-
-def test_importing_and_scoring_load_no_tensor_framework(tmp_path):
-    (tmp_path / "a.txt").write_text("the end of the day\nthe end of the day .\n")
-    program = (
-        "import sys; sys.modules.update(torch=None, jax=None, transformers=None)\n"
-        "from bertgan.cli import main; main()"
-    )
-    command = [
-        sys.executable,
-        "-c",
-        program,
-        "score",
-        tmp_path / "a.txt",
-        "--ref=starter",
-        "--json",
-    ]
-    assert json.loads(subprocess.check_output(command))["count"] == 2

@@ -8,7 +8,12 @@ from bertgan.bootstrap import Adapters
 
 @pytest.fixture(
     scope="session",
-    params=[("torch", "cpu"), pytest.param(("torch", "cuda"), marks=pytest.mark.gpu)],
+    params=[
+        ("torch", "cpu"),
+        ("jax", "cpu"),
+        pytest.param(("torch", "cuda"), marks=pytest.mark.gpu),
+        pytest.param(("jax", "cuda"), marks=pytest.mark.gpu),
+    ],
     ids="-".join,
 )
 def where(request):
@@ -19,7 +24,7 @@ def where(request):
 def backend(where):
     try:
         return Adapters(Experiment(**where).config).backend
-    except BertganError as error:
+    except BertganError:
         if where["device"] == "cpu":
             raise
-        pytest.skip(f"needs a GPU: {error}")
+        pytest.skip("needs a CUDA device")

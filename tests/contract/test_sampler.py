@@ -7,11 +7,13 @@ import torch
 from scipy import special, stats
 from transformers import AutoModelForMaskedLM
 
+from bertgan import Experiment
+from bertgan.bootstrap import Adapters
 from bertgan.domain.batching import pad
 from bertgan.domain.noise import Stream, gumbel
 from bertgan.domain.plans import gibbs
 from bertgan.domain.sampling import run_plan
-from bertgan.ports import Chains, Phase, Plan
+from bertgan.ports import Chains, Phase, Plan, Update
 from tests.fakes import VOCABULARY
 from tests.toys import CLS, MASK, SEP
 
@@ -123,3 +125,22 @@ def test_a_top_k_above_the_allowed_tokens_draws_only_those(sampler, top_k):
     vocabulary = replace(VOCABULARY, ordinary=np.arange(12) == 9)
     ids = finish(sampler, plan_for(np.arange(50), 2, 40, vocabulary, top_k=top_k))
     assert (ids[:, 1:-1] == 9).all()
+
+
+def test_bfloat16_is_close_to_float32_and_follows_training(backend, sampler, where, toy_bert):
+    generator = Adapters(Experiment(**where, precision="bfloat16").config).backend.generator(
+        toy_bert
+    )
+    coarse, plan = generator.sampler(), plan_for(np.arange(500), 1, 1, burn_in_share=1)
+    low, high = (each.run(plan, start(plan), 0, 1) for each in (coarse, sampler))
+    same = (low.ids == high.ids).all(1)
+    assert same.mean() > 0.95
+    assert 1e-5 < np.abs(low.log_probs - high.log_probs)[same].max() < 0.2
+
+    rare = 5 + np.bincount(low.ids[:, 1], minlength=12)[5:].argmin()
+    sites, wanted = np.array([[1]]), np.array([[[rare]]])
+    for _ in range(5):
+        proposal = generator.propose(pad([[CLS, MASK, SEP]]), sites, 1, include=wanted)
+        update = Update(0.05, 1e-8, (0.9, 0.999), 0, 1)
+        generator.step([(proposal.handle, np.array([[[0, -1.0]]]))], update)
+    assert (coarse.run(plan, start(plan), 0, 1).ids[:, 1] == rare).mean() > 0.5

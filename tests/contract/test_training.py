@@ -174,3 +174,18 @@ def test_a_checkpoint_without_a_pooler_gives_the_same_discriminator_each_time(ba
     folder = toys.save_bert(tmp_path, "BertForMaskedLM")
     first, second = (backend.discriminator(folder, HEAD).score(REAL) for _ in range(2))
     assert first.tolist() == second.tolist()
+
+
+def test_a_misshapen_weight_is_named(backend, tmp_path):
+    path = toys.save_bert(tmp_path) / "model.safetensors"
+    name = "bert.encoder.layer.1.output.dense.weight"
+    save_file(load_file(path) | {name: torch.zeros(3, 3)}, path, {"format": "pt"})
+    with pytest.raises(BertganError, match=f"misshapen weights: {name}"):
+        backend.generator(tmp_path)
+
+
+def test_a_truncated_file_is_refused(backend, tmp_path):
+    path = toys.save_bert(tmp_path) / "model.safetensors"
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(BertganError, match="does not load"):
+        backend.generator(tmp_path)

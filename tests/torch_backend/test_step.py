@@ -41,14 +41,14 @@ def test_the_last_layer_and_the_head_work_at_one_site(bert_tiny):
 
 def test_no_step_reads_a_value_back_from_the_device(toy_bert):
     # Meta tensors have no values, so the first read fails. It must be the final copy.
-    sampler = TorchBackend("meta").generator(toy_bert).sampler()
+    sampler = TorchBackend("meta", "float32").generator(toy_bert).sampler()
     settings = {"burn_in_share": 0.5, "top_k": 3, "temperature": 1, "special_tokens": False}
     plan = gibbs(
         Stream(0), np.arange(2), np.array([3, 5]), vocabulary=VOCABULARY, steps=4, **settings
     )
     with pytest.raises(NotImplementedError, match="meta tensor") as failure:
         sampler.run(plan, Chains(plan.start.ids, np.zeros((2, 7))), 0, 4)
-    assert str(failure.traceback[-1].statement).strip().startswith("return Chains(")
+    assert str(failure.traceback[-1].statement).strip().startswith("after.ids[")
 
 
 def test_torch_and_numpy_make_the_same_noise():

@@ -10,7 +10,7 @@ from typer import Option
 from bertgan.errors import BertganError
 
 Seed = Annotated[int | None, Option(metavar="N", help="The seed of every random draw.")]
-Backend = Annotated[str | None, Option(metavar="NAME", help="The tensor library: torch.")]
+Backend = Annotated[str | None, Option(metavar="NAME", help="torch (the default) or jax.")]
 Device = Annotated[
     str | None, Option(metavar="NAME", help="cpu, cuda or cuda:N. Default: a GPU if there is one.")
 ]

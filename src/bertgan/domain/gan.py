@@ -1,7 +1,7 @@
 """Adversarial training."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -118,6 +118,7 @@ class Gan:
         task, total = f"validation {epoch}", 1000 * len(batches)
         progress(task, 0, total)
         sampler, count = self.generator.sampler(), self.recipe.validation_count
+        width = max(batch.ids.shape[1] for batch in batches)
         real_logits, fake_logits = [], []
         for index, batch in enumerate(batches):
             real = Batch(batch.ids[:count], batch.lengths[:count])
@@ -125,6 +126,9 @@ class Gan:
             plan = self.recipe.validation_planner(
                 stream, np.arange(len(real.ids)), real.lengths - 2
             )
+            # One width for all, so that a compiled sampler serves every batch.
+            ids = np.pad(plan.start.ids, [(0, 0), (0, width - plan.start.ids.shape[1])])
+            plan = replace(plan, start=Batch(ids, plan.start.lengths))
 
             def advance(share: float, index: int = index) -> None:
                 progress(task, round(1000 * (index + share)), total)

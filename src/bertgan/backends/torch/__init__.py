@@ -14,7 +14,9 @@ from bertgan.ports import Floats
 class TorchBackend:
     """Loads models onto one device."""
 
-    def __init__(self, device: str) -> None:
+    libraries = ("torch", "transformers")
+
+    def __init__(self, device: str, precision: str) -> None:
         if device == "auto":
             device = "cuda" if torch.cuda.is_available() else "cpu"
         kind, _, index = device.partition(":")
@@ -24,14 +26,12 @@ class TorchBackend:
                 f"{torch.cuda.device_count()} GPUs. Use the device cpu, or install a CUDA build "
                 "of PyTorch (https://pytorch.org/get-started/)."
             )
-        self._device = torch.device(device)
-        on_gpu = kind == "cuda"
-        self.device = f"{device} ({torch.cuda.get_device_name(device)})" if on_gpu else device
-        # On a CPU, a small batch keeps its activations in cache.
-        self.batch_size = 250 if on_gpu else 16
+        self._device, self._precision = torch.device(device), getattr(torch, precision)
+        self.on_gpu = kind == "cuda"
+        self.device = f"{device} ({torch.cuda.get_device_name(device)})" if self.on_gpu else device
 
     def generator(self, folder: Path) -> TorchGenerator:
-        return TorchGenerator(folder, self._device)
+        return TorchGenerator(folder, self._device, self._precision)
 
     def discriminator(self, folder: Path, head: Floats | None) -> TorchDiscriminator:
         return TorchDiscriminator(folder, self._device, head)

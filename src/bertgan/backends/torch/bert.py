@@ -8,7 +8,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 
 def site_logits(model: Any, ids: Tensor, present: Tensor | None, sites: Tensor) -> Tensor:
-    """``[samples, sites, tokens]``: a ``BertForMaskedLM``'s logits at ``sites``, without dropout.
+    """``[samples, sites, tokens]``: a ``BertForMaskedLM``'s logits at ``sites``, in float32.
 
     The last layer needs keys and values everywhere, but all else only at the sites.
     """
@@ -20,7 +20,7 @@ def site_logits(model: Any, ids: Tensor, present: Tensor | None, sites: Tensor) 
     for layer in layers:
         x = _layer(layer, x, x, visible)
     logits: Tensor = model.cls(_layer(last, at_sites(x, sites), x, visible))
-    return logits
+    return logits.float()
 
 
 def at_sites(x: Tensor, sites: Tensor) -> Tensor:
@@ -43,5 +43,5 @@ def _layer(layer: Any, x: Tensor, context: Tensor, visible: Tensor | None) -> Te
         attn_mask=visible,
     )
     x = merge.LayerNorm(merge.dense(mixed.transpose(1, 2).flatten(2)).add_(x))
-    x = layer.output.LayerNorm(layer.output.dense(layer.intermediate(x)).add_(x))
-    return x
+    hidden: Tensor = layer.output.LayerNorm(layer.output.dense(layer.intermediate(x)).add_(x))
+    return hidden

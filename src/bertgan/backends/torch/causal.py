@@ -20,7 +20,7 @@ class TorchCausalModel:
     """A left-to-right model, to sample from or to score with."""
 
     def __init__(self, folder: Path, device: torch.device) -> None:
-        self._model, _ = load(AutoModelForCausalLM, folder, device)
+        self._model = load(AutoModelForCausalLM, folder, device)
         # transformers will load an encoder as a causal model, and let it see the answers.
         first, second = self._logits(Batch(np.array([[1, 2], [1, 3]]), np.array([2, 2])))[:, 0]
         if not torch.allclose(first, second, atol=1e-4, rtol=1e-4):
@@ -55,8 +55,8 @@ class TorchCausalModel:
 
 
 def _stock_step(model: Any, ids: Tensor, cache: Any) -> tuple[Tensor, Any]:
-    output = model(ids, past_key_values=cache, use_cache=True)
-    return output.logits, output.past_key_values
+    output = model(ids, cache=cache, use_cache=True)
+    return output.logits, output.cache
 
 
 def _gpt_step(model: Any, ids: Tensor, cache: Any) -> tuple[Tensor, Any]:

@@ -7,28 +7,19 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers import BertForSequenceClassification
 
+from bertgan.backends import weights
 from bertgan.backends.torch.bert import at_sites
 from bertgan.backends.torch.loading import load, save, to_device
 from bertgan.backends.torch.training import Optimiser, keyed_dropout
 from bertgan.ports import Batch, Floats, Ints, Update
-
-_HEAD = ("classifier.weight", "classifier.bias")
-_POOLER = ("bert.pooler.dense.weight", "bert.pooler.dense.bias")
 
 
 class TorchDiscriminator:
     """BERT with one logit on its pooled output: a new ``head``, or else the checkpoint's."""
 
     def __init__(self, folder: Path, device: torch.device, head: Floats | None) -> None:
-        new = () if head is None else _HEAD + _POOLER
-        self._model, missing = load(
-            BertForSequenceClassification, folder, device, new, num_labels=1
-        )
-        if head is not None:
-            _set(self._model.classifier, torch.tensor(head)[None])
-        # A masked-LM checkpoint, such as a saved generator, has no pooler.
-        if missing.intersection(_POOLER):
-            _set(self._model.bert.pooler.dense, torch.eye(self._model.config.hidden_size))
+        self._model = load(BertForSequenceClassification, folder, device, head, num_labels=1)
+        self._config = weights.read_config(folder) | weights.DISCRIMINATOR
         self._optimiser = Optimiser(self._model)
 
     @torch.inference_mode()
@@ -63,7 +54,7 @@ class TorchDiscriminator:
         return torch.einsum("bsh,bskh->bsk", slopes, options).cpu().numpy()
 
     def save(self, folder: Path) -> None:
-        save(self._model, folder)
+        save(self._model, self._config, folder)
 
     def _logits(self, batch: Batch) -> Tensor:
         logits: Tensor = self._model(*to_device(batch, self._model.device)).logits[:, 0]
@@ -73,9 +64,3 @@ class TorchDiscriminator:
         logits = self._logits(batch)
         binary_cross_entropy_with_logits(logits, torch.full_like(logits, label)).backward()
         return logits.detach().cpu().numpy()
-
-
-@torch.no_grad()
-def _set(layer: torch.nn.Linear, weight: Tensor) -> None:
-    layer.weight.copy_(weight)
-    layer.bias.zero_()

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from transformers import BertForMaskedLM
 
+from bertgan.backends import weights
 from bertgan.backends.torch.bert import at_sites
 from bertgan.backends.torch.loading import load, save, to_device
 from bertgan.backends.torch.sampler import TorchSampler
@@ -18,8 +19,10 @@ from bertgan.ports import Batch, Floats, Ints, Proposal, Update
 class TorchGenerator:
     """BERT with its masked-LM head. A handle is the log-probabilities' tensor, with its graph."""
 
-    def __init__(self, folder: Path, device: torch.device) -> None:
-        self._model, _ = load(BertForMaskedLM, folder, device)
+    def __init__(self, folder: Path, device: torch.device, precision: torch.dtype) -> None:
+        self._model = load(BertForMaskedLM, folder, device)
+        self._config = weights.read_config(folder) | weights.GENERATOR
+        self._precision = precision
         self._optimiser = Optimiser(self._model)
 
     def propose(
@@ -49,7 +52,7 @@ class TorchGenerator:
         return self._optimiser.step(update)
 
     def sampler(self) -> TorchSampler:
-        return TorchSampler(self._model)
+        return TorchSampler(self._model, self._precision)
 
     def save(self, folder: Path) -> None:
-        save(self._model, folder)
+        save(self._model, self._config, folder)

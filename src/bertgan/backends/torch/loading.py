@@ -1,6 +1,6 @@
 """Checkpoints and batches, onto the device."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,14 @@ from safetensors import SafetensorError
 from torch import Tensor
 from transformers.utils import logging
 
-from bertgan.errors import BertganError
-from bertgan.ports import Batch
+from bertgan.backends import weights
+from bertgan.ports import Batch, Floats
 
 
 def load(
-    kind: Any, folder: Path, device: torch.device, new: Collection[str] = (), **config: Any
-) -> tuple[Any, set[str]]:
-    """A float32 model without dropout, and the weights it lacked: only those in ``new`` may be."""
+    kind: Any, folder: Path, device: torch.device, head: Floats | None = None, **config: Any
+) -> Any:
+    """A float32 model without dropout, or an error that names the weights that it lacks."""
     try:
         with _quiet():
             model, report = kind.from_pretrained(
@@ -30,20 +30,18 @@ def load(
                 **config,
             )
     except (OSError, ValueError, SafetensorError) as error:
-        reason = str(error).splitlines()[0]
-        raise BertganError(f"The model in {folder} does not load: {reason}") from error
+        raise weights.unreadable(folder, error) from error
+    new, filling = weights.new_layers(head)
+    new |= {name: array for name, array in filling.items() if name in report["missing_keys"]}
     missing = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
-    if needed := sorted(missing.difference(new)):
-        raise BertganError(
-            f"{folder} is not a whole {type(model).__name__}. These weights are missing or "
-            f"misshapen: {', '.join(needed[:8])}. Use a checkpoint that was saved with them."
-        )
-    return model.to(device).eval(), missing
+    weights.require_whole(folder, missing - new.keys())
+    model.load_state_dict({name: torch.tensor(array) for name, array in new.items()}, strict=False)
+    return model.to(device).eval()
 
 
-def save(model: Any, folder: Path) -> None:
-    with _quiet():
-        model.save_pretrained(folder)
+def save(model: Any, config: Mapping[str, Any], folder: Path) -> None:
+    arrays = {name: weight.detach().cpu().numpy() for name, weight in model.named_parameters()}
+    weights.write(folder, config, arrays)
 
 
 def to_device(batch: Batch, device: torch.device) -> tuple[Tensor, Tensor | None]:

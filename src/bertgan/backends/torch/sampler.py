@@ -1,5 +1,6 @@
 """The Sampler port."""
 
+from copy import deepcopy
 from typing import Any
 
 import torch
@@ -23,19 +24,24 @@ def draw(logits: Tensor, keys: Tensor, temperature: Tensor | float, top_k: int |
 
 
 class TorchSampler:
-    """Samples from a ``BertForMaskedLM`` whose weights it shares."""
+    """Samples from a ``BertForMaskedLM`` or, at a lower precision, from a copy kept up to date."""
 
-    def __init__(self, model: Any) -> None:
-        self._model = model
+    def __init__(self, model: Any, precision: torch.dtype) -> None:
+        self._source = model
+        self._model = model if precision == model.dtype else deepcopy(model).to(precision)
 
     @torch.inference_mode()
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
-        device = self._model.device
-        ids, present = to_device(Batch(chains.ids, plan.start.lengths), device)
-        width = ids.shape[1]
+        if self._model is not self._source:
+            for copy, weight in zip(
+                self._model.parameters(), self._source.parameters(), strict=True
+            ):
+                copy.copy_(weight)
+        device, width = self._model.device, int(plan.start.lengths.max())
+        ids, present = to_device(Batch(chains.ids[:, :width], plan.start.lengths), device)
         # Draws for site −1 land in a spare column that the model never sees.
         ids = pad(ids, (0, 1))
-        log_probs = pad(torch.tensor(chains.log_probs, dtype=torch.float32, device=device), (0, 1))
+        log_probs = pad(torch.tensor(chains.log_probs[:, :width], device=device).float(), (0, 1))
         forbidden = torch.tensor(~plan.allowed, device=device)
         for phase in plan.between(first, stop):
             steps = zip(
@@ -53,4 +59,7 @@ class TorchSampler:
                 ids.scatter_(1, sites, drawn)
                 chosen = logits.log_softmax(-1).gather(-1, drawn[..., None])[..., 0]
                 log_probs.scatter_(1, sites, chosen)
-        return Chains(ids[:, :width].cpu().numpy(), log_probs[:, :width].cpu().numpy())
+        after = Chains(chains.ids.copy(), chains.log_probs.copy())
+        after.ids[:, :width] = ids[:, :width].cpu().numpy()
+        after.log_probs[:, :width] = log_probs[:, :width].cpu().numpy()
+        return after

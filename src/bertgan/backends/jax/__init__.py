@@ -1,0 +1,53 @@
+"""The JAX backend, on a CPU or a CUDA device. It imports neither torch nor transformers."""
+
+from pathlib import Path
+
+import jax
+import platformdirs
+
+from bertgan.backends.jax.causal import JaxCausalModel
+from bertgan.backends.jax.discriminator import JaxDiscriminator
+from bertgan.backends.jax.generator import JaxGenerator
+from bertgan.errors import BertganError
+from bertgan.ports import Floats
+
+
+class JaxBackend:
+    """Loads models onto one device."""
+
+    libraries = ("jax", "jaxlib", "flax", "optax")
+
+    def __init__(self, device: str, precision: str) -> None:
+        gpus = _gpus()
+        if device == "auto":
+            device = "cuda" if gpus else "cpu"
+        kind, _, index = device.partition(":")
+        self.on_gpu = kind == "cuda"
+        if self.on_gpu and int(index or 0) >= len(gpus):
+            raise BertganError(
+                f"There is no device {device}: JAX {jax.__version__} sees {len(gpus)} GPUs. Use "
+                'the device cpu, or install the CUDA build: pip install "jax[cuda13]".'
+            )
+        self._device = gpus[int(index or 0)] if self.on_gpu else jax.devices("cpu")[0]
+        self._precision = precision
+        self.device = f"{device} ({self._device.device_kind})" if self.on_gpu else device
+        if jax.config.values["jax_compilation_cache_dir"] is None:
+            cache = platformdirs.user_cache_path("bertgan") / "jax"
+            jax.config.update("jax_compilation_cache_dir", str(cache))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+    def generator(self, folder: Path) -> JaxGenerator:
+        return JaxGenerator(folder, self._device, self._precision)
+
+    def discriminator(self, folder: Path, head: Floats | None) -> JaxDiscriminator:
+        return JaxDiscriminator(folder, self._device, head)
+
+    def causal(self, folder: Path) -> JaxCausalModel:
+        return JaxCausalModel(folder, self._device)
+
+
+def _gpus() -> list[jax.Device]:
+    try:
+        return jax.devices("cuda")
+    except RuntimeError:
+        return []

@@ -1,0 +1,56 @@
+"""The Baseline and Judge ports, for GPT and GPT-2."""
+
+from functools import partial
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from bertgan.backends.jax.gpt import Cache, CausalLM
+from bertgan.backends.jax.loading import load
+from bertgan.backends.jax.packing import Chunk, Packed
+from bertgan.backends.jax.sampler import draw
+from bertgan.ports import Batch, Floats, Ints, Keys
+
+State = tuple[Array, list[Cache]]
+
+
+class JaxCausalModel:
+    """A left-to-right model, to sample from or to score with."""
+
+    def __init__(self, folder: Path, device: jax.Device) -> None:
+        self._model, self._device = load(CausalLM, folder, device), device
+
+    def sample(self, start: int, keys: Keys, top_k: int, temperature: float) -> Ints:
+        return np.asarray(_sample(self._model, start, keys, temperature, top_k=top_k))
+
+    def log_probs(self, batch: Batch) -> Floats:
+        packed = Packed(batch, self._device)
+        outputs = [_log_probs(self._model, chunk) for chunk in packed.chunks]
+        return packed.collect(outputs, np.arange(batch.ids.shape[1] - 1))
+
+
+@partial(jax.jit, static_argnames="top_k")
+def _sample(model: CausalLM, start: int, keys: Array, temperature: float, *, top_k: int) -> Array:
+    samples, length = keys.shape
+    empty = jnp.zeros((samples, length, model.words.shape[1]))
+
+    def step(state: State, position: Array) -> tuple[State, Array]:
+        tokens, caches = state
+        visible = (jnp.arange(length) <= position)[None, None]
+        logits, caches = model(tokens[:, None], position, visible, caches, position)
+        tokens = draw(logits[:, 0], keys[:, position], temperature, top_k)
+        return (tokens, caches), tokens
+
+    state = jnp.full(samples, start, jnp.int32), [(empty, empty)] * len(model.blocks)
+    return jax.lax.scan(step, state, jnp.arange(length))[1].T
+
+
+@jax.jit
+def _log_probs(model: CausalLM, chunk: Chunk) -> Array:
+    """``[rows, width]``: at each token, the log-probability of the next."""
+    logits, _ = model(chunk.ids, chunk.positions, jnp.tril(chunk.visible()))
+    following = jnp.roll(chunk.ids, -1, 1)[..., None]
+    return jnp.take_along_axis(logits, following, -1)[..., 0] - jax.nn.logsumexp(logits, -1)

@@ -1,0 +1,104 @@
+"""The Generator port."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from bertgan.backends import weights
+from bertgan.backends.jax.bert import MaskedLM
+from bertgan.backends.jax.layers import Dropout
+from bertgan.backends.jax.loading import load, save
+from bertgan.backends.jax.packing import Chunk, Packed
+from bertgan.backends.jax.sampler import JaxSampler
+from bertgan.backends.jax.training import Learner, add, dropout_key
+from bertgan.ports import Batch, Floats, Ints, Proposal, Update
+
+
+@dataclass(frozen=True)
+class _Handle:
+    """Enough to run the pass again, with the same dropout, when its gradient is known."""
+
+    packed: Packed
+    sites: Ints
+    candidates: Ints
+    dropout: int | None
+
+
+class JaxGenerator:
+    """BERT with its masked-LM head."""
+
+    def __init__(self, folder: Path, device: jax.Device, precision: str) -> None:
+        self._learner = Learner(load(MaskedLM, folder, device), device)
+        self._config = weights.read_config(folder) | weights.GENERATOR
+        self._precision = precision
+
+    def propose(
+        self,
+        batch: Batch,
+        sites: Ints,
+        top_k: int,
+        *,
+        include: Ints | None = None,
+        dropout: int | None = None,
+    ) -> Proposal:
+        packed = Packed(batch, self._learner.device)
+        extra = np.zeros((*sites.shape, 0)) if include is None else include
+        parts = zip(packed.chunks, packed.spread(extra.astype(np.int32), sites), strict=True)
+        outputs = [
+            _propose(self._learner.model, chunk, ids, dropout_key(dropout, index), top_k=top_k)
+            for index, (chunk, ids) in enumerate(parts)
+        ]
+        candidates, log_probs = (packed.collect(x, sites) for x in zip(*outputs, strict=True))
+        return Proposal(candidates, log_probs, _Handle(packed, sites, candidates, dropout))
+
+    def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
+        model, total = self._learner.model, self._learner.zero_gradient()
+        for handle, gradient in cast(Sequence[tuple[_Handle, Floats]], gradients):
+            candidates = handle.packed.spread(handle.candidates, handle.sites)
+            slopes = handle.packed.spread(gradient.astype(np.float32), handle.sites)
+            for index, chunk in enumerate(handle.packed.chunks):
+                key = dropout_key(handle.dropout, index)
+                total = _add_gradient(total, model, chunk, candidates[index], slopes[index], key)
+        return self._learner.step(total, update)
+
+    def sampler(self) -> JaxSampler:
+        return JaxSampler(self._learner, self._precision)
+
+    def save(self, folder: Path) -> None:
+        save(self._learner.model, self._config, folder)
+
+
+def _log_probs(model: MaskedLM, chunk: Chunk, key: Array | None) -> Array:
+    return jax.nn.log_softmax(model(chunk.ids, chunk.positions, chunk.visible(), Dropout(key)))
+
+
+@partial(jax.jit, static_argnames="top_k")
+def _propose(
+    model: MaskedLM, chunk: Chunk, include: Array, key: Array | None, *, top_k: int
+) -> tuple[Array, Array]:
+    log_probs = _log_probs(model, chunk, key)
+    _, best = jax.lax.top_k(log_probs, min(top_k, log_probs.shape[-1]))
+    candidates = jnp.concatenate([best, include], -1)
+    return candidates, jnp.take_along_axis(log_probs, candidates, -1)
+
+
+@partial(jax.jit, donate_argnums=0)
+def _add_gradient(
+    total: MaskedLM,
+    model: MaskedLM,
+    chunk: Chunk,
+    candidates: Array,
+    slopes: Array,
+    key: Array | None,
+) -> MaskedLM:
+    def loss(model: MaskedLM) -> Array:
+        return (slopes * jnp.take_along_axis(_log_probs(model, chunk, key), candidates, -1)).sum()
+
+    return add(total, jax.grad(loss)(model))

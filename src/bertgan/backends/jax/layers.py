@@ -1,0 +1,90 @@
+"""The layers that BERT and GPT share. Weights keep the layout of their checkpoints."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jax import Array
+
+from bertgan.backends.jax.loading import Source
+from bertgan.domain.noise import fold, unit_interval
+
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "gelu": partial(jax.nn.gelu, approximate=False),
+    "gelu_new": partial(jax.nn.gelu, approximate=True),
+    "gelu_pytorch_tanh": partial(jax.nn.gelu, approximate=True),
+    "relu": jax.nn.relu,
+    "silu": jax.nn.silu,
+    "swish": jax.nn.silu,
+}
+
+# By default a GPU would round float32 operands to 10 bits.
+contract = partial(jnp.einsum, precision=jax.lax.Precision.HIGHEST)
+
+
+class Linear(nnx.Module):
+    """``x Wᵀ + b``. GPT stores ``W`` transposed."""
+
+    def __init__(
+        self, source: Source, name: str, inputs: int, outputs: int, *, transposed: bool = False
+    ) -> None:
+        shape = (inputs, outputs) if transposed else (outputs, inputs)
+        self.weight = source.take(f"{name}.weight", *shape)
+        self.bias = source.take(f"{name}.bias", outputs)
+        self.rule = "...i,io->...o" if transposed else "...i,oi->...o"
+
+    def __call__(self, x: Array) -> Array:
+        return contract(self.rule, x, self.weight[...]) + self.bias[...]
+
+
+class LayerNorm(nnx.Module):
+    """Its statistics are float32 at any precision."""
+
+    def __init__(self, source: Source, name: str, size: int, epsilon: float) -> None:
+        self.weight = source.take(f"{name}.weight", size)
+        self.bias = source.take(f"{name}.bias", size)
+        self.epsilon = epsilon
+
+    def __call__(self, x: Array) -> Array:
+        unit = jax.nn.standardize(x.astype(jnp.float32), epsilon=self.epsilon, algorithm="stable")
+        return (unit * self.weight[...] + self.bias[...]).astype(x.dtype)
+
+
+class Dropout:
+    """Each call draws a new mask from the key. With no key it does nothing."""
+
+    def __init__(self, key: Array | None = None) -> None:
+        self._key, self._calls = key, count()
+
+    def __call__(self, x: Array, rate: float) -> Array:
+        if self._key is None or not rate:
+            return x
+        key = fold(self._key, jnp.int32(next(self._calls)))
+        draws = unit_interval(fold(key, jnp.arange(x.size, dtype=jnp.int32).reshape(x.shape)))
+        return jnp.where(draws > rate, x / (1 - rate), 0)
+
+
+def attend(
+    query: Array,
+    key: Array,
+    value: Array,
+    visible: Array,
+    heads: int,
+    drop: Callable[[Array], Array] = lambda weights: weights,
+) -> Array:
+    """Multi-head attention on ``[rows, tokens, hidden]``; ``visible`` is ``[rows, query, key]``."""
+    q, k, v = (x.reshape(*x.shape[:2], heads, -1) for x in (query, key, value))
+    scores = contract("bqhd,bkhd->bhqk", q, k).astype(jnp.float32) / math.sqrt(q.shape[-1])
+    weights = jax.nn.softmax(jnp.where(visible[:, None], scores, -jnp.inf))
+    return contract("bhqk,bkhd->bqhd", drop(weights).astype(v.dtype), v).reshape(query.shape)
+
+
+def activation(name: str) -> str:
+    """The name, if it is known: a module keeps the name, which hashes alike in every instance."""
+    if name not in ACTIVATIONS:
+        raise KeyError(name)
+    return name

@@ -1,0 +1,76 @@
+"""Hugging Face safetensors, as the parameters of Flax modules, and back."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from flax import nnx
+from safetensors import SafetensorError, safe_open
+
+from bertgan.backends import weights
+from bertgan.ports import Floats
+
+Model = TypeVar("Model", bound=nnx.Module)
+
+# Checkpoints differ in these parts of a name.
+_SPELLINGS = {
+    "LayerNorm.gamma": "LayerNorm.weight",
+    "LayerNorm.beta": "LayerNorm.bias",
+    "predictions.decoder.bias": "predictions.bias",
+}
+
+
+class Source:
+    """A checkpoint, from which each module takes its parameters as it is built."""
+
+    def __init__(self, folder: Path, device: jax.Device, head: Floats | None) -> None:
+        self.config = weights.read_config(folder)
+        self.missing: list[str] = []
+        self._device = device
+        self._replacing, self._filling = weights.new_layers(head)
+        self._stored: dict[str, tuple[Any, str]] = {}
+        for path in sorted(folder.glob("model*.safetensors")):
+            file = safe_open(path, "numpy")
+            self._stored |= {_canonical(name): (file, name) for name in file.offset_keys()}
+
+    def take(self, name: str, *shape: int) -> nnx.Param[jax.Array]:
+        """A float32 parameter that remembers its name."""
+        array = (self._filling | self._replacing).get(name)
+        if name not in self._replacing and _canonical(name) in self._stored:
+            file, key = self._stored[_canonical(name)]
+            array = file.get_tensor(key)
+        if array is None or array.shape != shape:
+            self.missing.append(name)
+            array = np.zeros(0)
+        # Copied, because training overwrites its buffers.
+        value = jax.device_put(array.astype(np.float32, copy=False), self._device, may_alias=False)
+        return nnx.Param(value, stored_as=name)
+
+
+def load(
+    build: Callable[[Source], Model], folder: Path, device: jax.Device, head: Floats | None = None
+) -> Model:
+    """A model with every weight in place, or an error that names those that are not."""
+    try:
+        source = Source(folder, device, head)
+        model = build(source)
+    except (OSError, SafetensorError) as error:
+        raise weights.unreadable(folder, error) from error
+    except KeyError as error:
+        reason = ValueError(f"config.json has no {error}, or the JAX backend does not know it.")
+        raise weights.unreadable(folder, reason) from error
+    weights.require_whole(folder, source.missing)
+    return model
+
+
+def save(model: nnx.Module, config: Mapping[str, Any], folder: Path) -> None:
+    params = (node for _, node in nnx.iter_graph(model) if isinstance(node, nnx.Param))
+    weights.write(folder, config, {p.stored_as: np.asarray(p.get_value()) for p in params})
+
+
+def _canonical(name: str) -> str:
+    for old, new in _SPELLINGS.items():
+        name = name.replace(old, new)
+    return name.removeprefix("bert.").removeprefix("transformer.")

@@ -1,0 +1,71 @@
+"""What the generator and the discriminator share: the weights with their optimiser."""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Any, Generic
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from bertgan.backends.jax.loading import Model
+from bertgan.domain.noise import Stream
+from bertgan.ports import Update
+
+
+class Learner(Generic[Model]):
+    """A model and its AdamW. A gradient has the model's own structure."""
+
+    def __init__(self, model: Model, device: jax.Device) -> None:
+        self.model, self.device = model, device
+        self._state: Any = None
+
+    def zero_gradient(self) -> Model:
+        zeros: Model = jax.device_put(_zeros(self.model), self.device)
+        return zeros
+
+    def step(self, gradient: Model, update: Update) -> float:
+        """Clip and step, in place. Returns the gradient's norm before clipping."""
+        if self._state is None:
+            self._state = jax.device_put(_start(self.model), self.device)
+        gradient, norm = clip(gradient, update.clip)
+        settings = jax.tree.map(np.float32, asdict(update))
+        self.model, self._state = _adamw(self.model, self._state, gradient, settings)
+        return float(norm)
+
+
+def dropout_key(key: int | None, *part: int) -> np.int32 | None:
+    """The key for one part of a pass, such as one chunk."""
+    return None if key is None else np.int32(Stream(key).keys(*part)[0])
+
+
+def add(total: Model, gradient: Model) -> Model:
+    summed: Model = jax.tree.map(jnp.add, total, gradient)
+    return summed
+
+
+@partial(jax.jit, donate_argnums=0)
+def clip(gradient: Model, limit: float) -> tuple[Model, jax.Array]:
+    """The gradient, scaled down to a global norm of at most ``limit``, and the norm it had."""
+    norm = optax.tree.norm(gradient)
+    return optax.tree.scale(jnp.minimum(1, limit / norm), gradient), norm
+
+
+@jax.jit
+def _zeros(model: Model) -> Any:
+    return optax.tree.zeros_like(model)
+
+
+@jax.jit
+def _start(model: Model) -> Any:
+    return optax.adamw(0.0).init(model)
+
+
+@partial(jax.jit, donate_argnums=(0, 1))
+def _adamw(model: Model, state: Any, gradient: Model, update: dict[str, Any]) -> tuple[Model, Any]:
+    adamw = optax.adamw(
+        update["rate"], *update["betas"], eps=update["epsilon"], weight_decay=update["weight_decay"]
+    )
+    changes, state = adamw.update(gradient, state, model)
+    return optax.apply_updates(model, changes), state

@@ -1,0 +1,61 @@
+"""Checkpoints as every backend sees them: arrays under the names that transformers uses."""
+
+import json
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from bertgan.errors import BertganError
+from bertgan.ports import Floats
+
+GENERATOR = {"architectures": ["BertForMaskedLM"]}
+DISCRIMINATOR = {
+    "architectures": ["BertForSequenceClassification"],
+    "id2label": {"0": "real"},
+    "label2id": {"real": 0},
+}
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    return dict(json.loads((folder / "config.json").read_text("utf-8")))
+
+
+def write(folder: Path, config: Mapping[str, Any], weights: Mapping[str, Floats]) -> None:
+    """Write the files that ``from_pretrained`` and every backend load."""
+    folder.mkdir(exist_ok=True)
+    config = {key: value for key, value in config.items() if key != "torch_dtype"}
+    text = json.dumps(config | {"dtype": "float32"}, indent=2, sort_keys=True)
+    (folder / "config.json").write_text(text + "\n", "utf-8")
+    save_file(dict(weights), folder / "model.safetensors", {"format": "pt"})
+
+
+def new_layers(head: Floats | None) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    """A new discriminator's weights: those that replace a checkpoint's, and those that fill in.
+
+    A masked-LM checkpoint, such as a saved generator, has no pooler. It gets the identity.
+    """
+    if head is None:
+        return {}, {}
+    classifier = {"classifier.weight": head[None], "classifier.bias": np.zeros(1, np.float32)}
+    pooler = {
+        "bert.pooler.dense.weight": np.eye(len(head), dtype=np.float32),
+        "bert.pooler.dense.bias": np.zeros(len(head), np.float32),
+    }
+    return classifier, pooler
+
+
+def require_whole(folder: Path, missing: Collection[str]) -> None:
+    """Refuse a checkpoint if any weights are missing or misshapen."""
+    if missing:
+        more = f" and {len(missing) - 8} more" if len(missing) > 8 else ""
+        raise BertganError(
+            f"The model in {folder} has missing or misshapen weights: "
+            f"{', '.join(sorted(missing)[:8])}{more}. Use a checkpoint that was saved with them."
+        )
+
+
+def unreadable(folder: Path, error: Exception) -> BertganError:
+    return BertganError(f"The model in {folder} does not load: {str(error).splitlines()[0]}")

@@ -1,0 +1,47 @@
+"""Real processes, in which some frameworks cannot be imported."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+OTHERS = {"torch": ["jax", "jaxlib", "flax", "optax"], "jax": ["torch", "transformers"]}
+
+
+def without(modules, *arguments):
+    program = (
+        f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
+        "from bertgan.cli import main; main()"
+    )
+    command = [sys.executable, "-c", program, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize("backend", OTHERS)
+def test_the_tiny_preset_needs_only_its_own_backend(bertgan, backend, tmp_path):
+    done = without(OTHERS[backend], "run", "tiny", "--backend", backend, "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.split()[:4] == ["score", "before", "after", "baseline"]
+    assert str(tmp_path) in done.stdout
+    assert "training: done" in done.stderr
+    assert "Warning" not in done.stderr
+    for stage, found in json.loads((tmp_path / "results.json").read_text())["stages"].items():
+        assert found["scores"]["bleu/starter"] > 0 < found["scores"]["self_bleu"]
+        assert (tmp_path / f"samples/{stage}.txt").read_text("utf-8").split("\n")[0] in done.stdout
+    generated = bertgan("generate", "--model", tmp_path / "generator", "-n", 3, "--length", 6)
+    assert (generated.status, len(generated.out.splitlines())) == (0, 3)
+
+
+@pytest.mark.parametrize(("backend", "cure"), [("jax", 'install ".[jax]"'), ("torch", "install .")])
+def test_a_missing_backend_says_what_to_install(toy_bert, backend, cure):
+    done = without([backend], "generate", "--model", toy_bert, "--length=4", "--backend", backend)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert cure in done.stderr
+
+
+def test_scoring_needs_no_backend(tmp_path):
+    (tmp_path / "a.txt").write_text("the end of the day\nthe end of the day .\n")
+    modules = OTHERS["torch"] + OTHERS["jax"]
+    done = without(modules, "score", tmp_path / "a.txt", "--ref=starter", "--json")
+    assert json.loads(done.stdout)["count"] == 2

@@ -1,0 +1,72 @@
+"""What is particular to JAX: what compiles, and packing."""
+
+import json
+import shutil
+from collections import Counter
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bertgan import BertganError, Experiment
+from bertgan.backends.jax import JaxBackend
+from bertgan.backends.jax.layers import Dropout
+from bertgan.backends.jax.packing import Packed
+from bertgan.domain.batching import pad
+
+
+def test_a_whole_trial_compiles_each_program_once(toy_settings, tmp_path):
+    compiled = Counter()
+
+    def count(event, seconds, fun_name="", **details):
+        if event.endswith("backend_compile_duration"):
+            compiled[fun_name.removeprefix("jit(").removesuffix(")")] += 1
+
+    # Three lengths, of which validation alone holds at least two: no length fills 7 batches.
+    changes = {"sampling.count": 6, "training.batches": 6, "validation.batches": 7}
+    experiment = Experiment(**toy_settings, **changes, backend="jax", **{"validation.steps": 20})
+    jax.clear_caches()
+    jax.monitoring.register_event_duration_secs_listener(count)
+    try:
+        result = experiment.run(tmp_path, progress=False)
+    finally:
+        jax.monitoring.unregister_event_duration_listener(count)
+    assert len({record["length"] for record in result.training}) > 1
+    once = ["_sample", "_log_probs", "_propose", "_logits"]
+    for_each_model = ["_add_gradient", "_zeros", "clip", "_start", "_adamw"]
+    # Two phases, in sampling and in validation.
+    expected = dict.fromkeys(once, 1) | dict.fromkeys(for_each_model, 2) | {"_run_phase": 4}
+    assert compiled == expected
+
+
+def test_compiled_programs_are_kept_on_disk():
+    JaxBackend("cpu", "float32")
+    assert jax.config.jax_compilation_cache_dir
+
+
+@given(st.lists(st.integers(1, 128), min_size=1, max_size=20))
+def test_packing_keeps_every_sentence_whole_in_chunks_of_one_shape(lengths):
+    batch = pad([1000 * number + np.arange(1, 1 + n) for number, n in enumerate(lengths)])
+    packed, sites = Packed(batch, jax.devices("cpu")[0]), np.arange(max(lengths))
+    assert {chunk.ids.shape for chunk in packed.chunks} == {(2, 128)}
+    inside = sites < batch.lengths[:, None]
+    assert (packed.collect([c.ids for c in packed.chunks], sites) == batch.ids)[inside].all()
+    seen = packed.collect([chunk.visible().sum(-1) for chunk in packed.chunks], sites)
+    assert (seen == batch.lengths[:, None]).all()
+
+
+def test_dropout_keeps_the_mean_and_draws_each_mask_apart():
+    drop, ones = Dropout(jax.numpy.int32(5)), jax.numpy.ones((100, 200))
+    first, second = (np.asarray(drop(ones, 0.1)).ravel() for _ in range(2))
+    assert (first == 0).mean() == pytest.approx(0.1, abs=0.01)
+    assert first.mean() == pytest.approx(1, abs=0.01)
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.03
+
+
+def test_another_kind_of_causal_model_is_sent_to_torch(toy_gpt2, tmp_path):
+    path = shutil.copytree(toy_gpt2, tmp_path / "model") / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"model_type": "llama"}))
+    with pytest.raises(BertganError, match=r"llama.*backend torch"):
+        JaxBackend("cpu", "float32").causal(path.parent)

@@ -1,0 +1,155 @@
+"""PyTorch and JAX, side by side in float32."""
+
+import json
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file
+from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
+
+from bertgan import Experiment
+from bertgan.backends.jax.bert import MaskedLM
+from bertgan.backends.jax.gpt import CausalLM
+from bertgan.backends.jax.layers import Dropout
+from bertgan.backends.jax.loading import load
+from bertgan.backends.tokenizers import CausalTokens
+from bertgan.bootstrap import Adapters
+from bertgan.domain.batching import split_by_length
+from bertgan.domain.noise import Stream
+from bertgan.report.progress import silent
+from bertgan.storage.checkpoints import fetch
+from bertgan.storage.corpora import load_corpora
+from bertgan.storage.run_folder import RunFolder
+
+BACKENDS = ("torch", "jax")
+TEXTS = load_corpora(["starter"])["starter"].sentences[:8]
+GPTS = [
+    pytest.param(f"openai-community/{name}", marks=pytest.mark.large)
+    for name in ("openai-gpt", "gpt2")
+]
+
+
+def adapters(backend, **settings):
+    return Adapters(
+        Experiment.from_preset("tiny", backend=backend, device="cpu", **settings).config
+    )
+
+
+def generated(backend, **settings):
+    return [text for batch in adapters(backend, **settings).generate(silent) for text in batch]
+
+
+def logit_gap(name, stock, build, logits):
+    folder = fetch(name).folder
+    ids = np.array([AutoTokenizer.from_pretrained(folder).encode(" ".join(TEXTS[:3]))])
+    with torch.no_grad():
+        theirs = stock.from_pretrained(folder)(torch.tensor(ids)).logits.numpy()
+    model, width = load(build, folder, jax.devices("cpu")[0]), ids.shape[1]
+    ours = jax.jit(logits)(model, ids, np.arange(width), np.ones((1, width, width), bool))
+    return float(np.abs(ours - theirs).max())
+
+
+@pytest.mark.parametrize(
+    ("name", "tolerance"),
+    [
+        ("google/bert_uncased_L-2_H-128_A-2", 1e-4),
+        pytest.param("google-bert/bert-base-uncased", 1e-3, marks=pytest.mark.large),
+    ],
+)
+def test_masked_logits(name, tolerance):
+    gap = logit_gap(name, AutoModelForMaskedLM, MaskedLM, lambda m, *x: m(*x, Dropout()))
+    print(f"{name}: logits within {gap:.1e}")
+    assert gap < tolerance
+
+
+@pytest.mark.parametrize("name", GPTS)
+def test_causal_logits(name):
+    def logits(model, ids, positions, visible):
+        return model(ids, positions, visible & np.tri(ids.shape[1], dtype=bool))[0]
+
+    gap = logit_gap(name, AutoModelForCausalLM, CausalLM, logits)
+    print(f"{name}: logits within {gap:.1e}")
+    assert gap < 1e-3
+
+
+@pytest.mark.parametrize("name", ["distilbert/distilgpt2", *GPTS])
+def test_perplexities(name):
+    judge = fetch(name)
+    stock = AutoTokenizer.from_pretrained(judge.folder)(TEXTS)["input_ids"]
+    assert CausalTokens(judge.folder, judge.config).encode(TEXTS) == stock
+    first, second = (
+        np.exp(adapters(b, scoring={"judge": name}).metrics(silent)[-1].log_perplexities(TEXTS))
+        for b in BACKENDS
+    )
+    print(f"{name}: perplexities within {np.abs(second / first - 1).max():.1e}")
+    assert second == pytest.approx(first, rel=1e-3)
+
+
+def test_one_seed_gives_the_same_text_on_both_backends_at_any_batch_size():
+    first, *others = (
+        generated(backend, sampling={"count": 100, "batch_size": size})
+        for backend in BACKENDS
+        for size in (7, 50)
+    )
+    same = sum(len(set(texts)) == 1 for texts in zip(first, *others, strict=True))
+    print(f"{same} of 100 samples are the same in all four runs")
+    assert len(set(first)) > 90
+    assert same >= 95
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """Each backend's records of ten steps, and its models before and after them."""
+    runs = {}
+    for backend in BACKENDS:
+        wiring = adapters(backend, training={"dropout": False, "epochs": 1})
+        gan, folder = wiring.gan(), tmp_path_factory.mktemp(backend)
+        before, after = (RunFolder(folder / name, wiring.tokenizer) for name in ("before", "after"))
+        with before.locked(), after.locked():
+            before.save_models(gan.generator, gan.discriminator)
+            split = split_by_length(wiring.selection(), Stream(0), 8, 10, 0)
+            records = list(gan.train(split, silent))
+            after.save_models(gan.generator, gan.discriminator)
+        runs[backend] = records, folder
+    return runs
+
+
+def test_ten_steps_give_the_same_losses(trained):
+    (first, _), (second, _) = trained.values()
+    assert len(first) == 10
+    for theirs, ours in zip(first, second, strict=True):
+        assert ours == pytest.approx(theirs, rel=1e-3, abs=1e-4)
+
+
+@pytest.mark.parametrize("model", ["generator", "discriminator"])
+def test_ten_steps_give_the_same_weight_changes(trained, model):
+    def changes(folder):
+        before, after = (
+            load_file(folder / when / model / "model.safetensors") for when in ("before", "after")
+        )
+        return np.concatenate([(after[k] - before[k]).ravel() for k in sorted(after)], dtype=float)
+
+    first, second = (changes(folder) for _, folder in trained.values())
+    error = np.linalg.norm(second - first) / np.linalg.norm(first)
+    print(f"{model}: relative L2 error {error:.1e}")
+    assert error < 0.02
+
+
+def test_both_backends_write_the_same_files(trained):
+    first, second = (
+        {p.relative_to(folder): p.read_bytes() for p in folder.glob("before/*/*")}
+        for _, folder in trained.values()
+    )
+    assert first.keys() == second.keys()
+    assert [path for path in first if first[path] != second[path]] == []
+    config = json.loads(first[Path("before/generator/config.json")])
+    assert config["architectures"] == ["BertForMaskedLM"]
+
+
+@pytest.mark.parametrize("trainer", BACKENDS)
+def test_a_generator_trained_on_either_samples_on_both(trained, trainer):
+    settings = {"model": trained[trainer][1] / "after" / "generator", "sampling": {"count": 2}}
+    assert generated("torch", **settings) == generated("jax", **settings)
