@@ -70,7 +70,7 @@ def _download(name: str) -> Path:
         """Stays hidden for a model that is already in the cache."""
 
         def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"delay": 2, "leave": False})
+            super().__init__(*args, **options | {"delay": 2, "leave": False})  # type: ignore[no-untyped-call]
 
     try:
         return Path(

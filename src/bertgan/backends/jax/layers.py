@@ -50,7 +50,8 @@ class LayerNorm(nnx.Module):
         self.epsilon = epsilon
 
     def __call__(self, x: Array) -> Array:
-        unit = jax.nn.standardize(x.astype(jnp.float32), epsilon=self.epsilon, algorithm="stable")
+        centred = x.astype(jnp.float32) - x.mean(-1, jnp.float32, keepdims=True)
+        unit = centred * jax.lax.rsqrt(jnp.square(centred).mean(-1, keepdims=True) + self.epsilon)
         return (unit * self.weight[...] + self.bias[...]).astype(x.dtype)
 
 

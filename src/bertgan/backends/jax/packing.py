@@ -44,7 +44,7 @@ class Packed:
             end = starts[-1] + length
         self._starts, self._lengths = np.array(starts)[:, None], batch.lengths[:, None]
         self._shape = (-(-end // (rows * width)), rows, width)
-        numbers, sites = np.indices(batch.ids.shape)
+        numbers, sites = np.broadcast_arrays(*np.indices(batch.ids.shape, sparse=True))
         fields = (self.spread(x.astype(np.int32), sites) for x in (batch.ids, sites, numbers + 1))
         self.chunks = [Chunk(*chunk) for chunk in zip(*fields, strict=True)]
 
