@@ -11,6 +11,9 @@ from bertgan.cli import main
 from bertgan.storage.checkpoints import fetch
 from tests import toys
 
+# JAX would otherwise claim most of a GPU that the tests share with PyTorch.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -1,6 +1,7 @@
 """Checkpoints as every backend sees them: arrays under the names that transformers uses."""
 
 import json
+import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,8 @@ def write(folder: Path, config: Mapping[str, Any], weights: Mapping[str, Floats]
     text = json.dumps(config | {"dtype": "float32"}, indent=2, sort_keys=True)
     (folder / "config.json").write_text(text + "\n", "utf-8")
     save_file(dict(weights), folder / "model.safetensors", {"format": "pt"})
+    # safetensors makes a file that only its owner can read.
+    shutil.copymode(folder / "config.json", folder / "model.safetensors")
 
 
 def new_layers(head: Floats | None) -> tuple[dict[str, Floats], dict[str, Floats]]:

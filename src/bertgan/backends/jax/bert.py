@@ -16,6 +16,7 @@ from bertgan.backends.jax.layers import (
     contract,
 )
 from bertgan.backends.jax.loading import Source
+from bertgan.errors import BertganError
 
 
 def _norm(source: Source, name: str) -> LayerNorm:
@@ -96,8 +97,10 @@ class MaskedLM(nnx.Module):
         self.activation = activation(config["hidden_act"])
         self.norm = _norm(source, f"{name}.transform")
         self.bias = source.take(f"{name}.bias", tokens)
-        tied = config.get("tie_word_embeddings", True)
-        self.decoder = None if tied else source.take(f"{name}.decoder.weight", tokens, hidden)
+        if not config.get("tie_word_embeddings", True):
+            raise BertganError(
+                "On JAX, BERT's decoder must be tied to its word embeddings. Use the backend torch."
+            )
 
     def __call__(
         self,
@@ -110,8 +113,8 @@ class MaskedLM(nnx.Module):
         """``[rows, width or sites, tokens]``: the logits, in float32."""
         x = self.encoder(self.encoder.words[ids], positions, visible, drop, sites)
         x = self.norm(ACTIVATIONS[self.activation](self.transform(x)))
-        decoder = self.encoder.words if self.decoder is None else self.decoder
-        return (contract("bsh,vh->bsv", x, decoder[...]) + self.bias[...]).astype(jnp.float32)
+        logits = contract("bsh,vh->bsv", x, self.encoder.words[...]) + self.bias[...]
+        return logits.astype(jnp.float32)
 
 
 class Classifier(nnx.Module):

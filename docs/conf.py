@@ -1,0 +1,10 @@
+project = "bertgan"
+author = "The bertgan contributors"
+copyright = f"2026, {author}"
+extensions = ["myst_parser", "sphinx.ext.autodoc"]
+exclude_patterns = ["_build"]
+html_theme = "furo"
+html_title = project
+myst_heading_anchors = 3
+autodoc_member_order = "bysource"
+autodoc_typehints = "description"
