@@ -8,7 +8,7 @@ from transformers import AutoModelForMaskedLM
 
 from bertgan.backends.torch import TorchBackend
 from bertgan.backends.torch.bert import site_logits
-from bertgan.backends.torch.sampler import draw
+from bertgan.backends.torch.step import draw
 from bertgan.domain.noise import Stream, fold, gumbel, unit_interval
 from bertgan.domain.plans import gibbs
 from bertgan.ports import Chains
@@ -48,7 +48,7 @@ def test_no_step_reads_a_value_back_from_the_device(toy_bert):
     )
     with pytest.raises(NotImplementedError, match="meta tensor") as failure:
         sampler.run(plan, Chains(plan.start.ids, np.zeros((2, 7))), 0, 4)
-    assert str(failure.traceback[-1].statement).strip().startswith("after.ids[")
+    assert str(failure.traceback[-1].statement).strip().startswith("chains.ids[")
 
 
 def test_torch_and_numpy_make_the_same_noise():

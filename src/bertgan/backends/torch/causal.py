@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM
 
 from bertgan.backends.torch.bert import split_heads
 from bertgan.backends.torch.loading import load, to_device
-from bertgan.backends.torch.sampler import draw
+from bertgan.backends.torch.step import draw
 from bertgan.errors import BertganError
 from bertgan.ports import Batch, Floats, Ints, Keys
 

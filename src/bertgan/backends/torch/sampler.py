@@ -1,26 +1,16 @@
 """The Sampler port."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
 import torch
-from torch import Tensor
 from torch.nn.functional import pad
 
-from bertgan.backends.torch.bert import site_logits
 from bertgan.backends.torch.loading import to_device
-from bertgan.domain.noise import gumbel
+from bertgan.backends.torch.step import redraw
+from bertgan.backends.torch.threads import shares, side_by_side
 from bertgan.ports import Batch, Chains, Plan
-
-
-def draw(logits: Tensor, keys: Tensor, temperature: Tensor | float, top_k: int | None) -> Tensor:
-    """One token id for each key, by Gumbel-max. ``logits`` has one more axis than ``keys``."""
-    if top_k is None or top_k >= logits.shape[-1]:
-        ids = torch.arange(logits.shape[-1], dtype=torch.int32, device=logits.device)
-        return (logits.float() / temperature + gumbel(keys[..., None], ids, torch)).argmax(-1)
-    logits, ids = logits.topk(top_k)
-    scores = logits.float() / temperature + gumbel(keys[..., None], ids.int(), torch)
-    return ids.gather(-1, scores.argmax(-1, keepdim=True))[..., 0]
 
 
 class TorchSampler:
@@ -29,37 +19,53 @@ class TorchSampler:
     def __init__(self, model: Any, precision: torch.dtype) -> None:
         self._source = model
         self._model = model if precision == model.dtype else deepcopy(model).to(precision)
+        self._step = redraw
 
-    @torch.inference_mode()
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
+        self._refresh()
+        after = Chains(chains.ids.copy(), chains.log_probs.copy())
+        parts = shares(len(chains.ids)) if self._model.device.type == "cpu" else [slice(None)]
+        side_by_side([self._steps(plan, after, rows, first, stop) for rows in parts])
+        return after
+
+    @torch.no_grad()
+    def _refresh(self) -> None:
+        """Copy the weights in place, where a recorded CUDA graph will find them."""
         if self._model is not self._source:
-            for copy, weight in zip(
-                self._model.parameters(), self._source.parameters(), strict=True
-            ):
+            pairs = zip(self._model.parameters(), self._source.parameters(), strict=True)
+            for copy, weight in pairs:
                 copy.copy_(weight)
-        device, width = self._model.device, int(plan.start.lengths.max())
-        ids, present = to_device(Batch(chains.ids[:, :width], plan.start.lengths), device)
-        # Draws for site −1 land in a spare column that the model never sees.
-        ids = pad(ids, (0, 1))
-        log_probs = pad(torch.tensor(chains.log_probs[:, :width], device=device).float(), (0, 1))
+
+    @torch.no_grad()
+    def _steps(
+        self, plan: Plan, chains: Chains, rows: slice, first: int, stop: int
+    ) -> Iterator[None]:
+        """Advance some rows of ``chains``, yielding after each step."""
+        device, lengths = self._model.device, plan.start.lengths[rows]
+        width = int(lengths.max())
+        ids, present = to_device(Batch(chains.ids[rows, :width], lengths), device)
+        log_probs = torch.tensor(chains.log_probs[rows, :width], device=device).float()
+        ids, log_probs = pad(ids, (0, 1)), pad(log_probs, (0, 1))
         forbidden = torch.tensor(~plan.allowed, device=device)
         for phase in plan.between(first, stop):
-            steps = zip(
-                torch.tensor(phase.sites % (width + 1), dtype=torch.long, device=device).unbind(1),
-                torch.tensor(phase.keys, device=device).unbind(1),
+            # Site −1 becomes the spare column. Steps come first, so that each is contiguous.
+            sites = (phase.sites[rows] % (width + 1)).swapaxes(0, 1).copy()
+            for inputs in zip(
+                torch.tensor(sites, dtype=torch.long, device=device),
+                torch.tensor(phase.keys[rows].swapaxes(0, 1).copy(), device=device),
                 torch.tensor(phase.temperatures, dtype=torch.float32, device=device),
                 strict=True,
-            )
-            for sites, keys, temperature in steps:  # sites, keys: [samples, sites]
-                ids.scatter_(1, sites, plan.mask)
-                logits = site_logits(self._model, ids[:, :width], present, sites % width)
-                drawn = draw(
-                    logits.masked_fill(forbidden, -torch.inf), keys, temperature, phase.top_k
+            ):
+                ids, log_probs = self._step(
+                    self._model,
+                    ids,
+                    log_probs,
+                    *inputs,
+                    present=present,
+                    forbidden=forbidden,
+                    mask=plan.mask,
+                    top_k=phase.top_k,
                 )
-                ids.scatter_(1, sites, drawn)
-                chosen = logits.log_softmax(-1).gather(-1, drawn[..., None])[..., 0]
-                log_probs.scatter_(1, sites, chosen)
-        after = Chains(chains.ids.copy(), chains.log_probs.copy())
-        after.ids[:, :width] = ids[:, :width].cpu().numpy()
-        after.log_probs[:, :width] = log_probs[:, :width].cpu().numpy()
-        return after
+                yield
+        chains.ids[rows, :width] = ids[:, :width].cpu().numpy()
+        chains.log_probs[rows, :width] = log_probs[:, :width].cpu().numpy()
