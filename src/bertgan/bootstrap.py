@@ -24,7 +24,7 @@ from bertgan.storage.checkpoints import Checkpoint
 
 _LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
 # On a CPU, a small batch keeps its activations in cache.
-_BATCH_ON_CPU, _BATCH_ON_GPU = 16, 250
+_BATCH_ON_CPU, _BATCH_ON_GPU = 32, 250
 
 
 class Adapters:

@@ -52,7 +52,7 @@ class TorchGenerator:
         return self._optimiser.step(update)
 
     def sampler(self) -> TorchSampler:
-        return TorchSampler(self._model, self._precision)
+        return TorchSampler(self._model, lambda: self._optimiser.steps, self._precision)
 
     def save(self, folder: Path) -> None:
         save(self._model, self._config, folder)

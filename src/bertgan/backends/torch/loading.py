@@ -11,6 +11,7 @@ from torch import Tensor
 from transformers.utils import logging
 
 from bertgan.backends import weights
+from bertgan.backends.torch.products import speed_up
 from bertgan.ports import Batch, Floats
 
 
@@ -36,7 +37,8 @@ def load(
     missing = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
     weights.require_whole(folder, missing - new.keys())
     model.load_state_dict({name: torch.tensor(array) for name, array in new.items()}, strict=False)
-    return model.to(device).eval()
+    speed_up(model.to(device).eval())
+    return model
 
 
 def save(model: Any, config: Mapping[str, Any], folder: Path) -> None:

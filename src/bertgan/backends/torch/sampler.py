@@ -1,12 +1,12 @@
 """The Sampler port."""
 
-from collections.abc import Iterator
-from copy import deepcopy
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch.nn.functional import pad
 
+from bertgan.backends.torch.bert import SiteBert
 from bertgan.backends.torch.loading import to_device
 from bertgan.backends.torch.step import redraw
 from bertgan.backends.torch.threads import shares, side_by_side
@@ -14,34 +14,34 @@ from bertgan.ports import Batch, Chains, Plan
 
 
 class TorchSampler:
-    """Samples from a ``BertForMaskedLM`` or, at a lower precision, from a copy kept up to date."""
+    """Samples from a copy of a ``BertForMaskedLM``, refreshed whenever ``version`` has changed."""
 
-    def __init__(self, model: Any, precision: torch.dtype) -> None:
-        self._source = model
-        self._model = model if precision == model.dtype else deepcopy(model).to(precision)
+    def __init__(self, source: Any, version: Callable[[], int], precision: torch.dtype) -> None:
+        self._source, self._version, self._precision = source, version, precision
+        self._model, self._copied = SiteBert(source, precision), version()
+        self._device: torch.device = source.device
         self._step = redraw
 
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         self._refresh()
         after = Chains(chains.ids.copy(), chains.log_probs.copy())
-        parts = shares(len(chains.ids)) if self._model.device.type == "cpu" else [slice(None)]
+        parts = shares(len(chains.ids)) if self._device.type == "cpu" else [slice(None)]
         side_by_side([self._steps(plan, after, rows, first, stop) for rows in parts])
         return after
 
     @torch.no_grad()
     def _refresh(self) -> None:
         """Copy the weights in place, where a recorded CUDA graph will find them."""
-        if self._model is not self._source:
-            pairs = zip(self._model.parameters(), self._source.parameters(), strict=True)
-            for copy, weight in pairs:
-                copy.copy_(weight)
+        if self._copied != self._version():
+            self._model.load_state_dict(SiteBert(self._source, self._precision).state_dict())
+            self._copied = self._version()
 
     @torch.no_grad()
     def _steps(
         self, plan: Plan, chains: Chains, rows: slice, first: int, stop: int
     ) -> Iterator[None]:
         """Advance some rows of ``chains``, yielding after each step."""
-        device, lengths = self._model.device, plan.start.lengths[rows]
+        device, lengths = self._device, plan.start.lengths[rows]
         width = int(lengths.max())
         ids, present = to_device(Batch(chains.ids[rows, :width], lengths), device)
         log_probs = torch.tensor(chains.log_probs[rows, :width], device=device).float()

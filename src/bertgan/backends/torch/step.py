@@ -1,11 +1,9 @@
 """One sampling step, as a function of tensors whose shapes never depend on their values."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
-from bertgan.backends.torch.bert import site_logits
+from bertgan.backends.torch.bert import SiteBert
 from bertgan.domain.noise import gumbel
 
 
@@ -20,7 +18,7 @@ def draw(logits: Tensor, keys: Tensor, temperature: Tensor | float, top_k: int |
 
 
 def redraw(
-    model: Any,
+    model: SiteBert,
     ids: Tensor,
     log_probs: Tensor,
     sites: Tensor,
@@ -37,7 +35,7 @@ def redraw(
     Both have a spare last column, which the model never sees, for draws that are not wanted.
     """
     width = ids.shape[1] - 1
-    logits = site_logits(model, ids.scatter(1, sites, mask)[:, :width], present, sites % width)
+    logits = model(ids.scatter(1, sites, mask)[:, :width], present, sites % width)
     drawn = draw(logits.masked_fill(forbidden, -torch.inf), keys, temperature, top_k)
     chosen = logits.log_softmax(-1).gather(-1, drawn[..., None])[..., 0]
     return ids.scatter(1, sites, drawn), log_probs.scatter(1, sites, chosen)

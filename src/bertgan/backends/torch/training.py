@@ -15,6 +15,7 @@ class Optimiser:
     def __init__(self, model: torch.nn.Module) -> None:
         self._weights = list(model.parameters())
         self._adam = torch.optim.AdamW(self._weights, fused=True)
+        self.steps = 0
 
     def clip(self, update: Update) -> float:
         """Clip the gradient gathered so far, and return the norm that it had."""
@@ -28,6 +29,7 @@ class Optimiser:
         )
         self._adam.step()
         self._adam.zero_grad()
+        self.steps += 1
         return norm
 
 
