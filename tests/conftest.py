@@ -29,6 +29,19 @@ def toy_bert(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def random_tiny(tmp_path_factory):
+    """BERT-Tiny's shape, for tests that must also run on a GPU with no network."""
+    return toys.save_random_bert(
+        tmp_path_factory.mktemp("random-tiny"),
+        hidden_size=128,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=512,
+        initializer_range=0.1,
+    )
+
+
+@pytest.fixture(scope="session")
 def toy_gpt(tmp_path_factory):
     return toys.save_gpt(tmp_path_factory.mktemp("gpt"))
 

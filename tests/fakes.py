@@ -3,10 +3,16 @@
 import numpy as np
 
 from bertgan.domain.noise import gumbel
+from bertgan.domain.plans import Draws
 from bertgan.ports import Chains, Proposal, Vocabulary
 from tests.toys import BERT_TOKENS, CLS, MASK, PAD, SEP, UNK
 
 VOCABULARY = Vocabulary(CLS, SEP, MASK, PAD, UNK, np.arange(len(BERT_TOKENS)) > MASK)
+
+
+def draws(steps, **changes):
+    usual = {"burn_in_share": 0.5, "top_k": 100, "temperature": 1, "special_tokens": False}
+    return Draws(**{"vocabulary": VOCABULARY, "steps": steps} | usual | changes)
 
 
 class Words:

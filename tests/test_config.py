@@ -1,8 +1,10 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from bertgan import BertganError, Experiment
+from bertgan.bootstrap import Adapters
 from bertgan.config import Config, flatten
 
 
@@ -52,3 +54,36 @@ def test_the_manual_lists_every_setting():
     manual = (Path(__file__).parents[1] / "docs" / "settings.md").read_text("utf-8")
     keys = {key.replace(".discriminator.", ".generator.") for key in flatten(Config().model_dump())}
     assert [key for key in keys if f"`{key}`" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "steps"),
+    [
+        ({}, (500, 500)),
+        ({"sampling.length": 16}, (200, 200)),
+        ({"sampling.sampler": "sweep"}, (50, 50)),
+        ({"sampling.sampler": "left-to-right"}, (40, 40)),
+        ({"sampling.sampler": "all-at-once", "validation.steps": 3}, (10, 3)),
+        ({"sampling.steps": 7}, (7, 7)),
+    ],
+)
+def test_steps_follow_the_sampler_unless_given(settings, steps):
+    config = Experiment.from_preset("thesis", **settings).config
+    assert (config.sampling.steps, config.validation.steps) == steps
+
+
+@pytest.mark.parametrize(
+    ("gpu_memory", "sampling", "least", "most"),
+    [
+        (0, {}, 32, 32),
+        (80e9, {}, 1000, 1024),
+        (80e9, {"sampler": "sweep"}, 1000, 1024),
+        # 500 sites of 30,522 logits are 61 MB a sample.
+        (8e9, {"sampler": "all-at-once", "length": 500}, 1, 32),
+        (8e9, {"batch_size": 5000}, 5000, 5000),
+    ],
+)
+def test_the_batch_suits_the_device(random_tiny, gpu_memory, sampling, least, most):
+    adapters = Adapters(Experiment(model=random_tiny, sampling=sampling).config)
+    adapters.backend = SimpleNamespace(gpu_memory=int(gpu_memory))
+    assert least <= adapters.batch_size <= most

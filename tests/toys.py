@@ -1,6 +1,9 @@
 """Randomly initialised models, small enough to enumerate."""
 
 import random
+import re
+
+from bertgan.storage.corpora import load_corpora
 
 WORDS = ["a", "b", "c", "d", "e", "f", "g"]
 BERT_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
@@ -30,6 +33,21 @@ def save_bert(folder, head="BertForPreTraining"):
     )
     getattr(transformers, head)(config).save_pretrained(folder)
     (folder / "vocab.txt").write_text("\n".join(BERT_TOKENS) + "\n")
+    return folder
+
+
+def save_random_bert(folder, **shape):
+    """BERT's layout of 30,522 tokens, holding the starter corpus's words, with no download."""
+    import torch
+    import transformers
+
+    text = " ".join(load_corpora(["starter"])["starter"].sentences).lower()
+    tokens = ["[PAD]", *(f"[unused{n}]" for n in range(99)), "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    tokens += sorted(set(re.findall(r"\w+|\S", text)))
+    tokens += [f"word{n}" for n in range(len(tokens), 30522)]
+    torch.manual_seed(0)
+    transformers.BertForMaskedLM(transformers.BertConfig(**shape)).save_pretrained(folder)
+    (folder / "vocab.txt").write_text("\n".join(tokens) + "\n", "utf-8")
     return folder
 
 

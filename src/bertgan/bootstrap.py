@@ -2,10 +2,12 @@
 
 import platform
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from bertgan.backends.tokenizers import CausalTokens, WordPieces
 from bertgan.config import Config
@@ -23,8 +25,9 @@ from bertgan.storage import checkpoints, corpora
 from bertgan.storage.checkpoints import Checkpoint
 
 _LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
-# On a CPU, a small batch keeps its activations in cache.
-_BATCH_ON_CPU, _BATCH_ON_GPU = 32, 250
+# On a CPU, a small batch keeps its activations in cache. A GPU takes a whole stage at once.
+_BATCH_ON_CPU, _BATCH_ON_GPU = 32, 1024
+_BATCH_BYTES_ON_CPU = 2 * 2**30
 
 
 class Adapters:
@@ -85,10 +88,17 @@ class Adapters:
 
     @property
     def batch_size(self) -> int:
-        size = self.config.sampling.batch_size
-        if size == "auto":
-            return _BATCH_ON_GPU if self.backend.on_gpu else _BATCH_ON_CPU
-        return size
+        """The user's, or else the best for the device that fits in half a GPU's memory."""
+        sampling, model = self.config.sampling, self.model.config
+        if sampling.batch_size != "auto":
+            return sampling.batch_size
+        plan = self.planner(sampling.steps)(Stream(0), np.arange(1), np.array([sampling.length]))
+        # A step holds about five arrays of logits, and the baseline every layer's keys and values.
+        logits = 5 * max(phase.sites.shape[2] for phase in plan.phases) * model["vocab_size"]
+        cache = 4 * model["num_hidden_layers"] * sampling.length * model["hidden_size"]
+        gpu = self.backend.gpu_memory
+        best, room = (_BATCH_ON_GPU, gpu // 2) if gpu else (_BATCH_ON_CPU, _BATCH_BYTES_ON_CPU)
+        return int(np.clip(room // (4 * max(logits, cache)), 1, best))
 
     def manifest(self) -> dict[str, Any]:
         """What the results depend on, besides the settings."""
@@ -97,6 +107,7 @@ class Adapters:
             "versions": {"python": platform.python_version()}
             | {library: version(library) for library in _LIBRARIES + self.backend.libraries},
             "device": self.backend.device,
+            "precision": self.backend.precision,
             "models": {
                 role: {"name": model.name, "revision": model.revision}
                 for role, model in models.items()
@@ -122,8 +133,7 @@ class Adapters:
 
     def planner(self, steps: int) -> plans.Planner:
         sampling = self.config.sampling
-        return partial(
-            plans.gibbs,
+        draws = plans.Draws(
             vocabulary=self.tokenizer.vocabulary,
             steps=steps,
             burn_in_share=sampling.burn_in_share,
@@ -131,6 +141,8 @@ class Adapters:
             temperature=sampling.temperature,
             special_tokens=sampling.special_tokens,
         )
+        order = plans.ORDERS[sampling.sampler]
+        return lambda stream, samples, lengths: order.plan(stream, samples, lengths, draws)
 
     def masked_source(self, folder: Path) -> MaskedSource:
         sampling, sampler = self.config.sampling, self.backend.generator(folder).sampler()

@@ -11,8 +11,17 @@ from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
+from bertgan.domain.plans import ORDERS
 from bertgan.errors import BertganError
 
 PRESETS = ("tiny", "quick", "thesis")
@@ -41,7 +50,7 @@ class Data(_Section):
 
 
 class Sampling(_Section):
-    sampler: Literal["gibbs"] = "gibbs"
+    sampler: Literal["gibbs", "sweep", "left-to-right", "all-at-once"] = "gibbs"
     count: Count = 1000
     length: Count = 40
     steps: Count = 500
@@ -50,6 +59,14 @@ class Sampling(_Section):
     temperature: Positive = 1.0
     special_tokens: bool = True
     batch_size: Count | Literal["auto"] = "auto"
+
+    @field_validator("steps", mode="before")
+    @classmethod
+    def _usual_steps(cls, steps: Any, valid: ValidationInfo) -> Any:
+        if steps != "auto":
+            return steps
+        # A bad sampler or length is missing here, and is reported under its own name.
+        return ORDERS[valid.data.get("sampler", "gibbs")].steps(valid.data.get("length", 1))
 
 
 class Baseline(_Section):
@@ -95,7 +112,7 @@ class Config(_Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 9
     backend: Literal["torch", "jax"] = "torch"
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
-    precision: Literal["float32", "bfloat16"] = "float32"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     model: Name = "google-bert/bert-base-uncased"
     data: Data = Data()
     sampling: Sampling = Sampling()
@@ -104,10 +121,19 @@ class Config(_Section):
     validation: Validation = Validation()
     scoring: Scoring = Scoring()
 
+    @field_validator("validation", mode="before")
+    @classmethod
+    def _as_many_steps_as_sampling(cls, section: Any, valid: ValidationInfo) -> Any:
+        if isinstance(section, dict) and section.get("steps") == "auto":
+            return section | {"steps": valid.data.get("sampling", Sampling()).steps}
+        return section
+
 
 def configure(*layers: Mapping[str, Any]) -> Config:
     """The defaults under each layer in turn. Keys may be nested, or dotted."""
     settings = flatten(Config().model_dump())
+    # These become numbers, so that a stored configuration says how many steps were taken.
+    settings |= {"sampling.steps": "auto", "validation.steps": "auto"}
     for key, value in (item for layer in layers for item in flatten(layer).items()):
         if key not in settings:
             raise BertganError(f"There is no setting {key!r}. {_suggestion(key, list(settings))}")

@@ -59,7 +59,8 @@ class Plan:
     """All that decides a batch of samples, apart from the model."""
 
     start: Batch
-    mask: int
+    #: What a step puts at its sites before the model runs; ``None`` leaves their tokens in view.
+    mask: int | None
     #: ``[tokens]``: which tokens may be drawn.
     allowed: NDArray[np.bool_]
     phases: tuple[Phase, ...]
@@ -206,7 +207,10 @@ class Backend(Protocol):
 
     #: The device, in words.
     device: str
-    on_gpu: bool
+    #: In bytes; 0 on a CPU.
+    gpu_memory: int
+    #: What samplers compute in: ``float32`` or ``bfloat16``.
+    precision: str
 
     @property
     def libraries(self) -> tuple[str, ...]:

@@ -17,7 +17,8 @@ from bertgan.bootstrap import Adapters
     ids="-".join,
 )
 def where(request):
-    return dict(zip(("backend", "device"), request.param, strict=True))
+    backend, device = request.param
+    return {"backend": backend, "device": device, "precision": "float32"}
 
 
 @pytest.fixture(scope="session")
@@ -28,3 +29,8 @@ def backend(where):
         if where["device"] == "cpu":
             raise
         pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(scope="session")
+def coarse_backend(backend, where):
+    return Adapters(Experiment(**where | {"precision": "bfloat16"}).config).backend

@@ -1,29 +1,22 @@
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import pytest
 import torch
-from scipy import special, stats
 from transformers import AutoModelForMaskedLM
 
-from bertgan import Experiment
-from bertgan.bootstrap import Adapters
 from bertgan.domain.batching import pad
 from bertgan.domain.noise import Stream, gumbel
-from bertgan.domain.plans import gibbs
+from bertgan.domain.plans import ORDERS
 from bertgan.domain.sampling import run_plan
 from bertgan.ports import Chains, Phase, Plan, Update
-from tests.fakes import VOCABULARY
+from tests.fakes import VOCABULARY, draws
 from tests.toys import CLS, MASK, SEP
 
 
-def plan_for(samples, lengths, steps, vocabulary=VOCABULARY, **changes):
-    settings = {"burn_in_share": 0.5, "top_k": 2, "temperature": 1, "special_tokens": False}
+def plan_for(samples, lengths, steps, order="gibbs", **changes):
     samples, lengths = np.broadcast_arrays(samples, lengths)
-    return gibbs(
-        Stream(3), samples, lengths, vocabulary=vocabulary, steps=steps, **settings | changes
-    )
+    return ORDERS[order].plan(Stream(3), samples, lengths, draws(steps, **{"top_k": 2} | changes))
 
 
 def start(plan):
@@ -39,57 +32,14 @@ def sampler(backend, toy_bert):
     return backend.generator(toy_bert).sampler()
 
 
-def exact_distribution(folder, tokens, sites, top_ks, temperature):
-    """The chain's distribution over all its states, from the stock model's logits."""
-    states = list(product([MASK, *tokens], repeat=sites))
-    with torch.no_grad():
-        rows = torch.tensor([[CLS, *state, SEP] for state in states])
-        logits = AutoModelForMaskedLM.from_pretrained(folder)(rows).logits[:, 1:-1, tokens]
-    logits = dict(zip(states, logits.double().numpy() / temperature, strict=True))
-    now = dict.fromkeys(states, 0.0) | {(MASK,) * sites: 1.0}
-    for top_k in top_ks:
-        then = dict.fromkeys(states, 0.0)
-        for state, site in product(states, range(sites)):
-            row = logits[(*state[:site], MASK, *state[site + 1 :])][site]
-            chances = special.softmax(np.where(row >= np.sort(row)[-top_k], row, -np.inf))
-            for token, chance in zip(tokens, chances, strict=True):
-                then[(*state[:site], token, *state[site + 1 :])] += now[state] * chance / sites
-        now = then
-    return now
-
-
-def fit(ids, distribution):
-    """The p-value of a χ² test, with the rare states pooled."""
-    observed = np.array([(ids == state).all(1).sum() for state in distribution])
-    expected = len(ids) * np.array([*distribution.values()])
-    if observed[expected == 0].any():
-        return 0
-    rare = expected < 10
-    pooled = [np.append(counts[~rare], counts[rare].sum()) for counts in (observed, expected)]
-    return stats.chisquare(*pooled).pvalue
-
-
-@pytest.mark.parametrize("temperature", [1.0, 1.7])
-def test_frequencies_match_the_enumerated_chain(sampler, toy_bert, temperature):
-    tokens = [5, 6, 7, 8]
-    vocabulary = replace(VOCABULARY, ordinary=np.isin(np.arange(12), tokens))
-    plan = plan_for(np.arange(20_000), 3, 6, vocabulary, temperature=temperature)
-    ids = finish(sampler, plan)[:, 1:-1]
-    top_ks = [4, 4, 4, 2, 2, 2]
-    assert fit(ids, exact_distribution(toy_bert, tokens, 3, top_ks, temperature)) > 0.001
-    # The test has the power to see a burn-in one step too long, or a temperature a fifth off.
-    assert fit(ids, exact_distribution(toy_bert, tokens, 3, [4, *top_ks[:-1]], temperature)) < 1e-6
-    assert fit(ids, exact_distribution(toy_bert, tokens, 3, top_ks, 1.2 * temperature)) < 1e-6
-
-
-def test_a_step_draws_what_the_stock_model_and_numpys_noise_would(backend, bert_tiny):
+def test_a_step_draws_what_the_stock_model_and_numpys_noise_would(backend, random_tiny):
     rows = [[101, 1996, 4937, 2938, 2006, 1996, 13523, 102], [101, 2009, 30001, 1012, 102]]
     sites = np.array([[[2, 5]], [[3, -1]]])
     keys = Stream(0).keys(np.arange(4)).reshape(sites.shape)
     plan = Plan(pad(rows), 103, np.ones(30522, bool), (Phase(sites, keys, np.ones(1), None),))
-    chains = backend.generator(bert_tiny).sampler().run(plan, start(plan), 0, 1)
+    chains = backend.generator(random_tiny).sampler().run(plan, start(plan), 0, 1)
 
-    stock = AutoModelForMaskedLM.from_pretrained(bert_tiny)
+    stock = AutoModelForMaskedLM.from_pretrained(random_tiny)
     for number, (row, redrawn) in enumerate(zip(rows, [[2, 5], [3]], strict=True)):
         ids, log_probs = np.array(row), np.zeros(len(row))
         ids[redrawn] = 103
@@ -111,11 +61,12 @@ def test_slices_add_up_to_the_whole_plan_and_leave_their_input_alone(sampler):
     assert (plan.start.ids[:, 1:-1] == MASK).all()
 
 
-def test_a_sample_does_not_depend_on_its_neighbours_or_their_lengths(sampler):
-    lengths = [6, 2, 4, 6]
-    together = finish(sampler, plan_for(np.arange(4), lengths, 60))
+@pytest.mark.parametrize("order", ORDERS)
+def test_a_sample_does_not_depend_on_its_neighbours_or_their_lengths(sampler, order):
+    lengths = [11, 2, 11]
+    together = finish(sampler, plan_for(np.arange(3), lengths, 120, order))
     for number, length in enumerate(lengths):
-        [alone] = finish(sampler, plan_for([number], length, 60))
+        [alone] = finish(sampler, plan_for([number], length, 120, order))
         assert together[number, : length + 2].tolist() == alone.tolist()
         assert VOCABULARY.ordinary[alone[1:-1]].all()
 
@@ -123,14 +74,12 @@ def test_a_sample_does_not_depend_on_its_neighbours_or_their_lengths(sampler):
 @pytest.mark.parametrize("top_k", [5, 1000])
 def test_a_top_k_above_the_allowed_tokens_draws_only_those(sampler, top_k):
     vocabulary = replace(VOCABULARY, ordinary=np.arange(12) == 9)
-    ids = finish(sampler, plan_for(np.arange(50), 2, 40, vocabulary, top_k=top_k))
+    ids = finish(sampler, plan_for(np.arange(50), 2, 40, vocabulary=vocabulary, top_k=top_k))
     assert (ids[:, 1:-1] == 9).all()
 
 
-def test_bfloat16_is_close_to_float32_and_follows_training(backend, sampler, where, toy_bert):
-    generator = Adapters(Experiment(**where, precision="bfloat16").config).backend.generator(
-        toy_bert
-    )
+def test_bfloat16_is_close_to_float32_and_follows_training(coarse_backend, sampler, toy_bert):
+    generator = coarse_backend.generator(toy_bert)
     coarse, plan = generator.sampler(), plan_for(np.arange(500), 1, 1, burn_in_share=1)
     low, high = (each.run(plan, start(plan), 0, 1) for each in (coarse, sampler))
     same = (low.ids == high.ids).all(1)

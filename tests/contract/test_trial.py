@@ -109,3 +109,18 @@ def test_a_finished_run_opens_without_its_models(experiment, result, tmp_path):
     shutil.rmtree(copy / "generator")
     assert outcome(experiment.run(copy)) == outcome(result)
     assert not (copy / "generator").exists()
+
+
+def test_the_tiny_preset_on_the_devices_default_path(
+    backend, where, random_tiny, toy_gpt2, tmp_path
+):
+    models = {"model": random_tiny, "baseline.model": toy_gpt2, "scoring.judge": toy_gpt2}
+    experiment = Experiment.from_preset("tiny", **where | models | {"precision": "auto"})
+    result = experiment.run(tmp_path, progress=False)
+    assert len(result.training) == 12
+    for stage in "before", "after":
+        assert len(set(result.samples[stage])) == 32
+        assert "[unused" not in " ".join(result.samples[stage])
+        assert result.stages[stage].scores["perplexity"] > 1
+    precision = RunFolder(tmp_path).manifest()["precision"]
+    assert precision in (["bfloat16", "float32"] if backend.gpu_memory else ["float32"])

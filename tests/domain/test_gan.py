@@ -14,7 +14,7 @@ from bertgan.domain.plans import gibbs
 from bertgan.domain.statistics import accuracy, auc
 from bertgan.ports import Update
 from bertgan.report.progress import silent
-from tests.fakes import VOCABULARY, Stubborn, Unigram, Words
+from tests.fakes import VOCABULARY, Stubborn, Unigram, Words, draws
 from tests.toys import CLS, SEP
 
 
@@ -23,7 +23,6 @@ def real(length):
 
 
 def train(discriminator, epochs=2, **changes):
-    sampling = {"burn_in_share": 0, "top_k": 9, "temperature": 1, "special_tokens": False}
     recipe = {
         "estimator": estimators.thesis,
         "epochs": epochs,
@@ -33,7 +32,7 @@ def train(discriminator, epochs=2, **changes):
         "dropout": True,
         "generator": Update(0.06, 1e-3, (0.9, 0.999), 0, 1),
         "discriminator": Update(6.0, 1e-8, (0.9, 0.999), 0, 1),
-        "validation_planner": partial(gibbs, vocabulary=VOCABULARY, steps=5, **sampling),
+        "validation_planner": partial(gibbs, draws=draws(5)),
         "validation_count": 3,
     }
     gan = Gan(Unigram(), discriminator, Words(), VOCABULARY, Recipe(**recipe | changes), Stream(0))

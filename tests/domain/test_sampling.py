@@ -8,12 +8,12 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.plans import all_masks, gibbs
 from bertgan.domain.sampling import MaskedSource, sample_batches, undrawn_warnings
 from bertgan.report.progress import silent
-from tests.fakes import VOCABULARY, Unigram, Words
+from tests.fakes import VOCABULARY, Unigram, Words, draws
 from tests.toys import CLS, MASK, PAD, SEP
 
-planner = partial(
-    gibbs, vocabulary=VOCABULARY, burn_in_share=0.5, top_k=100, temperature=1, special_tokens=False
-)
+
+def planner(stream, samples, lengths, steps):
+    return gibbs(stream, samples, lengths, draws(steps))
 
 
 def sample(count, batch_size, steps, progress=silent):

@@ -12,7 +12,7 @@ from bertgan.backends.torch.step import draw
 from bertgan.domain.noise import Stream, fold, gumbel, unit_interval
 from bertgan.domain.plans import gibbs
 from bertgan.ports import Chains
-from tests.fakes import VOCABULARY
+from tests.fakes import draws
 
 
 @pytest.mark.parametrize("lengths", [[12, 12, 12], [12, 7, 9]])
@@ -44,10 +44,7 @@ def test_the_last_layer_and_the_head_work_at_one_site(bert_tiny):
 def test_no_step_reads_a_value_back_from_the_device(toy_bert):
     # Meta tensors have no values, so the first read fails. It must be the final copy.
     sampler = TorchBackend("meta", "float32").generator(toy_bert).sampler()
-    settings = {"burn_in_share": 0.5, "top_k": 3, "temperature": 1, "special_tokens": False}
-    plan = gibbs(
-        Stream(0), np.arange(2), np.array([3, 5]), vocabulary=VOCABULARY, steps=4, **settings
-    )
+    plan = gibbs(Stream(0), np.arange(2), np.array([3, 5]), draws(4, top_k=3))
     with pytest.raises(NotImplementedError, match="meta tensor") as failure:
         sampler.run(plan, Chains(plan.start.ids, np.zeros((2, 7))), 0, 4)
     assert str(failure.traceback[-1].statement).strip().startswith("chains.ids[")

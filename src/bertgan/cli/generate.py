@@ -10,9 +10,6 @@ from bertgan.config import configure
 from bertgan.domain.sampling import undrawn_warnings
 from bertgan.report.progress import shown
 
-# The thesis takes 500 steps for 40 sites.
-_STEPS_PER_SITE = 12.5
-
 
 def generate(
     model: Annotated[
@@ -21,9 +18,11 @@ def generate(
     ] = None,
     count: Annotated[int, Option("-n", "--count", metavar="N", min=1, help="Samples.")] = 5,
     length: Annotated[int, Option(metavar="L", min=1, help="Tokens in a sample.")] = 16,
-    sampler: Annotated[str, Option(metavar="NAME", help="The order of redrawing.")] = "gibbs",
+    sampler: Annotated[
+        str, Option(metavar="NAME", help="sweep, gibbs, left-to-right or all-at-once.")
+    ] = "sweep",
     steps: Annotated[
-        int | None, Option(metavar="T", min=1, help="Passes of the model. Default: 12.5 a token.")
+        int | None, Option(metavar="T", min=1, help="Passes of the model. Default: by sampler.")
     ] = None,
     batch_size: Annotated[
         int | None, Option(metavar="B", min=1, help="Samples at once. Default: by device.")
@@ -39,7 +38,7 @@ def generate(
         "sampler": sampler,
         "count": count,
         "length": length,
-        "steps": steps or round(_STEPS_PER_SITE * length),
+        "steps": steps,
         "batch_size": batch_size,
         "top_k": top_k,
         "temperature": temperature,

@@ -22,22 +22,27 @@ class JaxBackend:
         if device == "auto":
             device = "cuda" if gpus else "cpu"
         kind, _, index = device.partition(":")
-        self.on_gpu = kind == "cuda"
-        if self.on_gpu and int(index or 0) >= len(gpus):
+        if kind == "cuda" and int(index or 0) >= len(gpus):
             raise BertganError(
                 f"There is no device {device}: JAX {jax.__version__} sees {len(gpus)} GPUs. Use "
                 'the device cpu, or install the CUDA build: pip install "jax[cuda13]".'
             )
-        self._device = gpus[int(index or 0)] if self.on_gpu else jax.devices("cpu")[0]
-        self._precision = precision
-        self.device = f"{device} ({self._device.device_kind})" if self.on_gpu else device
+        self._device = gpus[int(index or 0)] if kind == "cuda" else jax.devices("cpu")[0]
+        self.device, self.gpu_memory, best = device, 0, "float32"
+        if kind == "cuda":
+            gpu = self._device
+            self.device = f"{device} ({gpu.device_kind})"
+            # JAX's "platform" allocator keeps no statistics.
+            self.gpu_memory = (gpu.memory_stats() or {}).get("bytes_limit", 8 * 2**30)
+            best = "bfloat16" if float(gpu.compute_capability) >= 8 else "float32"
+        self.precision = best if precision == "auto" else precision
         if jax.config.values["jax_compilation_cache_dir"] is None:
             cache = platformdirs.user_cache_path("bertgan") / "jax"
             jax.config.update("jax_compilation_cache_dir", str(cache))
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 
     def generator(self, folder: Path) -> JaxGenerator:
-        return JaxGenerator(folder, self._device, self._precision)
+        return JaxGenerator(folder, self._device, self.precision)
 
     def discriminator(self, folder: Path, head: Floats | None) -> JaxDiscriminator:
         return JaxDiscriminator(folder, self._device, head)

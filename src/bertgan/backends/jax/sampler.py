@@ -63,7 +63,7 @@ def _run_phase(
     present: Array,
     allowed: Array,
     *,
-    mask: int,
+    mask: int | None,
     top_k: int | None,
     precision: str,
 ) -> State:
@@ -73,7 +73,8 @@ def _run_phase(
 
     def step(state: State, inputs: Step) -> tuple[State, None]:
         (ids, log_probs), (sites, keys, temperature) = state, inputs  # sites: [samples, sites]
-        ids = ids.at[rows, sites].set(mask, mode="drop")
+        if mask is not None:
+            ids = ids.at[rows, sites].set(mask, mode="drop")
         logits = model(ids, jnp.arange(width), present[:, None], Dropout(), sites % width)
         drawn = draw(jnp.where(allowed, logits, -jnp.inf), keys, temperature, top_k)
         chosen = jnp.take_along_axis(jax.nn.log_softmax(logits), drawn[..., None], -1)[..., 0]

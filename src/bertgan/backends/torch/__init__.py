@@ -26,12 +26,16 @@ class TorchBackend:
                 f"{torch.cuda.device_count()} GPUs. Use the device cpu, or install a CUDA build "
                 "of PyTorch (https://pytorch.org/get-started/)."
             )
-        self._device, self._precision = torch.device(device), getattr(torch, precision)
-        self.on_gpu = kind == "cuda"
-        self.device = f"{device} ({torch.cuda.get_device_name(device)})" if self.on_gpu else device
+        self._device = torch.device(device)
+        self.device, self.gpu_memory, best = device, 0, "float32"
+        if kind == "cuda":
+            gpu = torch.cuda.get_device_properties(device)
+            self.device, self.gpu_memory = f"{device} ({gpu.name})", gpu.total_memory
+            best = "bfloat16" if gpu.major >= 8 else "float32"  # Ampere brought bfloat16
+        self.precision = best if precision == "auto" else precision
 
     def generator(self, folder: Path) -> TorchGenerator:
-        return TorchGenerator(folder, self._device, self._precision)
+        return TorchGenerator(folder, self._device, getattr(torch, self.precision))
 
     def discriminator(self, folder: Path, head: Floats | None) -> TorchDiscriminator:
         return TorchDiscriminator(folder, self._device, head)

@@ -7,6 +7,7 @@ import torch
 from torch.nn.functional import pad
 
 from bertgan.backends.torch.bert import SiteBert
+from bertgan.backends.torch.compiled import Step, compiled_step
 from bertgan.backends.torch.loading import to_device
 from bertgan.backends.torch.step import redraw
 from bertgan.backends.torch.threads import shares, side_by_side
@@ -20,7 +21,9 @@ class TorchSampler:
         self._source, self._version, self._precision = source, version, precision
         self._model, self._copied = SiteBert(source, precision), version()
         self._device: torch.device = source.device
-        self._step = redraw
+        # Float32 stays uncompiled, as the reference, and for GPUs that Triton does not serve.
+        fast = self._device.type == "cuda" and precision == torch.bfloat16
+        self._step: Step = compiled_step() if fast else redraw
 
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         self._refresh()
@@ -42,7 +45,8 @@ class TorchSampler:
     ) -> Iterator[None]:
         """Advance some rows of ``chains``, yielding after each step."""
         device, lengths = self._device, plan.start.lengths[rows]
-        width = int(lengths.max())
+        # Padding is wasted work, but trimming it would give a compiled step a new shape.
+        width = int(lengths.max()) if self._step is redraw else chains.ids.shape[1]
         ids, present = to_device(Batch(chains.ids[rows, :width], lengths), device)
         log_probs = torch.tensor(chains.log_probs[rows, :width], device=device).float()
         ids, log_probs = pad(ids, (0, 1)), pad(log_probs, (0, 1))

@@ -27,7 +27,7 @@ def redraw(
     *,
     present: Tensor | None,
     forbidden: Tensor,
-    mask: int,
+    mask: int | None,
     top_k: int | None,
 ) -> tuple[Tensor, Tensor]:
     """The ids and log-probabilities after masking ``sites`` (``[samples, sites]``) and drawing.
@@ -35,7 +35,8 @@ def redraw(
     Both have a spare last column, which the model never sees, for draws that are not wanted.
     """
     width = ids.shape[1] - 1
-    logits = model(ids.scatter(1, sites, mask)[:, :width], present, sites % width)
+    seen = ids if mask is None else ids.scatter(1, sites, mask)
+    logits = model(seen[:, :width], present, sites % width)
     drawn = draw(logits.masked_fill(forbidden, -torch.inf), keys, temperature, top_k)
     chosen = logits.log_softmax(-1).gather(-1, drawn[..., None])[..., 0]
     return ids.scatter(1, sites, drawn), log_probs.scatter(1, sites, chosen)
