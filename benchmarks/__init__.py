@@ -1,0 +1,1 @@
+"""Measurements of speed and quality. The docs give the command for each."""

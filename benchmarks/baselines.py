@@ -1,0 +1,86 @@
+"""What bertgan is timed against, in the form of ``workloads``."""
+
+import time
+from functools import partial
+
+from benchmarks.workloads import HIDDEN, LENGTH, references, sentences
+
+
+def plain_loop(models):
+    """The thesis's way: float32 logits for whole sentences, in a batch of 50 kept on the host."""
+    import torch
+    from transformers import BertForMaskedLM
+
+    device, steps = ("cuda", 50) if torch.cuda.is_available() else ("cpu", 2)
+    model = BertForMaskedLM.from_pretrained(models / "bert").to(device)
+    ids = torch.tensor([[101, *[103] * LENGTH, 102]] * 50)
+
+    @torch.inference_mode()
+    def work():
+        for step in range(steps):
+            site = 1 + step % LENGTH
+            ids[:, site] = 103
+            logits = model(ids.to(device)).logits[:, site]
+            ids[:, site] = torch.multinomial(logits.softmax(-1), 1)[:, 0].cpu()
+
+    return work, {"units": len(ids) * steps}
+
+
+def nltk_bleu():
+    """BLEU against both corpora and Self-BLEU, for 3 of 1,000 samples. Each costs the same."""
+    from nltk.translate.bleu_score import SmoothingFunction, corpus_bleu
+
+    samples = [text.split() for text in sentences(1000, LENGTH, seed=0)]
+    scored, others = samples[:3], samples[1:]
+    corpora = [[text.split() for text in corpus] for corpus in references().values()]
+
+    def work():
+        for corpus in *corpora, others:
+            smoothing = SmoothingFunction().method1
+            assert corpus_bleu([corpus] * len(scored), scored, smoothing_function=smoothing) > 0
+
+    return work, {"units": len(scored)}
+
+
+def peak():
+    """Bare matrix products, in whichever library, shape and threading is fastest here."""
+    import torch
+
+    if torch.cuda.is_available():
+        precision = torch.bfloat16 if torch.cuda.get_device_capability()[0] >= 8 else torch.float32
+        x = torch.randn(8192, 8192, dtype=precision, device="cuda")
+
+        def work():
+            for _ in range(200):
+                x @ x
+
+        return work, {"units": 200 * 2 * 8192**3}
+
+    from bertgan.backends.torch.products import Dense
+    from bertgan.backends.torch.threads import side_by_side
+
+    rows, shapes = 2**15, [(HIDDEN, 4 * HIDDEN), (4 * HIDDEN, HIDDEN)]
+
+    @torch.no_grad()
+    def products(layer, x, count):
+        for _ in range(count):
+            layer(x)
+            yield
+
+    def multiply(layer, x, jobs):
+        side_by_side([products(layer, x, rows // len(x)) for _ in range(jobs)])
+
+    def speed(way):
+        start = time.perf_counter()
+        way()
+        return way.args[-1] / (time.perf_counter() - start)
+
+    ways = [
+        partial(multiply, layer, torch.randn(size, stock.in_features), jobs)
+        for stock in (torch.nn.Linear(*shape) for shape in shapes)
+        for layer in (stock, Dense(stock, precision=torch.float32))
+        for size in (512, 2048)
+        for jobs in {1, torch.get_num_threads()}
+    ]
+    best = max(ways, key=speed)
+    return best, {"units": best.args[-1] * rows * 2 * 4 * HIDDEN**2}

@@ -1,0 +1,160 @@
+"""Quality against passes: bert-base's samples in each order, beside the author's Gibbs samples.
+
+Usage: python -m benchmarks.passes WORK_FOLDER AUTHORS_SAMPLES.txt...
+
+Samples and their perplexities are kept in the folder, so a stopped run goes on. Exits with 1 if
+``sweep`` at 50 passes falls short of the author's 500 by more than the margins below.
+"""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from benchmarks.charts import BLUE, GREEN, GREY, ORANGE, publish
+from bertgan import Experiment
+from bertgan.bootstrap import Adapters
+from bertgan.domain.noise import Stream
+from bertgan.domain.sampling import sample_batches
+from bertgan.report.progress import shown, silent
+from bertgan.storage.run_folder import RunFolder
+from bertgan.storage.texts import read_texts
+
+# The sweep was tuned on seed 1.
+SEED, MANY, FEW = 2026, 1000, 96
+JUDGED, AUTHOR = ("sweep", 50), ("the author's Gibbs", 500)
+OTHERS = [
+    *(("sweep", passes) for passes in (10, 20, 30)),
+    ("gibbs", 200),
+    ("left-to-right", 40),
+    ("all-at-once", 10),
+]
+COLOURS = {"sweep": BLUE, "gibbs": GREY, "left-to-right": ORANGE, "all-at-once": GREEN}
+# How far each figure may move, and in which direction it gets worse.
+MARGINS = {
+    "Log-perplexity": +0.05,
+    "BLEU, BookCorpus": -1,
+    "BLEU, WikiText": -1,
+    "Self-unique bigrams": -1.5,
+}
+
+
+@dataclass(frozen=True)
+class Arm:
+    samples: list[str]
+    log_perplexities: np.ndarray
+
+    def figures(self, ngrams, count):
+        """Means, with their standard errors where each sample has a value of its own.
+
+        The n-gram scores depend on the count, so they are averaged over sets of that many.
+        """
+        ends = range(count, len(self.samples) + 1, count)
+        sets = [ngrams.measure(self.samples[end - count : end]).values for end in ends]
+        names = {"BLEU, BookCorpus": "bleu/tbc", "BLEU, WikiText": "bleu/wiki103"}
+        names["Self-unique bigrams"] = "unique2/self"
+        return {
+            "Log-perplexity": mean_and_error(self.log_perplexities),
+            **{label: (np.mean([s[name] for s in sets]), None) for label, name in names.items()},
+            "Repeated words, %": mean_and_error([repeated(text, 1) for text in self.samples]),
+            "Repeated bigrams, %": mean_and_error([repeated(text, 2) for text in self.samples]),
+        }
+
+
+def mean_and_error(values):
+    return np.mean(values), np.std(values, ddof=1) / np.sqrt(len(values))
+
+
+def repeated(text, order):
+    """The percentage of a sample's n-grams that it has already used.
+
+    >>> repeated("a b a b c", 1), repeated("a b a b c", 2)
+    (40.0, 25.0)
+    """
+    words = text.split()
+    grams = list(zip(*(words[n:] for n in range(order)), strict=False))
+    return 100 * (len(grams) - len(set(grams))) / len(grams)
+
+
+def draw(work, sampler, passes, count):
+    sampling = {"sampler": sampler, "steps": passes}
+    adapters = Adapters(Experiment(seed=SEED, sampling=sampling).config)
+    store, name = RunFolder(work), f"{sampler}-{passes}"
+    if missing := range(len(store.samples(name)), count):
+        source, stream = adapters.masked_source(adapters.model.folder), Stream(SEED).split("before")
+        with shown() as progress:
+            for batch in sample_batches(
+                source, stream, missing, adapters.batch_size, name, progress
+            ):
+                store.add_samples(name, batch)
+    return store.samples(name)
+
+
+def judged(path, samples, perplexity):
+    if not path.exists():
+        np.save(path, perplexity.log_perplexities(samples))
+    return Arm(samples, np.load(path))
+
+
+def cell(mean, error):
+    return f"{mean:.2f}" if error is None else f"{mean:.2f} ± {error:.2f}"
+
+
+def verdict(ours, theirs):
+    """A table of the two, and whether ours is within every margin."""
+    lines = ["| | Sweep, 50 passes | The author's Gibbs, 500 | Difference | Margin | Within it |"]
+    lines.append("|---|--:|--:|--:|--:|---|")
+    for name in ours:
+        gap = ours[name][0] - theirs[name][0]
+        # Repetition may not rise by more than chance explains: two standard errors.
+        margin = MARGINS.get(name) or 2 * np.hypot(ours[name][1], theirs[name][1])
+        lines.append(
+            f"| {name} | {cell(*ours[name])} | {cell(*theirs[name])} | {gap:+.3f} | {margin:+.2f} "
+            f"| {'yes' if gap / margin <= 1 else 'no'} |"
+        )
+    return lines, not any(line.endswith("| no |") for line in lines)
+
+
+def table(rows):
+    names = list(rows[AUTHOR])
+    yield f"| Order | Passes | {' | '.join(names)} |\n|---|{'--:|' * (1 + len(names))}"
+    for (order, passes), figures in rows.items():
+        yield f"| {order} | {passes} | {' | '.join(cell(*figures[name]) for name in names)} |"
+
+
+def chart(rows):
+    figure = Figure(figsize=(8, 3.4))
+    panels = {"Log-perplexity": "lower is better", "Self-unique bigrams": "higher is more varied"}
+    for axes, (name, hint) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+        axes.axhline(rows[AUTHOR][name][0], color="black", linewidth=0.6, linestyle=":")
+        for order in dict.fromkeys(order for order, _ in rows):
+            points = [(passes, *row[name]) for (o, passes), row in rows.items() if o == order]
+            passes, means, errors = zip(*points, strict=True)
+            errors, colour = [error or 0 for error in errors], COLOURS.get(order, "black")
+            axes.errorbar(passes, means, errors, marker="o", color=colour, label=order)
+        axes.set(xscale="log", xlabel="Passes of the model", ylabel=f"{name} ({hint})")
+        axes.set_xticks(ticks := [10, 20, 50, 100, 200, 500], map(str, ticks))
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=5)
+    return figure
+
+
+def main(work, authors):
+    (work / "samples").mkdir(parents=True, exist_ok=True)
+    ngrams, perplexity = Adapters(Experiment().config).metrics(silent)
+    theirs = [text for path in authors for text in read_texts(path)]
+    arms = {AUTHOR: judged(work / "author.npy", theirs, perplexity)}
+    for arm, count in {JUDGED: MANY, **dict.fromkeys(OTHERS, FEW)}.items():
+        arms[arm] = judged(work / "{}-{}.npy".format(*arm), draw(work, *arm, count), perplexity)
+        if arm == JUDGED:
+            lines, close = verdict(*(arms[key].figures(ngrams, MANY) for key in (JUDGED, AUTHOR)))
+            publish("sweep", lines)
+    rows = {arm: arms[arm].figures(ngrams, FEW) for arm in sorted(arms)}
+    publish("passes", list(table(rows)), chart(rows))
+    return close
+
+
+if __name__ == "__main__":
+    work, *authors = map(Path, sys.argv[1:])
+    sys.exit(0 if main(work, authors) else 1)

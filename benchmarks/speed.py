@@ -1,0 +1,86 @@
+"""Turn the benchmarks' results into the docs' table and chart.
+
+Usage: python -m benchmarks.speed RESULTS.json
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from benchmarks.charts import BLUE, GREY, publish
+from benchmarks.workloads import gibbs_flop
+
+BACKENDS = {"torch": "PyTorch", "jax": "JAX"}
+
+
+def read(report):
+    """Each benchmark's facts by name, with the seconds and rate of its fastest round."""
+    return {
+        each["name"].removeprefix("test_"): each["extra_info"]
+        | {"seconds": (best := each["stats"]["min"]), "rate": each["extra_info"]["units"] / best}
+        for each in report["benchmarks"]
+    }
+
+
+def rows(found):
+    """The benchmark's name, its label, its speed, and how that compares."""
+    plain, peak = found["plain_loop"]["rate"], found["peak"]["rate"]
+    yield "peak", "Bare matrix products", f"{peak / 1e9:,.0f} GFLOP/s", "The peak"
+    yield "plain_loop", "Gibbs, plain loop", f"{plain:,.1f} tokens/s", ""
+    for backend, label in BACKENDS.items():
+        rate = found[name := f"gibbs[{backend}]"]["rate"]
+        ratios = f"{rate / plain:.2f}× the plain loop; {rate * gibbs_flop() / peak:.0%} of the peak"
+        yield name, f"Gibbs, {label}", f"{rate:,.1f} tokens/s", ratios
+    for backend, label in BACKENDS.items():
+        rate = found[name := f"sweep[{backend}]"]["rate"]
+        cost = found[f"gibbs[{backend}]"]["rate"] / rate
+        yield name, f"Sweep, {label}", f"{rate:,.1f} passes/s", f"{cost:.2f}× a Gibbs pass's time"
+    for backend, label in BACKENDS.items():
+        seconds = found[name := f"gan_step[{backend}]"]["seconds"]
+        yield name, f"GAN step, {label}", f"{seconds:.3g} s", ""
+    for backend, label in BACKENDS.items():
+        rate = found[name := f"perplexity[{backend}]"]["rate"]
+        yield name, f"Perplexity, {label}", f"{rate:,.1f} samples/s", ""
+    nltk = 1000 / found["nltk"]["rate"]
+    few, many = (found[f"ngrams[{count}]"]["seconds"] for count in (1000, 10_000))
+    yield "nltk", "NLTK, 1,000 samples", f"{nltk:,.0f} s", "Extrapolated"
+    yield "ngrams[1000]", "N-grams, 1,000 samples", f"{few:.2f} s", f"{nltk / few:,.0f}× NLTK"
+    yield "ngrams[10000]", "N-grams, 10,000", f"{many:.2f} s", f"{many / few:.1f}× the time"
+
+
+def table(found, machine):
+    torch, cpu = found["gibbs[torch]"], machine["cpu"]
+    yield (
+        f"Measured on {cpu['count']} cores of {cpu['brand_raw']}. Device: `{torch['device']}`. "
+        f"Sampling in {torch['precision']}.\n"
+    )
+    yield "| Work | Speed | Comparison | Warm-up, s | Memory, GB |\n|---|--:|---|--:|--:|"
+    for name, label, speed, comparison in rows(found):
+        facts = found[name]
+        warm_up = max(0, facts["first_seconds"] - facts["seconds"])
+        memory = f"{facts['host_bytes'] / 1e9:.1f}"
+        if "gpu_bytes" in facts:
+            memory += f", and {facts['gpu_bytes'] / 1e9:.1f} on the GPU"
+        yield f"| {label} | {speed} | {comparison} | {warm_up:.1f} | {memory} |"
+
+
+def chart(found):
+    rates = {"Plain loop": found["plain_loop"]["rate"]}
+    rates |= {f"bertgan, {label}": found[f"gibbs[{b}]"]["rate"] for b, label in BACKENDS.items()}
+    rates["At the peak"] = found["peak"]["rate"] / gibbs_flop()
+    figure = Figure(figsize=(6.5, 2.2))
+    axes = figure.subplots()
+    bars = axes.barh(list(rates), list(rates.values()), color=[GREY, BLUE, BLUE, "#cccccc"])
+    axes.bar_label(bars, fmt="{:,.1f}", padding=3)
+    axes.invert_yaxis()
+    axes.margins(x=0.1)
+    axes.set_xlabel("Gibbs sampling: tokens redrawn per second")
+    return figure
+
+
+if __name__ == "__main__":
+    report = json.loads(Path(sys.argv[1]).read_text("utf-8"))
+    found = read(report)
+    publish("speed", list(table(found, report["machine_info"])), chart(found))

@@ -1,0 +1,46 @@
+"""``pytest --benchmark-only``. Each workload checks its own result."""
+
+import pytest
+
+from benchmarks import baselines, workloads
+
+each_backend = pytest.mark.parametrize("backend", ["torch", "jax"])
+
+
+@pytest.mark.benchmark(group="sampling")
+class TestSampling:
+    def test_plain_loop(self, measure, models):
+        measure(baselines.plain_loop, models, rounds=3)
+
+    def test_peak(self, measure):
+        measure(baselines.peak)
+
+    @each_backend
+    def test_gibbs(self, measure, models, backend):
+        measure(workloads.sampling, models, backend, "gibbs")
+
+    @each_backend
+    def test_sweep(self, measure, models, backend):
+        measure(workloads.sampling, models, backend, "sweep", rounds=3)
+
+
+@each_backend
+@pytest.mark.benchmark(group="GAN step")
+def test_gan_step(measure, models, backend):
+    measure(workloads.gan_step, models, backend, rounds=2)
+
+
+@each_backend
+@pytest.mark.benchmark(group="perplexity")
+def test_perplexity(measure, models, backend):
+    measure(workloads.perplexity, models, backend, rounds=3)
+
+
+@pytest.mark.benchmark(group="n-gram scores")
+class TestNgrams:
+    @pytest.mark.parametrize("count", [1000, 10_000])
+    def test_ngrams(self, measure, count):
+        measure(workloads.ngrams, count)
+
+    def test_nltk(self, measure):
+        measure(baselines.nltk_bleu, rounds=3)

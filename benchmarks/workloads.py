@@ -1,0 +1,102 @@
+"""What bertgan is timed on. Each function returns the work to time, and facts about it.
+
+``units`` is how much one call does. Frameworks are imported late, so that a process holds only
+the one that it measures.
+"""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from bertgan import Experiment
+from bertgan.bootstrap import Adapters
+from bertgan.domain.batching import pad
+from bertgan.domain.noise import Stream
+from bertgan.metrics.ngrams import NgramMetric
+from bertgan.metrics.perplexity import Perplexity
+from bertgan.report.progress import silent
+from tests.toys import save_random_bert
+
+LENGTH, HIDDEN, LAYERS, TOKENS = 40, 768, 12, 30522
+
+
+def save_models(folder):
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    save_random_bert(folder / "bert")
+    GPT2LMHeadModel(GPT2Config()).save_pretrained(folder / "gpt2")
+
+
+def gibbs_flop():
+    """The arithmetic of one step of one sample of bert-base, with the single-site savings.
+
+    >>> round(50 * gibbs_flop() / 1e9, 1)
+    337.9
+    """
+    width = LENGTH + 2
+    per_query, keys_and_values = 10 * HIDDEN**2 + 2 * width * HIDDEN, 2 * HIDDEN**2 * width
+    queries = (LAYERS - 1) * width + 1
+    return 2 * (queries * per_query + LAYERS * keys_and_values + HIDDEN**2 + HIDDEN * TOKENS)
+
+
+def sampling(models, backend, sampler):
+    """A whole stage on a GPU. On a CPU, a few steps of one batch."""
+    settings = {"model": models / "bert", "backend": backend, "sampling.sampler": sampler}
+    adapters = Adapters(Experiment(**settings).config)
+    if not adapters.backend.gpu_memory:
+        settings |= {"sampling.count": adapters.batch_size, "sampling.steps": 6}
+        adapters = Adapters(Experiment(**settings).config)
+    source, config = adapters.masked_source(models / "bert"), adapters.config.sampling
+
+    def work():
+        for first in range(0, config.count, adapters.batch_size):
+            samples = np.arange(config.count)[first : first + adapters.batch_size]
+            assert len(source(Stream(0), samples, lambda share: None)) == len(samples)
+
+    where = {"device": adapters.backend.device, "precision": adapters.backend.precision}
+    return work, {"units": config.count * config.steps, **where}
+
+
+def gan_step(models, backend):
+    """Both updates, on 32 sentences of 20 ids."""
+    gan = Adapters(Experiment(model=models / "bert", backend=backend).config).gan()
+    words = np.random.default_rng(0).integers(1000, TOKENS, (32, 18))
+    real = pad([[gan.vocabulary.start, *row, gan.vocabulary.end] for row in words])
+
+    def work():
+        assert gan.step(real, 1, 108)["generator_gradient_norm"] > 0
+
+    return work, {"units": 1}
+
+
+def perplexity(models, backend):
+    device = Adapters(Experiment(backend=backend).config).backend
+    numbers = SimpleNamespace(encode=lambda texts: [list(map(int, t.split())) for t in texts])
+    metric = Perplexity(device.causal(models / "gpt2"), numbers, 50256, 1024, "random", silent)
+    samples = sentences(1000 if device.gpu_memory else 48, LENGTH, seed=0)
+
+    def work():
+        assert metric.measure(samples).values["perplexity"] > 1
+
+    return work, {"units": len(samples)}
+
+
+def ngrams(count):
+    """Every n-gram score, with the counting of the references."""
+    samples, corpora = sentences(count, LENGTH, seed=0), references()
+
+    def work():
+        assert 0 < NgramMetric(corpora).measure(samples).values["self_bleu"] < 100
+
+    return work, {"units": count}
+
+
+def references():
+    """Two corpora of the thesis's sizes."""
+    return {"long": sentences(5000, 24, seed=1), "short": sentences(5000, 13, seed=2)}
+
+
+def sentences(count, length, seed):
+    """Words drawn by Zipf's law."""
+    words = np.random.default_rng(seed).zipf(1.2, (count, length)) % 30_000
+    return [" ".join(map(str, row)) for row in words]
