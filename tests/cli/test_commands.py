@@ -30,8 +30,10 @@ def test_the_baseline_the_judge_and_validation_can_be_left_out(bertgan, config):
     assert not any(word in done.out for word in ("baseline", "perplexity", "validation"))
 
 
-def test_generate_gives_exactly_n_samples_at_any_batch_size(bertgan, toy_bert):
+@pytest.mark.parametrize("sampler", ["sweep", "gibbs", "left-to-right", "all-at-once"])
+def test_generate_gives_exactly_n_samples_at_any_batch_size(bertgan, toy_bert, sampler):
     def generate(*options):
+        options = "--sampler", sampler, "--precision", "float32", *options
         return bertgan("generate", "--model", toy_bert, "-n", 7, "--length", 6, *options).out
 
     samples = generate("--batch-size", 3)

@@ -1,5 +1,7 @@
 """What a CPU can prove of the step that a GPU replays."""
 
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -72,3 +74,12 @@ def test_a_ninth_shape_still_compiles(compiler, toy_bert):
     for length in range(1, 10):
         assert sample(compiled, "gibbs", [length], 1) == sample(eager, "gibbs", [length], 1)
     assert compiler.frame_count == 9
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="Inductor needs g++ to compile for a CPU")
+def test_inductors_own_kernels_draw_the_same_tokens(monkeypatch, toy_bert):
+    # Among other things, the noise's int32 arithmetic must still wrap around.
+    monkeypatch.setattr(products, "onednn_serves", lambda weight: False)
+    eager, compiled = samplers(TorchBackend("cpu", "float32").generator(toy_bert))
+    assert sample(compiled, "sweep", [9, 6, 7]) == sample(eager, "sweep", [9, 6, 7])
+    torch.compiler.reset()

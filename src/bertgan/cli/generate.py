@@ -32,6 +32,9 @@ def generate(
     seed: Seed = None,
     backend: Backend = None,
     device: Device = None,
+    precision: Annotated[
+        str | None, Option(metavar="NAME", help="float32 or bfloat16. Default: by device.")
+    ] = None,
 ) -> None:
     """Print samples of a masked language model, one to a line."""
     sampling = {
@@ -45,6 +48,7 @@ def generate(
         "special_tokens": False,
     }
     settings = {"model": model, "seed": seed, "backend": backend, "device": device}
+    settings["precision"] = precision
     adapters = Adapters(configure(given(settings), {"sampling": given(sampling)}))
     mask, unfinished = adapters.tokenizer.mask, []
     with shown() as progress:

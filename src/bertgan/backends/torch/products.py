@@ -5,6 +5,7 @@ The operators used here are those that ``torch.compile`` emits for a frozen mode
 """
 
 import platform
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -85,13 +86,14 @@ class _Product(torch.autograd.Function):
         return _product(slope, weight.T), _product(slopes.T, rows.T), of_bias
 
 
+_differentiable_product: Callable[..., Tensor] = _Product.apply
+
+
 class _Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = _Product.apply(x, self.weight, self.bias)
-        return y
+        return _differentiable_product(x, self.weight, self.bias)
 
 
 class _Conv1D(Conv1D):
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = _Product.apply(x, self.weight.T, self.bias)
-        return y
+        return _differentiable_product(x, self.weight.T, self.bias)

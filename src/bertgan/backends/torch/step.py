@@ -6,12 +6,21 @@ from torch import Tensor
 from bertgan.backends.torch.bert import SiteBert
 from bertgan.domain.noise import gumbel
 
+# Noise over the whole vocabulary takes dozens of temporaries. A CPU makes it for this many draws
+# at a time, so that they stay in its cache.
+_DRAWS_IN_CACHE = 8
+
 
 def draw(logits: Tensor, keys: Tensor, temperature: Tensor | float, top_k: int | None) -> Tensor:
     """One token id for each key, by Gumbel-max. ``logits`` has one more axis than ``keys``."""
     if top_k is None or top_k >= logits.shape[-1]:
         ids = torch.arange(logits.shape[-1], dtype=torch.int32, device=logits.device)
-        return (logits.float() / temperature + gumbel(keys[..., None], ids, torch)).argmax(-1)
+        size = _DRAWS_IN_CACHE if logits.is_cpu else keys.numel()
+        pieces = zip(
+            logits.flatten(0, -2).split(size), keys.reshape(-1, 1).split(size), strict=True
+        )
+        best = [(x.float() / temperature + gumbel(k, ids, torch)).argmax(-1) for x, k in pieces]
+        return torch.cat(best).view_as(keys)
     logits, ids = logits.topk(top_k)
     scores = logits.float() / temperature + gumbel(keys[..., None], ids.int(), torch)
     return ids.gather(-1, scores.argmax(-1, keepdim=True))[..., 0]
