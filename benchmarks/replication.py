@@ -11,28 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
+from bertgan.report.published import CURVES
 from bertgan.storage.run_folder import RunFolder
 
-# From the logs and samples of Longwill (2020). Curves: mean and SD over his 20 trials, of each
-# window of 12 steps. Scores: mean and SD over sets of 96 of his samples.
-CURVES = {
-    "fake_mean_token_id": (
-        [1567, 1634, 1699, 1757, 1823, 1862, 1909, 1930, 1949],
-        [43, 30, 28, 29, 23, 23, 29, 24, 38],
-    ),
-    "discriminator_loss": (
-        [1.248, 0.877, 0.649, 0.533, 0.475, 0.442, 0.419, 0.410, 0.397],
-        [0.071, 0.145, 0.112, 0.091, 0.068, 0.044, 0.029, 0.029, 0.029],
-    ),
-    "mean_logit_real": (
-        [-0.254, 0.154, 0.788, 1.293, 1.786, 2.197, 2.517, 2.689, 2.762],
-        [0.217, 0.404, 0.437, 0.491, 0.597, 0.546, 0.407, 0.273, 0.225],
-    ),
-    "mean_logit_fake": (
-        [-0.957, -2.305, -2.764, -2.870, -2.863, -2.806, -2.872, -2.912, -2.970],
-        [0.240, 0.176, 0.147, 0.211, 0.208, 0.228, 0.208, 0.167, 0.122],
-    ),
-}
+# Mean and SD over sets of 96 of Longwill's (2020) samples.
 SCORES = {
     "bleu/tbc": {"before": (7.8, 1.2), "after": (11.4, 1.2)},
     "bleu/wiki103": {"before": (9.0, 0.8), "after": (9.6, 0.9)},

@@ -5,6 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import tomli_w
 from hypothesis import settings
 
 from bertgan.cli import main
@@ -72,6 +73,14 @@ def toy_settings(toy_bert, toy_gpt, toy_gpt2, tmp_path_factory):
         "validation": {"batches": 1, "count": 2, "steps": 10},
         "scoring": {"judge": str(toy_gpt2), "bleu_order": 2},
     }
+
+
+@pytest.fixture
+def config(toy_settings, tmp_path, monkeypatch):
+    """The name of a file of the toy settings, in a new working directory."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "toy.toml").write_text(tomli_w.dumps(toy_settings))
+    return "toy.toml"
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bertgan.backends import fairseq
 from bertgan.backends.tokenizers import CausalTokens, WordPieces
 from bertgan.config import Config
 from bertgan.domain import estimators, plans
@@ -78,8 +79,9 @@ class Adapters:
         return model
 
     @cached_property
-    def judge(self) -> Checkpoint | None:
-        name = self.config.scoring.judge
+    def judge(self) -> Checkpoint | fairseq.FairseqJudge | None:
+        if (name := self.config.scoring.judge).startswith(fairseq.PREFIX):
+            return fairseq.FairseqJudge(name)
         return None if name == "none" else checkpoints.fetch(name)
 
     @cached_property
@@ -100,18 +102,22 @@ class Adapters:
         best, room = (_BATCH_ON_GPU, gpu // 2) if gpu else (_BATCH_ON_CPU, _BATCH_BYTES_ON_CPU)
         return int(np.clip(room // (4 * max(logits, cache)), 1, best))
 
+    def models(self) -> dict[str, Checkpoint | fairseq.FairseqJudge]:
+        """Those that the settings name, by role."""
+        models = {"model": self.model, "baseline": self.baseline, "judge": self.judge}
+        return {role: model for role, model in models.items() if model}
+
     def manifest(self) -> dict[str, Any]:
         """What the results depend on, besides the settings."""
-        models = {"model": self.model, "baseline": self.baseline, "judge": self.judge}
         return {
             "versions": {"python": platform.python_version()}
-            | {library: version(library) for library in _LIBRARIES + self.backend.libraries},
+            | {library: version(library) for library in _LIBRARIES + self.backend.libraries}
+            | (self.judge.versions if isinstance(self.judge, fairseq.FairseqJudge) else {}),
             "device": self.backend.device,
             "precision": self.backend.precision,
             "models": {
                 role: {"name": model.name, "revision": model.revision}
-                for role, model in models.items()
-                if model
+                for role, model in self.models().items()
             },
             "corpora": {name: {"sha256": corpus.sha256} for name, corpus in self.corpora.items()},
         }
@@ -187,6 +193,8 @@ class Adapters:
         ngrams = NgramMetric(texts, bleu_order=scoring.bleu_order, cased=scoring.cased)
         if not (judge := self.judge):
             return [ngrams]
+        if isinstance(judge, fairseq.FairseqJudge):
+            return [ngrams, fairseq.FairseqPerplexity(judge, progress, scoring.cased)]
         model, tokens = self.backend.causal(judge.folder), CausalTokens(judge.folder, judge.config)
         return [
             ngrams,

@@ -1,20 +1,21 @@
 """Experiment: a trial's settings, run in a folder."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from bertgan.backends import fairseq
 from bertgan.bootstrap import Adapters
 from bertgan.config import Config, configure, flatten, preset, read_settings
-from bertgan.domain.batching import split_by_length
+from bertgan.domain.batching import Split, split_by_length
 from bertgan.domain.noise import Stream
 from bertgan.domain.trial import Trial
 from bertgan.errors import BertganError
-from bertgan.ports import Evaluation
-from bertgan.report.progress import shown, silent
+from bertgan.ports import Evaluation, Progress
+from bertgan.report.progress import chosen
+from bertgan.reporting import read_arms, write_page
 from bertgan.storage import checkpoints, corpora
 from bertgan.storage.run_folder import RunFolder
 
@@ -46,13 +47,14 @@ class Experiment:
 
     def __init__(self, **settings: Any) -> None:
         config = configure(settings)
+        judges = fairseq if config.scoring.judge.startswith(fairseq.PREFIX) else checkpoints
         #: The validated settings, read-only, with paths made absolute.
         self.config: Config = configure(
             settings,
             {
                 "model": checkpoints.anchored(config.model),
                 "baseline.model": checkpoints.anchored(config.baseline.model),
-                "scoring.judge": checkpoints.anchored(config.scoring.judge),
+                "scoring.judge": judges.anchored(config.scoring.judge),
                 "data.corpora": [corpora.anchored(source) for source in config.data.corpora],
             },
         )
@@ -67,43 +69,60 @@ class Experiment:
         """A TOML file, such as a run's ``config.toml``, with some settings changed."""
         return cls(**read_settings(Path(path)) | flatten(settings))
 
-    def run(self, out: str | Path, *, progress: bool = True) -> Result:
+    def download(self) -> dict[str, Path]:
+        """Fetch every model and corpus, so that a run needs no network. Returns where each is."""
+        adapters = Adapters(self.config)
+        paths = {name: corpus.path for name, corpus in adapters.corpora.items()}
+        return paths | {model.name: model.folder for model in adapters.models().values()}
+
+    def check(self) -> None:
+        """Raise any :class:`BertganError` that :meth:`run` would raise before its long work."""
+        self._prepare()
+
+    def run(
+        self, out: str | Path, *, keep_models: bool = True, progress: bool | Progress = True
+    ) -> Result:
         """Run the trial in the folder ``out``, or go on with it if it was stopped there.
 
         Settings, corpora and models are checked before any long work. A folder that holds
-        anything but this same trial is refused with a :class:`BertganError`. Progress goes to
-        standard error.
+        anything but this same trial is refused with a :class:`BertganError`. Without
+        ``keep_models``, the trained models are deleted at the end. Progress goes to standard
+        error, or to a function of a task's name, its work done and its work in all.
         """
         folder = RunFolder(Path(out).expanduser())
-        if not (self._begun_in(folder) and "after" in folder.evaluations()):
+        if not self.finished_in(folder.path):
             self._run(folder.path, progress)
-        stages = folder.evaluations()
-        samples = {stage: folder.samples(stage) for stage in stages}
-        return Result(folder.path, stages, samples, folder.training())
+        folder.tidy(keep_models)
+        if not (folder.path / "report.html").exists():
+            write_page(read_arms([folder.path]), folder.path)
+        return Result(folder.path, folder.evaluations(), folder.all_samples(), folder.training())
 
-    def _run(self, out: Path, show_progress: bool) -> None:
-        config, stream = self.config, Stream(self.config.seed)
-        adapters = Adapters(config)
-        manifest, selection, tokenizer = (
-            adapters.manifest(),
-            adapters.selection(),
-            adapters.tokenizer,
-        )
+    def finished_in(self, out: str | Path) -> bool:
+        """Whether the folder holds this trial, finished. It is refused as :meth:`run` would."""
+        folder = RunFolder(Path(out).expanduser())
+        return self._begun_in(folder) and folder.finished()
+
+    def _prepare(self) -> tuple[Adapters, dict[str, Any], Split]:
+        config, adapters = self.config, Adapters(self.config)
+        manifest, selection = adapters.manifest(), adapters.selection()
         split = split_by_length(
             selection,
-            stream.split("batches"),
+            Stream(config.seed).split("batches"),
             config.training.batch_size,
             config.training.batches,
             config.validation.batches,
         )
         adapters.check_models()
+        return adapters, manifest | {"sentences": selection.counts()}, split
 
-        folder = RunFolder(out, tokenizer)
-        with folder.locked(), shown() if show_progress else nullcontext(silent) as progress:
+    def _run(self, out: Path, show: bool | Progress) -> None:
+        config, (adapters, manifest, split) = self.config, self._prepare()
+        folder = RunFolder(out, adapters.tokenizer)
+        with folder.locked(), chosen(show) as progress:
             if self._begun_in(folder):
                 _check_inputs(folder, manifest)
             else:
-                folder.begin(config.model_dump(), manifest | {"sentences": selection.counts()})
+                folder.begin(config.model_dump(), manifest)
             Trial(
                 baseline=adapters.baseline_source if adapters.baseline else None,
                 untrained=partial(adapters.masked_source, adapters.model.folder),
@@ -113,8 +132,8 @@ class Experiment:
                 split=split,
                 count=config.sampling.count,
                 batch_size=adapters.batch_size,
-                mask=tokenizer.mask,
-                stream=stream,
+                mask=adapters.tokenizer.mask,
+                stream=Stream(config.seed),
                 store=folder,
                 progress=progress,
             ).run()

@@ -121,7 +121,20 @@ class Proposal:
     handle: object
 
 
-class Generator(Protocol):
+class Trainable(Protocol):
+    """A model with its optimiser."""
+
+    def state(self) -> dict[str, Floats]:
+        """The weights and the optimiser's state, after a step. Valid until the next step."""
+
+    def restore(self, state: Mapping[str, Floats]) -> None:
+        """Go on from a ``state`` of the same backend."""
+
+    def save(self, folder: Path) -> None:
+        """Write the model in Hugging Face's format, as float32 safetensors."""
+
+
+class Generator(Trainable, Protocol):
     """A masked language model that can be trained."""
 
     def propose(
@@ -148,11 +161,8 @@ class Generator(Protocol):
     def sampler(self) -> Sampler:
         """A sampler that always sees this generator's current weights."""
 
-    def save(self, folder: Path) -> None:
-        """Write the model in Hugging Face's format, as float32 safetensors."""
 
-
-class Discriminator(Protocol):
+class Discriminator(Trainable, Protocol):
     """An encoder with one logit, which is high for real text."""
 
     def score(self, batch: Batch) -> Floats:
@@ -180,9 +190,6 @@ class Discriminator(Protocol):
         The result has the shape of ``candidates``: ``[sentences, sites, candidates]``.
         """
 
-    def save(self, folder: Path) -> None:
-        """Write the model in Hugging Face's format, as float32 safetensors."""
-
 
 class Baseline(Protocol):
     """A causal language model to sample from."""
@@ -209,6 +216,8 @@ class Backend(Protocol):
     device: str
     #: In bytes; 0 on a CPU.
     gpu_memory: int
+    #: How many GPUs the framework sees.
+    gpus: int
     #: What samplers compute in: ``float32`` or ``bfloat16``.
     precision: str
 
@@ -245,6 +254,8 @@ class Scores:
     #: For each value, everything that it depends on besides the samples' text.
     signatures: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    #: Standard errors over samples. If ``None``, a trial finds them by measuring subsets.
+    errors: dict[str, float] | None = None
 
 
 class Metric(Protocol):
@@ -289,11 +300,19 @@ class TrialStore(Protocol):
     def evaluations(self) -> dict[str, Evaluation]:
         """The scores of the finished stages."""
 
-    def add_evaluation(self, stage: str, evaluation: Evaluation) -> None:
-        """Finish a stage."""
+    def add_evaluation(
+        self, stage: str, evaluation: Evaluation, errors: Mapping[str, float]
+    ) -> None:
+        """Finish a stage, with its scores' standard errors over samples."""
 
     def write_training(self, records: Sequence[Mapping[str, object]]) -> None:
         """Replace the training log."""
+
+    def save_snapshot(self, step: int, models: Mapping[str, Trainable]) -> None:
+        """Keep the state of training after a step that is already in the log."""
+
+    def restore_snapshot(self, models: Mapping[str, Trainable]) -> list[dict[str, Any]]:
+        """Put the models as they were at the last snapshot, if any. Returns the log up to it."""
 
     def save_models(self, generator: Saveable, discriminator: Saveable) -> None:
         """Finish training."""

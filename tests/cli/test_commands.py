@@ -1,14 +1,6 @@
 import json
 
 import pytest
-import tomli_w
-
-
-@pytest.fixture
-def config(toy_settings, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "toy.toml").write_text(tomli_w.dumps(toy_settings))
-    return "toy.toml"
 
 
 def test_a_stage_is_scored_just_as_its_file_is(bertgan, config, toy_settings, tmp_path):
@@ -75,6 +67,16 @@ def test_names_stay_text_in_the_table(bertgan, tmp_path):
         ("run toy.toml --device cuda:99", "no device cuda:99"),
         ("run toy.toml --device cuda:99 --backend jax", 'pip install "jax[cuda13]"'),
         ("run toy.toml --out toy.toml", "is not a run"),
+        ("run toy.toml --set scoring.judge=fairseq:model.pt", "model.pt, which does not exist"),
+        ("study toy.toml --seeds 1,two", "--seeds takes numbers"),
+        ("study toy.toml --seeds 1,2,1", "seed 1 is given more than once"),
+        ("study toy.toml --seeds ,", "at least one seed"),
+        ("study toy.toml --seeds 1,-2", "seed = -2"),
+        ("study toy.toml --set training.batch_size=50", "60 sentences read"),
+        ("study toy.toml --out .", "is not a study"),
+        ("study toy.toml --scheduler nothing://127.0.0.1:1", "Check the address"),
+        ("report .", "is not a run"),
+        ("download toy.toml --set model=no/such/folder", "Check the name"),
         ("generate --sampler shuffle", "'gibbs'"),
         ("score missing.txt", "Cannot read missing.txt"),
         ("score toy.toml --ref other.txt", "NAME=FILE"),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
 from bertgan.errors import BertganError
@@ -30,7 +31,10 @@ def write(folder: Path, config: Mapping[str, Any], weights: Mapping[str, Floats]
     config = {key: value for key, value in config.items() if key != "torch_dtype"}
     text = json.dumps(config | {"dtype": "float32"}, indent=2, sort_keys=True)
     (folder / "config.json").write_text(text + "\n", "utf-8")
-    save_file(dict(weights), folder / "model.safetensors", {"format": "pt"})
+    try:
+        save_file(dict(weights), folder / "model.safetensors", {"format": "pt"})
+    except SafetensorError as error:  # how safetensors reports a full disk
+        raise OSError(str(error)) from error
     # safetensors makes a file that only its owner can read.
     shutil.copymode(folder / "config.json", folder / "model.safetensors")
 

@@ -4,9 +4,12 @@ import sys
 
 import typer
 
+from bertgan.cli.download import download
 from bertgan.cli.generate import generate
+from bertgan.cli.report import report
 from bertgan.cli.run import run
 from bertgan.cli.score import score
+from bertgan.cli.study import study
 from bertgan.errors import BertganError
 
 app = typer.Typer(
@@ -16,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in run, generate, score:
+for command in run, study, report, download, generate, score:
     app.command()(command)
 
 

@@ -1,14 +1,25 @@
 """Options and output that the commands share."""
 
+import signal
 import sys
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Exit, Option
 
 from bertgan.errors import BertganError
+from bertgan.experiment import Experiment
 
+Source = Annotated[
+    str, Argument(metavar="[PRESET|FILE.toml]", help="tiny, quick, thesis, or a file.")
+]
+Changes = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
+]
+KeepModels = Annotated[bool, Option(help="Whether a finished trial keeps its trained models.")]
 Seed = Annotated[int | None, Option(metavar="N", help="The seed of every random draw.")]
 Backend = Annotated[str | None, Option(metavar="NAME", help="torch (the default) or jax.")]
 Device = Annotated[
@@ -37,6 +48,44 @@ def assignments(texts: Iterable[str]) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             settings[key] = value
     return settings
+
+
+def experiment(source: str, changes: Iterable[str] | None, **options: Any) -> Experiment:
+    """A preset or a file, under ``--set`` and then the other options."""
+    load = Experiment.from_file if source.lower().endswith(".toml") else Experiment.from_preset
+    return load(source, **assignments(changes or []) | given(options))
+
+
+def seed_list(text: str) -> list[int]:
+    """Seeds with commas or spaces between them.
+
+    >>> seed_list("9, 1990 99,")
+    [9, 1990, 99]
+    """
+    try:
+        return [int(seed) for seed in text.replace(",", " ").split()]
+    except ValueError:
+        raise BertganError(f"--seeds takes numbers, as in 9,1990,99, not {text!r}.") from None
+
+
+@contextmanager
+def resumable(out: Path) -> Iterator[None]:
+    """Turn Ctrl-C and SIGTERM into a message, and the shell's usual status for each."""
+    received: int = signal.SIGINT
+
+    def interrupt(number: int, frame: object) -> None:
+        nonlocal received
+        received = number
+        raise KeyboardInterrupt
+
+    earlier = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    except KeyboardInterrupt:
+        print(f"Stopped. The same command goes on from what is in {out}.", file=sys.stderr)
+        raise Exit(128 + received) from None
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def warn(warnings: Iterable[str]) -> None:

@@ -24,7 +24,7 @@ def score(
         Option("--ref", metavar="wiki103|tbc|starter|NAME=FILE", help="References. Repeatable."),
     ] = None,
     judge: Annotated[
-        str, Option(metavar="MODEL", help="A causal model, such as openai-community/gpt2.")
+        str, Option(metavar="MODEL", help="Such as openai-community/gpt2, or fairseq:PATH.")
     ] = "none",
     bleu_order: Annotated[int, Option(metavar="N", help="BLEU's longest n-gram.")] = 4,
     cased: Annotated[bool, Option("--cased", help="Tell upper case from lower.")] = False,

@@ -1,15 +1,78 @@
-"""All the metrics' scores for one set of samples."""
+"""All the metrics' scores for one set of samples, and how far chance moves them."""
 
 from collections.abc import Sequence
 
-from bertgan.ports import Evaluation, Metric
+import numpy as np
+
+from bertgan.ports import Evaluation, Floats, Metric, Scores
+
+#: The jackknife deals the samples into this many groups, or one each if they are fewer.
+GROUPS = 20
 
 
 def evaluate(
     samples: Sequence[str], metrics: Sequence[Metric], warnings: Sequence[str] = ()
 ) -> Evaluation:
     """Gather what each metric finds, after the ``warnings`` already known."""
-    found = [metric.measure(samples) for metric in metrics]
+    return _gather(samples, [metric.measure(samples) for metric in metrics], warnings)
+
+
+def evaluate_with_errors(
+    samples: Sequence[str], metrics: Sequence[Metric], warnings: Sequence[str] = ()
+) -> tuple[Evaluation, dict[str, float]]:
+    """The same, and the standard errors over samples of the scores that have one."""
+    found, errors = [metric.measure(samples) for metric in metrics], dict[str, float]()
+    for metric, scores in zip(metrics, found, strict=True):
+        errors |= jackknife(metric, samples) if scores.errors is None else scores.errors
+    return _gather(samples, found, warnings), errors
+
+
+def jackknife(metric: Metric, samples: Sequence[str]) -> dict[str, float]:
+    """Standard errors, from leaving out each of g groups: ``sqrt((g − 1) · variance)``.
+
+    A bootstrap would repeat samples, which Self-BLEU and unique n-grams take for collapse.
+    """
+    if (groups := min(GROUPS, len(samples))) < 2:
+        return {}
+    subsets = [
+        metric.measure([s for number, s in enumerate(samples) if number % groups != group]).values
+        for group in range(groups)
+    ]
+    columns = {name: np.array([each[name] for each in subsets], float) for name in subsets[0]}
+    return {
+        name: float(np.sqrt((groups - 1) * values.var()))
+        for name, values in columns.items()
+        if not np.isnan(values).any()
+    }
+
+
+def perplexity_scores(logs: Floats, signature: str) -> Scores:
+    """Both means of the samples' perplexities, from their logarithms; NaN is left out.
+
+    >>> [round(mean, 6) for mean in perplexity_scores(np.log([2, 8]), "").values.values()]
+    [5.0, 4.0]
+    """
+    scored, errors = logs[~np.isnan(logs)], dict[str, float]()
+    scores = Scores(errors=errors)
+    for name, mean in ("perplexity", "arithmetic"), ("perplexity_geometric", "geometric"):
+        scores.values[name] = None
+        scores.signatures[name] = f"mean:{mean}|{signature}"
+    if len(scored):
+        scores.values["perplexity"] = float(np.exp(scored).mean())
+        scores.values["perplexity_geometric"] = float(np.exp(scored.mean()))
+    if len(scored) > 1:
+        root = np.sqrt(len(scored) - 1)
+        errors["perplexity"] = float(np.exp(scored).std() / root)
+        errors["perplexity_geometric"] = float(np.exp(scored.mean()) * scored.std() / root)
+    if unscored := len(logs) - len(scored):
+        scores.warnings.append(
+            f"Perplexity leaves out {unscored} of {len(logs)} samples, which are too short "
+            "for this judge to score any token."
+        )
+    return scores
+
+
+def _gather(samples: Sequence[str], found: Sequence[Scores], warnings: Sequence[str]) -> Evaluation:
     return Evaluation(
         count=len(samples),
         mean_length=sum(len(sample.split()) for sample in samples) / len(samples),

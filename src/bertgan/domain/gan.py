@@ -60,12 +60,12 @@ class Gan:
     recipe: Recipe
     stream: Stream
 
-    def train(self, split: Split, progress: Progress) -> Iterator[dict[str, object]]:
-        """Train, yielding a record of each step. An epoch's last one holds its validation."""
+    def train(self, split: Split, progress: Progress, done: int = 0) -> Iterator[dict[str, object]]:
+        """Yield a record of each step after ``done``. An epoch's last one holds its validation."""
         per_epoch = len(split.training)
         steps = self.recipe.epochs * per_epoch
-        progress("training", 0, steps)
-        for step, real in enumerate(split.training * self.recipe.epochs, 1):
+        progress("training", done, steps)
+        for step, real in enumerate((split.training * self.recipe.epochs)[done:], done + 1):
             epoch = (step - 1) // per_epoch + 1
             record: dict[str, object] = {"step": step, "epoch": epoch}
             record |= self.step(real, step, steps)

@@ -6,11 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from bertgan.domain.batching import Split
-from bertgan.domain.evaluation import evaluate
+from bertgan.domain.evaluation import evaluate_with_errors
 from bertgan.domain.gan import Gan
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling import Source, sample_batches, undrawn_warnings
-from bertgan.ports import Metric, Progress, TrialStore
+from bertgan.ports import Metric, Progress, Trainable, TrialStore
+
+# Training runs for this many times as long as its last snapshot took, before it takes another.
+_WORK_PER_SNAPSHOT = 20
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,9 @@ class Trial:
             self._sample(stage, load(), missing)
         with self._timed("scoring"):
             samples = self.store.samples(stage)
-            evaluation = evaluate(samples, self.metrics(), undrawn_warnings(samples, self.mask))
-        self.store.add_evaluation(stage, evaluation)
+            warnings = undrawn_warnings(samples, self.mask)
+            evaluation, errors = evaluate_with_errors(samples, self.metrics(), warnings)
+        self.store.add_evaluation(stage, evaluation, errors)
 
     def _sample(self, stage: str, source: Source, missing: range) -> None:
         stream = self.stream.split(stage)
@@ -63,12 +67,23 @@ class Trial:
                 self.store.add_samples(stage, next(batches))
 
     def _train(self) -> None:
-        with self._timed("training"):
-            gan, records = self.gan(), []
-            for record in gan.train(self.split, self.progress):
-                records.append(record)
+        gan = self.gan()
+        models: dict[str, Trainable] = {
+            "generator": gan.generator,
+            "discriminator": gan.discriminator,
+        }
+        records = self.store.restore_snapshot(models)
+        steps = gan.train(self.split, self.progress, done=len(records))
+        # The first snapshot follows the first step, so that a disk too small shows at once.
+        due = time.perf_counter()
+        for step in range(len(records) + 1, gan.recipe.epochs * len(self.split.training) + 1):
+            with self._timed("training"):
+                records.append(next(steps))
                 self.store.write_training(records)
-            self.store.save_models(gan.generator, gan.discriminator)
+                if (start := time.perf_counter()) >= due:
+                    self.store.save_snapshot(step, models)
+                    due = start + (1 + _WORK_PER_SNAPSHOT) * (time.perf_counter() - start)
+        self.store.save_models(gan.generator, gan.discriminator)
 
     @contextmanager
     def _timed(self, task: str) -> Iterator[None]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bertgan.domain.batching import pad
+from bertgan.domain.evaluation import perplexity_scores
 from bertgan.ports import Floats, Judge, Progress, Scores, Tokenizer
 
 # Bounds the logits held at once: 512 tokens of GPT-2 take 100 MB.
@@ -39,25 +40,11 @@ class Perplexity:
 
     def measure(self, samples: Sequence[str]) -> Scores:
         """``perplexity`` is the thesis's arithmetic mean; one bad sample can swamp it."""
-        logs = self.log_perplexities(samples)
-        scored = logs[~np.isnan(logs)]
-        scores = Scores()
         signature = (
             f"judge:{self.name}|start:{'no' if self.start is None else 'yes'}|end:no"
             f"|window:{self.positions}|case:{'mixed' if self.cased else 'lower'}"
         )
-        for name, mean in ("perplexity", "arithmetic"), ("perplexity_geometric", "geometric"):
-            scores.values[name] = None
-            scores.signatures[name] = f"mean:{mean}|{signature}"
-        if len(scored):
-            scores.values["perplexity"] = float(np.exp(scored).mean())
-            scores.values["perplexity_geometric"] = float(np.exp(scored.mean()))
-        if unscored := len(logs) - len(scored):
-            scores.warnings.append(
-                f"Perplexity leaves out {unscored} of {len(logs)} samples, which are too short "
-                "for this judge to score any token."
-            )
-        return scores
+        return perplexity_scores(self.log_perplexities(samples), signature)
 
     def log_perplexities(self, samples: Sequence[str]) -> Floats:
         """Each sample's mean negative log-probability; NaN if it has no token to score."""

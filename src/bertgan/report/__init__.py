@@ -1,1 +1,1 @@
-"""What people read: progress and tables."""
+"""What people read: progress, tables, charts and the report's page."""

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
 
 from rich import progress as bars
@@ -15,6 +15,13 @@ _SECONDS_BETWEEN_LINES = 30
 
 def silent(task: str, done: int, total: int) -> None:
     """Show nothing."""
+
+
+def chosen(progress: bool | Progress) -> AbstractContextManager[Progress]:
+    """The caller's own function, or else the display or silence."""
+    if callable(progress):
+        return nullcontext(progress)
+    return shown() if progress else nullcontext(silent)
 
 
 @contextmanager

@@ -1,12 +1,17 @@
 """Scores for the terminal."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from rich import box
+from rich.cells import cell_len
 from rich.table import Table
 from rich.text import Text
 
 from bertgan.ports import Evaluation
+
+if TYPE_CHECKING:
+    from bertgan.report import summary
 
 
 def score_table(columns: Mapping[str, Evaluation]) -> Table:
@@ -20,6 +25,18 @@ def score_table(columns: Mapping[str, Evaluation]) -> Table:
     table.add_row("mean_length", *(_figure(each.mean_length) for each in evaluations))
     for name in sorted(evaluations[0].scores, key=lambda name: name.startswith("unique")):
         table.add_row(Text(name), *(_figure(each.scores[name]) for each in evaluations))
+    return table
+
+
+def summary_table(source: "summary.Table") -> Table:
+    """One of a report's tables. It is as wide as it needs, so that no figure is broken."""
+    rows = [source.headings, *source.texts()]
+    width = sum(max(map(cell_len, column)) + 3 for column in zip(*rows, strict=True)) - 3
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, width=width)
+    for heading in source.headings:
+        table.add_column(heading, justify="right" if source.holds_figures(heading) else "left")
+    for row in source.texts():
+        table.add_row(*map(Text, row))
     return table
 
 

@@ -42,9 +42,10 @@ _STARTER = Path(__file__).parents[1] / "data" / "starter.txt"
 
 @dataclass(frozen=True)
 class Corpus:
-    """Sentences, and the checksum of the file that they came from."""
+    """Sentences, and the file that they came from with its checksum."""
 
     sentences: list[str]
+    path: Path
     sha256: str
 
 
@@ -74,7 +75,7 @@ def _read(path: Path) -> Corpus:
                 " ".join(known.replacements.get(word, word) for word in sentence.split())
                 for sentence in sentences
             ]
-    return Corpus(sentences, sha256)
+    return Corpus(sentences, path, sha256)
 
 
 def _locate(name: str) -> Path:

@@ -1,23 +1,30 @@
 """The run folder: the TrialStore port on disk."""
 
 import json
-import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
+import numpy as np
 import tomli_w
 from filelock import FileLock, Timeout
 
 from bertgan.errors import BertganError
-from bertgan.ports import Evaluation, Saveable
+from bertgan.ports import Evaluation, Saveable, Trainable
+from bertgan.storage.files import (
+    discard_unfinished,
+    read_json,
+    remove,
+    replacing,
+    write_json,
+    write_text,
+)
 
-FORMAT = 1
 _LOCK = ".lock"
-_UNFINISHED = ".unfinished"
+_MODELS = ("discriminator", "generator")
 
 
 class RunFolder:
@@ -27,6 +34,7 @@ class RunFolder:
         self.path = path
         self.config = path / "config.toml"
         self.generator = path / "generator"
+        self._snapshot = path / "snapshot.npz"
         self._tokenizer = tokenizer
 
     def holds_run(self) -> bool:
@@ -55,88 +63,108 @@ class RunFolder:
                 raise BertganError(
                     f"Cannot write to {self.path}: {error.strerror}. Choose another folder."
                 ) from None
+            discard_unfinished(self.path)
             yield
 
     def begin(self, settings: Mapping[str, Any], manifest: Mapping[str, Any]) -> None:
         """Record what a new run is."""
-        self._write_json("manifest.json", {**manifest, "seconds": {}})
-        _write(self.config, tomli_w.dumps(settings))
+        write_json(self.path / "manifest.json", {**manifest, "seconds": {}})
+        write_text(self.config, tomli_w.dumps(settings))
 
     def manifest(self) -> dict[str, Any]:
-        return self._read_json("manifest.json")
+        return read_json(self.path / "manifest.json")
 
     def samples(self, stage: str) -> list[str]:
         path = self._samples(stage)
         return path.read_text("utf-8").split("\n")[:-1] if path.exists() else []
 
+    def all_samples(self) -> dict[str, list[str]]:
+        """Those of each finished stage."""
+        return {stage: self.samples(stage) for stage in self.evaluations()}
+
     def add_samples(self, stage: str, samples: Sequence[str]) -> None:
-        _write(self._samples(stage), "".join(f"{s}\n" for s in (*self.samples(stage), *samples)))
+        write_text(
+            self._samples(stage), "".join(f"{s}\n" for s in (*self.samples(stage), *samples))
+        )
 
     def evaluations(self) -> dict[str, Evaluation]:
         if not (self.path / "results.json").exists():
             return {}
-        stages = self._read_json("results.json")["stages"]
+        stages = read_json(self.path / "results.json")["stages"]
         return {stage: Evaluation(**fields) for stage, fields in stages.items()}
 
-    def add_evaluation(self, stage: str, evaluation: Evaluation) -> None:
+    def errors(self) -> dict[str, dict[str, float]]:
+        """Each stage's standard errors over its samples."""
+        path = self.path / "errors.json"
+        return dict(read_json(path)["stages"]) if path.exists() else {}
+
+    def finished(self) -> bool:
+        return "after" in self.evaluations()
+
+    def add_evaluation(
+        self, stage: str, evaluation: Evaluation, errors: Mapping[str, float]
+    ) -> None:
+        write_json(self.path / "errors.json", {"stages": self.errors() | {stage: errors}})
         stages = self.evaluations() | {stage: evaluation}
-        self._write_json("results.json", {"stages": {k: asdict(v) for k, v in stages.items()}})
+        write_json(
+            self.path / "results.json", {"stages": {k: asdict(v) for k, v in stages.items()}}
+        )
 
     def training(self) -> list[dict[str, Any]]:
         lines = (self.path / "training.jsonl").read_text("utf-8").splitlines()
         return [json.loads(line) for line in lines]
 
     def write_training(self, records: Sequence[Mapping[str, object]]) -> None:
-        _write(self.path / "training.jsonl", "".join(f"{json.dumps(r)}\n" for r in records))
+        write_text(self.path / "training.jsonl", "".join(f"{json.dumps(r)}\n" for r in records))
+
+    def save_snapshot(self, step: int, models: Mapping[str, Trainable]) -> None:
+        arrays: dict[str, Any] = {
+            f"{role}:{key}": array
+            for role, model in models.items()
+            for key, array in model.state().items()
+        }
+        with replacing(self._snapshot) as unfinished, unfinished.open("wb") as file:
+            np.savez(file, step=step, **arrays)
+
+    def restore_snapshot(self, models: Mapping[str, Trainable]) -> list[dict[str, Any]]:
+        if not self._snapshot.exists():
+            return []
+        try:
+            with np.load(self._snapshot) as arrays:
+                for role, model in models.items():
+                    keys = [key for key in arrays if key.startswith(f"{role}:")]
+                    model.restore({key.partition(":")[2]: arrays[key] for key in keys})
+                return self.training()[: int(arrays["step"])]
+        except (BadZipFile, EOFError, ValueError) as error:
+            raise BertganError(
+                f"{self._snapshot} is damaged. Delete it, and training starts again."
+            ) from error
 
     def save_models(self, generator: Saveable, discriminator: Saveable) -> None:
         # The generator's folder comes last, because it marks training as finished.
-        for name, model in ("discriminator", discriminator), ("generator", generator):
-            folder, unfinished = self.path / name, self.path / f".{name}{_UNFINISHED}"
-            for stale in folder, unfinished:
-                shutil.rmtree(stale, ignore_errors=True)
-            unfinished.mkdir()
-            model.save(unfinished)
-            if self._tokenizer:
-                self._tokenizer.save(unfinished)
-            unfinished.rename(folder)
+        for name, model in zip(_MODELS, (discriminator, generator), strict=True):
+            remove(self.path / name)
+            with replacing(self.path / name) as unfinished:
+                unfinished.mkdir()
+                model.save(unfinished)
+                if self._tokenizer:
+                    self._tokenizer.save(unfinished)
+        remove(self._snapshot)
 
     def trained(self) -> bool:
         # The models are large, and users delete them once a trial is over.
-        return self.generator.is_dir() or "after" in self.evaluations()
+        return self.generator.is_dir() or self.finished()
+
+    def tidy(self, keep_models: bool) -> None:
+        """Delete what a finished trial no longer needs."""
+        remove(self._snapshot)
+        for name in () if keep_models else _MODELS:
+            remove(self.path / name)
 
     def add_time(self, task: str, seconds: float) -> None:
         manifest = self.manifest()
         manifest["seconds"][task] = round(manifest["seconds"].get(task, 0) + seconds, 2)
-        self._write_json("manifest.json", manifest)
+        write_json(self.path / "manifest.json", manifest)
 
     def _samples(self, stage: str) -> Path:
         return self.path / "samples" / f"{stage}.txt"
-
-    def _read_json(self, name: str) -> dict[str, Any]:
-        path = self.path / name
-        try:
-            content = dict(json.loads(path.read_text("utf-8")))
-        except (TypeError, ValueError) as error:
-            raise BertganError(f"{path} is damaged ({error}). Choose another folder.") from None
-        if "format" not in content:
-            raise BertganError(f"{path} was not written by bertgan. Choose another folder.")
-        if (found := content.pop("format")) != FORMAT:
-            raise BertganError(
-                f"{path} has format {found}, and this bertgan reads format {FORMAT}. Upgrade "
-                "bertgan, or choose another folder."
-            )
-        return content
-
-    def _write_json(self, name: str, content: Mapping[str, Any]) -> None:
-        _write(self.path / name, json.dumps({"format": FORMAT, **content}, indent=2) + "\n")
-
-
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(exist_ok=True)
-    unfinished = path.with_name(f".{path.name}{_UNFINISHED}")
-    with unfinished.open("w", encoding="utf-8", newline="\n") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    unfinished.replace(path)

@@ -19,6 +19,7 @@ class JaxBackend:
 
     def __init__(self, device: str, precision: str) -> None:
         gpus = _gpus()
+        self.gpus = len(gpus)
         if device == "auto":
             device = "cuda" if gpus else "cpu"
         kind, _, index = device.partition(":")

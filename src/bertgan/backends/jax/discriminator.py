@@ -1,5 +1,6 @@
 """The Discriminator port."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -48,6 +49,12 @@ class JaxDiscriminator:
         packed = Packed(batch, self._learner.device)
         parts = zip(packed.chunks, packed.spread(candidates.astype(np.int32), sites), strict=True)
         return packed.collect([_sensitivity(self._learner.model, *part) for part in parts], sites)
+
+    def state(self) -> dict[str, Floats]:
+        return self._learner.state()
+
+    def restore(self, state: Mapping[str, Floats]) -> None:
+        self._learner.restore(state)
 
     def save(self, folder: Path) -> None:
         save(self._learner.model, self._config, folder)

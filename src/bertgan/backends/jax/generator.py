@@ -1,6 +1,6 @@
 """The Generator port."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -70,6 +70,12 @@ class JaxGenerator:
 
     def sampler(self) -> JaxSampler:
         return JaxSampler(self._learner, self._precision)
+
+    def state(self) -> dict[str, Floats]:
+        return self._learner.state()
+
+    def restore(self, state: Mapping[str, Floats]) -> None:
+        self._learner.restore(state)
 
     def save(self, folder: Path) -> None:
         save(self._learner.model, self._config, folder)

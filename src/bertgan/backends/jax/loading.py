@@ -65,9 +65,14 @@ def load(
     return model
 
 
+def named_params(model: nnx.Module) -> dict[str, nnx.Param[jax.Array]]:
+    """The parameters, under the names that transformers uses."""
+    return {n.stored_as: n for _, n in nnx.iter_graph(model) if isinstance(n, nnx.Param)}
+
+
 def save(model: nnx.Module, config: Mapping[str, Any], folder: Path) -> None:
-    params = (node for _, node in nnx.iter_graph(model) if isinstance(node, nnx.Param))
-    weights.write(folder, config, {p.stored_as: np.asarray(p.get_value()) for p in params})
+    arrays = {name: np.asarray(param.get_value()) for name, param in named_params(model).items()}
+    weights.write(folder, config, arrays)
 
 
 def _canonical(name: str) -> str:

@@ -1,5 +1,6 @@
 """What the generator and the discriminator share: the weights with their optimiser."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from functools import partial
 from typing import Any, Generic
@@ -8,10 +9,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from flax import nnx
 
-from bertgan.backends.jax.loading import Model
+from bertgan.backends.jax.loading import Model, named_params
 from bertgan.domain.noise import Stream
-from bertgan.ports import Update
+from bertgan.ports import Floats, Update
 
 
 class Learner(Generic[Model]):
@@ -33,6 +35,26 @@ class Learner(Generic[Model]):
         settings = jax.tree.map(np.float32, asdict(update))
         self.model, self._state = _adamw(self.model, self._state, gradient, settings)
         return float(norm)
+
+    def state(self) -> dict[str, Floats]:
+        adam = self._state[0]
+        return {"count": np.asarray(adam.count)} | {
+            key: np.asarray(param.get_value()) for key, param in self._params(adam).items()
+        }
+
+    def restore(self, state: Mapping[str, Floats]) -> None:
+        put = partial(jax.device_put, device=self.device, may_alias=False)
+        adam, *rest = jax.device_put(_start(self.model), self.device)
+        for key, param in self._params(adam).items():
+            param.set_value(put(state[key]))
+        self._state = adam._replace(count=put(state["count"])), *rest
+
+    def _params(self, adam: optax.ScaleByAdamState) -> dict[str, nnx.Param[jax.Array]]:
+        return {
+            f"{name}/{part}": param
+            for part, tree in {"weight": self.model, "mu": adam.mu, "nu": adam.nu}.items()
+            for name, param in named_params(tree).items()
+        }
 
 
 def dropout_key(key: int | None, *part: int) -> np.int32 | None:

@@ -17,13 +17,14 @@ class TorchBackend:
     libraries = ("torch", "transformers")
 
     def __init__(self, device: str, precision: str) -> None:
+        self.gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
         if device == "auto":
-            device = "cuda" if torch.cuda.is_available() else "cpu"
+            device = "cuda" if self.gpus else "cpu"
         kind, _, index = device.partition(":")
-        if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+        if kind == "cuda" and int(index or 0) >= self.gpus:
             raise BertganError(
                 f"There is no device {device}: PyTorch {torch.__version__} sees "
-                f"{torch.cuda.device_count()} GPUs. Use the device cpu, or install a CUDA build "
+                f"{self.gpus} GPUs. Use the device cpu, or install a CUDA build "
                 "of PyTorch (https://pytorch.org/get-started/)."
             )
         self._device = torch.device(device)

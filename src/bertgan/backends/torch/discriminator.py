@@ -1,5 +1,6 @@
 """The Discriminator port."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -52,6 +53,12 @@ class TorchDiscriminator:
         slopes = at_sites(slopes, torch.tensor(sites, device=model.device).long())
         options = table[torch.tensor(candidates, device=model.device)]
         return torch.einsum("bsh,bskh->bsk", slopes, options).cpu().numpy()
+
+    def state(self) -> dict[str, Floats]:
+        return self._optimiser.state()
+
+    def restore(self, state: Mapping[str, Floats]) -> None:
+        self._optimiser.restore(state)
 
     def save(self, folder: Path) -> None:
         save(self._model, self._config, folder)

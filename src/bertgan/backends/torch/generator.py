@@ -1,6 +1,6 @@
 """The Generator port."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -52,7 +52,13 @@ class TorchGenerator:
         return self._optimiser.step(update)
 
     def sampler(self) -> TorchSampler:
-        return TorchSampler(self._model, lambda: self._optimiser.steps, self._precision)
+        return TorchSampler(self._model, lambda: self._optimiser.version, self._precision)
+
+    def state(self) -> dict[str, Floats]:
+        return self._optimiser.state()
+
+    def restore(self, state: Mapping[str, Floats]) -> None:
+        self._optimiser.restore(state)
 
     def save(self, folder: Path) -> None:
         save(self._model, self._config, folder)

@@ -1,25 +1,26 @@
 """What the generator and the discriminator share: the optimiser, and keyed dropout."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 
-from bertgan.ports import Update
+from bertgan.ports import Floats, Update
 
 
 class Optimiser:
     """AdamW that takes all its settings from each step's ``Update``."""
 
     def __init__(self, model: torch.nn.Module) -> None:
-        self._weights = list(model.parameters())
-        self._adam = torch.optim.AdamW(self._weights, fused=True)
-        self.steps = 0
+        self._weights = dict(model.named_parameters())
+        self._adam = torch.optim.AdamW(self._weights.values(), fused=True)
+        #: Rises whenever the weights change.
+        self.version = 0
 
     def clip(self, update: Update) -> float:
         """Clip the gradient gathered so far, and return the norm that it had."""
-        return float(torch.nn.utils.clip_grad_norm_(self._weights, update.clip))
+        return float(torch.nn.utils.clip_grad_norm_(self._weights.values(), update.clip))
 
     def step(self, update: Update) -> float:
         """Clip, step, and free the gradient. Returns its norm before clipping."""
@@ -29,8 +30,27 @@ class Optimiser:
         )
         self._adam.step()
         self._adam.zero_grad()
-        self.steps += 1
+        self.version += 1
         return norm
+
+    def state(self) -> dict[str, Floats]:
+        return {
+            f"{name}/{part}": tensor.detach().cpu().numpy()
+            for name, weight in self._weights.items()
+            for part, tensor in {"weight": weight, **self._adam.state[weight]}.items()
+        }
+
+    @torch.no_grad()
+    def restore(self, state: Mapping[str, Floats]) -> None:
+        for key in state:
+            name, _, part = key.partition("/")
+            weight = self._weights[name]
+            tensor = torch.tensor(state[key], device=weight.device)
+            if part == "weight":
+                weight.copy_(tensor)
+            else:
+                self._adam.state[weight][part] = tensor
+        self.version += 1
 
 
 @contextmanager

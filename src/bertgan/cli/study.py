@@ -1,0 +1,42 @@
+"""``bertgan study``."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from bertgan.cli import common
+from bertgan.cli.report import show_report
+from bertgan.study import Study
+
+
+def study(
+    source: common.Source = "quick",
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The study folder. Default: runs/NAME-study.")
+    ] = None,
+    seeds: Annotated[
+        str | None, Option(metavar="N,N,...", help="Default: the thesis's twenty.")
+    ] = None,
+    changes: common.Changes = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler. Default: this machine.")
+    ] = None,
+    keep_models: common.KeepModels = True,
+    backend: common.Backend = None,
+    device: common.Device = None,
+) -> None:
+    """Run a trial for each seed, or those that are still missing, and report them."""
+    experiment = common.experiment(source, changes, backend=backend, device=device)
+    plan = Study(experiment, None if seeds is None else common.seed_list(seeds))
+    out = out or Path("runs", f"{Path(source).stem}-study")
+    with common.resumable(out):
+        result = plan.run(out, scheduler=scheduler, keep_models=keep_models)
+    if result.trials:
+        show_report([out], [], out / "report.html")
+    for seed, reason in result.failures.items():
+        print(f"Error: seed {seed} failed. {reason}", file=sys.stderr)
+    if result.failures:
+        print("The same command redoes only what is missing.", file=sys.stderr)
+        raise Exit(1)

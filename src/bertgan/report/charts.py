@@ -1,0 +1,98 @@
+"""The report's charts, as SVG."""
+
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from bertgan.report import published
+from bertgan.report.arms import Arm
+
+_CURVES = {
+    "fake_mean_token_id": "Mean token id of the fakes",
+    "discriminator_loss": "Discriminator's loss",
+    "mean_logit_real": "Its mean logit on real text",
+    "mean_logit_fake": "Its mean logit on fakes",
+}
+_MARKERS: dict[str, dict[str, Any]] = {
+    "before": {"marker": "o", "fillstyle": "none"},
+    "after": {"marker": "^", "alpha": 0.7},
+    "baseline": {"marker": "x"},
+}
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_BAND = "#cccccc"
+
+
+def svg(chart: Callable[[Sequence[Arm], Figure], None], arms: Sequence[Arm]) -> bytes:
+    """Draw a chart, leaving its text for the browser to set."""
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        matplotlib.rcParams["svg.fonttype"] = "none"
+        matplotlib.rcParams["svg.hashsalt"] = "bertgan"
+        matplotlib.rcParams["text.parse_math"] = False
+        matplotlib.rcParams["axes.spines.top"] = matplotlib.rcParams["axes.spines.right"] = False
+        figure, file = Figure(layout="constrained"), io.BytesIO()
+        chart(arms, figure)
+        figure.savefig(file, format="svg", metadata={"Date": None})
+    return file.getvalue()
+
+
+def training(arms: Sequence[Arm], figure: Figure) -> None:
+    """Each step's mean over trials, and each window's, over the author's mean ± 2 SD."""
+    figure.set_size_inches(10, 5.6)
+    band, window = all(published.same_training(arm.changes) for arm in arms), published.WINDOW
+    for axes, (key, title) in zip(figure.subplots(2, 2).flat, _CURVES.items(), strict=True):
+        axes.set(title=title, xlabel="Training step")
+        axes.xaxis.get_major_locator().set_params(integer=True)
+        if band:
+            means, sds = map(np.array, published.CURVES[key])
+            middles = window * np.arange(len(means)) + (window + 1) / 2
+            axes.fill_between(middles, means - 2 * sds, means + 2 * sds, color=_BAND, linewidth=0)
+        for index, arm in enumerate(arms):
+            values = np.mean([[step[key] for step in trial.training] for trial in arm.trials], 0)
+            curve = np.array([np.arange(1, len(values) + 1), values])
+            windows = curve[:, : len(values) // window * window].reshape(2, -1, window).mean(2)
+            axes.plot(*curve, color=_colour(index), linewidth=0.8, alpha=0.6)
+            axes.plot(*windows, color=_colour(index), marker="o", markersize=4)
+    author = [Patch(color=_BAND, label="Longwill (2020), mean ± 2 SD")] if band else []
+    _legend(figure, [*_arm_keys(arms), *author])
+
+
+def quality_and_diversity(arms: Sequence[Arm], figure: Figure) -> None:
+    """BLEU against Self-BLEU, with a panel for each corpus and a point for each trial and stage."""
+    scores = list(dict.fromkeys(s for arm in arms for s in arm.signatures if s.startswith("bleu/")))
+    rows = -(-len(scores) // 2)
+    figure.set_size_inches(10, 0.5 + 3.3 * rows)
+    for place, score in enumerate(scores, 1):
+        axes = figure.add_subplot(rows, min(2, len(scores)), place)
+        axes.set(xlabel="self_bleu (lower is more varied)", ylabel=f"{score} (higher is closer)")
+        for index, arm in enumerate(arms):
+            for stage in arm.stages if score in arm.signatures else ():
+                points = np.array([arm.values(stage, "self_bleu"), arm.values(stage, score)], float)
+                axes.plot(*points, color=_colour(index), linestyle="", **_MARKERS[stage])
+    stages = [
+        Line2D([], [], color="grey", linestyle="", label=stage, **marker)
+        for stage, marker in _MARKERS.items()
+        if any(stage in arm.stages for arm in arms)
+    ]
+    _legend(figure, [*_arm_keys(arms), *stages])
+
+
+def _colour(index: int) -> str:
+    return _COLOURS[index % len(_COLOURS)]
+
+
+def _arm_keys(arms: Sequence[Arm]) -> list[Patch]:
+    return [Patch(color=_colour(index), label=arm.name) for index, arm in enumerate(arms)]
+
+
+def _legend(figure: Figure, keys: Sequence[Patch | Line2D]) -> None:
+    labels = [str(key.get_label()) for key in keys]
+    figure.legend(keys, labels, loc="outside upper center", ncols=4, frameon=False)

@@ -1,0 +1,71 @@
+"""A table as CSV, Markdown or LaTeX. Users' text stays text in each."""
+
+import csv
+import io
+import re
+
+from bertgan.report.statistics import Estimate
+from bertgan.report.summary import CHANGE, Cell, Table
+
+_MARKDOWN = re.compile(r"[\\`*_{}\[\]<>|$&~#]")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    # After a row's end, a bare [ or * would be read as an argument.
+    | {"[": "{[}", "*": "{*}", "±": r"$\pm$", "−": "$-$"}
+)
+
+
+def as_csv(table: Table) -> str:
+    """Unrounded, with a column for each SD and each end of an interval."""
+
+    def fields(heading: str, cell: Cell) -> dict[str, object]:
+        if isinstance(cell, str):
+            # A spreadsheet would run such a cell as a formula.
+            return {heading.lower(): f"'{cell}" if cell.startswith(tuple("=+-@\t\r")) else cell}
+        if not table.holds_figures(heading):
+            return {heading.lower(): None}
+        cell = cell or Estimate(None)
+        if heading == CHANGE:
+            return {"change": cell.value, "change_low": cell.low, "change_high": cell.high}
+        return {heading.lower(): cell.value, f"{heading.lower()}_sd": cell.sd}
+
+    rows = [
+        {key: value for name in table.headings for key, value in fields(name, row[name]).items()}
+        for row in table.rows
+    ]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def as_markdown(table: Table) -> str:
+    figures = [table.holds_figures(heading) for heading in table.headings]
+    rows = [table.headings, ["--:" if figure else "---" for figure in figures]]
+    rows += [
+        [text if figure else _MARKDOWN.sub(r"\\\g<0>", text) for text, figure in pairs]
+        for pairs in (zip(row, figures, strict=True) for row in table.texts())
+    ]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def as_latex(table: Table) -> str:
+    """A ``tabular`` that needs no package."""
+
+    def column(heading: str) -> str:
+        if table.holds_figures(heading):
+            return "r"
+        return r"p{0.24\linewidth}" if heading in ("Before", "After", "Baseline") else "l"
+
+    def line(row: list[str]) -> str:
+        return " & ".join(text.translate(_LATEX) for text in row) + r" \\"
+
+    begin = rf"\begin{{tabular}}{{{''.join(map(column, table.headings))}}}"
+    lines = [begin, r"\hline", line(table.headings), r"\hline", *map(line, table.texts())]
+    return "\n".join([*lines, r"\hline", r"\end{tabular}", ""])
+
+
+FORMATS = {"csv": as_csv, "md": as_markdown, "tex": as_latex}

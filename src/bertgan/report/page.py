@@ -1,0 +1,23 @@
+"""The report as one HTML page that needs no other file."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bertgan.report import charts, published, summary
+from bertgan.report.arms import Arm
+
+
+def page(arms: Sequence[Arm]) -> str:
+    loader = PackageLoader("bertgan.report", "")
+    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    return templates.get_template("page.html").render(
+        arms=arms,
+        cautions=list(summary.cautions(arms)),
+        scores=summary.score_tables(arms),
+        samples=summary.sample_table(arms),
+        window=published.WINDOW,
+        training=b64encode(charts.svg(charts.training, arms)).decode(),
+        quality=b64encode(charts.svg(charts.quality_and_diversity, arms)).decode(),
+    )

@@ -1,0 +1,115 @@
+"""The thesis's Tables 4.1 to 4.4 for some arms, and what a reader must know beside them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from bertgan.report import published
+from bertgan.report.arms import STAGES, Arm
+from bertgan.report.statistics import Estimate, change, mean
+
+Cell = str | Estimate | None
+
+CHANGE = "After − before"
+_THESIS = "Longwill (2020)"
+_SAMPLES_SHOWN = 5
+# Each table's file name, its title, and how the names of its scores begin.
+_SCORE_TABLES = [
+    ("bleu", "Table 4.2: BLEU and Self-BLEU", ("bleu/", "self_bleu")),
+    ("unique", "Table 4.3: Unique n-grams, %", ("unique2/", "unique3/", "unique4/")),
+    ("perplexity", "Table 4.4: Perplexity", ("perplexity",)),
+]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows that map the same headings to cells. ``None`` is an empty cell."""
+
+    #: Of its files.
+    name: str
+    title: str
+    rows: list[dict[str, Cell]]
+
+    @property
+    def headings(self) -> list[str]:
+        """Those of the columns that are not empty."""
+        return [key for key in self.rows[0] if any(row[key] is not None for row in self.rows)]
+
+    def holds_figures(self, heading: str) -> bool:
+        return any(isinstance(row[heading], Estimate) for row in self.rows)
+
+    def texts(self) -> list[list[str]]:
+        """The cells as people read them."""
+        return [[str(row[heading] or "") for heading in self.headings] for row in self.rows]
+
+
+def sample_table(arms: Sequence[Arm]) -> Table:
+    """The first samples of each arm's first trial."""
+    rows: list[dict[str, Cell]] = []
+    for arm in arms:
+        trial = arm.trials[0]
+        for number in range(min(_SAMPLES_SHOWN, len(trial.samples["after"]))):
+            row: dict[str, Cell] = {"Run": arm.name, "Seed": str(trial.seed)}
+            row |= {stage.title(): None for stage in STAGES}
+            rows.append(row | {stage.title(): trial.samples[stage][number] for stage in arm.stages})
+    return Table("samples", "Table 4.1: Uncurated samples", rows)
+
+
+def score_tables(arms: Sequence[Arm]) -> list[Table]:
+    """A row for each score and arm, and one for the published figures where they are comparable."""
+    scores = dict.fromkeys(score for arm in arms for score in arm.signatures)
+    tables = [
+        Table(name, title, [row for s in scores if s.startswith(kinds) for row in _rows(arms, s)])
+        for name, title, kinds in _SCORE_TABLES
+    ]
+    return [table for table in tables if table.rows]
+
+
+def cautions(arms: Sequence[Arm]) -> Iterator[str]:
+    """Missing seeds, the scores' own warnings, and scores that differ in kind between arms."""
+    for arm in arms:
+        if arm.missing:
+            yield f"{arm.name} is incomplete. Missing seeds: {listed(arm.missing)}."
+        seeds: dict[str, list[int]] = {}
+        for trial in arm.trials:
+            for stage, evaluation in trial.stages.items():
+                for warning in evaluation.warnings:
+                    seeds.setdefault(f"{stage}: {warning}", []).append(trial.seed)
+        for warning, each in seeds.items():
+            yield f"{arm.name} (seed {listed(each)}), {warning}"
+    kinds: dict[str, set[str]] = {}
+    for arm in arms:
+        for score, signature in arm.signatures.items():
+            kinds.setdefault(score, set()).add(signature)
+    if unlike := [score for score, signatures in kinds.items() if len(signatures) > 1]:
+        yield f"Not comparable between these runs, whose signatures differ: {listed(unlike)}."
+
+
+def listed(items: Sequence[object]) -> str:
+    return ", ".join(map(str, items))
+
+
+def _rows(arms: Sequence[Arm], score: str) -> Iterator[dict[str, Cell]]:
+    scored = [arm for arm in arms if score in arm.signatures]
+    for arm in scored:
+        means = {stage: mean(arm.values(stage, score)) for stage in arm.stages}
+        yield _row(score, arm.name, means, change(arm, score))
+    # The one row stands beside every arm, so a figure in it must suit them all.
+    theirs = {}
+    for stage in STAGES:
+        figures = {published.score(arm.changes, stage, score) for arm in scored}
+        if None not in figures and (figure := figures.pop()):
+            theirs[stage] = figure
+    if theirs:
+        yield _row(score, _THESIS, theirs, None)
+
+
+def _row(score: str, run: str, means: dict[str, Estimate], gap: Estimate | None) -> dict[str, Cell]:
+    before, after, baseline = (means.get(stage) for stage in STAGES)
+    return {
+        "Score": score,
+        "Run": run,
+        "Before": before,
+        "After": after,
+        CHANGE: gap,
+        "Baseline": baseline,
+    }

@@ -1,0 +1,102 @@
+"""Reports, from run and study folders."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from bertgan.config import Config, configure, flatten, read_settings
+from bertgan.errors import BertganError
+from bertgan.report.arms import Arm, Outcome
+from bertgan.storage.files import write_text
+from bertgan.storage.run_folder import RunFolder
+from bertgan.storage.study_folder import StudyFolder
+
+# Trials that differ only in these draw from one distribution.
+_INCIDENTAL = ("seed", "device", "sampling.batch_size")
+
+
+def write_report(
+    *folders: str | Path, out: str | Path | None = None, seeds: Iterable[int] = ()
+) -> Path:
+    """Report on a run or a study, or on several side by side. Returns the page's path.
+
+    Writes ``report.html``, and each table as CSV, Markdown and LaTeX under ``tables/``, into
+    ``out``. That is by default the one folder, or ``comparison`` for several. The report names
+    unfinished seeds, and any of ``seeds`` that a study lacks. Raises :class:`BertganError` if
+    a study's trials differ in their settings or signatures.
+    """
+    # These bring in matplotlib and SciPy, which are slow to import.
+    from bertgan.report import formats, summary
+
+    arms = read_arms(folders, seeds)
+    where = Path(out or (folders[0] if len(folders) == 1 else "comparison")).expanduser()
+    for table in summary.sample_table(arms), *summary.score_tables(arms):
+        for suffix, written in formats.FORMATS.items():
+            write_text(where / "tables" / f"{table.name}.{suffix}", written(table))
+    return write_page(arms, where)
+
+
+def write_page(arms: Sequence[Arm], folder: Path) -> Path:
+    from bertgan.report.page import page
+
+    write_text(folder / "report.html", page(arms))
+    return folder / "report.html"
+
+
+def read_arms(folders: Sequence[str | Path], seeds: Iterable[int] = ()) -> list[Arm]:
+    """An arm for each folder, named by as much of its path as tells it from the others."""
+    if not (paths := list(dict.fromkeys(Path(f).expanduser().resolve() for f in folders))):
+        raise BertganError("Name at least one run or study folder.")
+    common, expected = os.path.commonpath([path.parent for path in paths]), list(seeds)
+    return [_arm(path, str(path.relative_to(common)), expected) for path in paths]
+
+
+def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
+    study, missing = StudyFolder(path), []
+    if seeds := study.seeds():
+        planned = {seed: study.run(seed) for seed in (*seeds, *expected)}
+        missing = [seed for seed, run in planned.items() if not run.finished()]
+        runs = [run for seed, run in planned.items() if seed not in missing]
+    elif (path / "manifest.json").is_file() and RunFolder(path).holds_run():
+        runs = [run for run in [RunFolder(path)] if run.finished()]
+    else:
+        raise BertganError(f"{path} is not a run, nor a study with a folder seed-N for each seed.")
+    if not runs:
+        raise BertganError(f"{path} has no finished trial. Give its command again to finish it.")
+
+    configs = [configure(read_settings(run.config)) for run in runs]
+    facts = [_facts(run, config) for run, config in zip(runs, configs, strict=True)]
+    for run, config, these in zip(runs, configs, facts, strict=True):
+        if seeds and run.path != study.run(config.seed).path:
+            raise BertganError(f"{run.path} holds a run of seed {config.seed}. Rename or move it.")
+        for key in facts[0] | these:
+            if these.get(key) != facts[0].get(key):
+                raise BertganError(
+                    f"The trials in {path} cannot be pooled: {key} is {facts[0].get(key)!r} in "
+                    f"{runs[0].path.name} and {these.get(key)!r} in {run.path.name}. Move one away."
+                )
+    thesis = _settings(Config())
+    changes = {key: value for key, value in _settings(configs[0]).items() if value != thesis[key]}
+    trials = [
+        Outcome(config.seed, run.evaluations(), run.errors(), run.all_samples(), run.training())
+        for run, config in zip(runs, configs, strict=True)
+    ]
+    return Arm(name, trials, missing, changes)
+
+
+def _settings(config: Config) -> dict[str, Any]:
+    settings = flatten(config.model_dump(mode="json"))
+    return {key: value for key, value in settings.items() if key not in _INCIDENTAL}
+
+
+def _facts(run: RunFolder, config: Config) -> dict[str, Any]:
+    """All that must agree between trials that are pooled."""
+    manifest = run.manifest()
+    signatures = {
+        f"the signature of {score} ({stage})": signature
+        for stage, evaluation in run.evaluations().items()
+        for score, signature in evaluation.signatures.items()
+    }
+    inputs = flatten({kind: manifest[kind] for kind in ("models", "corpora")})
+    return _settings(config) | signatures | inputs

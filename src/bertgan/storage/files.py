@@ -1,0 +1,73 @@
+"""Writes that happen whole or not at all, and JSON files that state their format."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from bertgan.errors import BertganError
+
+FORMAT = 1
+_UNFINISHED = ".unfinished"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A place to write a file or folder, which takes the name ``path`` once it is on the disk."""
+    unfinished = path.with_name(f".{path.name}.{uuid4().hex[:8]}{_UNFINISHED}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield unfinished
+        for written in unfinished.iterdir() if unfinished.is_dir() else [unfinished]:
+            with written.open("rb+") as file:
+                os.fsync(file.fileno())
+        unfinished.replace(path)
+    except OSError as error:
+        raise BertganError(
+            f"Cannot write {path}: {error.strerror or error}. Nothing is lost: put that right, "
+            "and give the same command again."
+        ) from error
+    finally:
+        remove(unfinished)
+
+
+def discard_unfinished(folder: Path) -> None:
+    """Delete what killed processes were writing. The caller must hold the folder's lock."""
+    for path in list(folder.rglob(f".*{_UNFINISHED}")):
+        remove(path)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as unfinished:
+        unfinished.write_text(text, "utf-8", newline="\n")
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps({"format": FORMAT, **content}, indent=2) + "\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """What ``write_json`` wrote. Another program's file, or a later format, is refused."""
+    try:
+        content = dict(json.loads(path.read_text("utf-8")))
+    except (TypeError, ValueError) as error:
+        raise BertganError(f"{path} is damaged ({error}). Choose another folder.") from None
+    if "format" not in content:
+        raise BertganError(f"{path} was not written by bertgan. Choose another folder.")
+    if (found := content.pop("format")) != FORMAT:
+        raise BertganError(
+            f"{path} has format {found}, and this bertgan reads format {FORMAT}. Upgrade "
+            "bertgan, or choose another folder."
+        )
+    return content
+
+
+def remove(path: Path) -> None:
+    """Delete a file or folder, if it is there and can be deleted."""
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()

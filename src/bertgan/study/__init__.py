@@ -1,0 +1,121 @@
+"""Study: one experiment over many seeds."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from concurrent.futures import as_completed
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bertgan.errors import BertganError
+from bertgan.experiment import Experiment, Result
+from bertgan.ports import Progress
+from bertgan.report.progress import chosen
+from bertgan.reporting import write_report
+from bertgan.storage.study_folder import StudyFolder
+from bertgan.study import pools
+from bertgan.study.jobs import Job
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    """What became of each seed."""
+
+    #: The study folder, which holds ``report.html`` if any trial finished.
+    folder: Path
+    #: The finished trials, by seed.
+    trials: dict[int, Result]
+    #: Why each of the others failed, by seed.
+    failures: dict[int, str]
+
+
+class Study:
+    """An experiment, once for each seed. Without ``seeds`` it takes the thesis's twenty.
+
+    >>> Study(Experiment.from_preset("tiny"), seeds=range(3)).seeds
+    (0, 1, 2)
+    """
+
+    def __init__(self, experiment: Experiment, seeds: Iterable[int] | None = None) -> None:
+        from bertgan.report.published import SEEDS
+
+        self._settings = experiment.config.model_dump()
+        #: In the order in which they are started.
+        self.seeds: tuple[int, ...] = tuple(
+            self._trial(seed).config.seed for seed in (SEEDS if seeds is None else seeds)
+        )
+        if not self.seeds:
+            raise BertganError("A study needs at least one seed.")
+        if twice := [seed for seed, count in Counter(self.seeds).items() if count > 1]:
+            raise BertganError(f"The seed {twice[0]} is given more than once.")
+
+    def run(
+        self,
+        out: str | Path,
+        *,
+        scheduler: Any = None,
+        keep_models: bool = True,
+        progress: bool | Progress = True,
+    ) -> StudyResult:
+        """Run what is missing from the folder ``out``, each trial in a process of its own.
+
+        Trials run on this machine, one to a device, unless ``scheduler`` is the address of a
+        Dask scheduler or a Dask cluster. A trial that fails does not stop the others, and raises
+        nothing: see :attr:`StudyResult.failures`. The other arguments are those of
+        :meth:`Experiment.run`.
+        """
+        folder = StudyFolder(Path(out).expanduser().resolve())
+        if not folder.seeds() and folder.path.exists() and not _empty(folder.path):
+            raise BertganError(f"{out} exists and is not a study. Choose another folder.")
+        # Every folder is looked at, so that no trial joins a study with other settings.
+        finished = {
+            seed: self._trial(seed).finished_in(folder.run(seed).path)
+            for seed in (*folder.seeds(), *self.seeds)
+        }
+        jobs = {
+            seed: Job(self._settings | {"seed": seed}, str(folder.run(seed).path), keep_models)
+            for seed in self.seeds
+            if not finished[seed]
+        }
+        failures = self._run(jobs, folder, scheduler, progress) if jobs else {}
+        folder.record(self.seeds)
+        trials = {
+            seed: self._trial(seed).run(folder.run(seed).path, keep_models=keep_models)
+            for seed in self.seeds
+            if seed not in failures
+        }
+        if trials:
+            write_report(folder.path)
+        return StudyResult(folder.path, trials, failures)
+
+    def _run(
+        self, jobs: dict[int, Job], folder: StudyFolder, scheduler: Any, show: bool | Progress
+    ) -> dict[int, str]:
+        failures, done = {}, len(self.seeds) - len(jobs)
+        with (
+            chosen(show) as progress,
+            pools.cluster(self._settings, scheduler, folder)
+            if scheduler
+            else pools.local(self._settings, progress) as submit,
+        ):
+            folder.record(self.seeds)
+            seeds = {submit(job): seed for seed, job in jobs.items()}
+            progress("study", done, len(self.seeds))
+            for count, future in enumerate(as_completed(seeds), done + 1):
+                try:
+                    future.result()
+                except Exception as error:  # Dask has errors of its own, such as for a lost worker
+                    failures[seeds[future]] = str(error) or type(error).__name__
+                    _log.warning("Seed %s failed. %s", seeds[future], failures[seeds[future]])
+                progress("study", count, len(self.seeds))
+        return {seed: failures[seed] for seed in jobs if seed in failures}
+
+    def _trial(self, seed: int) -> Experiment:
+        return Experiment(**self._settings | {"seed": seed})
+
+
+def _empty(path: Path) -> bool:
+    return path.is_dir() and not any(path.glob("[!.]*"))

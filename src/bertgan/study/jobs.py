@@ -1,0 +1,75 @@
+"""Work done in a child process, so that a crash or a lack of memory costs one trial only.
+
+The job goes to the child as a line of JSON, and its messages come back in the same way.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from bertgan.errors import BertganError
+from bertgan.ports import Progress
+from bertgan.report.progress import silent
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: dict[str, Any]
+    #: Where to run the trial. ``None`` only checks that it can be run.
+    out: str | None = None
+    keep_models: bool = True
+
+
+class Children:
+    """Runs jobs from any thread, until it is stopped."""
+
+    def __init__(self) -> None:
+        self._started: list[subprocess.Popen[str]] = []
+        self._stopped, self._lock = False, threading.Lock()
+
+    def run(self, job: Job, progress: Progress = silent, gpu: int | None = None) -> int:
+        """Do the job, on one GPU if given. Returns how many GPUs the child saw."""
+        with self._lock:
+            if self._stopped:
+                raise BertganError("The study was stopped.")
+            child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "bertgan.study.child"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+                env=os.environ | ({} if gpu is None else {"CUDA_VISIBLE_DEVICES": _visible(gpu)}),
+            )
+            self._started.append(child)
+        with child:
+            assert child.stdin and child.stdout
+            print(json.dumps(asdict(job)), file=child.stdin, flush=True)
+            for line in child.stdout:
+                match json.loads(line):
+                    case ["progress", task, done, total]:
+                        progress(task, done, total)
+                    case ["failed", reason]:
+                        raise BertganError(reason)
+                    case ["done", gpus]:
+                        return int(gpus)
+        if child.returncode < 0:
+            raise BertganError(
+                f"Its process was killed by signal {-child.returncode}, perhaps for lack of memory."
+            )
+        raise BertganError(f"Its process ended with status {child.returncode}.")
+
+    def stop(self) -> None:
+        """Kill the children. Their folders resume."""
+        with self._lock:
+            self._stopped = True
+            for child in self._started:
+                child.kill()
+
+
+def _visible(gpu: int) -> str:
+    """A cluster's scheduler may already have narrowed the GPUs that this process sees."""
+    allowed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return allowed.split(",")[gpu] if allowed else str(gpu)
