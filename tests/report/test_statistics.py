@@ -67,7 +67,7 @@ def test_the_interval_over_seeds_is_the_paired_t_interval():
 def test_the_interval_of_one_run_comes_from_its_samples():
     errors = {"before": {"x": 3}, "after": {"x": 4}}
     # t(0.975, 19) = 2.093, and √(3² + 4²) = 5.
-    assert str(change(pairs([1], [2], errors), "x")) == "+1.00 [-9.47, +11.47]"
+    assert str(change(pairs([1], [2], errors), "x")) == "+1.00 [−9.47, +11.47]"
     assert str(change(pairs([1], [2]), "x")) == "1.00"
 
 

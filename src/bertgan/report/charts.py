@@ -95,4 +95,4 @@ def _arm_keys(arms: Sequence[Arm]) -> list[Patch]:
 
 def _legend(figure: Figure, keys: Sequence[Patch | Line2D]) -> None:
     labels = [str(key.get_label()) for key in keys]
-    figure.legend(keys, labels, loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(keys, labels, loc="outside upper center", ncols=5, frameon=False)

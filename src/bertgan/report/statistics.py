@@ -23,8 +23,10 @@ class Estimate:
         if self.value is None:
             return "undefined"
         if self.low is not None:
-            return f"{self.value:+.2f} [{self.low:+.2f}, {self.high:+.2f}]"
-        return f"{self.value:.2f}" + ("" if self.sd is None else f" ± {self.sd:.2f}")
+            text = f"{self.value:+.2f} [{self.low:+.2f}, {self.high:+.2f}]"
+        else:
+            text = f"{self.value:.2f}" + ("" if self.sd is None else f" ± {self.sd:.2f}")
+        return text.replace("-", "−")
 
 
 def mean(values: Sequence[float | None]) -> Estimate:
