@@ -1,11 +1,10 @@
 """Quality against passes: bert-base's samples in each order, beside the author's Gibbs samples.
 
-Usage: python -m benchmarks.passes WORK_FOLDER AUTHORS_SAMPLES.txt...
-
-Samples and their perplexities are kept in the folder, so a stopped run goes on. Exits with 1 if
+Samples and their perplexities are kept in a folder, so a stopped run goes on. Exits with 1 if
 ``sweep`` at 50 passes falls short of the author's 500 by more than the margins below.
 """
 
+import argparse
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,9 +77,9 @@ def repeated(text, order):
     return 100 * (len(grams) - len(set(grams))) / len(grams)
 
 
-def draw(work, sampler, passes, count):
+def draw(work, precision, sampler, passes, count):
     sampling = {"sampler": sampler, "steps": passes}
-    adapters = Adapters(Experiment(seed=SEED, sampling=sampling).config)
+    adapters = Adapters(Experiment(seed=SEED, precision=precision, sampling=sampling).config)
     store, name = RunFolder(work), f"{sampler}-{passes}"
     if missing := range(len(store.samples(name)), count):
         source, stream = adapters.masked_source(adapters.model.folder), Stream(SEED).split("before")
@@ -140,13 +139,15 @@ def chart(rows):
     return figure
 
 
-def main(work, authors):
+def main(work, authors, precision):
+    work /= precision
     (work / "samples").mkdir(parents=True, exist_ok=True)
     ngrams, perplexity = Adapters(Experiment().config).metrics(silent)
     theirs = [text for path in authors for text in read_texts(path)]
     arms = {AUTHOR: judged(work / "author.npy", theirs, perplexity)}
     for arm, count in {JUDGED: MANY, **dict.fromkeys(OTHERS, FEW)}.items():
-        arms[arm] = judged(work / "{}-{}.npy".format(*arm), draw(work, *arm, count), perplexity)
+        samples = draw(work, precision, *arm, count)
+        arms[arm] = judged(work / "{}-{}.npy".format(*arm), samples, perplexity)
         if arm == JUDGED:
             lines, close = verdict(*(arms[key].figures(ngrams, MANY) for key in (JUDGED, AUTHOR)))
             publish("sweep", lines)
@@ -156,5 +157,8 @@ def main(work, authors):
 
 
 if __name__ == "__main__":
-    work, *authors = map(Path, sys.argv[1:])
-    sys.exit(0 if main(work, authors) else 1)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path, help="the folder")
+    parser.add_argument("authors", type=Path, nargs="+", help="files of the author's samples")
+    parser.add_argument("--precision", choices=["float32", "bfloat16"], default="float32")
+    sys.exit(0 if main(**vars(parser.parse_args())) else 1)
