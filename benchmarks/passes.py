@@ -133,7 +133,7 @@ def chart(rows):
             passes, means, errors = zip(*points, strict=True)
             errors, colour = [error or 0 for error in errors], COLOURS.get(order, "black")
             axes.errorbar(passes, means, errors, marker="o", color=colour, label=order)
-        axes.set(xscale="log", xlabel="Passes of the model", ylabel=f"{name} ({hint})")
+        axes.set(xscale="log", xlabel="Passes of the model", ylabel=f"{name}\n({hint})")
         axes.set_xticks(ticks := [10, 20, 50, 100, 200, 500], map(str, ticks))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=5)
     return figure
