@@ -22,8 +22,10 @@ TRAINING = """
     --decoder-input-dim 32 --decoder-output-dim 32 --decoder-ffn-embed-dim 32
     --adaptive-input-cutoff 6,8 --adaptive-softmax-cutoff 6,8 --optimizer adam --lr 0.01
     --max-update 20 --tokens-per-sample 64 --max-tokens 256 --sample-break-mode eos
-    --no-epoch-checkpoints --disable-validation --num-workers 0
+    --no-epoch-checkpoints --disable-validation
 """
+# fairseq's prefetching thread can abort the process as it exits.
+NO_PREFETCH = "--num-workers 0 --data-buffer-size 0"
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +49,7 @@ def folder(python, tmp_path_factory):
     (folder / "test").write_text("a b c .\n")
     files = "--only-source --trainpref train --validpref test --testpref test --destdir ."
     fairseq(python, folder, "preprocess", files)
-    fairseq(python, folder, "train", f". --save-dir . {TRAINING}")
+    fairseq(python, folder, "train", f". --save-dir . {TRAINING} {NO_PREFETCH}")
     (folder / "checkpoint_last.pt").rename(folder / "model.pt")
     return folder
 
@@ -59,7 +61,7 @@ def judge(folder):
 
 def test_perplexity_is_that_of_fairseqs_own_command(python, folder, judge):
     options = ". --path model.pt --cpu --sample-break-mode eos --batch-size 1 --output-word-probs"
-    log = fairseq(python, folder, "eval_lm", options)
+    log = fairseq(python, folder, "eval_lm", f"{options} {NO_PREFETCH}")
     words = re.findall(r"(\S+) \[(-\d+\.\d+)\]", log)
     assert [word for word, _ in words] == ["a", "b", "c", ".", "</s>"]
     expected = np.exp(-np.mean([float(score) for _, score in words[:-1]]))
