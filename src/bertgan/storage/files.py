@@ -41,6 +41,13 @@ def discard_unfinished(folder: Path) -> None:
         remove(path)
 
 
+def occupied(path: Path) -> bool:
+    """Whether the path is a file, or a folder with more in it than hidden files."""
+    return path.exists() and (
+        not path.is_dir() or any(not p.name.startswith(".") for p in path.iterdir())
+    )
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as unfinished:
         unfinished.write_text(text, "utf-8", newline="\n")

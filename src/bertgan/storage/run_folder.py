@@ -16,6 +16,7 @@ from bertgan.errors import BertganError
 from bertgan.ports import Evaluation, Saveable, Trainable
 from bertgan.storage.files import (
     discard_unfinished,
+    occupied,
     read_json,
     remove,
     replacing,
@@ -42,9 +43,7 @@ class RunFolder:
         if (self.path / "manifest.json").is_file():
             self.manifest()  # refuses another program's file, or a later format
             return self.config.is_file()
-        if self.path.exists() and (
-            not self.path.is_dir() or any(not p.name.startswith(".") for p in self.path.iterdir())
-        ):
+        if occupied(self.path):
             raise BertganError(f"{self.path} exists and is not a run. Choose another folder.")
         return False
 

@@ -13,6 +13,7 @@ from bertgan.experiment import Experiment, Result
 from bertgan.ports import Progress
 from bertgan.report.progress import chosen
 from bertgan.reporting import write_report
+from bertgan.storage.files import occupied
 from bertgan.storage.study_folder import StudyFolder
 from bertgan.study import pools
 from bertgan.study.jobs import Job
@@ -68,7 +69,7 @@ class Study:
         :meth:`Experiment.run`.
         """
         folder = StudyFolder(Path(out).expanduser().resolve())
-        if not folder.seeds() and folder.path.exists() and not _empty(folder.path):
+        if not folder.seeds() and occupied(folder.path):
             raise BertganError(f"{out} exists and is not a study. Choose another folder.")
         # Every folder is looked at, so that no trial joins a study with other settings.
         finished = {
@@ -115,7 +116,3 @@ class Study:
 
     def _trial(self, seed: int) -> Experiment:
         return Experiment(**self._settings | {"seed": seed})
-
-
-def _empty(path: Path) -> bool:
-    return path.is_dir() and not any(path.glob("[!.]*"))
