@@ -13,16 +13,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.charts import BLUE, GREEN, GREY, ORANGE, publish
-from bertgan import Experiment
+from bertgan import Experiment, read_texts
 from bertgan.bootstrap import Adapters
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling import sample_batches
 from bertgan.report.progress import shown, silent
 from bertgan.storage.run_folder import RunFolder
-from bertgan.storage.texts import read_texts
 
-# The sweep was tuned on seed 1.
-SEED, MANY, FEW = 2026, 1000, 96
+# The sweep was tuned on the other orders' seed, among others, so it is judged on its own.
+SEED, SWEEP_SEED, MANY, FEW = 2026, 2027, 1000, 96
 JUDGED, AUTHOR = ("sweep", 50), ("the author's Gibbs", 500)
 OTHERS = [
     *(("sweep", passes) for passes in (10, 20, 30)),
@@ -79,13 +78,14 @@ def repeated(text, order):
 
 def draw(work, precision, sampler, passes, count):
     sampling = {"sampler": sampler, "steps": passes}
-    adapters = Adapters(Experiment(seed=SEED, precision=precision, sampling=sampling).config)
+    seed = SWEEP_SEED if sampler == "sweep" else SEED
+    adapters = Adapters(Experiment(precision=precision, sampling=sampling).config)
     store, name = RunFolder(work), f"{sampler}-{passes}"
     if missing := range(len(store.samples(name)), count):
-        source, stream = adapters.masked_source(adapters.model.folder), Stream(SEED).split("before")
+        source, stream = adapters.masked_source(adapters.model.folder), Stream(seed).split("before")
         with shown() as progress:
             for batch in sample_batches(
-                source, stream, missing, adapters.batch_size, name, progress
+                source, stream, missing, adapters.batch_size(), name, progress
             ):
                 store.add_samples(name, batch)
     return store.samples(name)

@@ -44,13 +44,15 @@ def sampling(models, backend, sampler):
     settings = {"model": models / "bert", "backend": backend, "sampling.sampler": sampler}
     adapters = Adapters(Experiment(**settings).config)
     if not adapters.backend.gpu_memory:
-        settings |= {"sampling.count": adapters.batch_size, "sampling.steps": 6}
+        settings |= {"sampling.count": adapters.batch_size(), "sampling.steps": 6}
         adapters = Adapters(Experiment(**settings).config)
     source, config = adapters.masked_source(models / "bert"), adapters.config.sampling
 
+    size = adapters.batch_size()
+
     def work():
-        for first in range(0, config.count, adapters.batch_size):
-            samples = np.arange(config.count)[first : first + adapters.batch_size]
+        for first in range(0, config.count, size):
+            samples = np.arange(config.count)[first : first + size]
             assert len(source(Stream(0), samples, lambda share: None)) == len(samples)
 
     where = {"device": adapters.backend.device, "precision": adapters.backend.precision}

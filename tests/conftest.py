@@ -42,6 +42,11 @@ def random_tiny(tmp_path_factory):
     )
 
 
+@pytest.fixture(scope="session", params=["distilbert", "roberta", "xlm-roberta", "modernbert"])
+def toy_encoder(request, tmp_path_factory):
+    return toys.save_encoder(tmp_path_factory.mktemp(request.param), request.param)
+
+
 @pytest.fixture(scope="session")
 def toy_gpt(tmp_path_factory):
     return toys.save_gpt(tmp_path_factory.mktemp("gpt"))

@@ -86,4 +86,4 @@ def test_steps_follow_the_sampler_unless_given(settings, steps):
 def test_the_batch_suits_the_device(random_tiny, gpu_memory, sampling, least, most):
     adapters = Adapters(Experiment(model=random_tiny, sampling=sampling).config)
     adapters.backend = SimpleNamespace(gpu_memory=int(gpu_memory))
-    assert least <= adapters.batch_size <= most
+    assert least <= adapters.batch_size() <= most

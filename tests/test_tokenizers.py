@@ -1,13 +1,13 @@
 import pytest
 
 from bertgan import BertganError
-from bertgan.backends.tokenizers import CausalTokens, WordPieces
+from bertgan.backends.tokenizers import CausalTokens, MaskedTokens
 from bertgan.backends.weights import read_config
 
 
 @pytest.fixture(scope="module")
 def pieces(bert_tiny):
-    return WordPieces(bert_tiny, 30522)
+    return MaskedTokens(bert_tiny, 30522)
 
 
 def test_pieces_are_glued_and_punctuation_stays_spaced(pieces):
@@ -39,4 +39,4 @@ def test_gpt2_text_stays_on_one_line_and_documents_do_not_run_together(toy_gpt2)
 def test_a_folder_without_a_tokeniser_is_refused(toy_bert, tmp_path):
     (tmp_path / "config.json").write_bytes((toy_bert / "config.json").read_bytes())
     with pytest.raises(BertganError, match="tokeniser"):
-        WordPieces(tmp_path, 12)
+        MaskedTokens(tmp_path, 12)

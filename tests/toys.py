@@ -9,6 +9,7 @@ WORDS = ["a", "b", "c", "d", "e", "f", "g"]
 BERT_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
 PAD, UNK, CLS, SEP, MASK = range(5)
 POSITIONS = 16
+_ROLES = ("pad", "bos", "eos", "cls", "sep")
 
 
 def sentences(count):
@@ -48,6 +49,41 @@ def save_random_bert(folder, **shape):
     torch.manual_seed(0)
     transformers.BertForMaskedLM(transformers.BertConfig(**shape)).save_pretrained(folder)
     (folder / "vocab.txt").write_text("\n".join(tokens) + "\n", "utf-8")
+    return folder
+
+
+def save_encoder(folder, kind):
+    """A model of this type, with its own sort of tokeniser and its own special ids."""
+    import torch
+    import transformers
+
+    special = ["<s>", "<pad>", "</s>", "<unk>"]
+    if kind == "distilbert":
+        tokenizer = transformers.BertTokenizer(_numbered([*BERT_TOKENS, ".", "##a", "[unused0]"]))
+    elif kind == "xlm-roberta":
+        pieces = [*special, "▁", ".", *WORDS, *(f"▁{word}" for word in WORDS), "<mask>"]
+        tokenizer = transformers.XLMRobertaTokenizer([(piece, -1.0) for piece in pieces])
+    else:
+        tokens = [*special, "Ġ", "Ċ", "Ã", ".", *WORDS, *(f"Ġ{word}" for word in WORDS), "<mask>"]
+        merges = [("Ġ", word) for word in WORDS]
+        tokenizer = transformers.RobertaTokenizer(_numbered(tokens), merges)
+    shape = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    shape |= {"hidden_dim" if kind == "distilbert" else "intermediate_size": 32}
+    ids = {f"{role}_token_id": getattr(tokenizer, f"{role}_token_id") for role in _ROLES}
+    config = transformers.AutoConfig.for_model(
+        kind,
+        vocab_size=len(tokenizer),
+        max_position_embeddings=2 * POSITIONS,
+        initializer_range=0.4,
+        **shape | ids,
+    )
+    torch.manual_seed(0)
+    model = transformers.AutoModelForMaskedLM.from_config(config)
+    with torch.no_grad():  # so that a test notices a bias or a norm in the wrong place
+        for weight in model.parameters():
+            weight += 0.1 * torch.randn_like(weight)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
     return folder
 
 

@@ -1,17 +1,28 @@
 """Generate text with masked language models, train them adversarially, and judge the result."""
 
+from bertgan.domain.filling import Fill
 from bertgan.errors import BertganError
 from bertgan.experiment import Experiment, Result
-from bertgan.ports import Evaluation
+from bertgan.generating import fill, generate
+from bertgan.ports import Evaluation, Metric, Scores
 from bertgan.reporting import write_report
+from bertgan.scoring import compare, read_texts, score
 from bertgan.study import Study, StudyResult
 
 __all__ = [
     "BertganError",
     "Evaluation",
     "Experiment",
+    "Fill",
+    "Metric",
     "Result",
+    "Scores",
     "Study",
     "StudyResult",
+    "compare",
+    "fill",
+    "generate",
+    "read_texts",
+    "score",
     "write_report",
 ]

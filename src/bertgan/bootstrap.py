@@ -1,8 +1,9 @@
 """The one place where settings become adapters."""
 
 import platform
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,32 +11,41 @@ from typing import Any
 import numpy as np
 
 from bertgan.backends import fairseq
-from bertgan.backends.tokenizers import CausalTokens, WordPieces
+from bertgan.backends.families import family_of
+from bertgan.backends.tokenizers import CausalTokens, MaskedTokens
 from bertgan.config import Config
 from bertgan.domain import estimators, plans
-from bertgan.domain.batching import Selection, select
+from bertgan.domain.batching import Selection, Split, select, split_by_length, split_mixed
 from bertgan.domain.gan import Gan, Recipe, new_head
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling import CausalSource, MaskedSource, sample_batches
+from bertgan.domain.sampling import CausalSource, MaskedSource
 from bertgan.errors import BertganError
 from bertgan.metrics.ngrams import NgramMetric
+from bertgan.metrics.own import OwnMetric
 from bertgan.metrics.perplexity import Perplexity
 from bertgan.ports import Backend, Metric, Progress, Update
 from bertgan.report.progress import silent
 from bertgan.storage import checkpoints, corpora
 from bertgan.storage.checkpoints import Checkpoint
+from bertgan.storage.corpora import Corpus
+from bertgan.storage.rows import Reading
 
 _LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
 # On a CPU, a small batch keeps its activations in cache. A GPU takes a whole stage at once.
 _BATCH_ON_CPU, _BATCH_ON_GPU = 32, 1024
 _BATCH_BYTES_ON_CPU = 2 * 2**30
+_MOST_BYTES_ON_CPU = 32 * 2**30
+# In a batch's plan. The thesis's 1,000 samples take 500,000.
+_MOST_DRAWS = 20_000_000
 
 
 class Adapters:
     """Builds what the settings name. Nothing is imported or loaded until it is asked for."""
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(
+        self, config: Config, plan: plans.OwnPlan | None = None, metrics: Sequence[OwnMetric] = ()
+    ) -> None:
+        self.config, self._plan, self._metrics = config, plan, metrics
 
     @cached_property
     def backend(self) -> Backend:
@@ -56,18 +66,24 @@ class Adapters:
             ) from error
 
     @cached_property
-    def corpora(self) -> dict[str, corpora.Corpus]:
-        return corpora.load_corpora(self.config.data.corpora)
+    def corpora(self) -> dict[str, Corpus]:
+        data = self.config.data
+        if data.texts:
+            return {"texts": corpora.of_texts(data.texts, "data.texts", data.sentences)}
+        reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")
+        return corpora.load_corpora(data.corpora, reading)
 
     @cached_property
     def model(self) -> Checkpoint:
         model = checkpoints.fetch(self.config.model)
-        if (kind := model.config.get("model_type")) != "bert" or model.config.get("is_decoder"):
+        config = model.config
+        causal = re.search("CausalLM|LMHead", " ".join(config.get("architectures") or ()))
+        decoder = config.get("is_decoder") or config.get("is_encoder_decoder")
+        if decoder or (causal and not family_of(config)) or "vocab_size" not in config:
             raise BertganError(
-                f"{model.name} is not a BERT encoder (its type is {kind}). Use one such as "
-                "google-bert/bert-base-uncased."
+                f"{model.name} is not a masked language model (its type is "
+                f"{config.get('model_type')}). Use one such as google-bert/bert-base-uncased."
             )
-        _check_fits("The length", self.config.sampling.length, model.positions - 2, model)
         return model
 
     @cached_property
@@ -75,7 +91,7 @@ class Adapters:
         if self.config.baseline.model == "none":
             return None
         model = checkpoints.fetch(self.config.baseline.model)
-        _check_fits("The length", self.config.sampling.length, model.positions, model)
+        check_fits("The length", self.longest, model.positions, model)
         return model
 
     @cached_property
@@ -85,22 +101,46 @@ class Adapters:
         return None if name == "none" else checkpoints.fetch(name)
 
     @cached_property
-    def tokenizer(self) -> WordPieces:
-        return WordPieces(self.model.folder, self.model.config["vocab_size"])
+    def tokenizer(self) -> MaskedTokens:
+        return MaskedTokens(self.model.folder, self.model.config["vocab_size"])
 
     @property
-    def batch_size(self) -> int:
+    def longest(self) -> int:
+        """The most tokens that a sample can have."""
+        return self.config.sampling.longest(self.config.data)
+
+    @property
+    def lengths(self) -> Sequence[int]:
+        """Those that each sample's length is drawn from."""
+        length = self.config.sampling.length
+        if length == "corpus":
+            return [len(ids) - 2 for ids in self.selection.kept]
+        return [length] if isinstance(length, int) else range(length[0], length[1] + 1)
+
+    def batch_size(self, prefix: int = 0) -> int:
+        """For sampling. Refuses a length that the model lacks room for, or too large a plan."""
+        steps, longest = self.config.sampling.steps, self.longest
+        check_fits("The length", longest, self.model.positions - 2 - prefix, self.model)
+        return self.batch_size_for(prefix + longest, self._sites_per_step(steps), steps)
+
+    def batch_size_for(self, length: int, sites: int, steps: int) -> int:
         """The user's, or else the best for the device that fits in half a GPU's memory."""
         sampling, model = self.config.sampling, self.model.config
-        if sampling.batch_size != "auto":
-            return sampling.batch_size
-        plan = self.planner(sampling.steps)(Stream(0), np.arange(1), np.array([sampling.length]))
+        chosen = 1 if sampling.batch_size == "auto" else min(sampling.batch_size, sampling.count)
+        _check_draws(chosen * steps * sites)
         # A step holds about five arrays of logits, and the baseline every layer's keys and values.
-        logits = 5 * max(phase.sites.shape[2] for phase in plan.phases) * model["vocab_size"]
-        cache = 4 * model["num_hidden_layers"] * sampling.length * model["hidden_size"]
-        gpu = self.backend.gpu_memory
-        best, room = (_BATCH_ON_GPU, gpu // 2) if gpu else (_BATCH_ON_CPU, _BATCH_BYTES_ON_CPU)
-        return int(np.clip(room // (4 * max(logits, cache)), 1, best))
+        logits = (5 * sites + (0 if family_of(model) else length)) * model["vocab_size"]
+        cache = 4 * self._shape("num_hidden_layers") * length * self._shape("hidden_size")
+        each, gpu = 4 * max(logits, cache), self.backend.gpu_memory
+        if sampling.batch_size == "auto":
+            best, room = (_BATCH_ON_GPU, gpu // 2) if gpu else (_BATCH_ON_CPU, _BATCH_BYTES_ON_CPU)
+            return max(1, min(room // each, best, _MOST_DRAWS // (steps * sites)))
+        if not gpu and chosen * each > _MOST_BYTES_ON_CPU:
+            raise BertganError(
+                f"A batch of {chosen:,} samples would take about {chosen * each / 1e9:,.0f} GB. "
+                "Lower the batch size, or leave it out."
+            )
+        return sampling.batch_size
 
     def models(self) -> dict[str, Checkpoint | fairseq.FairseqJudge]:
         """Those that the settings name, by role."""
@@ -120,18 +160,30 @@ class Adapters:
                 for role, model in self.models().items()
             },
             "corpora": {name: {"sha256": corpus.sha256} for name, corpus in self.corpora.items()},
+            "rows": {name: corpus.rows for name, corpus in self.corpora.items()},
         }
 
+    @cached_property
     def selection(self) -> Selection:
         """The corpora's sentences that are fit for training."""
         data, tokenizer = self.config.data, self.tokenizer
-        _check_fits("data.max_ids", data.max_ids, self.model.positions, self.model)
+        check_fits("data.max_ids", data.max_ids, self.model.positions, self.model)
         sentences = [text for corpus in self.corpora.values() for text in corpus.sentences]
         encode = tokenizer.encode_whole_words if data.whole_words else tokenizer.encode
         return select(encode(sentences), tokenizer.vocabulary, data.min_ids, data.max_ids)
 
+    def split(self) -> Split:
+        """The batches for training and validation."""
+        config = self.config
+        deal = split_mixed if config.data.batching == "mixed" else split_by_length
+        sizes = config.training.batch_size, config.training.batches, config.validation.batches
+        return deal(self.selection, Stream(config.seed).split("batches"), *sizes)
+
     def check_models(self) -> None:
         """Load every model once, so that none can fail hours into a trial."""
+        steps, held_out = self.config.validation.steps, self.config.validation.count
+        sentences = min(held_out, self.config.training.batch_size)
+        _check_draws(sentences * steps * self._sites_per_step(steps))
         self.gan()
         self.metrics(silent)
         if self.baseline:
@@ -147,12 +199,14 @@ class Adapters:
             temperature=sampling.temperature,
             special_tokens=sampling.special_tokens,
         )
-        order = plans.ORDERS[sampling.sampler]
-        return lambda stream, samples, lengths: order.plan(stream, samples, lengths, draws)
+        order = (
+            partial(plans.own, self._plan) if self._plan else plans.ORDERS[sampling.sampler].plan
+        )
+        return lambda stream, samples, lengths: order(stream, samples, lengths, draws)
 
     def masked_source(self, folder: Path) -> MaskedSource:
         sampling, sampler = self.config.sampling, self.backend.generator(folder).sampler()
-        return MaskedSource(sampler, self.tokenizer, self.planner(sampling.steps), sampling.length)
+        return MaskedSource(sampler, self.tokenizer, self.planner(sampling.steps), self.lengths)
 
     def baseline_source(self) -> CausalSource:
         assert self.baseline
@@ -161,14 +215,14 @@ class Adapters:
         # The first GPT has no start token. The thesis starts it from its last one, a newline.
         start = tokens.last if tokens.start is None else tokens.start
         return CausalSource(
-            model, tokens, start, sampling.length, sampling.top_k, sampling.temperature
+            model, tokens, start, self.lengths, sampling.top_k, sampling.temperature
         )
 
     def gan(self) -> Gan:
         config, training = self.config, self.config.training
         stream = Stream(config.seed).split("training")
         recipe = Recipe(
-            estimator=estimators.thesis,
+            estimator=None if training.estimator == "mlm" else estimators.thesis,
             epochs=training.epochs,
             top_k=training.top_k,
             temperature=training.temperature,
@@ -180,39 +234,60 @@ class Adapters:
             validation_count=config.validation.count,
         )
         generator = self.backend.generator(self.model.folder)
-        head = new_head(stream, self.model.config["hidden_size"])
-        discriminator = self.backend.discriminator(self.model.folder, head)
+        head = new_head(stream, self._shape("hidden_size"))
+        discriminator = (
+            self.backend.discriminator(self.model.folder, head) if recipe.estimator else None
+        )
         vocabulary = self.tokenizer.vocabulary
         return Gan(generator, discriminator, self.tokenizer, vocabulary, recipe, stream)
 
-    def metrics(self, progress: Progress, references: Sequence[str] | None = None) -> list[Metric]:
+    def metrics(
+        self, progress: Progress, references: Mapping[str, Corpus] | None = None
+    ) -> list[Metric]:
         """The scores, against ``references`` if given and else against the training corpora."""
         scoring = self.config.scoring
-        loaded = self.corpora if references is None else corpora.load_corpora(references)
-        texts = {name: corpus.sentences for name, corpus in loaded.items()}
-        ngrams = NgramMetric(texts, bleu_order=scoring.bleu_order, cased=scoring.cased)
+        loaded = self.corpora if references is None else references
+        ngrams = NgramMetric(
+            {name: corpus.sentences for name, corpus in loaded.items()},
+            bleu_order=scoring.bleu_order,
+            cased=scoring.cased,
+            tokens=scoring.tokens,
+        )
+        return [ngrams, *self._perplexity(progress), *self._metrics]
+
+    def _perplexity(self, progress: Progress) -> list[Metric]:
+        cased = self.config.scoring.cased
         if not (judge := self.judge):
-            return [ngrams]
+            return []
         if isinstance(judge, fairseq.FairseqJudge):
-            return [ngrams, fairseq.FairseqPerplexity(judge, progress, scoring.cased)]
+            return [fairseq.FairseqPerplexity(judge, progress, cased)]
         model, tokens = self.backend.causal(judge.folder), CausalTokens(judge.folder, judge.config)
         return [
-            ngrams,
-            Perplexity(
-                model, tokens, tokens.start, judge.positions, judge.label, progress, scoring.cased
-            ),
+            Perplexity(model, tokens, tokens.start, judge.positions, judge.label, progress, cased)
         ]
 
-    def generate(self, progress: Progress) -> Iterator[list[str]]:
-        """Batches of the samples that a trial with these settings draws before training."""
-        source = self.masked_source(self.model.folder)
-        stream, samples = (
-            Stream(self.config.seed).split("before"),
-            range(self.config.sampling.count),
-        )
-        return sample_batches(source, stream, samples, self.batch_size, "sampling", progress)
+    def _sites_per_step(self, steps: int) -> int:
+        _check_draws(steps)
+        # A built-in order's widest step is among its first few.
+        planner = self.planner(steps if self._plan else min(steps, plans.FIRST_STEPS))
+        phases = planner(Stream(0), np.arange(1), np.array([self.longest])).phases
+        return int(max(phase.sites.shape[2] for phase in phases))
+
+    def _shape(self, key: str) -> int:
+        """One of BERT's settings. A model that has it under an unknown name counts as bert-base."""
+        config = self.model.config
+        settings = family.settings(config) if (family := family_of(config)) else config
+        return int(settings.get(key) or {"hidden_size": 768, "num_hidden_layers": 12}[key])
 
 
-def _check_fits(setting: str, value: int, limit: int, model: Checkpoint) -> None:
+def check_fits(setting: str, value: int, limit: int, model: Checkpoint) -> None:
     if value > limit:
         raise BertganError(f"{setting} is {value}, too long for {model.name}. Use {limit} or less.")
+
+
+def _check_draws(draws: int) -> None:
+    if draws > _MOST_DRAWS:
+        raise BertganError(
+            f"One batch's plan would hold {draws:,} draws or more, and the limit is "
+            f"{_MOST_DRAWS:,}. Take fewer steps, or a smaller batch."
+        )

@@ -5,8 +5,11 @@ or a preset is retuned.
 """
 
 import difflib
+import hashlib
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -17,6 +20,7 @@ from pydantic import (
     Field,
     ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
@@ -24,9 +28,10 @@ from pydantic import (
 from bertgan.domain.plans import ORDERS
 from bertgan.errors import BertganError
 
-PRESETS = ("tiny", "quick", "thesis")
+PRESETS = ("tiny", "quick", "thesis", "finetune")
+_MOST_IN_TRAINING = 5_000_000
 
-Count = Annotated[int, Field(ge=1)]
+Count = Annotated[int, Field(ge=1, le=10**9)]
 Positive = Annotated[float, Field(gt=0)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
 Name = Annotated[str, Field(min_length=1)]
@@ -38,6 +43,12 @@ class _Section(BaseModel):
 
 class Data(_Section):
     corpora: Annotated[tuple[Name, ...], Field(min_length=1)] = ("wiki103", "tbc")
+    texts: tuple[str, ...] = ()
+    column: str = ""
+    encoding: Name = "utf-8"
+    format: Literal["auto", "lines", "csv", "tsv", "jsonl"] = "auto"
+    sentences: bool = False
+    batching: Literal["by-length", "mixed"] = "by-length"
     whole_words: bool = True
     min_ids: Annotated[int, Field(ge=3)] = 11
     max_ids: Annotated[int, Field(ge=3)] = 42
@@ -52,7 +63,7 @@ class Data(_Section):
 class Sampling(_Section):
     sampler: Literal["gibbs", "sweep", "left-to-right", "all-at-once"] = "gibbs"
     count: Count = 1000
-    length: Count = 40
+    length: Count | tuple[Count, Count] | Literal["corpus"] = 40
     steps: Count = 500
     burn_in_share: Annotated[float, Field(ge=0, le=1)] = 0.5
     top_k: Count = 100
@@ -60,13 +71,22 @@ class Sampling(_Section):
     special_tokens: bool = True
     batch_size: Count | Literal["auto"] = "auto"
 
-    @field_validator("steps", mode="before")
+    @field_validator("length", mode="wrap")
     @classmethod
-    def _usual_steps(cls, steps: Any, valid: ValidationInfo) -> Any:
-        if steps != "auto":
-            return steps
-        # A bad sampler or length is missing here, and is reported under its own name.
-        return ORDERS[valid.data.get("sampler", "gibbs")].steps(valid.data.get("length", 1))
+    def _lengths(cls, length: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        if isinstance(length, str) and re.fullmatch(r"\d+-\d+", length):
+            length = length.split("-")
+        with suppress(ValidationError):
+            length = validate(length)
+            if not isinstance(length, tuple) or length[0] <= length[1]:
+                return length
+        raise ValueError("it should be a number from 1 up, a range such as 8-20, or 'corpus'")
+
+    def longest(self, data: Data) -> int:
+        """The most tokens that a sample can have."""
+        if self.length == "corpus":
+            return data.max_ids - 2
+        return self.length if isinstance(self.length, int) else self.length[1]
 
 
 class Baseline(_Section):
@@ -82,7 +102,7 @@ class Optimiser(_Section):
 
 
 class Training(_Section):
-    estimator: Literal["thesis"] = "thesis"
+    estimator: Literal["thesis", "mlm"] = "thesis"
     epochs: Count = 3
     batches: Count = 36
     batch_size: Count = 32
@@ -92,6 +112,14 @@ class Training(_Section):
     dropout: bool = True
     generator: Optimiser = Optimiser(rate=2e-6, epsilon=1e-3)
     discriminator: Optimiser = Optimiser(rate=2e-5, epsilon=1e-8)
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        if max(self.epochs, self.batch_size) * self.batches > _MOST_IN_TRAINING:
+            raise ValueError(
+                f"batches, times epochs or batch_size, must not be above {_MOST_IN_TRAINING:,}"
+            )
+        return self
 
 
 class Validation(_Section):
@@ -104,6 +132,14 @@ class Scoring(_Section):
     judge: Name = "openai-community/gpt2"
     bleu_order: Annotated[int, Field(ge=1, le=8)] = 4
     cased: bool = False
+    tokens: Literal["space", "punctuation", "characters"] = "space"
+
+
+class Own(_Section):
+    """The names of the caller's own code. It is passed in Python, and never imported by name."""
+
+    plan: str = ""
+    metrics: tuple[str, ...] = ()
 
 
 class Config(_Section):
@@ -120,6 +156,20 @@ class Config(_Section):
     training: Training = Training()
     validation: Validation = Validation()
     scoring: Scoring = Scoring()
+    own: Own = Own()
+
+    @field_validator("sampling", mode="wrap")
+    @classmethod
+    def _as_the_sampler_needs(
+        cls, section: Any, validate: ValidatorFunctionWrapHandler, valid: ValidationInfo
+    ) -> Any:
+        if not isinstance(section, dict):
+            return validate(section)
+        auto = [key for key in ("steps", "burn_in_share") if section.get(key) == "auto"]
+        sampling = validate({key: value for key, value in section.items() if key not in auto})
+        order, longest = ORDERS[sampling.sampler], sampling.longest(valid.data.get("data", Data()))
+        usual = {"steps": order.steps(longest), "burn_in_share": order.burn_in_share}
+        return sampling.model_copy(update={key: usual[key] for key in auto})
 
     @field_validator("validation", mode="before")
     @classmethod
@@ -133,7 +183,9 @@ def configure(*layers: Mapping[str, Any]) -> Config:
     """The defaults under each layer in turn. Keys may be nested, or dotted."""
     settings = flatten(Config().model_dump())
     # These become numbers, so that a stored configuration says how many steps were taken.
-    settings |= {"sampling.steps": "auto", "validation.steps": "auto"}
+    settings |= dict.fromkeys(
+        ("sampling.steps", "sampling.burn_in_share", "validation.steps"), "auto"
+    )
     for key, value in (item for layer in layers for item in flatten(layer).items()):
         if key not in settings:
             raise BertganError(f"There is no setting {key!r}. {_suggestion(key, list(settings))}")
@@ -144,7 +196,7 @@ def configure(*layers: Mapping[str, Any]) -> Config:
         section = nested
         for part in sections:
             section = section.setdefault(part, {})
-        section[name] = str(value) if isinstance(value, Path) else value
+        section[name] = _plain(value)
     try:
         return Config.model_validate(nested)
     except ValidationError as error:
@@ -172,6 +224,15 @@ def read_settings(path: Path) -> dict[str, Any]:
     return flatten(base) | flatten(settings)
 
 
+def described(config: Config) -> dict[str, Any]:
+    """The settings under dotted keys, with ``data.texts`` shortened to what tells them apart."""
+    settings = flatten(config.model_dump(mode="json"))
+    if texts := config.data.texts:
+        digest = hashlib.sha256("\n".join(texts).encode()).hexdigest()
+        settings["data.texts"] = f"{len(texts)} texts, sha256 {digest[:12]}"
+    return settings
+
+
 def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Nested settings under dotted keys.
 
@@ -187,6 +248,12 @@ def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
     return flat
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return str(value) if isinstance(value, Path) else value
+
+
 def _suggestion(key: str, known: list[str]) -> str:
     near = [each for each in known if f".{key}." in f".{each}."]
     near = near or difflib.get_close_matches(key, known, n=1)
@@ -198,7 +265,7 @@ def _problems(error: ValidationError, settings: Mapping[str, Any]) -> Iterator[s
     for problem in error.errors():
         place = ".".join(map(str, problem["loc"]))
         key = next((key for key in settings if f"{place}.".startswith(f"{key}.")), place)
-        subject = f"{key} = {settings[key]!r}" if key in settings else key
+        subject = f"{key} = {settings[key]!r:.200}" if key in settings else key
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         reasons.setdefault(subject, []).append(reason.replace("tuple", "list"))
     for subject, each in reasons.items():

@@ -1,6 +1,6 @@
 """Experiment: a trial's settings, run in a folder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,16 +8,19 @@ from typing import Any, Self
 
 from bertgan.backends import fairseq
 from bertgan.bootstrap import Adapters
-from bertgan.config import Config, configure, flatten, preset, read_settings
-from bertgan.domain.batching import Split, split_by_length
+from bertgan.config import Config, configure, described, flatten, preset, read_settings
+from bertgan.domain.batching import Split
 from bertgan.domain.noise import Stream
+from bertgan.domain.plans import OwnPlan
 from bertgan.domain.trial import Trial
 from bertgan.errors import BertganError
-from bertgan.ports import Evaluation, Progress
+from bertgan.metrics.own import OwnMetric
+from bertgan.ports import Evaluation, Metric, Progress
 from bertgan.report.progress import chosen
 from bertgan.reporting import read_arms, write_page
 from bertgan.storage import checkpoints, corpora
 from bertgan.storage.run_folder import RunFolder
+from bertgan.storage.texts import strings
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class Result:
     samples: dict[str, list[str]]
     #: A record of each training step, as in ``training.jsonl``.
     training: list[dict[str, Any]]
+    #: For each corpus, how many rows were read, kept, and dropped for each reason.
+    rows: dict[str, dict[str, int]]
+    #: What became of their sentences, as in ``manifest.json``.
+    sentences: dict[str, int]
 
 
 class Experiment:
@@ -42,10 +49,29 @@ class Experiment:
     >>> Experiment.from_preset("quick", seed=1, sampling={"count": 8}).config.sampling.count
     8
 
+    ``metrics`` are your own, scored beside the usual ones. ``plan`` is your own order of
+    sampling, in place of ``sampling.sampler``: ``plan(length, steps, rng)`` gives, for each step,
+    the positions (from 0) to redraw.
+
     Raises :class:`BertganError` for an unknown setting or a bad value.
     """
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(
+        self, *, metrics: Iterable[Metric] = (), plan: OwnPlan | None = None, **settings: Any
+    ) -> None:
+        if not isinstance(metrics, Iterable) or not (plan is None or callable(plan)):
+            raise BertganError("metrics must be a list of metrics, and plan a function.")
+        #: Your own metrics, as given.
+        self.metrics: tuple[Metric, ...] = tuple(metrics)
+        #: Your own plan function, as given.
+        self.plan: OwnPlan | None = plan
+        settings = flatten(settings)
+        if plan:
+            settings["own.plan"] = getattr(plan, "__name__", type(plan).__name__)
+        if self.metrics:
+            settings["own.metrics"] = [OwnMetric(metric).name for metric in self.metrics]
+        if (texts := settings.get("data.texts")) is not None:
+            settings["data.texts"] = strings(texts, "data.texts")
         config = configure(settings)
         judges = fairseq if config.scoring.judge.startswith(fairseq.PREFIX) else checkpoints
         #: The validated settings, read-only, with paths made absolute.
@@ -55,13 +81,15 @@ class Experiment:
                 "model": checkpoints.anchored(config.model),
                 "baseline.model": checkpoints.anchored(config.baseline.model),
                 "scoring.judge": judges.anchored(config.scoring.judge),
-                "data.corpora": [corpora.anchored(source) for source in config.data.corpora],
+                "data.corpora": ["texts"]
+                if config.data.texts
+                else [corpora.anchored(source) for source in config.data.corpora],
             },
         )
 
     @classmethod
     def from_preset(cls, name: str = "quick", /, **settings: Any) -> Self:
-        """The preset ``tiny``, ``quick`` or ``thesis``, with some settings changed."""
+        """The preset ``tiny``, ``quick``, ``thesis`` or ``finetune``, with any changes."""
         return cls(**flatten(preset(name)) | flatten(settings))
 
     @classmethod
@@ -72,7 +100,7 @@ class Experiment:
     def download(self) -> dict[str, Path]:
         """Fetch every model and corpus, so that a run needs no network. Returns where each is."""
         adapters = Adapters(self.config)
-        paths = {name: corpus.path for name, corpus in adapters.corpora.items()}
+        paths = {name: corpus.path for name, corpus in adapters.corpora.items() if corpus.path}
         return paths | {model.name: model.folder for model in adapters.models().values()}
 
     def check(self) -> None:
@@ -95,7 +123,15 @@ class Experiment:
         folder.tidy(keep_models)
         if not (folder.path / "report.html").exists():
             write_page(read_arms([folder.path]), folder.path)
-        return Result(folder.path, folder.evaluations(), folder.all_samples(), folder.training())
+        manifest = folder.manifest()
+        return Result(
+            folder.path,
+            folder.evaluations(),
+            folder.all_samples(),
+            folder.training(),
+            manifest.get("rows", {}),
+            manifest["sentences"],
+        )
 
     def finished_in(self, out: str | Path) -> bool:
         """Whether the folder holds this trial, finished. It is refused as :meth:`run` would."""
@@ -103,17 +139,19 @@ class Experiment:
         return self._begun_in(folder) and folder.finished()
 
     def _prepare(self) -> tuple[Adapters, dict[str, Any], Split]:
-        config, adapters = self.config, Adapters(self.config)
-        manifest, selection = adapters.manifest(), adapters.selection()
-        split = split_by_length(
-            selection,
-            Stream(config.seed).split("batches"),
-            config.training.batch_size,
-            config.training.batches,
-            config.validation.batches,
-        )
+        own = self.config.own
+        if (own.plan and not self.plan) or (own.metrics and not self.metrics):
+            names = ", ".join(filter(None, (own.plan, *own.metrics)))
+            raise BertganError(
+                f"These settings need your own {names}. In Python, give Experiment.from_file the "
+                "same plan and metrics."
+            )
+        adapters = Adapters(self.config, self.plan, list(map(OwnMetric, self.metrics)))
+        split = adapters.split()
+        adapters.batch_size()
         adapters.check_models()
-        return adapters, manifest | {"sentences": selection.counts()}, split
+        sentences = adapters.selection.counts() | split.counts()
+        return adapters, adapters.manifest() | {"sentences": sentences}, split
 
     def _run(self, out: Path, show: bool | Progress) -> None:
         config, (adapters, manifest, split) = self.config, self._prepare()
@@ -131,8 +169,9 @@ class Experiment:
                 metrics=partial(adapters.metrics, progress),
                 split=split,
                 count=config.sampling.count,
-                batch_size=adapters.batch_size,
+                batch_size=adapters.batch_size(),
                 mask=adapters.tokenizer.mask,
+                tokens=config.scoring.tokens,
                 stream=Stream(config.seed),
                 store=folder,
                 progress=progress,
@@ -141,8 +180,7 @@ class Experiment:
     def _begun_in(self, folder: RunFolder) -> bool:
         if not folder.holds_run():
             return False
-        theirs = flatten(configure(read_settings(folder.config)).model_dump())
-        ours = flatten(self.config.model_dump())
+        theirs, ours = described(configure(read_settings(folder.config))), described(self.config)
         changes = [f"{k} is {theirs[k]!r}, not {v!r}" for k, v in ours.items() if theirs[k] != v]
         if changes:
             more = f"; and {len(changes) - 3} more" if len(changes) > 3 else ""

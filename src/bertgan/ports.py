@@ -35,9 +35,24 @@ class Vocabulary:
     end: int
     mask: int
     pad: int
+    #: −1 if there is none.
     unknown: int
     #: ``[tokens]``: false for special and unused tokens.
     ordinary: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How each token reads. The arrays are ``[tokens]``."""
+
+    #: Whether it is more than white space.
+    visible: NDArray[np.bool_]
+    #: Whether it has a letter or a digit.
+    lettered: NDArray[np.bool_]
+    #: Whether it comes after a space, and so does not go on the word before it.
+    after_space: NDArray[np.bool_]
+    #: True for WordPiece, which takes a text's first word, and every mark, to follow a space.
+    always_spaced: bool
 
 
 @dataclass(frozen=True)
@@ -226,10 +241,10 @@ class Backend(Protocol):
         """The distributions whose versions a run records."""
 
     def generator(self, folder: Path) -> Generator:
-        """BERT with its masked-LM head."""
+        """An encoder with its masked-LM head."""
 
     def discriminator(self, folder: Path, head: Floats | None) -> Discriminator:
-        """BERT with ``head`` as its logit's weights, or else with those in the folder."""
+        """An encoder with ``head`` as its logit's weights, or else with those in the folder."""
 
     def causal(self, folder: Path) -> CausalModel:
         """A baseline or a judge."""
@@ -245,14 +260,28 @@ class Tokenizer(Protocol):
         """The text, on one line."""
 
 
+class Writer(Tokenizer, Protocol):
+    """A masked language model's tokeniser, whose ``decode`` gives the thesis's spaced form."""
+
+    vocabulary: Vocabulary
+
+    @property
+    def spelling(self) -> Spelling:
+        """How each token reads."""
+
+    def write(self, ids: Sequence[int]) -> str:
+        """The text as a person writes it, on one line."""
+
+
 @dataclass(frozen=True)
 class Scores:
     """What a metric found."""
 
-    #: ``None`` stands for a score that is undefined.
+    #: Each score by name. ``None`` stands for one that is undefined.
     values: dict[str, float | None] = field(default_factory=dict)
     #: For each value, everything that it depends on besides the samples' text.
     signatures: dict[str, str] = field(default_factory=dict)
+    #: Shown to the user, and kept with the scores.
     warnings: list[str] = field(default_factory=list)
     #: Standard errors over samples. If ``None``, a trial finds them by measuring subsets.
     errors: dict[str, float] | None = None
@@ -271,7 +300,7 @@ class Evaluation:
 
     #: The number of samples.
     count: int
-    #: Their mean length in white-space tokens.
+    #: Their mean length in the tokens that n-gram scores count.
     mean_length: float
     #: Each score by name; ``None`` if it is undefined.
     scores: dict[str, float | None]
@@ -314,7 +343,7 @@ class TrialStore(Protocol):
     def restore_snapshot(self, models: Mapping[str, Trainable]) -> list[dict[str, Any]]:
         """Put the models as they were at the last snapshot, if any. Returns the log up to it."""
 
-    def save_models(self, generator: Saveable, discriminator: Saveable) -> None:
+    def save_models(self, generator: Saveable, discriminator: Saveable | None) -> None:
         """Finish training."""
 
     def trained(self) -> bool:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from bertgan.config import Config, configure, flatten, read_settings
+from bertgan.config import Config, configure, described, flatten, read_settings
 from bertgan.errors import BertganError
 from bertgan.report.arms import Arm, Outcome
-from bertgan.storage.files import write_text
+from bertgan.storage.files import remove, write_text
 from bertgan.storage.run_folder import RunFolder
 from bertgan.storage.study_folder import StudyFolder
 
@@ -31,6 +31,9 @@ def write_report(
 
     arms = read_arms(folders, seeds)
     where = Path(out or (folders[0] if len(folders) == 1 else "comparison")).expanduser()
+    for name in summary.SCORE_TABLES:  # an earlier report may have had more of them
+        for suffix in formats.FORMATS:
+            remove(where / "tables" / f"{name}.{suffix}")
     for table in summary.sample_table(arms), *summary.score_tables(arms):
         for suffix, written in formats.FORMATS.items():
             write_text(where / "tables" / f"{table.name}.{suffix}", written(table))
@@ -86,8 +89,7 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
 
 
 def _settings(config: Config) -> dict[str, Any]:
-    settings = flatten(config.model_dump(mode="json"))
-    return {key: value for key, value in settings.items() if key not in _INCIDENTAL}
+    return {key: value for key, value in described(config).items() if key not in _INCIDENTAL}
 
 
 def _facts(run: RunFolder, config: Config) -> dict[str, Any]:

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from bertgan import BertganError
-from bertgan.domain.batching import Selection, select, split_by_length
+from bertgan.domain.batching import Selection, select, split_by_length, split_mixed, unpadded
 from bertgan.domain.noise import Stream
 from tests.fakes import VOCABULARY
 from tests.toys import CLS, SEP, UNK
@@ -13,7 +13,7 @@ def test_the_special_tokens_count_and_the_cut_comes_before_the_filter():
     sentences = [[5] * 8, [5] * 9, [6] * 40 + [UNK], [5] * 9 + [UNK]]
     selection = select(sentences, VOCABULARY, min_ids=11, max_ids=42)
     assert selection.kept == [[CLS, *[5] * 9, SEP], [CLS, *[6] * 40, SEP]]
-    assert selection.counts() == {"read": 4, "kept": 2, "too_short": 1, "with_unknown": 1}
+    assert selection.counts() == {"read": 4, "kept": 2, "too_short": 1, "with_unknown": 1, "cut": 1}
 
 
 def numbered(lengths):
@@ -38,6 +38,24 @@ def test_a_batch_is_a_run_of_neighbours_from_a_random_place():
         assert batch.ids[:, 0].tolist() == [*range(first, first + 4)]
         starts.add(first)
     assert starts == {0, 1, 2, 3}
+
+
+def test_fifty_lengths_make_full_mixed_batches_that_leave_out_the_held_out():
+    split = split_mixed(numbered(range(3, 53)), Stream(0), 32, 5, 4)
+    assert [len(batch.ids) for batch in split.training] == [32] * 5
+    rows = [row for batch in split.training for row in unpadded(batch)]
+    assert all(row == [row[0]] * (row[0] + 3) for row in rows)
+    uses = Counter(row[0] for row in rows)
+    assert set(uses.values()) == {4}
+    [held] = split.validation
+    assert sorted([*uses, *held.ids[:, 0]]) == [*range(50)]
+    assert split.counts() == {"trained_on": 40, "held_out": 10}
+
+
+def test_a_repeated_sentence_is_not_both_held_out_and_trained_on():
+    split = split_mixed(Selection([[n % 10] * 3 for n in range(100)], 0, 0), Stream(0), 8, 20, 1)
+    trained = {number for batch in split.training for number in batch.ids[:, 0]}
+    assert trained.isdisjoint(split.validation[0].ids[:, 0])
 
 
 def test_too_little_text_is_refused_with_the_counts_and_the_setting():

@@ -25,7 +25,7 @@ def test_a_sweep_draws_every_site_however_few_its_steps(lengths, steps):
     for length, sample in zip(lengths, visits("sweep", lengths, steps), strict=True):
         counts = np.bincount(np.concatenate(sample))
         assert (len(counts), counts[0]) == (length + 1, 0)
-        assert counts[1:].min() >= max(1, counts.max() - 1)
+        assert counts[1:].min() >= max(1, steps // 8)
         assert all(sample)
 
 
@@ -33,6 +33,14 @@ def test_a_sweep_draws_every_site_however_few_its_steps(lengths, steps):
 def test_a_sweep_never_redraws_neighbours_together(lengths, steps):
     for sample in visits("sweep", lengths, steps):
         assert all((np.diff(sites) > 1).all() for sites in sample)
+
+
+def test_the_usual_sweep_is_ten_whole_sweeps_from_hot_to_cool():
+    [sample] = visits("sweep", [40], 50)
+    assert np.bincount(np.concatenate(sample))[1:].tolist() == [10] * 40
+    plan = ORDERS["sweep"].plan(Stream(0), np.arange(1), np.array([40]), draws(50, temperature=2))
+    temperatures = np.concatenate([phase.temperatures for phase in plan.phases])
+    assert temperatures == pytest.approx([2.5] * 5 + [2] * 37 + [1.8] * 8)
 
 
 def test_left_to_right_goes_round_each_samples_own_length():

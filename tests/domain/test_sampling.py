@@ -17,7 +17,7 @@ def planner(stream, samples, lengths, steps):
 
 
 def sample(count, batch_size, steps, progress=silent):
-    source = MaskedSource(Unigram(), Words(), partial(planner, steps=steps), length=6)
+    source = MaskedSource(Unigram(), Words(), partial(planner, steps=steps), lengths=[6])
     return list(sample_batches(source, Stream(0), range(count), batch_size, "task", progress))
 
 
@@ -51,12 +51,12 @@ def test_samples_do_not_depend_on_the_batch_size():
     samples = [text for batch in batches for text in batch]
     assert [samples] == sample(7, batch_size=50, steps=80)
     assert len(set(samples)) == 7
-    assert undrawn_warnings(samples, "[MASK]") == []
+    assert "[MASK]" not in " ".join(samples)
 
 
 def test_too_few_steps_warn_of_undrawn_sites():
     [samples] = sample(1, batch_size=1, steps=1)
-    [warning] = undrawn_warnings(samples, "[MASK]")
+    [warning] = undrawn_warnings(samples[0].count("[MASK]"), "[MASK]")
     assert "5 sites were never drawn" in warning
 
 

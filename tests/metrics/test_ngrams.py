@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from nltk.translate.bleu_score import corpus_bleu
+from nltk.translate.bleu_score import SmoothingFunction, corpus_bleu, sentence_bleu
 from nltk.util import ngrams
 
 from bertgan import BertganError
@@ -32,6 +32,17 @@ def test_bleu_and_self_bleu_agree_with_nltk(samples, references, order):
         assert values[name] == pytest.approx(expected, abs=1e-9)
 
 
+@given(corpora("abc", 2), st.integers(1, 5))
+def test_texygens_self_bleu_is_the_mean_of_nltks_smoothed_sentence_scores(samples, order):
+    weights, smooth = [1 / order] * order, SmoothingFunction().method1
+    each = [
+        sentence_bleu(samples[:i] + samples[i + 1 :], sample, weights, smooth)
+        for i, sample in enumerate(samples)
+    ]
+    values = measure(joined(samples), bleu_order=order).values
+    assert values["self_bleu_texygen"] == pytest.approx(100 * sum(each) / len(each), abs=1e-9)
+
+
 @given(corpora("abc", 1), corpora("abd", 1), st.integers(1, 4))
 def test_unique_ngrams_agree_with_counting_nltks_ngrams(samples, references, n):
     values = measure(joined(samples), joined(references)).values
@@ -47,6 +58,7 @@ def test_self_bleu_is_pooled_and_nothing_is_left_from_the_last_call():
     metric = NgramMetric({})
     first = metric.measure(["a b c d e", "a b c d f", "g h i j"])
     assert first.values["self_bleu"] == pytest.approx(46.52, abs=0.005)
+    assert first.values["self_bleu_texygen"] == pytest.approx(44.58, abs=0.005)
     assert metric.measure(["p q r s t"] * 2).values["self_bleu"] == pytest.approx(100)
 
 
@@ -100,6 +112,20 @@ def test_text_without_spaces_gets_a_warning_and_not_a_bare_zero():
     scores = measure(["今天早上下雨了"], ["今天早上下雪了"])
     assert scores.values["bleu/ref"] == 0
     assert any("no spaces" in warning for warning in scores.warnings)
+
+
+def test_text_without_spaces_is_scored_by_characters():
+    scores = measure(["今天早上下雨了"], ["今天早上下雪了"], tokens="characters")
+    assert scores.values["bleu/ref"] == pytest.approx(64.35, abs=0.005)
+    assert "tok:characters" in scores.signatures["bleu/ref"]
+
+
+def test_unlike_spacing_gets_a_warning_and_a_cure():
+    texts = ["No, I don't know."] * 2, ["no , i don ' t know ."]
+    assert any("--tokens punctuation" in warning for warning in measure(*texts).warnings)
+    cured = measure(*texts, tokens="punctuation")
+    assert cured.values["bleu/ref"] == pytest.approx(100)
+    assert not any("--tokens" in warning for warning in cured.warnings)
 
 
 def test_case_is_ignored_unless_asked_for():

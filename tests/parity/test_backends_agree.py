@@ -10,12 +10,13 @@ import torch
 from safetensors.numpy import load_file
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
-from bertgan import Experiment
+from bertgan import Experiment, generate
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.gpt import CausalLM
 from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load
 from bertgan.backends.tokenizers import CausalTokens
+from bertgan.backends.torch.bert import SiteBert
 from bertgan.bootstrap import Adapters
 from bertgan.domain.batching import split_by_length
 from bertgan.domain.noise import Stream
@@ -26,6 +27,12 @@ from bertgan.storage.run_folder import RunFolder
 
 BACKENDS = ("torch", "jax")
 TEXTS = load_corpora(["starter"])["starter"].sentences[:8]
+ENCODERS = [
+    *(f"google-bert/bert-base-{kind}" for kind in ("uncased", "cased", "multilingual-cased")),
+    "distilbert/distilbert-base-uncased",
+    "FacebookAI/roberta-base",
+    "FacebookAI/xlm-roberta-base",
+]
 GPTS = [
     pytest.param(f"openai-community/{name}", marks=pytest.mark.large)
     for name in ("openai-gpt", "gpt2")
@@ -38,8 +45,9 @@ def adapters(backend, **settings):
     )
 
 
-def generated(backend, **settings):
-    return [text for batch in adapters(backend, **settings).generate(silent) for text in batch]
+def generated(backend, count, model="google/bert_uncased_L-2_H-128_A-2", **options):
+    options |= {"sampler": "gibbs", "length": 10, "steps": 100}
+    return generate(count, model=model, backend=backend, device="cpu", **options)
 
 
 def logit_gap(name, stock, build, logits):
@@ -56,13 +64,26 @@ def logit_gap(name, stock, build, logits):
     ("name", "tolerance"),
     [
         ("google/bert_uncased_L-2_H-128_A-2", 1e-4),
-        pytest.param("google-bert/bert-base-uncased", 1e-3, marks=pytest.mark.large),
+        *(pytest.param(name, 1e-3, marks=pytest.mark.large) for name in ENCODERS),
     ],
 )
 def test_masked_logits(name, tolerance):
     gap = logit_gap(name, AutoModelForMaskedLM, MaskedLM, lambda m, *x: m(*x, Dropout()))
     print(f"{name}: logits within {gap:.1e}")
     assert gap < tolerance
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("name", ENCODERS)
+@torch.no_grad()
+def test_pytorchs_sampling_logits(name):
+    folder = fetch(name).folder
+    ids = torch.tensor([AutoTokenizer.from_pretrained(folder).encode(" ".join(TEXTS[:3]))])
+    stock = AutoModelForMaskedLM.from_pretrained(folder)
+    ours = SiteBert(stock, torch.float32)(ids, None, torch.arange(ids.shape[1])[None])
+    gap = float((ours - stock(ids).logits).abs().max())
+    print(f"{name}: PyTorch's logits within {gap:.1e}")
+    assert gap < 1e-3
 
 
 @pytest.mark.parametrize("name", GPTS)
@@ -90,9 +111,7 @@ def test_perplexities(name):
 
 def test_one_seed_gives_the_same_text_on_both_backends_at_any_batch_size():
     first, *others = (
-        generated(backend, sampling={"count": 100, "batch_size": size})
-        for backend in BACKENDS
-        for size in (7, 50)
+        generated(backend, 100, batch_size=size) for backend in BACKENDS for size in (7, 50)
     )
     same = sum(len(set(texts)) == 1 for texts in zip(first, *others, strict=True))
     print(f"{same} of 100 samples are the same in all four runs")
@@ -110,7 +129,7 @@ def trained(tmp_path_factory):
         before, after = (RunFolder(folder / name, wiring.tokenizer) for name in ("before", "after"))
         with before.locked(), after.locked():
             before.save_models(gan.generator, gan.discriminator)
-            split = split_by_length(wiring.selection(), Stream(0), 8, 10, 0)
+            split = split_by_length(wiring.selection, Stream(0), 8, 10, 0)
             records = list(gan.train(split, silent))
             after.save_models(gan.generator, gan.discriminator)
         runs[backend] = records, folder
@@ -151,5 +170,5 @@ def test_both_backends_write_the_same_files(trained):
 
 @pytest.mark.parametrize("trainer", BACKENDS)
 def test_a_generator_trained_on_either_samples_on_both(trained, trainer):
-    settings = {"model": trained[trainer][1] / "after" / "generator", "sampling": {"count": 2}}
+    settings = {"model": trained[trainer][1] / "after" / "generator", "count": 2}
     assert generated("torch", **settings) == generated("jax", **settings)

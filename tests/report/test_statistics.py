@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_rel
 
-from bertgan import Evaluation, Experiment
+from bertgan import Evaluation, Experiment, read_texts
 from bertgan.bootstrap import Adapters
 from bertgan.domain.evaluation import jackknife, perplexity_scores
 from bertgan.ports import Scores
 from bertgan.report import published, summary
 from bertgan.report.arms import STAGES, Arm, Outcome
 from bertgan.report.statistics import change, mean
-from bertgan.storage.texts import read_texts
 
 THESIS_JUDGE = {"scoring.judge": "fairseq:/models/adaptive_lm_wiki103.v2/model.pt"}
 

@@ -7,38 +7,8 @@ import pytest
 
 from bertgan import BertganError
 from bertgan.storage import corpora
-from bertgan.storage.texts import read_texts
 
 CONTENT = b"`` Hello , '' he said .\n"
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "one café .\ntwo [1/2] .\n",
-        "\ufeffone café .\r\n\r\n  two\t[1/2] .",
-        "one café .\rtwo [1/2] .\r",
-        "[0/1000]\tone\xa0café .\n[1/1000]\ttwo [1/2] .\n",
-    ],
-)
-def test_text_as_people_save_it(tmp_path, content):
-    (tmp_path / "a.txt").write_bytes(content.encode())
-    assert read_texts(tmp_path / "a.txt") == ["one café .", "two [1/2] ."]
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("a.txt", "one\ncafé".encode("latin-1"), "line 2, is not UTF-8"),
-        ("a.txt", "one".encode("utf-16-le"), "UTF-16"),
-        ("a.txt", b" \n\n", "no text"),
-        ("a.CSV", b"id,text\n1,one", "is a table"),
-    ],
-)
-def test_what_cannot_be_read_is_refused(tmp_path, name, content, message):
-    (tmp_path / name).write_bytes(content)
-    with pytest.raises(BertganError, match=message):
-        read_texts(tmp_path / name)
 
 
 @pytest.fixture

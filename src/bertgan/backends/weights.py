@@ -10,19 +10,24 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
+from bertgan.backends.families import FAMILIES, family_of
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
 
-GENERATOR = {"architectures": ["BertForMaskedLM"]}
-DISCRIMINATOR = {
-    "architectures": ["BertForSequenceClassification"],
-    "id2label": {"0": "real"},
-    "label2id": {"real": 0},
-}
+LABELS = {"id2label": {"0": "real"}, "label2id": {"real": 0}}
 
 
 def read_config(folder: Path) -> dict[str, Any]:
     return dict(json.loads((folder / "config.json").read_text("utf-8")))
+
+
+def generator_config(config: Mapping[str, Any]) -> dict[str, Any]:
+    return {**config, "architectures": [f"{FAMILIES[config['model_type']].name}ForMaskedLM"]}
+
+
+def discriminator_config(config: Mapping[str, Any]) -> dict[str, Any]:
+    name = FAMILIES[config["model_type"]].name
+    return {**config, "architectures": [f"{name}ForSequenceClassification"], **LABELS}
 
 
 def write(folder: Path, config: Mapping[str, Any], weights: Mapping[str, Floats]) -> None:
@@ -39,17 +44,22 @@ def write(folder: Path, config: Mapping[str, Any], weights: Mapping[str, Floats]
     shutil.copymode(folder / "config.json", folder / "model.safetensors")
 
 
-def new_layers(head: Floats | None) -> tuple[dict[str, Floats], dict[str, Floats]]:
+def new_layers(
+    config: Mapping[str, Any], head: Floats | None
+) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """A new discriminator's weights: those that replace a checkpoint's, and those that fill in.
 
     A masked-LM checkpoint, such as a saved generator, has no pooler. It gets the identity.
     """
-    if head is None:
+    if head is None or not (family := family_of(config)):
         return {}, {}
-    classifier = {"classifier.weight": head[None], "classifier.bias": np.zeros(1, np.float32)}
+    classifier = {
+        f"{family.logit}.weight": head[None],
+        f"{family.logit}.bias": np.zeros(1, np.float32),
+    }
     pooler = {
-        "bert.pooler.dense.weight": np.eye(len(head), dtype=np.float32),
-        "bert.pooler.dense.bias": np.zeros(len(head), np.float32),
+        f"{family.pooler}.weight": np.eye(len(head), dtype=np.float32),
+        f"{family.pooler}.bias": np.zeros(len(head), np.float32),
     }
     return classifier, pooler
 
@@ -65,4 +75,9 @@ def require_whole(folder: Path, missing: Collection[str]) -> None:
 
 
 def unreadable(folder: Path, error: Exception) -> BertganError:
+    if "trust_remote_code" in str(error):
+        return BertganError(
+            f"The model in {folder} needs its own code, which bertgan never runs. Use a model of "
+            "a type that transformers knows."
+        )
     return BertganError(f"The model in {folder} does not load: {str(error).splitlines()[0]}")

@@ -5,10 +5,12 @@ import sys
 import typer
 
 from bertgan.cli.download import download
+from bertgan.cli.fill import fill
 from bertgan.cli.generate import generate
 from bertgan.cli.report import report
 from bertgan.cli.run import run
 from bertgan.cli.score import score
+from bertgan.cli.sheet import sheet
 from bertgan.cli.study import study
 from bertgan.errors import BertganError
 
@@ -19,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in run, study, report, download, generate, score:
+for command in generate, fill, score, sheet, run, study, report, download:
     app.command()(command)
 
 

@@ -10,14 +10,33 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from bertgan.cli.reading import account
 from bertgan.errors import BertganError
 from bertgan.experiment import Experiment
+from bertgan.storage.rows import Reading
+from bertgan.storage.texts import STDIN, read
 
 Source = Annotated[
-    str, Argument(metavar="[PRESET|FILE.toml]", help="tiny, quick, thesis, or a file.")
+    str, Argument(metavar="[PRESET|FILE.toml]", help="tiny, quick, thesis, finetune, or a file.")
 ]
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
+]
+Corpora = Annotated[
+    list[str] | None,
+    Option("--corpus", metavar="[NAME=]FILE", help="Text to train on; - for stdin. Repeatable."),
+]
+Column = Annotated[str | None, Option(metavar="NAME", help="The text column of --corpus.")]
+Model = Annotated[
+    str | None,
+    Option(metavar="NAME|DIR", help="A masked model. Default: google-bert/bert-base-uncased."),
+]
+BatchSize = Annotated[
+    int | None, Option(metavar="B", min=1, help="Samples at once. Default: by device.")
+]
+Temperature = Annotated[float, Option(metavar="X", help="Below 1 is more cautious.")]
+Precision = Annotated[
+    str | None, Option(metavar="NAME", help="float32 or bfloat16. Default: by device.")
 ]
 KeepModels = Annotated[bool, Option(help="Whether a finished trial keeps its trained models.")]
 Seed = Annotated[int | None, Option(metavar="N", help="The seed of every random draw.")]
@@ -50,10 +69,25 @@ def assignments(texts: Iterable[str]) -> dict[str, Any]:
     return settings
 
 
-def experiment(source: str, changes: Iterable[str] | None, **options: Any) -> Experiment:
+def experiment(
+    source: str,
+    changes: Iterable[str] | None,
+    corpora: list[str] | None = None,
+    column: str | None = None,
+    **options: Any,
+) -> Experiment:
     """A preset or a file, under ``--set`` and then the other options."""
     load = Experiment.from_file if source.lower().endswith(".toml") else Experiment.from_preset
-    return load(source, **assignments(changes or []) | given(options))
+    settings = assignments(changes or []) | given(options | {"data.column": column})
+    if corpora == ["-"]:
+        data = load(source, **settings).config.data
+        reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")
+        found = read(STDIN, reading)
+        account({"standard input": found.rows})
+        settings |= {"data.texts": found.texts, "data.sentences": False}
+    elif corpora:
+        settings |= {"data.corpora": corpora, "data.texts": []}
+    return load(source, **settings)
 
 
 def seed_list(text: str) -> list[int]:

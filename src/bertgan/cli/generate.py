@@ -4,55 +4,71 @@ from typing import Annotated
 
 from typer import Option
 
-from bertgan.bootstrap import Adapters
-from bertgan.cli.common import Backend, Device, Seed, given, warn
-from bertgan.config import configure
-from bertgan.domain.sampling import undrawn_warnings
+from bertgan.cli import common
+from bertgan.cli.reading import Column, Encoding, Format, Sentences, account
+from bertgan.errors import BertganError
+from bertgan.generating import generated
 from bertgan.report.progress import shown
+from bertgan.storage.corpora import load_corpora
+from bertgan.storage.rows import Reading
 
 
 def generate(
-    model: Annotated[
-        str | None,
-        Option(metavar="NAME|DIR", help="A BERT model. Default: google-bert/bert-base-uncased."),
-    ] = None,
+    model: common.Model = None,
     count: Annotated[int, Option("-n", "--count", metavar="N", min=1, help="Samples.")] = 5,
-    length: Annotated[int, Option(metavar="L", min=1, help="Tokens in a sample.")] = 16,
+    length: Annotated[
+        str | None, Option(metavar="L|MIN-MAX", help="New tokens in a sample. Default: 16.")
+    ] = None,
+    lengths_from: Annotated[
+        str | None, Option(metavar="FILE|CORPUS", help="Draw the lengths from these texts'.")
+    ] = None,
+    prefix: Annotated[str, Option(metavar="TEXT", help="What each sample goes on from.")] = "",
+    spaced: Annotated[bool, Option("--spaced", help="The thesis's form: don ' t.")] = False,
     sampler: Annotated[
         str, Option(metavar="NAME", help="sweep, gibbs, left-to-right or all-at-once.")
     ] = "sweep",
     steps: Annotated[
         int | None, Option(metavar="T", min=1, help="Passes of the model. Default: by sampler.")
     ] = None,
-    batch_size: Annotated[
-        int | None, Option(metavar="B", min=1, help="Samples at once. Default: by device.")
-    ] = None,
+    batch_size: common.BatchSize = None,
     top_k: Annotated[int, Option(metavar="K", min=1, help="Candidates after the burn-in.")] = 100,
-    temperature: Annotated[float, Option(metavar="X", help="Below 1 is more cautious.")] = 1.0,
-    seed: Seed = None,
-    backend: Backend = None,
-    device: Device = None,
-    precision: Annotated[
-        str | None, Option(metavar="NAME", help="float32 or bfloat16. Default: by device.")
-    ] = None,
+    temperature: common.Temperature = 1.0,
+    seed: common.Seed = None,
+    column: Column = "",
+    encoding: Encoding = "utf-8",
+    format: Format = "auto",
+    sentences: Sentences = False,
+    backend: common.Backend = None,
+    device: common.Device = None,
+    precision: common.Precision = None,
 ) -> None:
     """Print samples of a masked language model, one to a line."""
-    sampling = {
-        "sampler": sampler,
-        "count": count,
-        "length": length,
-        "steps": steps,
-        "batch_size": batch_size,
-        "top_k": top_k,
-        "temperature": temperature,
-        "special_tokens": False,
-    }
-    settings = {"model": model, "seed": seed, "backend": backend, "device": device}
-    settings["precision"] = precision
-    adapters = Adapters(configure(given(settings), {"sampling": given(sampling)}))
-    mask, unfinished = adapters.tokenizer.mask, []
+    if length and lengths_from:
+        raise BertganError("Give --length or --lengths-from, not both.")
+    reading = Reading(column, encoding, format, sentences)
+    corpora = load_corpora([lengths_from] if lengths_from else [], reading)
+    texts = next((corpus.sentences for corpus in corpora.values()), None)
+    warnings: list[str] = []
     with shown() as progress:
-        for samples in adapters.generate(progress):
+        for samples in generated(
+            texts,
+            prefix,
+            spaced,
+            progress,
+            warnings.append,
+            count=count,
+            length=length or 16,
+            sampler=sampler,
+            steps=steps,
+            model=model,
+            top_k=top_k,
+            temperature=temperature,
+            batch_size=batch_size,
+            seed=seed,
+            backend=backend,
+            device=device,
+            precision=precision,
+        ):
             print("\n".join(samples), flush=True)
-            unfinished += [sample for sample in samples if mask in sample]
-    warn(undrawn_warnings(unfinished, mask))
+    account({name: corpus.rows for name, corpus in corpora.items()})
+    common.warn(warnings)

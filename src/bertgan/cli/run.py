@@ -1,5 +1,6 @@
 """``bertgan run``."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from rich.console import Console
 from typer import Option
 
 from bertgan.cli import common
+from bertgan.cli.reading import account, listed
 from bertgan.experiment import Result
 from bertgan.report.arms import STAGES
 from bertgan.report.tables import score_table
@@ -21,12 +23,17 @@ def run(
     ] = None,
     seed: common.Seed = None,
     changes: common.Changes = None,
+    corpora: common.Corpora = None,
+    column: common.Column = None,
+    model: common.Model = None,
     keep_models: common.KeepModels = True,
     backend: common.Backend = None,
     device: common.Device = None,
 ) -> None:
     """Run one trial, or go on with one that was stopped."""
-    experiment = common.experiment(source, changes, seed=seed, backend=backend, device=device)
+    experiment = common.experiment(
+        source, changes, corpora, column, model=model, seed=seed, backend=backend, device=device
+    )
     out = out or Path("runs", f"{Path(source).stem}-{experiment.config.seed}")
     with common.resumable(out):
         result = experiment.run(out, keep_models=keep_models)
@@ -41,7 +48,16 @@ def _show(result: Result) -> None:
         for sample in result.samples[stage][:_SAMPLES_SHOWN]:
             print(f"  {sample}")
         common.warn(f"{stage}: {warning}" for warning in result.stages[stage].warnings)
-    if validation := result.training[-1].get("validation"):
+    account(result.rows)
+    print(f"Sentences: {listed(result.sentences)}", file=sys.stderr)
+    validation = result.training[-1].get("validation", {})
+    if "mlm_loss" in validation:
+        print(
+            "\nMasked-LM loss on {sentences} held-out sentences: {mlm_loss:.2f}".format(
+                **validation
+            )
+        )
+    if "auc" in validation:
         print(
             "\nDiscriminator on {pairs} validation pairs: accuracy {accuracy:.2f}, "
             "AUC {auc:.2f}".format(**validation)

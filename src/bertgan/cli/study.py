@@ -20,6 +20,9 @@ def study(
         str | None, Option(metavar="N,N,...", help="Default: the thesis's twenty.")
     ] = None,
     changes: common.Changes = None,
+    corpora: common.Corpora = None,
+    column: common.Column = None,
+    model: common.Model = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler. Default: this machine.")
     ] = None,
@@ -28,7 +31,9 @@ def study(
     device: common.Device = None,
 ) -> None:
     """Run a trial for each seed, or those that are still missing, and report them."""
-    experiment = common.experiment(source, changes, backend=backend, device=device)
+    experiment = common.experiment(
+        source, changes, corpora, column, model=model, backend=backend, device=device
+    )
     plan = Study(experiment, None if seeds is None else common.seed_list(seeds))
     out = out or Path("runs", f"{Path(source).stem}-study")
     with common.resumable(out):

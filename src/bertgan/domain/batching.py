@@ -18,6 +18,8 @@ class Selection:
     kept: list[list[int]]
     too_short: int
     with_unknown: int
+    #: How many of those kept lost their ends.
+    cut: int = 0
 
     def counts(self) -> dict[str, int]:
         """Every sentence that was read, by what became of it."""
@@ -26,7 +28,16 @@ class Selection:
             "kept": len(self.kept),
             "too_short": self.too_short,
             "with_unknown": self.with_unknown,
+            "cut": self.cut,
         }
+
+    def too_little(self, problem: str) -> BertganError:
+        return BertganError(
+            "Too little training text: {read} sentences read, {too_short} dropped as shorter than "
+            "data.min_ids, {with_unknown} dropped for an unknown token (see data.whole_words). "
+            "The other {kept} ".format(**self.counts())
+            + problem
+        )
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,14 @@ class Split:
 
     training: list[Batch]
     validation: list[Batch]
+
+    def counts(self) -> dict[str, int]:
+        """How many different sentences each part holds."""
+        parts = {"trained_on": self.training, "held_out": self.validation}
+        return {
+            name: len({tuple(row) for batch in batches for row in unpadded(batch)})
+            for name, batches in parts.items()
+        }
 
 
 def pad(rows: Sequence[Sequence[int]], filler: int = 0) -> Batch:
@@ -46,6 +65,11 @@ def pad(rows: Sequence[Sequence[int]], filler: int = 0) -> Batch:
     return Batch(ids, lengths)
 
 
+def unpadded(batch: Batch) -> list[list[int]]:
+    """The rows that :func:`pad` was given."""
+    return [ids[:length].tolist() for ids, length in zip(batch.ids, batch.lengths, strict=True)]
+
+
 def select(
     sentences: Sequence[Sequence[int]], vocabulary: Vocabulary, min_ids: int, max_ids: int
 ) -> Selection:
@@ -53,7 +77,33 @@ def select(
     framed = [[vocabulary.start, *ids[: max_ids - 2], vocabulary.end] for ids in sentences]
     long_enough = [ids for ids in framed if len(ids) >= min_ids]
     kept = [ids for ids in long_enough if vocabulary.unknown not in ids]
-    return Selection(kept, len(framed) - len(long_enough), len(long_enough) - len(kept))
+    cut = sum(
+        len(ids) > max_ids - 2 and vocabulary.unknown not in ids[: max_ids - 2] for ids in sentences
+    )
+    return Selection(kept, len(framed) - len(long_enough), len(long_enough) - len(kept), cut)
+
+
+def split_mixed(
+    selection: Selection, stream: Stream, batch_size: int, training: int, validation: int
+) -> Split:
+    """Padded batches of any lengths. A small corpus is gone through as often as it takes.
+
+    Validation gets at most a fifth of the sentences, and none of them is trained on.
+    """
+    if not selection.kept:
+        raise selection.too_little("make no batch. Lower data.min_ids, or add text.")
+    rows = [selection.kept[i] for i in stream.split("split").permutation(len(selection.kept))]
+    distinct = list(dict.fromkeys(map(tuple, rows)))
+    held = distinct[: min(validation * batch_size, len(distinct) // 5)]
+    apart = set(held)
+    rows = [row for row in rows if tuple(row) not in apart]
+    rounds = range(-(-training * batch_size // len(rows)))
+    order = [rows[i] for n in rounds for i in stream.split(f"round/{n}").permutation(len(rows))]
+
+    def batches(sentences: Sequence[Sequence[int]]) -> list[Batch]:
+        return [pad(sentences[i : i + batch_size]) for i in range(0, len(sentences), batch_size)]
+
+    return Split(batches(order[: training * batch_size]), batches(held))
 
 
 def split_by_length(
@@ -74,13 +124,10 @@ def split_by_length(
         for run in _runs(groups[index], batch_size, stream.split(f"runs/{index}"))
     ]
     if len(runs) < training + validation:
-        raise BertganError(
-            "Too little training text: {read} sentences read, {too_short} dropped as shorter than "
-            "data.min_ids, {with_unknown} dropped for an unknown token (see data.whole_words). "
-            "The other {kept} ".format(**selection.counts())
-            + f"make {len(runs)} batches of {batch_size} sentences of one length, and "
-            f"{training + validation} are needed. Lower training.batch_size, training.batches or "
-            "validation.batches, or add text."
+        raise selection.too_little(
+            f"make {len(runs)} batches of {batch_size} sentences of one length, and "
+            f"{training + validation} are needed. Set data.batching to mixed, or lower "
+            "training.batch_size, training.batches or validation.batches."
         )
     batches = [pad(runs[i]) for i in stream.split("split").permutation(training + validation)]
     return Split(batches[:training], batches[training:])

@@ -1,9 +1,12 @@
 """All the metrics' scores for one set of samples, and how far chance moves them."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
+from bertgan.domain.words import token_pattern
+from bertgan.errors import BertganError
 from bertgan.ports import Evaluation, Floats, Metric, Scores
 
 #: The jackknife deals the samples into this many groups, or one each if they are fewer.
@@ -11,20 +14,26 @@ GROUPS = 20
 
 
 def evaluate(
-    samples: Sequence[str], metrics: Sequence[Metric], warnings: Sequence[str] = ()
+    samples: Sequence[str],
+    metrics: Sequence[Metric],
+    warnings: Sequence[str] = (),
+    tokens: str = "space",
 ) -> Evaluation:
     """Gather what each metric finds, after the ``warnings`` already known."""
-    return _gather(samples, [metric.measure(samples) for metric in metrics], warnings)
+    return _gather(samples, [metric.measure(samples) for metric in metrics], warnings, tokens)
 
 
 def evaluate_with_errors(
-    samples: Sequence[str], metrics: Sequence[Metric], warnings: Sequence[str] = ()
+    samples: Sequence[str],
+    metrics: Sequence[Metric],
+    warnings: Sequence[str] = (),
+    tokens: str = "space",
 ) -> tuple[Evaluation, dict[str, float]]:
     """The same, and the standard errors over samples of the scores that have one."""
     found, errors = [metric.measure(samples) for metric in metrics], dict[str, float]()
     for metric, scores in zip(metrics, found, strict=True):
         errors |= jackknife(metric, samples) if scores.errors is None else scores.errors
-    return _gather(samples, found, warnings), errors
+    return _gather(samples, found, warnings, tokens), errors
 
 
 def jackknife(metric: Metric, samples: Sequence[str]) -> dict[str, float]:
@@ -38,7 +47,7 @@ def jackknife(metric: Metric, samples: Sequence[str]) -> dict[str, float]:
         metric.measure([s for number, s in enumerate(samples) if number % groups != group]).values
         for group in range(groups)
     ]
-    columns = {name: np.array([each[name] for each in subsets], float) for name in subsets[0]}
+    columns = {name: np.array([each.get(name) for each in subsets], float) for name in subsets[0]}
     return {
         name: float(np.sqrt((groups - 1) * values.var()))
         for name, values in columns.items()
@@ -72,10 +81,18 @@ def perplexity_scores(logs: Floats, signature: str) -> Scores:
     return scores
 
 
-def _gather(samples: Sequence[str], found: Sequence[Scores], warnings: Sequence[str]) -> Evaluation:
+def _gather(
+    samples: Sequence[str], found: Sequence[Scores], warnings: Sequence[str], tokens: str
+) -> Evaluation:
+    names, split = (
+        Counter(name for scores in found for name in scores.values),
+        token_pattern(tokens),
+    )
+    if twice := [name for name, count in names.items() if count > 1]:
+        raise BertganError(f"Two metrics give a score called {twice[0]!r}. Rename yours.")
     return Evaluation(
         count=len(samples),
-        mean_length=sum(len(sample.split()) for sample in samples) / len(samples),
+        mean_length=sum(len(split.findall(sample)) for sample in samples) / len(samples),
         scores={name: value for scores in found for name, value in scores.values.items()},
         signatures={name: text for scores in found for name, text in scores.signatures.items()},
         warnings=[*warnings, *(warning for scores in found for warning in scores.warnings)],

@@ -1,4 +1,4 @@
-"""Adversarial training."""
+"""Training: against a discriminator, or as a masked language model."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bertgan.domain.batching import Split
-from bertgan.domain.estimators import Estimator, Fakes, Verdict, draw_fakes
+from bertgan.domain.estimators import Estimator, Fakes, Verdict, draw_fakes, mask_at_random, mlm
 from bertgan.domain.noise import Stream
 from bertgan.domain.plans import Planner, all_masks
 from bertgan.domain.sampling import run_plan, texts
@@ -18,6 +18,7 @@ from bertgan.ports import (
     Discriminator,
     Floats,
     Generator,
+    Ints,
     Progress,
     Tokenizer,
     Update,
@@ -29,7 +30,8 @@ from bertgan.ports import (
 class Recipe:
     """How to train."""
 
-    estimator: Estimator
+    #: ``None`` trains with no adversary, on the masked-LM loss.
+    estimator: Estimator | None
     epochs: int
     top_k: int
     temperature: float
@@ -54,7 +56,7 @@ class Gan:
     """A generator, its adversary, and the rules that they train by."""
 
     generator: Generator
-    discriminator: Discriminator
+    discriminator: Discriminator | None
     tokenizer: Tokenizer
     vocabulary: Vocabulary
     recipe: Recipe
@@ -75,8 +77,13 @@ class Gan:
             yield record
 
     def step(self, real: Batch, step: int, steps: int) -> dict[str, float]:
-        """Update the discriminator, and then the generator."""
+        """Update the discriminator, if there is one, and then the generator."""
         recipe = self.recipe
+        if not (recipe.estimator and self.discriminator):
+            dropout = self._dropout("generator", step)
+            loss, gradient = self._masked_loss(real, self.stream.split(f"masks/{step}"), dropout)
+            norm = self._update([gradient], step, steps)
+            return {"length": real.ids.shape[1], "mlm_loss": loss, "generator_gradient_norm": norm}
         noise = recipe.label_noise * self.stream.split("labels").uniform(step, [0, 1])
         real_label, fake_label = 1 - float(noise[0]), float(noise[1])
         fakes = self._fakes(real, step)
@@ -88,15 +95,8 @@ class Gan:
             dropout=self._dropout("discriminator", step),
         )
         verdict = Verdict(self.discriminator.score(fakes.batch), real_label, self.discriminator)
-        gradient_norm = self.generator.step(
-            [(fakes.proposal.handle, recipe.estimator(fakes, verdict))],
-            scheduled(recipe.generator, step, steps),
-        )
-        if not np.isfinite(gradient_norm):
-            raise BertganError(
-                f"Training diverged at step {step}. Lower training.generator.rate or "
-                "training.discriminator.rate."
-            )
+        gradient = fakes.proposal.handle, recipe.estimator(fakes, verdict)
+        gradient_norm = self._update([gradient], step, steps)
         # The published curves count ids after a round trip through text.
         fake_ids = np.concatenate(self.tokenizer.encode(texts(self.tokenizer, fakes.batch)))
         return {
@@ -114,7 +114,17 @@ class Gan:
     def validate(
         self, batches: Sequence[Batch], epoch: int, progress: Progress
     ) -> dict[str, float]:
-        """How well the discriminator tells held-out sentences from samples of their lengths."""
+        """How well the discriminator tells held-out sentences from samples of their lengths.
+
+        With no discriminator, the masked-LM loss on them, under the same masks in every epoch.
+        """
+        if not self.discriminator:
+            sizes = [len(batch.ids) for batch in batches]
+            losses = [
+                self._masked_loss(batch, self.stream.split(f"validation/{index}"), None)[0]
+                for index, batch in enumerate(batches)
+            ]
+            return {"sentences": sum(sizes), "mlm_loss": float(np.average(losses, weights=sizes))}
         task, total = f"validation {epoch}", 1000 * len(batches)
         progress(task, 0, total)
         sampler, count = self.generator.sampler(), self.recipe.validation_count
@@ -138,17 +148,39 @@ class Gan:
         logits = np.concatenate(real_logits), np.concatenate(fake_logits)
         return {"pairs": len(logits[0]), "accuracy": accuracy(*logits), "auc": auc(*logits)}
 
+    def _update(self, gradients: Sequence[tuple[object, Floats]], step: int, steps: int) -> float:
+        norm = self.generator.step(gradients, scheduled(self.recipe.generator, step, steps))
+        if not np.isfinite(norm):
+            raise BertganError(
+                f"Training diverged at step {step}. Lower training.generator.rate or "
+                "training.discriminator.rate."
+            )
+        return norm
+
+    def _masked_loss(
+        self, real: Batch, stream: Stream, dropout: int | None
+    ) -> tuple[float, tuple[object, Floats]]:
+        """The loss, and the handle and gradient for a step on it."""
+        inputs, sites = mask_at_random(real, self.vocabulary.mask, stream), _inner_sites(real)
+        answers = real.ids[:, 1:-1, None]
+        proposal = self.generator.propose(inputs, sites, 0, include=answers, dropout=dropout)
+        gradient = mlm((inputs.ids != real.ids)[:, 1:-1])
+        return float((gradient * proposal.log_probs).sum()), (proposal.handle, gradient)
+
     def _fakes(self, real: Batch, step: int) -> Fakes:
-        inputs = all_masks(self.vocabulary, real.lengths - 2)
-        sentences, width = inputs.ids.shape
-        sites = np.tile(np.arange(1, width - 1), (sentences, 1))
+        inputs, sites = all_masks(self.vocabulary, real.lengths - 2), _inner_sites(real)
         proposal = self.generator.propose(
             inputs, sites, self.recipe.top_k, dropout=self._dropout("generator", step)
         )
-        keys = self.stream.split("fakes").keys(np.arange(sentences)[:, None], step, sites)
+        keys = self.stream.split("fakes").keys(np.arange(len(sites))[:, None], step, sites)
         return draw_fakes(inputs, sites, proposal, keys, self.recipe.temperature)
 
     def _dropout(self, model: str, step: int) -> int | None:
         if not self.recipe.dropout:
             return None
         return int(self.stream.split(f"dropout/{model}").keys(step)[0]) % 2**32
+
+
+def _inner_sites(batch: Batch) -> Ints:
+    sentences, width = batch.ids.shape
+    return np.tile(np.arange(1, width - 1), (sentences, 1))

@@ -1,5 +1,6 @@
 """Samples as text, one batch at a time, so that memory does not grow with their number."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -7,8 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from bertgan.domain.noise import Stream
-from bertgan.domain.plans import Planner
-from bertgan.ports import Baseline, Batch, Chains, Ints, Plan, Progress, Sampler, Tokenizer
+from bertgan.domain.plans import Planner, after
+from bertgan.ports import Baseline, Batch, Chains, Ints, Plan, Progress, Sampler, Tokenizer, Writer
 
 _STEPS_PER_SLICE = 10
 
@@ -38,20 +39,52 @@ def texts(tokenizer: Tokenizer, batch: Batch) -> list[str]:
     return [tokenizer.decode(ids[1 : length - 1].tolist()) for ids, length in rows]
 
 
+def drawn_lengths(choices: Sequence[int], stream: Stream, samples: Ints) -> Ints:
+    """Each sample's length: one of the choices, which may repeat."""
+    picks = stream.split("lengths").uniform(samples) * len(choices)
+    return np.array([choices[int(pick)] for pick in picks])
+
+
 @dataclass(frozen=True)
 class MaskedSource:
-    """Samples of a masked language model."""
+    """Samples of a masked language model, in the thesis's spaced form."""
 
     sampler: Sampler
     tokenizer: Tokenizer
     planner: Planner
-    length: int
+    lengths: Sequence[int]
 
     def __call__(
         self, stream: Stream, samples: Ints, advance: Callable[[float], None]
     ) -> list[str]:
-        plan = self.planner(stream, samples, np.full(len(samples), self.length))
+        plan = self.planner(stream, samples, drawn_lengths(self.lengths, stream, samples))
         return texts(self.tokenizer, run_plan(self.sampler, plan, advance))
+
+
+@dataclass(frozen=True)
+class WrittenSource:
+    """The same samples as a person writes them, or the continuations of a prefix."""
+
+    sampler: Sampler
+    tokenizer: Writer
+    planner: Planner
+    lengths: Sequence[int]
+    prefix: str
+    spaced: bool
+
+    def __call__(
+        self, stream: Stream, samples: Ints, advance: Callable[[float], None]
+    ) -> list[str]:
+        [prefix] = self.tokenizer.encode([self.prefix])
+        plan = self.planner(stream, samples, drawn_lengths(self.lengths, stream, samples))
+        batch = run_plan(self.sampler, after(prefix, plan), advance)
+        if self.spaced:
+            return texts(self.tokenizer, batch)
+        # The tokeniser may change the prefix's case and accents, so the user's own is put back.
+        letters = len(self.tokenizer.write(prefix).replace(" ", ""))
+        rows = zip(batch.ids, batch.lengths, strict=True)
+        wholes = (self.tokenizer.write(ids[1 : length - 1].tolist()) for ids, length in rows)
+        return [self.prefix + re.sub(rf"^(?: ?\S){{{letters}}}", "", whole) for whole in wholes]
 
 
 @dataclass(frozen=True)
@@ -61,17 +94,18 @@ class CausalSource:
     baseline: Baseline
     tokenizer: Tokenizer
     start: int
-    length: int
+    lengths: Sequence[int]
     top_k: int
     temperature: float
 
     def __call__(
         self, stream: Stream, samples: Ints, advance: Callable[[float], None]
     ) -> list[str]:
-        keys = stream.split("tokens").keys(samples[:, None], np.arange(self.length))
+        keys = stream.split("tokens").keys(samples[:, None], np.arange(max(self.lengths)))
         ids = self.baseline.sample(self.start, keys, self.top_k, self.temperature)
         advance(1.0)
-        return [self.tokenizer.decode(row.tolist()) for row in ids]
+        rows = zip(ids, drawn_lengths(self.lengths, stream, samples), strict=True)
+        return [self.tokenizer.decode(row[:length].tolist()) for row, length in rows]
 
 
 def sample_batches(
@@ -88,8 +122,8 @@ def sample_batches(
         yield source(stream, numbers, advance)
 
 
-def undrawn_warnings(samples: Sequence[str], mask: str) -> list[str]:
+def undrawn_warnings(count: int, mask: str) -> list[str]:
     """A warning, if there were too few steps to visit every site."""
-    if not (count := sum(sample.count(mask) for sample in samples)):
+    if not count:
         return []
     return [f"{count} sites were never drawn and still read {mask}. Take more sampling steps."]

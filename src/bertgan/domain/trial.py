@@ -34,6 +34,8 @@ class Trial:
     batch_size: int
     #: How the mask token reads in a sample.
     mask: str
+    #: How n-gram scores split a text.
+    tokens: str
     stream: Stream
     store: TrialStore
     progress: Progress
@@ -54,8 +56,10 @@ class Trial:
             self._sample(stage, load(), missing)
         with self._timed("scoring"):
             samples = self.store.samples(stage)
-            warnings = undrawn_warnings(samples, self.mask)
-            evaluation, errors = evaluate_with_errors(samples, self.metrics(), warnings)
+            warnings = undrawn_warnings(sum(s.count(self.mask) for s in samples), self.mask)
+            evaluation, errors = evaluate_with_errors(
+                samples, self.metrics(), warnings, self.tokens
+            )
         self.store.add_evaluation(stage, evaluation, errors)
 
     def _sample(self, stage: str, source: Source, missing: range) -> None:
@@ -68,10 +72,9 @@ class Trial:
 
     def _train(self) -> None:
         gan = self.gan()
-        models: dict[str, Trainable] = {
-            "generator": gan.generator,
-            "discriminator": gan.discriminator,
-        }
+        models: dict[str, Trainable] = {"generator": gan.generator}
+        if gan.discriminator:
+            models["discriminator"] = gan.discriminator
         records = self.store.restore_snapshot(models)
         steps = gan.train(self.split, self.progress, done=len(records))
         # The first snapshot follows the first step, so that a disk too small shows at once.

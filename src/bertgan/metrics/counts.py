@@ -14,8 +14,9 @@ class Counts:
 
     #: Sorted. A code is ``place of the first n − 1 words × vocabulary size + last word``.
     codes: Ints
-    #: For each pair of an n-gram and a sentence that holds it: the n-gram, and its count there.
+    #: For each pair of an n-gram and a sentence that holds it: each of the two, and the count.
     grams: Ints
+    owners: Ints
     counts: Ints
     #: For each n-gram: its count in all, in the sentence that has most, and in the runner-up.
     total: Ints
@@ -67,4 +68,4 @@ def _tally(codes: Ints, occurrences: Ints, owners: Ints, sentences: int) -> Coun
     ascending, last = counts[np.lexsort((counts, grams))], np.cumsum(holders) - 1
     second = np.where(holders > 1, ascending[last - 1], 0)
     total = np.bincount(occurrences, minlength=len(codes))
-    return Counts(codes, grams, counts, total, ascending[last], second)
+    return Counts(codes, grams, pairs % sentences, counts, total, ascending[last], second)

@@ -1,11 +1,13 @@
-"""Corpus BLEU, Self-BLEU and unique n-grams, as Longwill (2020) computed them."""
+"""Corpus BLEU, Self-BLEU and unique n-grams, as Longwill (2020) computed them, and Texygen's."""
 
 import hashlib
+import sys
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 
+from bertgan.domain.words import token_pattern
 from bertgan.errors import BertganError
 from bertgan.metrics.counts import CountTable
 from bertgan.ports import Ints, Scores
@@ -13,6 +15,9 @@ from bertgan.ports import Ints, Scores
 _UNIQUE_ORDERS = 4
 _COLLAPSED_SHARE = 0.5
 _UNSPACED_WORD_LENGTH = 5
+# NLTK's first method of smoothing puts this in place of a count of 0.
+_TEXYGEN_SMOOTHING = 0.1
+_MARKS = ".,!?"
 
 
 class NgramMetric:
@@ -24,9 +29,14 @@ class NgramMetric:
     """
 
     def __init__(
-        self, references: Mapping[str, Sequence[str]], *, bleu_order: int = 4, cased: bool = False
+        self,
+        references: Mapping[str, Sequence[str]],
+        *,
+        bleu_order: int = 4,
+        cased: bool = False,
+        tokens: str = "space",
     ) -> None:
-        self._bleu_order, self._cased = bleu_order, cased
+        self._bleu_order, self._cased, self._tokens = bleu_order, cased, tokens
         self._references = {}
         for name, texts in references.items():
             sentences = self._split(texts, f"The references {name!r}")
@@ -39,10 +49,16 @@ class NgramMetric:
         sentences = self._split(samples, "The samples")
         table = self._count(sentences)
         scores = Scores(warnings=_warnings(sentences))
-        common = f"tok:space|case:{'mixed' if self._cased else 'lower'}|samples:{len(samples)}"
+        case = "mixed" if self._cased else "lower"
+        common = f"tok:{self._tokens}|case:{case}|samples:{len(samples)}"
         bleu = f"order:{self._bleu_order}|pooled|smooth:none|{common}"
 
         for name, (corpus, signature) in self._references.items():
+            if abs(_share_of_marks_attached(table) - _share_of_marks_attached(corpus)) > 0.5:
+                scores.warnings.append(
+                    f"The samples and {name} differ in the spaces around punctuation, which lowers "
+                    f"bleu/{name}. Split both alike, with --tokens punctuation (scoring.tokens)."
+                )
             most = table.most_in(corpus)
             matches = [
                 np.minimum(order.counts, limit[order.grams]).sum()
@@ -54,13 +70,17 @@ class NgramMetric:
             _add_unique(scores, name, table, [m == 0 for m in most], f"{common}|{signature}")
 
         scores.signatures["self_bleu"] = f"{bleu}|refs:others"
+        scores.signatures["self_bleu_texygen"] = (
+            f"order:{self._bleu_order}|averaged|smooth:{_TEXYGEN_SMOOTHING}|{common}|refs:others"
+        )
         if len(samples) > 1:
             # Only the sample that holds an n-gram most often is clipped: to the runner-up's count.
             matches = [(order.total - order.most + order.second).sum() for order in table.orders]
             closest = _closest(table.lengths, table.lengths, skip=1)
             self._add_bleu(scores, "self_bleu", table, matches, closest)
+            scores.values["self_bleu_texygen"] = _texygen(table, closest, self._bleu_order)
         else:
-            scores.values["self_bleu"] = None
+            scores.values["self_bleu"] = scores.values["self_bleu_texygen"] = None
             scores.warnings.append("self_bleu is undefined: it needs at least two samples.")
         _add_unique(scores, "self", table, [order.total == 1 for order in table.orders], common)
         return scores
@@ -70,7 +90,9 @@ class NgramMetric:
             raise BertganError(f"{what} must be a list of texts, not one string: write [text].")
         if not len(texts):
             raise BertganError(f"{what} are empty: give at least one text.")
-        return [(text if self._cased else text.lower()).split() for text in texts]
+        split = token_pattern(self._tokens).findall
+        # Interned, so that memory holds each word once.
+        return [list(map(sys.intern, split(t if self._cased else t.lower()))) for t in texts]
 
     def _count(self, sentences: Sequence[Sequence[str]]) -> CountTable:
         return CountTable(sentences, max(self._bleu_order, _UNIQUE_ORDERS))
@@ -93,6 +115,25 @@ class NgramMetric:
             n = correct.index(0) + 1
             cure = f" A BLEU order of {n - 1} would give a figure." if n > 1 else ""
             scores.warnings.append(f"{name} is 0 because no {n}-gram matches.{cure}")
+
+
+def _texygen(table: CountTable, closest: Ints, order: int) -> float:
+    """The mean of each sample's smoothed BLEU against the others (Zhu et al., 2018)."""
+    matches = np.zeros((order, len(table.lengths)))
+    for row, counts in zip(matches, table.orders, strict=False):
+        clipped = np.minimum(counts.counts, counts.second[counts.grams])
+        row += np.bincount(counts.owners, clipped, len(row))
+    totals = np.maximum(1, table.lengths - np.arange(order)[:, None])
+    logs = np.log(np.where(matches > 0, matches, _TEXYGEN_SMOOTHING) / totals).mean(0)
+    brevity = np.minimum(0, 1 - closest / totals[0])
+    return float(100 * np.mean(np.exp(logs + brevity) * (matches[0] > 0)))
+
+
+def _share_of_marks_attached(table: CountTable) -> float:
+    """Of the tokens that end in a stop or comma, those that are more than that; NaN if none."""
+    counts = zip(table.words, table.orders[0].total.tolist(), strict=True)
+    ending = [(len(word) > 1, count) for word, count in counts if word[-1] in _MARKS]
+    return sum(count for more, count in ending if more) / (sum(c for _, c in ending) or np.nan)
 
 
 def _add_unique(
@@ -130,6 +171,6 @@ def _warnings(sentences: Sequence[Sequence[str]]) -> list[str]:
     if 2 * unspaced > len(sentences):
         warnings.append(
             "Most samples have no spaces, so each counts as one word. For a language written "
-            "without spaces, put spaces between its words or characters first."
+            "without spaces, use --tokens characters (scoring.tokens)."
         )
     return warnings

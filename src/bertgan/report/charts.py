@@ -19,6 +19,7 @@ _CURVES = {
     "discriminator_loss": "Discriminator's loss",
     "mean_logit_real": "Its mean logit on real text",
     "mean_logit_fake": "Its mean logit on fakes",
+    "mlm_loss": "Masked-LM loss",
 }
 _MARKERS: dict[str, dict[str, Any]] = {
     "before": {"marker": "o", "fillstyle": "none"},
@@ -46,16 +47,21 @@ def svg(chart: Callable[[Sequence[Arm], Figure], None], arms: Sequence[Arm]) -> 
 
 def training(arms: Sequence[Arm], figure: Figure) -> None:
     """Each step's mean over trials, and each window's, over the author's mean ± 2 SD."""
-    figure.set_size_inches(10, 5.6)
+    logged = [key for key in _CURVES if any(key in arm.trials[0].training[0] for arm in arms)]
+    rows = -(-len(logged) // 2)
+    figure.set_size_inches(10, 0.4 + 2.6 * rows)
     band, window = all(published.same_training(arm.changes) for arm in arms), published.WINDOW
-    for axes, (key, title) in zip(figure.subplots(2, 2).flat, _CURVES.items(), strict=True):
-        axes.set(title=title, xlabel="Training step")
-        axes.xaxis.get_major_locator().set_params(integer=True)
+    for place, key in enumerate(logged, 1):
+        axes = figure.add_subplot(rows, min(2, len(logged)), place)
+        axes.set(title=_CURVES[key], xlabel="Training step")
+        axes.locator_params("x", integer=True)
         if band:
             means, sds = map(np.array, published.CURVES[key])
             middles = window * np.arange(len(means)) + (window + 1) / 2
             axes.fill_between(middles, means - 2 * sds, means + 2 * sds, color=_BAND, linewidth=0)
         for index, arm in enumerate(arms):
+            if key not in arm.trials[0].training[0]:
+                continue
             values = np.mean([[step[key] for step in trial.training] for trial in arm.trials], 0)
             curve = np.array([np.arange(1, len(values) + 1), values])
             windows = curve[:, : len(values) // window * window].reshape(2, -1, window).mean(2)

@@ -1,9 +1,8 @@
 """A table as CSV, Markdown or LaTeX. Users' text stays text in each."""
 
-import csv
-import io
 import re
 
+from bertgan.report.sheets import csv_text, inert
 from bertgan.report.statistics import Estimate
 from bertgan.report.summary import CHANGE, Cell, Table
 
@@ -22,8 +21,7 @@ def as_csv(table: Table) -> str:
 
     def fields(heading: str, cell: Cell) -> dict[str, object]:
         if isinstance(cell, str):
-            # A spreadsheet would run such a cell as a formula.
-            return {heading.lower(): f"'{cell}" if cell.startswith(tuple("=+-@\t\r")) else cell}
+            return {heading.lower(): inert(cell)}
         if not table.holds_figures(heading):
             return {heading.lower(): None}
         cell = cell or Estimate(None)
@@ -35,11 +33,7 @@ def as_csv(table: Table) -> str:
         {key: value for name in table.headings for key, value in fields(name, row[name]).items()}
         for row in table.rows
     ]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
+    return csv_text(rows)
 
 
 def as_markdown(table: Table) -> str:

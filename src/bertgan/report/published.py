@@ -55,7 +55,13 @@ _JUDGE = "adaptive_lm_wiki103.v2"
 
 # The settings, or sections of them, that each thing depends on.
 _DRAWS = ("sampling.length", "sampling.top_k", "sampling.temperature")
-_ORDER = ("sampling.sampler", "sampling.steps", "sampling.burn_in_share", "sampling.special_tokens")
+_ORDER = (
+    "sampling.sampler",
+    "sampling.steps",
+    "sampling.burn_in_share",
+    "sampling.special_tokens",
+    "own.plan",
+)
 _TRAINING = ("model", "data.", "training.")
 _STAGES = {
     "baseline": ("baseline.", *_DRAWS),
@@ -63,9 +69,9 @@ _STAGES = {
     "after": (*_TRAINING, *_DRAWS, *_ORDER),
 }
 _KINDS = {
-    "bleu": ("data.corpora", "scoring.bleu_order"),
-    "self_bleu": ("sampling.count", "scoring.bleu_order"),
-    "unique": ("data.corpora", "sampling.count"),
+    "bleu": ("data.corpora", "scoring.tokens", "scoring.bleu_order"),
+    "self_bleu": ("sampling.count", "scoring.tokens", "scoring.bleu_order"),
+    "unique": ("data.corpora", "scoring.tokens", "sampling.count"),
 }
 
 

@@ -1,5 +1,6 @@
 """The thesis's Tables 4.1 to 4.4 for some arms, and what a reader must know beside them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,12 +13,13 @@ Cell = str | Estimate | None
 CHANGE = "After − before"
 _THESIS = "Longwill (2020)"
 _SAMPLES_SHOWN = 5
-# Each table's file name, its title, and how the names of its scores begin.
-_SCORE_TABLES = [
-    ("bleu", "Table 4.2: BLEU and Self-BLEU", ("bleu/", "self_bleu")),
-    ("unique", "Table 4.3: Unique n-grams, %", ("unique2/", "unique3/", "unique4/")),
-    ("perplexity", "Table 4.4: Perplexity", ("perplexity",)),
-]
+#: By file name, each table's title and a pattern for the names of its scores.
+SCORE_TABLES = {
+    "bleu": ("Table 4.2: BLEU and Self-BLEU", "bleu/|self_bleu$"),
+    "unique": ("Table 4.3: Unique n-grams, %", "unique[234]/"),
+    "perplexity": ("Table 4.4: Perplexity", "perplexity"),
+    "own": ("Your own scores", r"(?!bleu/|self_bleu(_texygen)?$|unique\d/|perplexity)"),
+}
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,8 @@ def score_tables(arms: Sequence[Arm]) -> list[Table]:
     """A row for each score and arm, and one for the published figures where they are comparable."""
     scores = dict.fromkeys(score for arm in arms for score in arm.signatures)
     tables = [
-        Table(name, title, [row for s in scores if s.startswith(kinds) for row in _rows(arms, s)])
-        for name, title, kinds in _SCORE_TABLES
+        Table(name, title, [row for s in scores if re.match(names, s) for row in _rows(arms, s)])
+        for name, (title, names) in SCORE_TABLES.items()
     ]
     return [table for table in tables if table.rows]
 

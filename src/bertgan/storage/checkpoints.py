@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,10 @@ class Checkpoint:
     def positions(self) -> int:
         """The longest input, in ids; 1,024 for a model that states no limit."""
         config = self.config
-        return int(config.get("max_position_embeddings") or config.get("n_positions") or 1024)
+        rows = int(config.get("max_position_embeddings") or config.get("n_positions") or 1024)
+        # RoBERTa and its kin count positions from after their padding token.
+        kin = re.search("roberta|camembert|mpnet|longformer|xmod", config.get("model_type", ""))
+        return rows - int(config.get("pad_token_id", 1)) - 1 if kin else rows
 
     @property
     def label(self) -> str:

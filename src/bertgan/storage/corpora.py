@@ -2,12 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bertgan.errors import BertganError
-from bertgan.storage.texts import read_texts
+from bertgan.storage.rows import Reading
+from bertgan.storage.texts import STDIN, from_list, read
 
 _URL = (
     "https://raw.githubusercontent.com/nyu-dl/bert-gen/"
@@ -45,29 +46,55 @@ class Corpus:
     """Sentences, and the file that they came from with its checksum."""
 
     sentences: list[str]
-    path: Path
+    path: Path | None
     sha256: str
+    #: How many rows were read, kept, and dropped for each reason.
+    rows: dict[str, int]
 
 
-def load_corpora(sources: Sequence[str]) -> dict[str, Corpus]:
-    """Corpora by name. A source is ``wiki103``, ``tbc``, ``starter`` or ``NAME=FILE``."""
+def load_corpora(sources: Sequence[str], reading: Reading | None = None) -> dict[str, Corpus]:
+    """Corpora by name. A source is ``wiki103``, ``tbc``, ``starter``, ``FILE`` or ``NAME=FILE``."""
     corpora = {}
     for source in sources:
-        name, _, file = source.partition("=")
+        name, file = _parts(source)
         if name in corpora or name in ("", "self"):
-            raise BertganError(f"The corpus {source!r} needs a name of its own, and not 'self'.")
-        corpora[name] = _read(Path(file).expanduser() if file else _locate(name))
+            raise BertganError(
+                f"The corpus {source!r} needs a name of its own, and not 'self'. Write NAME=FILE."
+            )
+        corpora[name] = (
+            read_corpus(Path(file).expanduser(), reading) if file else read_corpus(_locate(name))
+        )
     return corpora
+
+
+def of_texts(texts: Iterable[str], name: str, sentences: bool = False) -> Corpus:
+    """A corpus of a caller's own strings."""
+    found = from_list(texts, name, sentences)
+    return Corpus(found.texts, None, _digest(found.texts), found.rows)
 
 
 def anchored(source: str) -> str:
     """The source, such that it means the same from any working directory."""
-    name, _, file = source.partition("=")
+    name, file = _parts(source)
+    if Path(file) == STDIN:
+        raise BertganError(
+            "Standard input must be the only corpus: --corpus -, or else data.texts."
+        )
     return f"{name}={Path(file).expanduser().resolve()}" if file else source
 
 
-def _read(path: Path) -> Corpus:
-    sentences, sha256 = read_texts(path), _sha256(path)
+def _parts(source: str) -> tuple[str, str]:
+    """A name, and a file unless the corpus is built in."""
+    path = Path(source).expanduser()
+    if source not in ("starter", *_PUBLISHED) and (path == STDIN or os.path.isfile(path)):  # noqa: PTH113
+        return "input" if path == STDIN else path.stem.replace("=", "-"), source
+    name, _, file = source.partition("=")
+    return name, file
+
+
+def read_corpus(path: Path, reading: Reading | None = None) -> Corpus:
+    found = read(path, reading)
+    sentences, sha256 = found.texts, _sha256(path) if path.is_file() else _digest(found.texts)
     # Known by checksum, so that a published corpus scores the same under any name.
     for known in _PUBLISHED.values():
         if known.sha256 == sha256:
@@ -75,7 +102,7 @@ def _read(path: Path) -> Corpus:
                 " ".join(known.replacements.get(word, word) for word in sentence.split())
                 for sentence in sentences
             ]
-    return Corpus(sentences, path, sha256)
+    return Corpus(sentences, path, sha256, found.rows)
 
 
 def _locate(name: str) -> Path:
@@ -83,7 +110,7 @@ def _locate(name: str) -> Path:
         return _STARTER
     if name not in _PUBLISHED:
         raise BertganError(
-            f"There is no corpus {name!r}. Use wiki103, tbc, starter, or NAME=FILE for your own."
+            f"There is no corpus or file {name!r}. Use wiki103, tbc, starter, FILE or NAME=FILE."
         )
     known = _PUBLISHED[name]
     if not (folder := os.environ.get("BERTGAN_DATA_DIR")):
@@ -109,6 +136,10 @@ def _download(known: _Published) -> Path:
             f"Could not download {url} ({reason}). Fetch it by other means, and set "
             "BERTGAN_DATA_DIR to the folder that holds it."
         ) from error
+
+
+def _digest(texts: Sequence[str]) -> str:
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()
 
 
 def _sha256(path: Path) -> str:

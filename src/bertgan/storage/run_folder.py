@@ -139,9 +139,11 @@ class RunFolder:
                 f"{self._snapshot} is damaged. Delete it, and training starts again."
             ) from error
 
-    def save_models(self, generator: Saveable, discriminator: Saveable) -> None:
+    def save_models(self, generator: Saveable, discriminator: Saveable | None) -> None:
         # The generator's folder comes last, because it marks training as finished.
         for name, model in zip(_MODELS, (discriminator, generator), strict=True):
+            if not model:
+                continue
             remove(self.path / name)
             with replacing(self.path / name) as unfinished:
                 unfinished.mkdir()

@@ -1,29 +1,147 @@
-"""Plain-text files with one text a line."""
+"""Users' texts, from a file or standard input, with every row accounted for."""
 
 import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from bertgan.errors import BertganError
+from bertgan.storage import rows
+from bertgan.storage.rows import Dropped, Reading, Row
+
+STDIN = Path("-")
+#: In characters. A novel on one line has fewer.
+LONGEST_LINE = 5_000_000
 
 # The thesis's sample files begin each line with its number, as in "[12/1000]<tab>".
 _NUMBERING = re.compile(r"^\[\d+/\d+\]\t")
-_TABLES = {".csv", ".tsv", ".json", ".jsonl", ".xlsx"}
+_UNDECODED = re.compile("[\ud800-\udfff]")
+_SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_DOCUMENTS = {".xlsx", ".xls", ".ods", ".parquet", ".docx", ".pdf", ".gz", ".zip"}
 
 
-def read_texts(path: Path) -> list[str]:
-    """The lines that are not blank, with white space tidied."""
-    if path.suffix.lower() in _TABLES:
-        raise BertganError(f"{path} is a table. Save its text as plain text, one sample a line.")
-    try:
-        content = path.read_text("utf-8-sig")
-    except OSError as error:
-        raise BertganError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise BertganError(f"{path}, line {line}, is not UTF-8. Save the file as UTF-8.") from None
-    if "\0" in content:
-        raise BertganError(f"{path} is binary or UTF-16, not plain text. Save it as UTF-8.")
-    lines = (" ".join(_NUMBERING.sub("", line).split()) for line in content.split("\n"))
-    if not (texts := [line for line in lines if line]):
-        raise BertganError(f"{path} holds no text. Write one sample a line.")
+@dataclass(frozen=True)
+class Texts:
+    """What was read."""
+
+    texts: list[str]
+    #: How many rows were ``read`` and ``kept``, and how many dropped for each reason.
+    rows: dict[str, int]
+
+
+def read(path: Path, reading: Reading | None = None) -> Texts:
+    """A file's texts, with white space tidied. The path ``-`` is standard input."""
+    reading = reading or Reading()
+    found = [
+        _NUMBERING.sub("", row) if isinstance(row, str) else row for row in _rows(path, reading)
+    ]
+    return _tidied(found, _name(path), reading.sentences)
+
+
+def read_verbatim(path: Path, reading: Reading) -> list[str]:
+    """Each line, or each cell of the text column, as it stands. Blank ones are kept."""
+    texts = [row for row in _rows(path, reading) if isinstance(row, str)]
+    _tidied(texts, _name(path), sentences=False)  # refuses a file with no text
     return texts
+
+
+def from_list(texts: Iterable[str], name: str, sentences: bool = False) -> Texts:
+    """A caller's strings, tidied as a file's are."""
+    return _tidied(strings(texts, name), name, sentences)
+
+
+def strings(texts: Iterable[str], name: str) -> list[str]:
+    """Refuses a bare string, which would be read letter by letter, and anything but text."""
+    if isinstance(texts, str | bytes):
+        raise BertganError(
+            f"{name} must be a list of texts, not one string: write [text], or Path(name) for a "
+            "file."
+        )
+    listed = list(texts)
+    for number, text in enumerate(listed):
+        if not isinstance(text, str):
+            raise BertganError(f"{name}[{number}] is {text!r:.40}, not a string. Leave it out.")
+    return listed
+
+
+def _name(path: Path) -> str:
+    return "Standard input" if path == STDIN else str(path)
+
+
+def _tidied(found: Sequence[Row], name: str, sentences: bool) -> Texts:
+    tidy = [
+        row if isinstance(row, Dropped) else " ".join(row.split()) or Dropped.EMPTY for row in found
+    ]
+    if not (texts := [row for row in tidy if isinstance(row, str)]):
+        raise BertganError(f"{name} holds no text. Give one text to a line or a row.")
+    dropped = Counter(row.value for row in tidy if isinstance(row, Dropped))
+    counts = {"read": len(tidy), "kept": len(texts), **dropped}
+    return Texts(_sentences(texts) if sentences else texts, counts)
+
+
+def _sentences(paragraphs: Iterable[str]) -> list[str]:
+    from sentencex import segment
+
+    pieces = (piece.strip() for paragraph in paragraphs for piece in segment("en", paragraph))
+    return [piece for piece in pieces if piece]
+
+
+def _rows(path: Path, reading: Reading) -> Iterable[Row]:
+    name, suffix = _name(path), path.suffix.lower()
+    if suffix in _DOCUMENTS:
+        raise BertganError(f"{name} is not a text file. Save it as CSV or plain text.")
+    lines = list(_lines(path, reading))
+    if not any(line.strip() for line in lines):
+        return []
+    match _SUFFIXES.get(suffix) if reading.format == "auto" else reading.format:
+        case "csv" | "tsv":
+            return rows.of_table(lines, name, reading)
+        case "jsonl":
+            return rows.of_json_lines(lines, name, reading)
+        case None:
+            rows.require_plain(lines, name, reading)
+    plain = [line.rstrip("\r\n") for line in lines]
+    return _unwrapped(plain) if reading.sentences else plain
+
+
+def _unwrapped(lines: list[str]) -> Iterator[str]:
+    """Each paragraph on one line. Without blank lines between them, they already are."""
+    runs = [list(run) for blank, run in groupby(lines, lambda line: not line.strip()) if not blank]
+    for run in runs:
+        wrapped = len(runs) > 1 or any(line.lstrip()[0].islower() for line in run[1:])
+        yield from [" ".join(run)] if wrapped else run
+
+
+def _lines(path: Path, reading: Reading) -> Iterator[str]:
+    """With their ends. It stops at the first bad one, however large the file."""
+    name, cure = _name(path), f"Name its encoding with {reading.option('encoding')}"
+    try:
+        with open(
+            sys.stdin.fileno() if path == STDIN else path.expanduser(),
+            encoding=reading.encoding,
+            errors="surrogateescape",
+            newline="",
+            closefd=path != STDIN,
+        ) as file:
+            for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE + 1), ""), 1):
+                if "\0" in line:
+                    raise BertganError(f"{name} is binary, or else UTF-16. {cure}, as utf-16.")
+                if bad := _UNDECODED.search(line):
+                    raise BertganError(
+                        f"{name}, line {number}, character {bad.start() + 1}, is not "
+                        f"{reading.encoding.upper()}. If the file is text: {cure.lower()}, such "
+                        "as cp1252 or latin-1."
+                    )
+                if len(line) > LONGEST_LINE:
+                    raise BertganError(
+                        f"{name}, line {number}, has more than {LONGEST_LINE:,} characters. "
+                        "Break it into lines."
+                    )
+                yield line.removeprefix("\ufeff")
+    except OSError as error:
+        raise BertganError(f"Cannot read {name}: {error.strerror}.") from None
+    except (LookupError, UnicodeError) as error:
+        raise BertganError(f"Cannot read {name} as {reading.encoding} ({error}). {cure}.") from None

@@ -16,7 +16,7 @@ from bertgan.reporting import write_report
 from bertgan.storage.files import occupied
 from bertgan.storage.study_folder import StudyFolder
 from bertgan.study import pools
-from bertgan.study.jobs import Job
+from bertgan.study.jobs import Job, packed
 
 _log = logging.getLogger(__name__)
 
@@ -43,6 +43,7 @@ class Study:
     def __init__(self, experiment: Experiment, seeds: Iterable[int] | None = None) -> None:
         from bertgan.report.published import SEEDS
 
+        self._experiment, self._own = experiment, packed(experiment)
         self._settings = experiment.config.model_dump()
         #: In the order in which they are started.
         self.seeds: tuple[int, ...] = tuple(
@@ -77,7 +78,9 @@ class Study:
             for seed in (*folder.seeds(), *self.seeds)
         }
         jobs = {
-            seed: Job(self._settings | {"seed": seed}, str(folder.run(seed).path), keep_models)
+            seed: Job(
+                self._settings | {"seed": seed}, str(folder.run(seed).path), keep_models, self._own
+            )
             for seed in self.seeds
             if not finished[seed]
         }
@@ -96,11 +99,12 @@ class Study:
         self, jobs: dict[int, Job], folder: StudyFolder, scheduler: Any, show: bool | Progress
     ) -> dict[int, str]:
         failures, done = {}, len(self.seeds) - len(jobs)
+        check = Job(self._settings, own=self._own)
         with (
             chosen(show) as progress,
-            pools.cluster(self._settings, scheduler, folder)
+            pools.cluster(check, scheduler, folder)
             if scheduler
-            else pools.local(self._settings, progress) as submit,
+            else pools.local(check, progress) as submit,
         ):
             folder.record(self.seeds)
             seeds = {submit(job): seed for seed, job in jobs.items()}
@@ -115,4 +119,5 @@ class Study:
         return {seed: failures[seed] for seed in jobs if seed in failures}
 
     def _trial(self, seed: int) -> Experiment:
-        return Experiment(**self._settings | {"seed": seed})
+        plan, metrics = self._experiment.plan, self._experiment.metrics
+        return Experiment(plan=plan, metrics=metrics, **self._settings | {"seed": seed})

@@ -9,7 +9,6 @@ import traceback
 
 from bertgan.bootstrap import Adapters
 from bertgan.errors import BertganError
-from bertgan.experiment import Experiment
 from bertgan.study.jobs import Job
 
 
@@ -26,7 +25,7 @@ def main() -> None:
     job = Job(**json.loads(sys.stdin.readline()))
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        experiment = Experiment(**job.settings)
+        experiment = job.experiment()
         if job.out:
             experiment.run(
                 job.out,

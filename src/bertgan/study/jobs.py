@@ -3,15 +3,20 @@
 The job goes to the child as a line of JSON, and its messages come back in the same way.
 """
 
+import base64
 import json
 import os
+import pickle
 import subprocess
 import sys
 import threading
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import cloudpickle
+
 from bertgan.errors import BertganError
+from bertgan.experiment import Experiment
 from bertgan.ports import Progress
 from bertgan.report.progress import silent
 
@@ -22,6 +27,29 @@ class Job:
     #: Where to run the trial. ``None`` only checks that it can be run.
     out: str | None = None
     keep_models: bool = True
+    #: The user's own plan and metrics, from :func:`packed`.
+    own: str = ""
+
+    def experiment(self) -> Experiment:
+        if not self.own:
+            return Experiment(**self.settings)
+        path, objects = pickle.loads(base64.b64decode(self.own))
+        sys.path += [folder for folder in path if folder not in sys.path]
+        return Experiment(**pickle.loads(objects), **self.settings)
+
+
+def packed(experiment: Experiment) -> str:
+    """Its plan and metrics as text, even if a script or a notebook defined them."""
+    if not (experiment.plan or experiment.metrics):
+        return ""
+    try:
+        objects = cloudpickle.dumps({"plan": experiment.plan, "metrics": experiment.metrics})
+    except (TypeError, pickle.PicklingError) as error:
+        raise BertganError(
+            f"Your plan or metric cannot be sent to a trial's process ({error}). Let it open its "
+            "files and connections when it is called."
+        ) from error
+    return base64.b64encode(pickle.dumps((sys.path, objects))).decode()
 
 
 class Children:

@@ -15,11 +15,12 @@ Submit = Callable[[Job], Future[int]]
 
 
 @contextmanager
-def local(settings: dict[str, Any], progress: Progress) -> Iterator[Submit]:
+def local(check: Job, progress: Progress) -> Iterator[Submit]:
     """One trial on each GPU, or else one at a time."""
     children = Children()
-    gpus = children.run(Job(settings))
-    devices = list(range(gpus)) if gpus > 1 and settings["device"] in ("auto", "cuda") else [None]
+    gpus = children.run(check)
+    spread = gpus > 1 and check.settings["device"] in ("auto", "cuda")
+    devices = list(range(gpus)) if spread else [None]
     free: SimpleQueue[int | None] = SimpleQueue()
     for device in devices:
         free.put(device)
@@ -42,7 +43,7 @@ def local(settings: dict[str, Any], progress: Progress) -> Iterator[Submit]:
 
 
 @contextmanager
-def cluster(settings: dict[str, Any], scheduler: Any, folder: StudyFolder) -> Iterator[Submit]:
+def cluster(check: Job, scheduler: Any, folder: StudyFolder) -> Iterator[Submit]:
     """One trial on each thread of a Dask worker. Dask hands a lost worker's trial to another."""
     try:
         from distributed import Client
@@ -58,7 +59,7 @@ def cluster(settings: dict[str, Any], scheduler: Any, folder: StudyFolder) -> It
         ) from error
     with client:
         executor = client.get_executor(pure=False)
-        executor.submit(_on_worker, Job(settings)).result()
+        executor.submit(_on_worker, check).result()
         yield lambda job: executor.submit(_on_worker, job, folder)
 
 

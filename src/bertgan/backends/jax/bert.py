@@ -1,11 +1,13 @@
-"""BERT in Flax NNX, with its masked-LM and classification heads."""
+"""BERT and its families in Flax NNX, with their masked-LM and classification heads."""
 
 from functools import partial
+from typing import Any
 
 import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
+from bertgan.backends.families import FAMILIES, Family, family_of
 from bertgan.backends.jax.layers import (
     ACTIVATIONS,
     Dropout,
@@ -19,40 +21,51 @@ from bertgan.backends.jax.loading import Source
 from bertgan.errors import BertganError
 
 
+def _family(source: Source) -> tuple[Family, dict[str, Any]]:
+    """The model's family, and its settings under BERT's keys."""
+    if not (family := family_of(source.config)):
+        raise BertganError(
+            f"JAX does not run models of the type {source.config.get('model_type')}, only "
+            f"{', '.join(FAMILIES)}. Use the backend torch."
+        )
+    return family, family.settings(source.config)
+
+
 def _norm(source: Source, name: str) -> LayerNorm:
-    size, epsilon = source.config["hidden_size"], source.config.get("layer_norm_eps", 1e-12)
-    return LayerNorm(source, f"{name}.LayerNorm", size, epsilon)
+    _, config = _family(source)
+    return LayerNorm(source, name, config["hidden_size"], config["layer_norm_eps"])
 
 
 class Layer(nnx.Module):
     def __init__(self, source: Source, name: str) -> None:
-        config = source.config
+        family, config = _family(source)
         hidden, inner = config["hidden_size"], config["intermediate_size"]
-        self.query = Linear(source, f"{name}.attention.self.query", hidden, hidden)
-        self.key = Linear(source, f"{name}.attention.self.key", hidden, hidden)
-        self.value = Linear(source, f"{name}.attention.self.value", hidden, hidden)
-        self.merge = Linear(source, f"{name}.attention.output.dense", hidden, hidden)
-        self.first_norm = _norm(source, f"{name}.attention.output")
-        self.up = Linear(source, f"{name}.intermediate.dense", hidden, inner)
-        self.down = Linear(source, f"{name}.output.dense", inner, hidden)
-        self.second_norm = _norm(source, f"{name}.output")
+        self.query = Linear(source, f"{name}.{family.query}", hidden, hidden)
+        self.key = Linear(source, f"{name}.{family.key}", hidden, hidden)
+        self.value = Linear(source, f"{name}.{family.value}", hidden, hidden)
+        self.merge = Linear(source, f"{name}.{family.merge}", hidden, hidden)
+        self.first_norm = _norm(source, f"{name}.{family.first_norm}")
+        self.up = Linear(source, f"{name}.{family.up}", hidden, inner)
+        self.down = Linear(source, f"{name}.{family.down}", inner, hidden)
+        self.second_norm = _norm(source, f"{name}.{family.second_norm}")
         self.heads = config["num_attention_heads"]
         self.activation = activation(config["hidden_act"])
-        self.rate = config["hidden_dropout_prob"]
+        self.rate, self.merge_rate = config["hidden_dropout_prob"], config["merge_dropout"]
         self.attention_rate = config["attention_probs_dropout_prob"]
 
     def __call__(self, x: Array, context: Array, visible: Array, drop: Dropout) -> Array:
         query, key, value = self.query(x), self.key(context), self.value(context)
         thin = partial(drop, rate=self.attention_rate)
         mixed = attend(query, key, value, visible, self.heads, thin)
-        x = self.first_norm(x + drop(self.merge(mixed), self.rate))
+        x = self.first_norm(x + drop(self.merge(mixed), self.merge_rate))
         inner = ACTIVATIONS[self.activation](self.up(x))
         return self.second_norm(x + drop(self.down(inner), self.rate))
 
 
 class Encoder(nnx.Module):
     def __init__(self, source: Source) -> None:
-        config, name = source.config, "bert.embeddings"
+        family, config = _family(source)
+        name, layers = f"{family.prefix}.embeddings", f"{family.prefix}.{family.layers}"
 
         def table(kind: str, rows: str) -> nnx.Param[Array]:
             shape = config[rows], config["hidden_size"]
@@ -60,11 +73,12 @@ class Encoder(nnx.Module):
 
         self.words = table("word", "vocab_size")
         self.positions = table("position", "max_position_embeddings")
-        self.types = table("token_type", "type_vocab_size")
-        self.norm = _norm(source, name)
+        self.types = table("token_type", "type_vocab_size") if config["type_vocab_size"] else None
+        self.first_position = config["first_position"]
+        self.norm = _norm(source, f"{name}.LayerNorm")
         self.rate = config["hidden_dropout_prob"]
         self.layers = nnx.List(
-            [Layer(source, f"bert.encoder.layer.{n}") for n in range(config["num_hidden_layers"])]
+            [Layer(source, f"{layers}.{n}") for n in range(config["num_hidden_layers"])]
         )
 
     def __call__(
@@ -79,7 +93,8 @@ class Encoder(nnx.Module):
 
         The last layer needs keys and values everywhere, but all else only at the sites.
         """
-        x = drop(self.norm(words + self.types[0] + self.positions[positions]), self.rate)
+        x = words if self.types is None else words + self.types[0]
+        x = drop(self.norm(x + self.positions[positions + self.first_position]), self.rate)
         *layers, last = self.layers
         for layer in layers:
             x = layer(x, x, visible, drop)
@@ -90,16 +105,16 @@ class Encoder(nnx.Module):
 
 class MaskedLM(nnx.Module):
     def __init__(self, source: Source) -> None:
-        config, name = source.config, "cls.predictions"
+        family, config = _family(source)
         hidden, tokens = config["hidden_size"], config["vocab_size"]
         self.encoder = Encoder(source)
-        self.transform = Linear(source, f"{name}.transform.dense", hidden, hidden)
-        self.activation = activation(config["hidden_act"])
-        self.norm = _norm(source, f"{name}.transform")
-        self.bias = source.take(f"{name}.bias", tokens)
+        self.transform = Linear(source, family.transform, hidden, hidden)
+        self.activation = activation(config["head_act"])
+        self.norm = _norm(source, family.head_norm)
+        self.bias = source.take(family.decoder_bias, tokens)
         if not config.get("tie_word_embeddings", True):
             raise BertganError(
-                "On JAX, BERT's decoder must be tied to its word embeddings. Use the backend torch."
+                "On JAX, the decoder must be tied to the word embeddings. Use the backend torch."
             )
 
     def __call__(
@@ -119,14 +134,16 @@ class MaskedLM(nnx.Module):
 
 class Classifier(nnx.Module):
     def __init__(self, source: Source) -> None:
-        config, hidden = source.config, source.config["hidden_size"]
+        family, config = _family(source)
+        hidden = config["hidden_size"]
         self.encoder = Encoder(source)
-        self.pooler = Linear(source, "bert.pooler.dense", hidden, hidden)
-        self.head = Linear(source, "classifier", hidden, 1)
-        rate = config.get("classifier_dropout")
-        self.rate = config["hidden_dropout_prob"] if rate is None else rate
+        self.pooler = Linear(source, family.pooler, hidden, hidden)
+        self.head = Linear(source, family.logit, hidden, 1)
+        self.activation = family.pooler_activation
+        self.rate, self.pooler_rate = config["classifier_dropout"], config["pooler_dropout"]
 
     def __call__(self, words: Array, positions: Array, visible: Array, drop: Dropout) -> Array:
         """``[rows, width]``: a sentence's logit is the one at its start token."""
-        pooled = jnp.tanh(self.pooler(self.encoder(words, positions, visible, drop)))
+        x = drop(self.encoder(words, positions, visible, drop), self.pooler_rate)
+        pooled = ACTIVATIONS[self.activation](self.pooler(x))
         return self.head(drop(pooled, self.rate))[..., 0]

@@ -23,7 +23,7 @@ class JaxDiscriminator:
 
     def __init__(self, folder: Path, device: jax.Device, head: Floats | None) -> None:
         self._learner = Learner(load(Classifier, folder, device, head), device)
-        self._config = weights.read_config(folder) | weights.DISCRIMINATOR
+        self._config = weights.discriminator_config(weights.read_config(folder))
 
     def score(self, batch: Batch) -> Floats:
         packed = Packed(batch, self._learner.device)

@@ -36,7 +36,7 @@ class JaxGenerator:
 
     def __init__(self, folder: Path, device: jax.Device, precision: str) -> None:
         self._learner = Learner(load(MaskedLM, folder, device), device)
-        self._config = weights.read_config(folder) | weights.GENERATOR
+        self._config = weights.generator_config(weights.read_config(folder))
         self._precision = precision
 
     def propose(

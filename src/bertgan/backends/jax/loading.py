@@ -1,5 +1,6 @@
 """Hugging Face safetensors, as the parameters of Flax modules, and back."""
 
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ _SPELLINGS = {
     "LayerNorm.gamma": "LayerNorm.weight",
     "LayerNorm.beta": "LayerNorm.bias",
     "predictions.decoder.bias": "predictions.bias",
+    "lm_head.decoder.bias": "lm_head.bias",
 }
 
 
@@ -29,7 +31,7 @@ class Source:
         self.config = weights.read_config(folder)
         self.missing: list[str] = []
         self._device = device
-        self._replacing, self._filling = weights.new_layers(head)
+        self._replacing, self._filling = weights.new_layers(self.config, head)
         self._stored: dict[str, tuple[Any, str]] = {}
         for path in sorted(folder.glob("model*.safetensors")):
             file = safe_open(path, "numpy")
@@ -78,4 +80,4 @@ def save(model: nnx.Module, config: Mapping[str, Any], folder: Path) -> None:
 def _canonical(name: str) -> str:
     for old, new in _SPELLINGS.items():
         name = name.replace(old, new)
-    return name.removeprefix("bert.").removeprefix("transformer.")
+    return re.sub(r"^((distil)?bert\.|roberta\.)?(transformer\.)?", "", name)

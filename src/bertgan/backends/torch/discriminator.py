@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
-from transformers import BertForSequenceClassification
+from transformers import AutoModelForSequenceClassification
 
 from bertgan.backends import weights
 from bertgan.backends.torch.bert import at_sites
@@ -16,11 +16,11 @@ from bertgan.ports import Batch, Floats, Ints, Update
 
 
 class TorchDiscriminator:
-    """BERT with one logit on its pooled output: a new ``head``, or else the checkpoint's."""
+    """An encoder with one logit on its pooled output: a new ``head``, or else the checkpoint's."""
 
     def __init__(self, folder: Path, device: torch.device, head: Floats | None) -> None:
-        self._model = load(BertForSequenceClassification, folder, device, head, num_labels=1)
-        self._config = weights.read_config(folder) | weights.DISCRIMINATOR
+        self._model = load(AutoModelForSequenceClassification, folder, device, head, num_labels=1)
+        self._config = weights.read_config(folder)
         self._optimiser = Optimiser(self._model)
 
     @torch.inference_mode()
@@ -61,10 +61,11 @@ class TorchDiscriminator:
         self._optimiser.restore(state)
 
     def save(self, folder: Path) -> None:
-        save(self._model, self._config, folder)
+        save(self._model, self._config, weights.discriminator_config, folder)
 
     def _logits(self, batch: Batch) -> Tensor:
-        logits: Tensor = self._model(*to_device(batch, self._model.device)).logits[:, 0]
+        ids, present = to_device(batch, self._model.device)
+        logits: Tensor = self._model(input_ids=ids, attention_mask=present).logits[:, 0]
         return logits
 
     def _add_gradient(self, batch: Batch, label: float) -> Floats:

@@ -6,10 +6,11 @@ from typing import cast
 
 import torch
 from torch import Tensor
-from transformers import BertForMaskedLM
+from transformers import AutoModelForMaskedLM
 
 from bertgan.backends import weights
-from bertgan.backends.torch.bert import at_sites
+from bertgan.backends.families import family_of
+from bertgan.backends.torch.bert import at_sites, head_layers
 from bertgan.backends.torch.loading import load, save, to_device
 from bertgan.backends.torch.sampler import TorchSampler
 from bertgan.backends.torch.training import Optimiser, keyed_dropout
@@ -17,11 +18,11 @@ from bertgan.ports import Batch, Floats, Ints, Proposal, Update
 
 
 class TorchGenerator:
-    """BERT with its masked-LM head. A handle is the log-probabilities' tensor, with its graph."""
+    """A masked language model. A handle is the log-probabilities' tensor, with its graph."""
 
     def __init__(self, folder: Path, device: torch.device, precision: torch.dtype) -> None:
-        self._model = load(BertForMaskedLM, folder, device)
-        self._config = weights.read_config(folder) | weights.GENERATOR
+        self._model = load(AutoModelForMaskedLM, folder, device)
+        self._config = weights.read_config(folder)
         self._precision = precision
         self._optimiser = Optimiser(self._model)
 
@@ -36,8 +37,7 @@ class TorchGenerator:
     ) -> Proposal:
         model = self._model
         with keyed_dropout(model, dropout):
-            hidden = model.bert(*to_device(batch, model.device)).last_hidden_state
-        logits = model.cls(at_sites(hidden, torch.tensor(sites, device=model.device).long()))
+            logits = self._logits(batch, torch.tensor(sites, device=model.device).long())
         candidates = logits.detach().topk(min(top_k, logits.shape[-1])).indices
         if include is not None:
             candidates = torch.cat([candidates, torch.tensor(include, device=model.device)], -1)
@@ -61,4 +61,14 @@ class TorchGenerator:
         self._optimiser.restore(state)
 
     def save(self, folder: Path) -> None:
-        save(self._model, self._config, folder)
+        save(self._model, self._config, weights.generator_config, folder)
+
+    def _logits(self, batch: Batch, sites: Tensor) -> Tensor:
+        model = self._model
+        ids, present = to_device(batch, model.device)
+        if not (family := family_of(self._config)):
+            return at_sites(model(input_ids=ids, attention_mask=present).logits, sites)
+        x = at_sites(model.base_model(ids, present).last_hidden_state, sites)
+        for layer in head_layers(model, family):
+            x = layer(x)
+        return x

@@ -1,6 +1,7 @@
 """Checkpoints and batches, onto the device."""
 
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from torch import Tensor
 from transformers.utils import logging
 
 from bertgan.backends import weights
+from bertgan.backends.families import family_of
 from bertgan.backends.torch.products import speed_up
 from bertgan.ports import Batch, Floats
 
@@ -19,8 +21,10 @@ def load(
     kind: Any, folder: Path, device: torch.device, head: Floats | None = None, **config: Any
 ) -> Any:
     """A float32 model without dropout, or an error that names the weights that it lacks."""
+    stored = weights.read_config(folder)
     try:
-        with _quiet():
+        with _quiet(), torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0 if head is None else zlib.crc32(head.tobytes()))
             model, report = kind.from_pretrained(
                 folder,
                 dtype=torch.float32,
@@ -32,18 +36,34 @@ def load(
             )
     except (OSError, ValueError, SafetensorError) as error:
         raise weights.unreadable(folder, error) from error
-    new, filling = weights.new_layers(head)
+    new, filling = weights.new_layers(stored, head)
     new |= {name: array for name, array in filling.items() if name in report["missing_keys"]}
     missing = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+    if head is not None and not family_of(stored):
+        # Such a model keeps the classifier that transformers drew, seeded by the head.
+        encoder = f"{model.base_model_prefix}."
+        missing = {name for name in missing if name.startswith(encoder) and "pooler" not in name}
     weights.require_whole(folder, missing - new.keys())
     model.load_state_dict({name: torch.tensor(array) for name, array in new.items()}, strict=False)
     speed_up(model.to(device).eval())
     return model
 
 
-def save(model: Any, config: Mapping[str, Any], folder: Path) -> None:
+def save(
+    model: Any,
+    config: Mapping[str, Any],
+    as_saved: Callable[[Mapping[str, Any]], Mapping[str, Any]],
+    folder: Path,
+) -> None:
+    if not family_of(config):
+        try:
+            with _quiet():
+                model.save_pretrained(folder)
+        except SafetensorError as error:  # how safetensors reports a full disk
+            raise OSError(str(error)) from error
+        return
     arrays = {name: weight.detach().cpu().numpy() for name, weight in model.named_parameters()}
-    weights.write(folder, config, arrays)
+    weights.write(folder, as_saved(config), arrays)
 
 
 def to_device(batch: Batch, device: torch.device) -> tuple[Tensor, Tensor | None]:

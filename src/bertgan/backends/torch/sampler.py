@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.nn.functional import pad
 
-from bertgan.backends.torch.bert import SiteBert
+from bertgan.backends.torch.bert import SiteBert, site_model
 from bertgan.backends.torch.compiled import Step, compiled_step
 from bertgan.backends.torch.loading import to_device
 from bertgan.backends.torch.step import redraw
@@ -15,15 +15,15 @@ from bertgan.ports import Batch, Chains, Plan
 
 
 class TorchSampler:
-    """Samples from a copy of a ``BertForMaskedLM``, refreshed whenever ``version`` has changed."""
+    """Samples from a copy of a model, which is refreshed whenever ``version`` has changed."""
 
     def __init__(self, source: Any, version: Callable[[], int], precision: torch.dtype) -> None:
         self._source, self._version, self._precision = source, version, precision
-        self._model, self._copied = SiteBert(source, precision), version()
+        self._model, self._copied = site_model(source, precision), version()
         self._device: torch.device = source.device
         # Float32 stays uncompiled, as the reference, and for GPUs that Triton does not serve.
         fast = self._device.type == "cuda" and precision == torch.bfloat16
-        self._step: Step = compiled_step() if fast else redraw
+        self._step: Step = compiled_step() if fast and isinstance(self._model, SiteBert) else redraw
 
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         self._refresh()
@@ -36,7 +36,7 @@ class TorchSampler:
     def _refresh(self) -> None:
         """Copy the weights in place, where a recorded CUDA graph will find them."""
         if self._copied != self._version():
-            self._model.load_state_dict(SiteBert(self._source, self._precision).state_dict())
+            self._model.load_state_dict(site_model(self._source, self._precision).state_dict())
             self._copied = self._version()
 
     @torch.no_grad()

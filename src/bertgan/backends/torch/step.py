@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 
-from bertgan.backends.torch.bert import SiteBert
 from bertgan.domain.noise import gumbel
 
 # Noise over the whole vocabulary takes dozens of temporaries. A CPU makes it for this many draws
@@ -27,7 +26,7 @@ def draw(logits: Tensor, keys: Tensor, temperature: Tensor | float, top_k: int |
 
 
 def redraw(
-    model: SiteBert,
+    model: torch.nn.Module,
     ids: Tensor,
     log_probs: Tensor,
     sites: Tensor,

@@ -1,0 +1,113 @@
+"""The encoders that both backends run with their own code. All are BERT under other names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Family:
+    """What transformers calls each part of a model, where it differs from BERT."""
+
+    #: How the names of its classes begin.
+    name: str
+    prefix: str
+    layers: str = "encoder.layer"
+
+    # Within a layer.
+    query: str = "attention.self.query"
+    key: str = "attention.self.key"
+    value: str = "attention.self.value"
+    merge: str = "attention.output.dense"
+    first_norm: str = "attention.output.LayerNorm"
+    up: str = "intermediate.dense"
+    down: str = "output.dense"
+    second_norm: str = "output.LayerNorm"
+
+    # The masked-LM head.
+    transform: str = "cls.predictions.transform.dense"
+    head_norm: str = "cls.predictions.transform.LayerNorm"
+    decoder: str = "cls.predictions.decoder"
+    decoder_bias: str = "cls.predictions.bias"
+
+    # The classifier.
+    pooler: str = "bert.pooler.dense"
+    pooler_activation: str = "tanh"
+    logit: str = "classifier"
+
+    #: Keys of ``config.json``, by BERT's name for them.
+    keys: Mapping[str, str] = field(default_factory=dict)
+    #: Settings that its code fixes.
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+
+    def settings(self, config: Mapping[str, Any]) -> dict[str, Any]:
+        """The configuration under BERT's keys, and a few more for what BERT never varies."""
+        settings = {"layer_norm_eps": 1e-12, **config}
+        settings |= {ours: config[theirs] for ours, theirs in self.keys.items() if theirs in config}
+        dropout = settings.get("hidden_dropout_prob", 0.1)
+        roberta = self.prefix == "roberta"
+        if settings.get("classifier_dropout") is None:
+            settings["classifier_dropout"] = dropout
+        further = {
+            # RoBERTa counts positions from after its padding token.
+            "first_position": config.get("pad_token_id", 1) + 1 if roberta else 0,
+            "head_act": settings.get("hidden_act"),
+            "merge_dropout": dropout,
+            "pooler_dropout": settings["classifier_dropout"] if roberta else 0,
+        }
+        return settings | further | dict(self.fixed)
+
+
+_ROBERTA = Family(
+    "Roberta",
+    "roberta",
+    transform="lm_head.dense",
+    head_norm="lm_head.layer_norm",
+    decoder="lm_head.decoder",
+    decoder_bias="lm_head.bias",
+    pooler="classifier.dense",
+    logit="classifier.out_proj",
+    fixed={"head_act": "gelu"},
+)
+
+#: By ``model_type``.
+FAMILIES = {
+    "bert": Family("Bert", "bert"),
+    "roberta": _ROBERTA,
+    "xlm-roberta": replace(_ROBERTA, name="XLMRoberta"),
+    "distilbert": Family(
+        "DistilBert",
+        "distilbert",
+        layers="transformer.layer",
+        query="attention.q_lin",
+        key="attention.k_lin",
+        value="attention.v_lin",
+        merge="attention.out_lin",
+        first_norm="sa_layer_norm",
+        up="ffn.lin1",
+        down="ffn.lin2",
+        second_norm="output_layer_norm",
+        transform="vocab_transform",
+        head_norm="vocab_layer_norm",
+        decoder="vocab_projector",
+        decoder_bias="vocab_projector.bias",
+        pooler="pre_classifier",
+        pooler_activation="relu",
+        keys={
+            "hidden_size": "dim",
+            "intermediate_size": "hidden_dim",
+            "num_attention_heads": "n_heads",
+            "num_hidden_layers": "n_layers",
+            "hidden_act": "activation",
+            "hidden_dropout_prob": "dropout",
+            "attention_probs_dropout_prob": "attention_dropout",
+            "classifier_dropout": "seq_classif_dropout",
+        },
+        fixed={"type_vocab_size": 0, "merge_dropout": 0},
+    ),
+}
+
+
+def family_of(config: Mapping[str, Any]) -> Family | None:
+    """``None`` for a model that only transformers can run."""
+    return FAMILIES.get(config.get("model_type", ""))

@@ -1,0 +1,76 @@
+"""``bertgan fill``."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bertgan.cli import common
+from bertgan.cli.reading import Column, Encoding, Format
+from bertgan.errors import BertganError
+from bertgan.generating import filled
+from bertgan.report.progress import shown
+from bertgan.storage.rows import Reading
+from bertgan.storage.texts import read, read_verbatim
+
+
+def fill(
+    text: Annotated[
+        str | None, Argument(metavar="[TEXT]", help="With [MASK], or [MASK:3] for three tokens.")
+    ] = None,
+    file: Annotated[
+        Path | None, Option("--file", metavar="FILE", help="Fill each of its texts; - for stdin.")
+    ] = None,
+    model: common.Model = None,
+    count: Annotated[int, Option("-n", "--count", metavar="N", min=1, help="Fills a text.")] = 1,
+    mask_share: Annotated[
+        float | None, Option(metavar="X", help="Redraw this share of each text's words.")
+    ] = None,
+    words: Annotated[
+        Path | None, Option(metavar="FILE", help="The only words to fill with, one to a line.")
+    ] = None,
+    min_log_prob: Annotated[
+        float | None, Option(metavar="X", help="Drop a fill that has a less likely token.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON Lines, with each gap.")] = False,
+    top_k: Annotated[int, Option(metavar="K", min=1, help="Candidates for a token.")] = 20,
+    temperature: common.Temperature = 1.0,
+    batch_size: common.BatchSize = None,
+    seed: common.Seed = None,
+    column: Column = "",
+    encoding: Encoding = "utf-8",
+    format: Format = "auto",
+    backend: common.Backend = None,
+    device: common.Device = None,
+    precision: common.Precision = None,
+) -> None:
+    """Fill the gaps in a text or a file, and leave the rest as it is."""
+    if (text is None) == (file is None):
+        raise BertganError('Give a text, as in "It was [MASK] today.", or else --file FILE.')
+    texts = read_verbatim(file, Reading(column, encoding, format)) if file else [text or ""]
+    listed = read(words, Reading(format="lines")).texts if words else None
+    warnings: list[str] = []
+    with shown() as progress:
+        for fills in filled(
+            texts,
+            mask_share,
+            listed,
+            min_log_prob,
+            progress,
+            warnings.append,
+            count=count,
+            model=model,
+            top_k=top_k,
+            temperature=temperature,
+            batch_size=batch_size,
+            seed=seed,
+            backend=backend,
+            device=device,
+            precision=precision,
+        ):
+            for each in fills:
+                line = json.dumps(asdict(each), ensure_ascii=False) if as_json else each.text
+                print(line, flush=True)
+    common.warn(warnings)

@@ -1,0 +1,43 @@
+"""The options that say how to read users' files, and the account of their rows."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from bertgan.errors import BertganError
+from bertgan.storage.rows import Reading
+from bertgan.storage.texts import Texts, read
+
+Column = Annotated[
+    str, Option(metavar="NAME", help="A table's text column. Default: the only one, or text.")
+]
+Encoding = Annotated[str, Option(metavar="NAME", help="Such as cp1252, latin-1 or utf-16.")]
+Format = Annotated[
+    str, Option(metavar="NAME", help="lines, csv, tsv or jsonl. auto goes by the suffix.")
+]
+Sentences = Annotated[bool, Option("--sentences", help="Split paragraphs or cells into sentences.")]
+
+
+def read_files(files: Sequence[Path], reading: Reading) -> dict[str, Texts]:
+    """Each file's texts, under its name or, if two share a name, its path."""
+    if len(set(files)) < len(files):
+        raise BertganError("A file is named twice. Name each once.")
+    apart = len({file.name for file in files}) == len(files)
+    return {file.name if apart else str(file): read(file, reading) for file in files}
+
+
+def account(rows: Mapping[str, Mapping[str, int]]) -> None:
+    """Say what became of each file's rows."""
+    for name, counts in rows.items():
+        reasons = {key: n for key, n in counts.items() if key not in ("read", "kept")}
+        dropped = f"; dropped: {listed(reasons)}" if reasons else ""
+        print(
+            f"{name}: {counts['read']} rows read, {counts['kept']} kept{dropped}", file=sys.stderr
+        )
+
+
+def listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {key.replace('_', ' ')}" for key, count in counts.items() if count)

@@ -1,0 +1,33 @@
+"""``bertgan sheet``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
+from bertgan.scoring import write_sheet
+from bertgan.storage.rows import Reading
+
+
+def sheet(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Each system's samples.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("rating"),
+    count: Annotated[
+        int, Option("-n", "--count", metavar="N", min=1, help="At most, from each file.")
+    ] = 50,
+    seed: Annotated[int, Option(metavar="N", help="The seed of the shuffle.")] = 9,
+    same_style: Annotated[
+        bool, Option("--same-style", help="Lower-case and space all texts alike.")
+    ] = False,
+    column: Column = "",
+    encoding: Encoding = "utf-8",
+    format: Format = "auto",
+    sentences: Sentences = False,
+) -> None:
+    """Write shuffled, unlabelled samples for people to rate, and a separate key."""
+    sets = read_files(files, Reading(column, encoding, format, sentences))
+    texts = {name: each.texts for name, each in sets.items()}
+    rated, key = write_sheet(texts, out.expanduser(), count, seed, same_style)
+    account({name: each.rows for name, each in sets.items()})
+    print(f"Give raters {rated}, and keep {key}")

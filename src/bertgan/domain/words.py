@@ -1,0 +1,108 @@
+"""Words and spaces: how text is split for scoring, and how spaced tokens are written out."""
+
+import re
+import string
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+
+#: The ways to split a text into the tokens that n-gram scores count.
+TOKENS = ("space", "punctuation", "characters")
+
+# Chinese characters, which BERT takes one by one.
+_HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
+# With the kana and punctuation beside which no space is written.
+_UNSPACED = _HAN + "\u3000-\u30ff\uff00-\uff65"
+_SPECIAL = r"\[[A-Za-z]{3,6}\d*\]|</?[a-z]{1,4}>"
+
+_JOINS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"(?<=\w) (['\u2019]) (?=(?:s|t|d|m|re|ve|ll|em|clock)\b)",
+        r"(?<=\w) (n't|'s|'d|'m|'re|'ve|'ll)\b",
+        r"(?<=\d) (,) (?=\d{3}\b)",
+        r"(?<=\d) (:) (?=\d\d\b)",
+        r"(?<=\d) (\.) (?=\d{1,3}\b)",
+        r"(?<=\w) ([-/]) (?=\w)",
+        r"(?<=\d) (\u2013) (?=\d)",
+        r"(?<=\b[a-z]) (\.) (?=[a-z] \.)",
+        r" ([.,;:!?%)}\]\u201d\u2019\u2026\u00bb])",
+        r"([({\[$#\u00a3\u20ac\u201c\u2018\u00ab\u00bf\u00a1]) ",
+        rf"(?<=[{_UNSPACED}]) ()(?=[{_UNSPACED}])",
+    )
+]
+_QUOTE = re.compile(r"""(?:^| )("|'(?!\w))( ?)""")
+
+
+@cache
+def token_pattern(tokens: str) -> re.Pattern[str]:
+    """Matches each token. ``punctuation`` splits as BERT does, before it looks words up.
+
+    >>> [token_pattern(each).findall("Don't go") for each in TOKENS]
+    [["Don't", 'go'], ['Don', "'", 't', 'go'], ['D', 'o', 'n', "'", 't', 'g', 'o']]
+    """
+    if tokens != "punctuation":
+        return re.compile(r"\S+" if tokens == "space" else r"\S")
+    return re.compile(rf"[^\s{_punctuation()}{_HAN}]+|\S")
+
+
+def spaced(text: str) -> str:
+    """The thesis's form: a space around every mark.
+
+    >>> spaced("Don't, <mask>.")
+    "Don ' t , <mask> ."
+    """
+    return " ".join(re.findall(f"{_SPECIAL}|{token_pattern('punctuation').pattern}", text))
+
+
+def written(text: str) -> str:
+    """Spaced tokens as a person writes them. It only takes spaces out.
+
+    >>> written("she said , \\" don ' t pay $ 1 , 200 ( or 3 . 5 % ) . \\"")
+    'she said, "don\\'t pay $1,200 (or 3.5%)."'
+    """
+    for join in _JOINS:
+        text = join.sub(r"\1", text)
+    opened: set[str] = set()
+
+    def attach(quote: re.Match[str]) -> str:
+        mark, rest = quote[1], text[quote.end() :]
+        plural = mark == "'" and text[: quote.start()].endswith("s") and not _closed(rest)
+        if mark in opened or plural or not rest or rest[0] in ".,;:!?)":
+            opened.discard(mark)
+            return mark + quote[2]
+        opened.add(mark)
+        return quote[0].rstrip()
+
+    return _QUOTE.sub(attach, text)
+
+
+def _closed(rest: str) -> bool:
+    """Whether the single quotes that follow leave one over, to close a quotation begun here."""
+    return rest.split().count("'") % 2 == 1
+
+
+def word_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each word starts and stops. Over four Chinese characters in a row count one by one.
+
+    >>> list(word_spans("Don't go, Zoë."))
+    [(0, 5), (6, 8), (10, 13)]
+    """
+    letters = rf"[^\s{_punctuation()}{_HAN}]+"
+    pattern = rf"(?<![{_HAN}])[{_HAN}]{{1,4}}(?![{_HAN}])|[{_HAN}]|{letters}(?:['\u2019]{letters})*"
+    return (word.span() for word in re.finditer(pattern, text) if has_letter(word[0]))
+
+
+def has_letter(text: str) -> bool:
+    return any(character.isalnum() for character in text)
+
+
+def inside_word(before: str) -> bool:
+    """Whether letters that follow this text would belong to its last word."""
+    return before[-1:].isalnum() and not re.match(f"[{_UNSPACED}]", before[-1])
+
+
+@cache
+def _punctuation() -> str:
+    marks = (c for c in map(chr, range(0x10000)) if unicodedata.category(c).startswith("P"))
+    return re.escape(string.punctuation + "".join(marks))

@@ -1,0 +1,149 @@
+"""Scoring any system's samples, by metrics or by people."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from bertgan.bootstrap import Adapters
+from bertgan.config import configure
+from bertgan.domain import comparison, words
+from bertgan.domain.evaluation import evaluate
+from bertgan.domain.noise import Stream
+from bertgan.errors import BertganError
+from bertgan.metrics.own import OwnMetric
+from bertgan.ports import Evaluation, Metric, Progress
+from bertgan.report.progress import chosen
+from bertgan.report.sheets import csv_text, inert
+from bertgan.storage import corpora
+from bertgan.storage.files import write_text
+from bertgan.storage.rows import Reading
+from bertgan.storage.texts import from_list, read
+
+#: A list of strings, or a file that :func:`read_texts` reads with no options.
+Texts = Iterable[str] | Path
+
+
+def read_texts(
+    path: str | Path,
+    *,
+    column: str = "",
+    encoding: str = "utf-8",
+    format: str = "auto",
+    sentences: bool = False,
+) -> list[str]:
+    """The texts of a plain-text, CSV, TSV or JSON Lines file, as every command reads them."""
+    return read(Path(path), Reading(column, encoding, format, sentences, prefix="")).texts
+
+
+def score(
+    samples: Texts,
+    references: Mapping[str, Texts] | str | None = None,
+    *,
+    judge: str | Path = "none",
+    bleu_order: int = 4,
+    cased: bool = False,
+    tokens: str = "space",
+    metrics: Iterable[Metric] = (),
+    backend: str = "torch",
+    device: str = "auto",
+    progress: bool | Progress = False,
+) -> Evaluation:
+    """Every score of some samples: a list of strings, or the ``Path`` of a file.
+
+    ``references`` maps names to more of the same, or is ``"wiki103"``, ``"tbc"`` or ``"starter"``.
+    Without a ``judge`` no model is loaded. ``metrics`` are your own. The other arguments are the
+    settings of the same names.
+
+    >>> samples = ["red fox runs home", "old owl sits still"]
+    >>> round(score(samples, {"fox": samples[:1]}).scores["bleu/fox"])
+    50
+    """
+    return compare(
+        {"samples": samples},
+        references,
+        judge=judge,
+        bleu_order=bleu_order,
+        cased=cased,
+        tokens=tokens,
+        metrics=metrics,
+        backend=backend,
+        device=device,
+        progress=progress,
+    )["samples"]
+
+
+def compare(
+    sets: Mapping[str, Texts],
+    references: Mapping[str, Texts] | str | None = None,
+    *,
+    equal_counts: bool = False,
+    equal_lengths: bool = False,
+    metrics: Iterable[Metric] = (),
+    backend: str = "torch",
+    device: str = "auto",
+    progress: bool | Progress = False,
+    **scoring: Any,
+) -> dict[str, Evaluation]:
+    """:func:`score` for several named sets of samples, with the same further arguments.
+
+    ``equal_counts`` keeps the first samples of each, as many as the smallest set has.
+    ``equal_lengths`` also cuts them, until the sets have the same lengths. If they are left too
+    unequal to compare, each set's warnings say so.
+    """
+    config = configure(
+        {"scoring": {"judge": "none", **scoring}, "backend": backend, "device": device}
+    )
+    samples, tokens = _read(sets), config.scoring.tokens
+    if equal_lengths:
+        samples = comparison.equal_lengths(samples, tokens)
+    elif equal_counts:
+        samples = comparison.equal_counts(samples)
+    adapters = Adapters(config, metrics=list(map(OwnMetric, metrics)))
+    with chosen(progress) as show:
+        measures = adapters.metrics(show, _references(references))
+        found = {name: evaluate(texts, measures, (), tokens) for name, texts in samples.items()}
+    for evaluation in found.values():
+        evaluation.warnings.extend(comparison.incomparable(found))
+    return found
+
+
+def write_sheet(
+    sets: Mapping[str, Texts], out: Path, count: int, seed: int, same_style: bool
+) -> tuple[Path, Path]:
+    """A sheet of shuffled samples for people to rate, and the key to where each is from."""
+    samples, paths = _read(sets), (out / "sheet.csv", out / "key.csv")
+    if taken := [path for path in paths if path.exists()]:
+        raise BertganError(f"{taken[0]} exists, and may hold ratings. Choose another folder.")
+    count = min(count, *map(len, samples.values()))
+    stream = Stream(configure({"seed": seed}).seed).split("sheet")
+    sheet, key = [], []
+    for number, (name, place) in enumerate(comparison.shuffled(samples, count, stream), 1):
+        text = samples[name][place]
+        text = words.written(words.spaced(text.lower())) if same_style else text
+        sheet.append({"id": number, "text": inert(text), "rating": ""})
+        key.append({"id": number, "source": inert(name), "sample": place + 1})
+    for path, rows in zip(paths, (sheet, key), strict=True):
+        write_text(path, "\ufeff" + csv_text(rows))  # Excel needs the mark to read UTF-8
+    return paths
+
+
+def _read(sets: Mapping[str, Texts]) -> dict[str, list[str]]:
+    if not (isinstance(sets, Mapping) and sets):
+        raise BertganError('Give each set of samples a name, as in {"ours": samples}.')
+    return {
+        name: read_texts(texts) if isinstance(texts, Path) else from_list(texts, name).texts
+        for name, texts in sets.items()
+    }
+
+
+def _references(references: Mapping[str, Texts] | str | None) -> dict[str, corpora.Corpus]:
+    if isinstance(references, str):
+        return corpora.load_corpora([references])
+    if not isinstance(references, Mapping | None) or "self" in (references or {}):
+        raise BertganError('Give the references a name other than "self", as in {"mine": texts}.')
+    return {
+        name: corpora.read_corpus(texts, Reading(prefix=""))
+        if isinstance(texts, Path)
+        else corpora.of_texts(texts, name)
+        for name, texts in (references or {}).items()
+    }
