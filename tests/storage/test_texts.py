@@ -35,6 +35,7 @@ def file(tmp_path):
         ("a.csv", f"Exported today\ntext\n{A}\n{B}\n"),
         ("a.csv", f'review\n"{A}"\n{B}\n'),
         ("a.csv", f"review\n{A}\n{B}\n"),
+        ("a.csv", f"review;\n{A};\n{B};\n"),
         ("a.tsv", f"id\ttext\n1\t{A}\n2\t{B}\n"),
         ("a.jsonl", f'{{"id": 1, "text": "{A}"}}\n\n{{"Text": "zo\\u00eb said nothing ."}}'),
         ("a.jsonl", f'{{"body": "{A}"}}\n{{"body": null}}\n{{"body": "{B}"}}'),

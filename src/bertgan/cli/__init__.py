@@ -1,5 +1,6 @@
 """The ``bertgan`` command."""
 
+import io
 import sys
 
 import typer
@@ -27,6 +28,9 @@ for command in generate, fill, score, sheet, run, study, report, download:
 
 def main() -> None:
     """Run a command. A user's mistake exits with 2 and one message."""
+    # What is printed may be saved and read back, and Windows would use its own code page.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="bertgan")
     except BertganError as error:

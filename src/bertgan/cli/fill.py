@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bertgan.cli import common
-from bertgan.cli.reading import Column, Encoding, Format
+from bertgan.cli.reading import Column, Encoding, Format, account
 from bertgan.errors import BertganError
 from bertgan.generating import filled
 from bertgan.report.progress import shown
@@ -49,7 +49,8 @@ def fill(
     """Fill the gaps in a text or a file, and leave the rest as it is."""
     if (text is None) == (file is None):
         raise BertganError('Give a text, as in "It was [MASK] today.", or else --file FILE.')
-    texts = read_verbatim(file, Reading(column, encoding, format)) if file else [text or ""]
+    found = read_verbatim(file, Reading(column, encoding, format)) if file else None
+    texts = found.texts if found else [text or ""]
     listed = read(words, Reading(format="lines")).texts if words else None
     warnings: list[str] = []
     with shown() as progress:
@@ -73,4 +74,5 @@ def fill(
             for each in fills:
                 line = json.dumps(asdict(each), ensure_ascii=False) if as_json else each.text
                 print(line, flush=True)
+    account({str(file): found.rows} if found else {})
     common.warn(warnings)

@@ -142,22 +142,29 @@ def _header(lines: Sequence[str], name: str, reading: Reading) -> tuple[str, lis
     whole = _head(lines, _NO_SEPARATOR)
     if named := [row for row in whole if reading.matches(row)]:
         return _NO_SEPARATOR, named[0]
-    for rows in filter(None, heads.values()):
-        [(width, count)] = Counter(map(len, rows)).most_common(1)
+    for separator, rows in heads.items():
+        width, count = max(Counter(map(len, rows)).items(), key=lambda x: x[1], default=(0, 0))
+        if width > 1 and not any(_filled(row[1:]) for row in rows):
+            return separator, _only_header(rows, name, reading)
         if width > 1 and (len(rows[0]) > 1 or 2 * count > len(rows)):
             names = next(row for row in rows if len(row) == width)
             if len(rows[0]) > 1 or all(map(_is_name, names)):
                 raise _no_column(name, names, reading)
-    first, *rest = [row[0] for row in whole] or [""]
+    return _NO_SEPARATOR, _only_header(whole, name, reading)
+
+
+def _only_header(rows: Sequence[list[str]], name: str, reading: Reading) -> list[str]:
+    """The first row of a table of one column, unless that may be a text or a title."""
+    first, *rest = [row[0] for row in rows] or [""]
     if reading.column:
         raise _no_column(name, [first], reading)
-    if not _is_name(first) or (rest and _is_name(rest[0])):
+    if not (rows and _is_name(first)) or (rest and _is_name(rest[0])):
         raise BertganError(
             f"It is not clear which row of {name} is its header; the first is {first!r:.60}. Name "
             f"the header with {reading.option('column')} or, if there is none, set "
             f"{reading.option('format')} to lines."
         )
-    return _NO_SEPARATOR, [first]
+    return rows[0]
 
 
 def _head(lines: Sequence[str], separator: str) -> list[list[str]]:

@@ -41,11 +41,9 @@ def read(path: Path, reading: Reading | None = None) -> Texts:
     return _tidied(found, _name(path), reading.sentences)
 
 
-def read_verbatim(path: Path, reading: Reading) -> list[str]:
+def read_verbatim(path: Path, reading: Reading) -> Texts:
     """Each line, or each cell of the text column, as it stands. Blank ones are kept."""
-    texts = [row for row in _rows(path, reading) if isinstance(row, str)]
-    _tidied(texts, _name(path), sentences=False)  # refuses a file with no text
-    return texts
+    return _counted(list(_rows(path, reading)), _name(path))
 
 
 def from_list(texts: Iterable[str], name: str, sentences: bool = False) -> Texts:
@@ -75,11 +73,16 @@ def _tidied(found: Sequence[Row], name: str, sentences: bool) -> Texts:
     tidy = [
         row if isinstance(row, Dropped) else " ".join(row.split()) or Dropped.EMPTY for row in found
     ]
-    if not (texts := [row for row in tidy if isinstance(row, str)]):
+    whole = _counted(tidy, name)
+    return Texts(_sentences(whole.texts), whole.rows) if sentences else whole
+
+
+def _counted(found: Sequence[Row], name: str) -> Texts:
+    texts = [row for row in found if isinstance(row, str)]
+    if not any(text.strip() for text in texts):
         raise BertganError(f"{name} holds no text. Give one text to a line or a row.")
-    dropped = Counter(row.value for row in tidy if isinstance(row, Dropped))
-    counts = {"read": len(tidy), "kept": len(texts), **dropped}
-    return Texts(_sentences(texts) if sentences else texts, counts)
+    dropped = Counter(row.value for row in found if isinstance(row, Dropped))
+    return Texts(texts, {"read": len(found), "kept": len(texts), **dropped})
 
 
 def _sentences(paragraphs: Iterable[str]) -> list[str]:
