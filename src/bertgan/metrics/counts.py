@@ -68,4 +68,5 @@ def _tally(codes: Ints, occurrences: Ints, owners: Ints, sentences: int) -> Coun
     ascending, last = counts[np.lexsort((counts, grams))], np.cumsum(holders) - 1
     second = np.where(holders > 1, ascending[last - 1], 0)
     total = np.bincount(occurrences, minlength=len(codes))
-    return Counts(codes, grams, pairs % sentences, counts, total, ascending[last], second)
+    fields = grams, pairs % sentences, counts, total, ascending[last], second
+    return Counts(codes, *(field.astype(np.int32) for field in fields))
