@@ -33,13 +33,15 @@ class Unigram:
     def propose(self, batch, sites, top_k, *, include=None, dropout=None):
         self.dropouts.append(dropout)
         candidates = np.tile(np.argsort(-self.logits)[:top_k], (*sites.shape, 1))
+        if include is not None:
+            candidates = np.concatenate([candidates, include], -1)
         log_probs = self.logits - np.logaddexp.reduce(self.logits)
         return Proposal(candidates, log_probs[candidates], candidates)
 
     def step(self, gradients, update):
         self.updates.append(update)
-        [(candidates, gradient)] = gradients
-        np.subtract.at(self.logits, candidates, update.rate * gradient)
+        for candidates, gradient in gradients:
+            np.subtract.at(self.logits, candidates, update.rate * gradient)
         return float(np.linalg.norm(gradient))
 
     def sampler(self):
@@ -67,3 +69,17 @@ class Stubborn:
     def step(self, real, fake, labels, update, *, dropout=None):
         self.steps.append((real, fake, labels, update))
         return np.full(len(real.ids), self.real), self.score(fake)
+
+
+class Fond(Stubborn):
+    """A discriminator whose logit rises with each use of one token."""
+
+    def __init__(self, token):
+        super().__init__()
+        self.token = token
+
+    def score(self, batch):
+        return 0.5 * (batch.ids == self.token).sum(1) - 3
+
+    def sensitivity(self, batch, sites, candidates):
+        return 0.5 * (candidates == self.token)

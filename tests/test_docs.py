@@ -12,7 +12,10 @@ from bertgan.storage import checkpoints
 ROOT = Path(__file__).parents[1]
 # The other pages' examples are benchmarks, or need a cluster or the thesis's corpora.
 PAGES = ["README.md"]
-PAGES += [f"docs/{name}.md" for name in ("tutorial", "texts", "generating", "scores", "extending")]
+PAGES += [
+    f"docs/{name}.md"
+    for name in ("tutorial", "texts", "generating", "training", "scores", "extending")
+]
 BLOCK = re.compile(r"^(<!-- not run: [^\n]*\n)?```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 

@@ -222,7 +222,7 @@ class Adapters:
         config, training = self.config, self.config.training
         stream = Stream(config.seed).split("training")
         recipe = Recipe(
-            estimator=None if training.estimator == "mlm" else estimators.thesis,
+            estimator=self._estimator(),
             epochs=training.epochs,
             top_k=training.top_k,
             temperature=training.temperature,
@@ -232,6 +232,8 @@ class Adapters:
             discriminator=Update(**training.discriminator.model_dump()),
             validation_planner=self.planner(config.validation.steps),
             validation_count=config.validation.count,
+            refill=training.fakes == "refill",
+            mlm_weight=training.mlm_weight,
         )
         generator = self.backend.generator(self.model.folder)
         head = new_head(stream, self._shape("hidden_size"))
@@ -254,6 +256,18 @@ class Adapters:
             tokens=scoring.tokens,
         )
         return [ngrams, *self._perplexity(progress), *self._metrics]
+
+    def _estimator(self) -> estimators.Estimator | None:
+        training = self.config.training
+        if training.estimator == "policy-gradient":
+            reference = self.backend.generator(self.model.folder) if training.kl else None
+            return estimators.PolicyGradient(training.draws, training.kl, reference)
+        return {
+            "thesis": estimators.thesis,
+            "blind": estimators.blind,
+            "straight-through": estimators.straight_through,
+            "mlm": None,
+        }[training.estimator]
 
     def _perplexity(self, progress: Progress) -> list[Metric]:
         cased = self.config.scoring.cased

@@ -102,7 +102,11 @@ class Optimiser(_Section):
 
 
 class Training(_Section):
-    estimator: Literal["thesis", "mlm"] = "thesis"
+    estimator: Literal["thesis", "blind", "mlm", "straight-through", "policy-gradient"] = "thesis"
+    fakes: Literal["masks", "refill"] = "masks"
+    mlm_weight: Annotated[float, Field(ge=0)] = 0.0
+    draws: Annotated[int, Field(ge=2, le=1000)] = 4
+    kl: Annotated[float, Field(ge=0)] = 0.1
     epochs: Count = 3
     batches: Count = 36
     batch_size: Count = 32

@@ -26,6 +26,16 @@ def test_a_few_strings_train_and_the_stored_config_repeats_the_trial(settings, t
     assert "11 texts, sha256" in (result.folder / "report.html").read_text("utf-8")
 
 
+def test_the_policy_gradient_trains_on_refilled_sentences(settings, tmp_path):
+    settings["training"] = settings["training"] | {
+        "estimator": "policy-gradient",
+        "fakes": "refill",
+    }
+    result = Experiment(**settings | {"training.mlm_weight": 0.5}).run(tmp_path, progress=False)
+    assert all(record["mlm_loss"] > 0 < record["generator_loss"] for record in result.training)
+    assert result.samples["before"] != result.samples["after"]
+
+
 def test_masked_lm_training_learns_the_corpus(settings, tmp_path):
     settings |= {"training.estimator": "mlm", "training.batches": 150, "training.batch_size": 8}
     settings |= {"training.generator.epsilon": 1e-8, "sampling.count": 30, "sampling.steps": 99}

@@ -12,13 +12,14 @@ from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassificatio
 from bertgan import BertganError
 from bertgan.domain import estimators
 from bertgan.domain.batching import pad
+from bertgan.domain.fakes import draw_fakes
 from bertgan.domain.noise import Stream, gumbel
 from bertgan.domain.plans import all_masks
 from bertgan.domain.schedules import scheduled
 from bertgan.ports import Update
 from tests import toys
 from tests.fakes import VOCABULARY
-from tests.toys import CLS, SEP
+from tests.toys import CLS, MASK, SEP
 
 INPUTS = all_masks(VOCABULARY, np.array([4, 4, 4]))
 SITES = np.tile(np.arange(1, 5), (3, 1))
@@ -62,7 +63,7 @@ def test_the_thesis_gradient_matches_autograd(backend, toy_bert, tmp_path, tempe
     keys = Stream(0).keys(np.arange(3)[:, None], SITES)
     generator = backend.generator(toy_bert)
     proposal = generator.propose(INPUTS, SITES, top_k=10)
-    fakes = estimators.draw_fakes(INPUTS, SITES, proposal, keys, temperature)
+    fakes = draw_fakes(INPUTS, MASK, SITES, proposal, keys, temperature)
     ours = estimators.thesis(fakes, estimators.Verdict(verdicts, label, None))
     norm = generator.step([(proposal.handle, ours)], descent(clip))
 
@@ -81,6 +82,30 @@ def test_the_thesis_gradient_matches_autograd(backend, toy_bert, tmp_path, tempe
     assert norm > 1
     after = reloaded(generator, AutoModelForMaskedLM, tmp_path)
     assert_descended(stock, after, expected * min(1, clip / norm))
+
+
+def test_straight_through_matches_autograd_through_both_models(backend, toy_bert, tmp_path):
+    inputs, label = pad([[CLS, MASK, 6, MASK, MASK, SEP], [CLS, MASK, MASK, SEP]]), 0.93
+    keys, sites = Stream(0).keys(np.arange(2)[:, None], SITES[:2]), SITES[:2]
+    generator, discriminator = backend.generator(toy_bert), backend.discriminator(toy_bert, HEAD)
+    proposal = generator.propose(inputs, sites, top_k=10)
+    fakes = draw_fakes(inputs, MASK, sites, proposal, keys, 0.7)
+    verdict = estimators.Verdict(discriminator.score(fakes.batch), label, discriminator)
+    generator.step([(proposal.handle, estimators.straight_through(fakes, verdict))], descent(1e9))
+
+    stock = AutoModelForMaskedLM.from_pretrained(toy_bert)
+    judge = reloaded(discriminator, AutoModelForSequenceClassification, tmp_path / "judge")
+    tokens, table = torch.tensor(inputs.ids), judge.get_input_embeddings().weight
+    present = torch.tensor(np.arange(6) < inputs.lengths[:, None])
+    logits, ids = stock(tokens, present).logits.topk(10)
+    noise = gumbel(np.pad(keys, [(0, 0), (1, 1)])[..., None], ids.int().numpy())
+    soft = ((logits + torch.tensor(noise).float()) / 0.7).softmax(-1)
+    drawn = ((one_hot(soft.argmax(-1), 10) + (soft - soft.detach()))[..., None] * table[ids]).sum(2)
+    words = torch.where((tokens == MASK)[..., None], drawn, table[tokens])
+    verdicts = judge(inputs_embeds=words, attention_mask=present).logits[:, 0]
+    loss = binary_cross_entropy_with_logits(verdicts, torch.full_like(verdicts, label))
+    after = reloaded(generator, AutoModelForMaskedLM, tmp_path / "after")
+    assert_descended(stock, after, gradient(loss, stock))
 
 
 def test_the_optimiser_is_the_adamw_of_2020(backend, tmp_path):

@@ -11,10 +11,10 @@ from bertgan.domain.batching import Split, pad
 from bertgan.domain.gan import Gan, Recipe
 from bertgan.domain.noise import Stream
 from bertgan.domain.plans import gibbs
-from bertgan.domain.statistics import accuracy, auc
+from bertgan.domain.statistics import accuracy, auc, softmax
 from bertgan.ports import Update
 from bertgan.report.progress import silent
-from tests.fakes import VOCABULARY, Stubborn, Unigram, Words, draws
+from tests.fakes import VOCABULARY, Fond, Stubborn, Unigram, Words, draws
 from tests.toys import CLS, SEP
 
 
@@ -74,6 +74,43 @@ def test_losses_are_cross_entropies_and_the_discriminators_is_a_sum():
 def test_the_thesis_update_raises_token_ids_though_the_discriminator_says_nothing():
     _, records = train(Stubborn(), epochs=10)
     assert records[0]["fake_mean_token_id"] < 9 < 10 < records[-1]["fake_mean_token_id"]
+
+
+@pytest.mark.parametrize("token", [5, 11])
+@pytest.mark.parametrize(
+    ("estimator", "follows"),
+    [
+        (estimators.straight_through, True),
+        (estimators.PolicyGradient(4, 0, None), True),
+        (estimators.thesis, False),
+    ],
+)
+def test_who_follows_a_discriminator_that_likes_one_token(estimator, follows, token):
+    gan, _ = train(Fond(token), epochs=120, estimator=estimator)
+    chances = softmax(gan.generator.logits)
+    assert chances[token if follows else 11] > 0.5
+
+
+def test_blind_training_is_the_same_under_any_discriminator():
+    one, other = (
+        train(each, estimator=estimators.blind)[0] for each in (Fond(5), Stubborn(fake=9))
+    )
+    assert (one.generator.logits == other.generator.logits).all()
+    assert (one.generator.logits == train(Stubborn(fake=-3))[0].generator.logits).all()
+
+
+def test_refilled_fakes_keep_some_real_tokens_and_no_mask():
+    gan, _ = train(Stubborn(), epochs=20, refill=True, generator=Update(0, 1, (0, 0), 0, 1))
+    tokens = np.concatenate([fake.ids[:, 1:-1].ravel() for _, fake, *_ in gan.discriminator.steps])
+    assert VOCABULARY.ordinary[tokens].all()
+    # Of 15 sites in three sentences, 2.5 + 3.5 + 3 are redrawn, each to the real token 1 time in 7.
+    assert (tokens == 5).mean() == pytest.approx(6 / 15 + 9 / 15 / 7, abs=0.03)
+
+
+def test_a_mixed_in_loss_pulls_towards_the_real_text():
+    gan, records = train(Stubborn(), epochs=20, mlm_weight=30)
+    assert gan.generator.logits.argmax() == 5
+    assert records[0]["mlm_loss"] == pytest.approx(math.log(7))
 
 
 def test_validation_follows_each_epoch():

@@ -1,32 +1,21 @@
-"""Estimators: functions that give ∂loss/∂log_probs for the generator's candidates."""
+"""Estimators: functions that give ∂loss/∂log_probs for the generator's candidates.
+
+An adversarial loss is the discriminator's mean cross-entropy on the fakes, against "real".
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bertgan.domain.noise import Stream, gumbel
-from bertgan.domain.statistics import sigmoid
-from bertgan.ports import Batch, Discriminator, Floats, Ints, Keys, Proposal
+from bertgan.domain.fakes import Fakes
+from bertgan.domain.noise import fold
+from bertgan.domain.statistics import cross_entropies, sigmoid, softmax
+from bertgan.ports import Discriminator, Floats, Generator, Ints
 
-
-@dataclass(frozen=True)
-class Fakes:
-    """Sentences drawn from a proposal, with what an estimator needs to know of the draw."""
-
-    batch: Batch
-    #: ``[sentences, sites]``
-    sites: Ints
-    proposal: Proposal
-    #: ``[sentences, sites, candidates]``: the Gumbel-softmax sample whose argmax was drawn.
-    soft: Floats
-    temperature: float
-
-    @property
-    def drawn(self) -> NDArray[np.bool_]:
-        """``[sentences, sites]``: false at the end token and the padding of a shorter sentence."""
-        return self.sites < self.batch.lengths[:, None] - 1
+# About the mean logit on fakes in the thesis's trials, from their thirtieth step on.
+_USUAL_LOGIT = -3.0
 
 
 @dataclass(frozen=True)
@@ -44,23 +33,6 @@ class Verdict:
 Estimator = Callable[[Fakes, Verdict], Floats]
 
 
-def draw_fakes(
-    inputs: Batch, sites: Ints, proposal: Proposal, keys: Keys, temperature: float
-) -> Fakes:
-    """Fill all sites at once by straight-through Gumbel-softmax (Jang et al., 2017)."""
-    noise = gumbel(keys[..., None], proposal.candidates.astype(np.int32))
-    scores = (proposal.log_probs + noise) / temperature  # [sentences, sites, candidates]
-    weights = np.exp(scores - scores.max(-1, keepdims=True))
-    drawn = np.take_along_axis(proposal.candidates, scores.argmax(-1, keepdims=True), -1)
-    ids = inputs.ids.copy()
-    inside = sites < inputs.lengths[:, None] - 1
-    np.put_along_axis(
-        ids, sites, np.where(inside, drawn[..., 0], np.take_along_axis(ids, sites, 1)), 1
-    )
-    soft = weights / weights.sum(-1, keepdims=True)
-    return Fakes(Batch(ids, inputs.lengths), sites, proposal, soft, temperature)
-
-
 def thesis(fakes: Fakes, verdict: Verdict) -> Floats:
     """Longwill's (2020) update, which skips the discriminator in the backward pass.
 
@@ -72,20 +44,54 @@ def thesis(fakes: Fakes, verdict: Verdict) -> Floats:
     The first factor is nearly always negative, so the update raises token ids whatever the
     discriminator has learnt.
     """
-    ids = fakes.proposal.candidates
-    soft_id = (fakes.soft * ids).sum(-1, keepdims=True)
-    pressure = (sigmoid(verdict.logits) - verdict.label) / len(ids)
-    gradient: Floats = pressure[:, None, None] * fakes.soft * (ids - soft_id) / fakes.temperature
-    return gradient * fakes.drawn[..., None]
+    return _through_softmax(fakes, verdict, fakes.proposal.candidates)
 
 
-def mask_at_random(real: Batch, mask: int, stream: Stream) -> Batch:
-    """Mask a share of each sentence, drawn from (0, 1] as masked diffusion models do."""
-    sentences, sites = np.arange(len(real.ids))[:, None], np.arange(real.ids.shape[1])
-    lengths = real.lengths[:, None] - 2
-    draws = np.where((sites >= 1) & (sites <= lengths), stream.uniform(sentences, sites), 2)
-    counts = np.ceil(stream.split("share").uniform(sentences) * lengths)
-    return Batch(np.where(draws.argsort(1).argsort(1) < counts, mask, real.ids), real.lengths)
+def blind(fakes: Fakes, verdict: Verdict) -> Floats:
+    """A control: :func:`thesis`, with a logit of −3 in place of the discriminator's."""
+    return thesis(fakes, replace(verdict, logits=np.full(len(verdict.logits), _USUAL_LOGIT)))
+
+
+def straight_through(fakes: Fakes, verdict: Verdict) -> Floats:
+    """Gumbel-softmax (Jang et al., 2017), through the discriminator's word embeddings.
+
+    With ``E_k`` the embedding of a candidate::
+
+        ∂loss/∂θ = Σ_b (σ(D_b) − label) / B · Σ_sites Σ_k (∂D_b/∂embedding · E_k) ∂soft_k/∂θ
+    """
+    slopes = verdict.discriminator.sensitivity(fakes.batch, fakes.sites, fakes.proposal.candidates)
+    return _through_softmax(fakes, verdict, slopes)
+
+
+@dataclass(frozen=True)
+class PolicyGradient:
+    """REINFORCE (Williams, 1992), for the policy ``π`` that draws among each site's candidates.
+
+    Each draw's baseline is the mean loss of the other draws for its input, so the estimate is
+    unbiased. The penalty's gradient is exact::
+
+        loss = E[cross-entropy] + kl · Σ_sites KL(π ‖ reference) / B
+    """
+
+    #: For each input; at least 2.
+    draws: int
+    kl: float
+    #: The starting model. It is not needed if ``kl`` is 0.
+    reference: Generator | None
+
+    def __call__(self, fakes: Fakes, verdict: Verdict) -> Floats:
+        candidates, policy = fakes.proposal.candidates, softmax(fakes.proposal.log_probs)
+        # All are new, because the discriminator has just been trained on the first.
+        draws = [fakes.again(fold(fakes.keys, np.array([n], np.int32))) for n in range(self.draws)]
+        logits = np.array([verdict.discriminator.score(each.batch) for each in draws])
+        losses = cross_entropies(logits, verdict.label)  # [draws, sentences]
+        excess = (losses - losses.mean(0)) / (self.draws - 1)
+        chosen = np.eye(policy.shape[-1])[[each.soft.argmax(-1) for each in draws]]
+        gradient: Floats = np.einsum("db,dbsk->bsk", excess, chosen - policy)
+        if self.reference:
+            start = self.reference.propose(fakes.inputs, fakes.sites, 0, include=candidates)
+            gradient += self.kl * _softmax_slope(policy, fakes.proposal.log_probs - start.log_probs)
+        return gradient * fakes.drawn[..., None] / len(policy)
 
 
 def mlm(masked: NDArray[np.bool_]) -> Floats:
@@ -99,3 +105,16 @@ def mlm(masked: NDArray[np.bool_]) -> Floats:
     """
     weights: Floats = np.where(masked, -1, 0) / np.maximum(1, masked.sum(1, keepdims=True))
     return weights[..., None] / len(masked)
+
+
+def _through_softmax(fakes: Fakes, verdict: Verdict, slopes: Floats | Ints) -> Floats:
+    """The gradient, if each candidate's soft weight moves the logit by its slope."""
+    pressure = (sigmoid(verdict.logits) - verdict.label) / len(slopes)
+    gradient: Floats = pressure[:, None, None] * _softmax_slope(fakes.soft, slopes)
+    return gradient * fakes.drawn[..., None] / fakes.temperature
+
+
+def _softmax_slope(weights: Floats, values: Floats | Ints) -> Floats:
+    """∂(Σ weights · values)/∂logits, where the weights are the logits' softmax."""
+    slope: Floats = weights * (values - (weights * values).sum(-1, keepdims=True))
+    return slope

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bertgan.domain.batching import Split
-from bertgan.domain.estimators import Estimator, Fakes, Verdict, draw_fakes, mask_at_random, mlm
+from bertgan.domain.estimators import Estimator, Verdict, mlm
+from bertgan.domain.fakes import Fakes, draw_fakes, mask_at_random
 from bertgan.domain.noise import Stream
 from bertgan.domain.plans import Planner, all_masks
 from bertgan.domain.sampling import run_plan, texts
@@ -44,6 +45,10 @@ class Recipe:
     validation_planner: Planner
     #: How many sentences of each validation batch are used.
     validation_count: int
+    #: Whether fakes are real sentences with some tokens redrawn, and not drawn from all masks.
+    refill: bool = False
+    #: Of a masked-LM loss, added to an adversarial one.
+    mlm_weight: float = 0
 
 
 def new_head(stream: Stream, width: int) -> Floats:
@@ -80,8 +85,7 @@ class Gan:
         """Update the discriminator, if there is one, and then the generator."""
         recipe = self.recipe
         if not (recipe.estimator and self.discriminator):
-            dropout = self._dropout("generator", step)
-            loss, gradient = self._masked_loss(real, self.stream.split(f"masks/{step}"), dropout)
+            loss, gradient = self._masked_step(real, step)
             norm = self._update([gradient], step, steps)
             return {"length": real.ids.shape[1], "mlm_loss": loss, "generator_gradient_norm": norm}
         noise = recipe.label_noise * self.stream.split("labels").uniform(step, [0, 1])
@@ -95,8 +99,11 @@ class Gan:
             dropout=self._dropout("discriminator", step),
         )
         verdict = Verdict(self.discriminator.score(fakes.batch), real_label, self.discriminator)
-        gradient = fakes.proposal.handle, recipe.estimator(fakes, verdict)
-        gradient_norm = self._update([gradient], step, steps)
+        gradients, mixed_in = [(fakes.proposal.handle, recipe.estimator(fakes, verdict))], {}
+        if recipe.mlm_weight:
+            mixed_in["mlm_loss"], (handle, slopes) = self._masked_step(real, step)
+            gradients.append((handle, recipe.mlm_weight * slopes))
+        gradient_norm = self._update(gradients, step, steps)
         # The published curves count ids after a round trip through text.
         fake_ids = np.concatenate(self.tokenizer.encode(texts(self.tokenizer, fakes.batch)))
         return {
@@ -109,6 +116,7 @@ class Gan:
             "generator_gradient_norm": gradient_norm,
             "fake_mean_token_id": float(fake_ids.mean()),
             "fake_share_of_ids_below_1100": float((fake_ids < 1100).mean()),
+            **mixed_in,
         }
 
     def validate(
@@ -157,6 +165,10 @@ class Gan:
             )
         return norm
 
+    def _masked_step(self, real: Batch, step: int) -> tuple[float, tuple[object, Floats]]:
+        masks = self.stream.split(f"masks/{step}")
+        return self._masked_loss(real, masks, self._dropout("generator", step))
+
     def _masked_loss(
         self, real: Batch, stream: Stream, dropout: int | None
     ) -> tuple[float, tuple[object, Floats]]:
@@ -168,12 +180,17 @@ class Gan:
         return float((gradient * proposal.log_probs).sum()), (proposal.handle, gradient)
 
     def _fakes(self, real: Batch, step: int) -> Fakes:
-        inputs, sites = all_masks(self.vocabulary, real.lengths - 2), _inner_sites(real)
+        mask, sites = self.vocabulary.mask, _inner_sites(real)
+        inputs = (
+            mask_at_random(real, mask, self.stream.split(f"refill/{step}"))
+            if self.recipe.refill
+            else all_masks(self.vocabulary, real.lengths - 2)
+        )
         proposal = self.generator.propose(
             inputs, sites, self.recipe.top_k, dropout=self._dropout("generator", step)
         )
         keys = self.stream.split("fakes").keys(np.arange(len(sites))[:, None], step, sites)
-        return draw_fakes(inputs, sites, proposal, keys, self.recipe.temperature)
+        return draw_fakes(inputs, mask, sites, proposal, keys, self.recipe.temperature)
 
     def _dropout(self, model: str, step: int) -> int | None:
         if not self.recipe.dropout:

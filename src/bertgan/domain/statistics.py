@@ -11,13 +11,26 @@ def sigmoid(logits: Floats) -> Floats:
     return probabilities
 
 
+def softmax(logits: Floats) -> Floats:
+    """Over the last axis."""
+    weights = np.exp(logits - logits.max(-1, keepdims=True))
+    probabilities: Floats = weights / weights.sum(-1, keepdims=True)
+    return probabilities
+
+
+def cross_entropies(logits: Floats, label: float) -> Floats:
+    """Each logit's binary cross-entropy against a soft label."""
+    losses: Floats = np.logaddexp(0, logits) - label * logits
+    return losses
+
+
 def cross_entropy(logits: Floats, label: float) -> float:
-    """Mean binary cross-entropy against a soft label.
+    """Their mean.
 
     >>> round(cross_entropy(np.zeros(3), 0.9), 4)
     0.6931
     """
-    return float(np.mean(np.logaddexp(0, logits) - label * logits))
+    return float(np.mean(cross_entropies(logits, label)))
 
 
 def accuracy(real: Floats, fake: Floats) -> float:

@@ -135,8 +135,7 @@ def _lines(path: Path, reading: Reading) -> Iterator[str]:
                 if bad := _UNDECODED.search(line):
                     raise BertganError(
                         f"{name}, line {number}, character {bad.start() + 1}, is not "
-                        f"{reading.encoding.upper()}. If the file is text: {cure.replace('Name', 'name', 1)}, such "
-                        "as cp1252 or latin-1."
+                        f"{reading.encoding.upper()}. {cure}, such as cp1252 or latin-1."
                     )
                 if len(line) > LONGEST_LINE:
                     raise BertganError(
