@@ -21,7 +21,7 @@ from bertgan.report.progress import shown, silent
 from bertgan.storage.run_folder import RunFolder
 
 # The sweep was tuned on the other orders' seed, among others, so it is judged on its own.
-SEED, SWEEP_SEED, MANY, FEW = 2026, 2027, 1000, 96
+SEED, SWEEP_SEED, MANY, FEW = 2026, 2028, 1000, 96
 JUDGED, AUTHOR = ("sweep", 50), ("the author's Gibbs", 500)
 OTHERS = [
     *(("sweep", passes) for passes in (10, 20, 30)),

@@ -40,7 +40,7 @@ def test_the_usual_sweep_is_ten_whole_sweeps_from_hot_to_cool():
     assert np.bincount(np.concatenate(sample))[1:].tolist() == [10] * 40
     plan = ORDERS["sweep"].plan(Stream(0), np.arange(1), np.array([40]), draws(50, temperature=2))
     temperatures = np.concatenate([phase.temperatures for phase in plan.phases])
-    assert temperatures == pytest.approx([2.5] * 5 + [2] * 37 + [1.8] * 8)
+    assert temperatures == pytest.approx([2.5] * 5 + [2] * 37 + [1.96] * 8)
 
 
 def test_left_to_right_goes_round_each_samples_own_length():

@@ -60,7 +60,7 @@ def gibbs(stream: Stream, samples: Ints, lengths: Ints, draws: Draws) -> Plan:
 def sweep(stream: Stream, samples: Ints, lengths: Ints, draws: Draws) -> Plan:
     """Each step redraws evenly spaced sites, and a sweep of such steps covers them all.
 
-    A hot first sweep seeds varied words. Close strides then mix fast, and a last wide, cool sweep
+    A hot first sweep seeds varied words. Close strides then mix fast, and a last, wide sweep
     gives each token the most context.
     """
     stages = _stages(draws.steps)
@@ -139,12 +139,12 @@ def _stages(steps: int) -> list[tuple[int, int, float]]:
     """A sweep's stages: a stride, a number of steps, and a factor on the temperature.
 
     >>> _stages(50)
-    [(5, 5, 1.25), (4, 12, 1), (5, 25, 1), (8, 8, 0.9)]
+    [(5, 5, 1.25), (4, 12, 1), (5, 25, 1), (8, 8, 0.98)]
     """
     if (middle := steps - 5 - 8) < 5:
         return [(min(5, steps), steps, 1)]
     close = 4 * (middle // 12)
-    return [(5, 5, 1.25), (4, close, 1), (5, middle - close, 1), (8, 8, 0.9)]
+    return [(5, 5, 1.25), (4, close, 1), (5, middle - close, 1), (8, 8, 0.98)]
 
 
 def _spread(strides: Ints, lengths: Ints, steps: int) -> Ints:
