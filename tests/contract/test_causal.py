@@ -21,7 +21,7 @@ def folder(request):
 def perplexity(backend, where):
     def build(judge):
         config = Experiment(**where, scoring={"judge": judge}).config
-        return Adapters(config).metrics(silent, references=[])[-1]
+        return Adapters(config).metrics(silent, references={})[-1]
 
     return build
 

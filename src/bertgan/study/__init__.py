@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
-from concurrent.futures import as_completed
+from concurrent.futures import CancelledError, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -113,7 +113,7 @@ class Study:
                 try:
                     future.result()
                 except Exception as error:  # Dask has errors of its own, such as for a lost worker
-                    failures[seeds[future]] = str(error) or type(error).__name__
+                    failures[seeds[future]] = _reason(error)
                     _log.warning("Seed %s failed. %s", seeds[future], failures[seeds[future]])
                 progress("study", count, len(self.seeds))
         return {seed: failures[seed] for seed in jobs if seed in failures}
@@ -121,3 +121,9 @@ class Study:
     def _trial(self, seed: int) -> Experiment:
         plan, metrics = self._experiment.plan, self._experiment.metrics
         return Experiment(plan=plan, metrics=metrics, **self._settings | {"seed": seed})
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, CancelledError):
+        return "Dask cancelled it, as happens when the scheduler is lost."
+    return str(error) or type(error).__name__
