@@ -19,7 +19,9 @@ def test_score_gives_the_authors_ngram_figures(bertgan, data_dir, trial, stage):
     published = json.loads((folder / "scores.json").read_text())[stage]
     del published["perplexity"]
     done = bertgan("score", folder / f"{stage}.txt", "--ref", "wiki103", "--ref", "tbc", "--json")
-    assert json.loads(done.out)["scores"] == pytest.approx(published, abs=0.01)
+    ours = json.loads(done.out)["scores"]
+    del ours["self_bleu_texygen"]  # the thesis does not report it
+    assert ours == pytest.approx(published, abs=0.01)
 
 
 def test_the_thesiss_batches_span_as_many_lengths_as_the_authors(data_dir, bert_tiny):
