@@ -91,7 +91,7 @@ def test_each_gpu_has_one_trial_at_a_time(monkeypatch):
             return 3
 
     monkeypatch.setattr(pools, "Children", ThreeGpus)
-    with pools.local({"device": "auto"}, None) as submit:
+    with pools.local(Job({"device": "auto"}), None) as submit:
         for future in [submit(jobs.Job({}, "out")) for _ in range(6)]:
             future.result()
     assert sorted(used) == [0, 0, 1, 1, 2, 2]
