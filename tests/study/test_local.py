@@ -8,6 +8,7 @@ import pytest
 from bertgan import BertganError, Experiment, Study
 from bertgan.storage.run_folder import RunFolder
 from bertgan.study import jobs, pools
+from bertgan.study.jobs import Job
 from tests.processes import checksums, start, wait_for
 
 
