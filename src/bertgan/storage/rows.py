@@ -44,7 +44,7 @@ class Reading:
     def option(self, name: str) -> str:
         if self.prefix == "data.":
             flag = "--column" if name == "column" else f"--set data.{name}=NAME"
-            return f"the setting data.{name} ({flag})"
+            return f"data.{name} ({flag})"
         return self.prefix + name if self.prefix else f"the argument {name}"
 
     def matches(self, names: Sequence[str]) -> list[int]:
