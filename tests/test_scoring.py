@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import resource
 import sys
 
@@ -51,7 +52,8 @@ def test_a_huge_line_is_refused_without_being_held(tmp_path):
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
 
-    process = start("score", tmp_path / "huge.txt", preexec_fn=cap)
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each thread reserves memory
+    process = start("score", tmp_path / "huge.txt", preexec_fn=cap, env=one_thread)
     _, err = process.communicate()
     assert (process.returncode, err.count("\n")) == (2, 1)
     assert "line 1, has more than 5,000,000 characters" in err
