@@ -48,7 +48,9 @@ class Data(_Section):
     encoding: Name = "utf-8"
     format: Literal["auto", "lines", "csv", "tsv", "jsonl"] = "auto"
     sentences: bool = False
-    batching: Literal["by-length", "mixed"] = "by-length"
+    references: Annotated[int, Field(ge=0)] = 0
+    real: Annotated[int, Field(ge=0)] = 0
+    batching: Literal["by-length", "mixed", "bucketed"] = "by-length"
     whole_words: bool = True
     min_ids: Annotated[int, Field(ge=3)] = 11
     max_ids: Annotated[int, Field(ge=3)] = 42
@@ -63,11 +65,13 @@ class Data(_Section):
 class Sampling(_Section):
     sampler: Literal["gibbs", "sweep", "left-to-right", "all-at-once"] = "gibbs"
     count: Count = 1000
-    length: Count | tuple[Count, Count] | Literal["corpus"] = 40
+    length: Count | tuple[Count, Count] | Literal["corpus", "real"] = 40
     steps: Count = 500
     burn_in_share: Annotated[float, Field(ge=0, le=1)] = 0.5
     top_k: Count = 100
     temperature: Positive = 1.0
+    temperatures: Annotated[tuple[Positive, ...], Field(max_length=50)] = ()
+    before: bool = True
     special_tokens: bool = True
     batch_size: Count | Literal["auto"] = "auto"
 
@@ -80,11 +84,11 @@ class Sampling(_Section):
             length = validate(length)
             if not isinstance(length, tuple) or length[0] <= length[1]:
                 return length
-        raise ValueError("it should be a number from 1 up, a range such as 8-20, or 'corpus'")
+        raise ValueError("it should be a number from 1 up, a range such as 8-20, corpus or real")
 
     def longest(self, data: Data) -> int:
         """The most tokens that a sample can have."""
-        if self.length == "corpus":
+        if isinstance(self.length, str):
             return data.max_ids - 2
         return self.length if isinstance(self.length, int) else self.length[1]
 
@@ -103,7 +107,10 @@ class Optimiser(_Section):
 
 class Training(_Section):
     estimator: Literal["thesis", "blind", "mlm", "straight-through", "policy-gradient"] = "thesis"
-    fakes: Literal["masks", "refill"] = "masks"
+    fakes: Literal["masks", "refill", "sweep"] = "masks"
+    pool_steps: Count = 12
+    pool_uses: Count = 4
+    minibatch: Annotated[int, Field(ge=0, le=1000)] = 0
     mlm_weight: Annotated[float, Field(ge=0)] = 0.0
     draws: Annotated[int, Field(ge=2, le=1000)] = 4
     kl: Annotated[float, Field(ge=0)] = 0.1
@@ -114,6 +121,7 @@ class Training(_Section):
     temperature: Positive = 1.0
     label_noise: Annotated[float, Field(ge=0, le=0.5)] = 0.1
     dropout: bool = True
+    precision: Literal["float32", "bfloat16"] = "float32"
     generator: Optimiser = Optimiser(rate=2e-6, epsilon=1e-3)
     discriminator: Optimiser = Optimiser(rate=2e-5, epsilon=1e-8)
 
@@ -135,6 +143,7 @@ class Validation(_Section):
 class Scoring(_Section):
     judge: Name = "openai-community/gpt2"
     bleu_order: Annotated[int, Field(ge=1, le=8)] = 4
+    copying: bool = False
     cased: bool = False
     tokens: Literal["space", "punctuation", "characters"] = "space"
 

@@ -1,5 +1,6 @@
 """Experiment: a trial's settings, run in a folder."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -29,7 +30,8 @@ class Result:
 
     #: The run folder.
     folder: Path
-    #: The scores of ``"before"``, ``"after"`` and, if there was one, ``"baseline"``.
+    #: The scores of ``"after"``, and of those that the settings ask for: ``"before"``,
+    #: ``"baseline"``, ``"real"``, and further temperatures as in ``"after@0.8"``.
     stages: dict[str, Evaluation]
     #: The samples of the same stages.
     samples: dict[str, list[str]]
@@ -147,15 +149,16 @@ class Experiment:
                 "same plan and metrics."
             )
         adapters = Adapters(self.config, self.plan, list(map(OwnMetric, self.metrics)))
-        split = adapters.split()
+        split = adapters.data.split()
         adapters.batch_size()
         adapters.check_models()
-        sentences = adapters.selection.counts() | split.counts()
+        sentences = adapters.data.selection.counts() | split.counts()
         return adapters, adapters.manifest() | {"sentences": sentences}, split
 
     def _run(self, out: Path, show: bool | Progress) -> None:
         config, (adapters, manifest, split) = self.config, self._prepare()
-        folder = RunFolder(out, adapters.tokenizer)
+        folder, sampling = RunFolder(out, adapters.tokenizer), config.sampling
+        untrained = partial(adapters.masked_source, adapters.model.folder)
         with folder.locked(), chosen(show) as progress:
             if self._begun_in(folder):
                 _check_inputs(folder, manifest)
@@ -163,18 +166,22 @@ class Experiment:
                 folder.begin(config.model_dump(), manifest)
             Trial(
                 baseline=adapters.baseline_source if adapters.baseline else None,
-                untrained=partial(adapters.masked_source, adapters.model.folder),
+                untrained=untrained if sampling.before else None,
                 gan=adapters.gan,
                 trained=partial(adapters.masked_source, folder.generator),
-                metrics=partial(adapters.metrics, progress),
+                temperatures=list(dict.fromkeys((sampling.temperature, *sampling.temperatures))),
+                real=[adapters.tokenizer.decode(ids) for ids in adapters.data.real],
+                metrics=partial(adapters.trial_metrics, progress),
                 split=split,
-                count=config.sampling.count,
+                count=sampling.count,
                 batch_size=adapters.batch_size(),
+                block=adapters.block(),
                 mask=adapters.tokenizer.mask,
                 tokens=config.scoring.tokens,
                 stream=Stream(config.seed),
                 store=folder,
                 progress=progress,
+                warn=partial(logging.getLogger("bertgan").warning, "Warning: %s"),
             ).run()
 
     def _begun_in(self, folder: RunFolder) -> bool:

@@ -11,7 +11,7 @@ from bertgan.config import Sampling, configure
 from bertgan.domain import filling, gaps
 from bertgan.domain.filling import Fill, Filler
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling import WrittenSource, sample_batches, undrawn_warnings
+from bertgan.domain.sampling import Lengths, WrittenSource, sample_batches, undrawn_warnings
 from bertgan.errors import BertganError
 from bertgan.ports import Progress
 from bertgan.report.progress import chosen
@@ -126,7 +126,7 @@ def generated(
 ) -> Iterator[list[str]]:
     """The samples, a batch at a time. They are those that a trial draws before training."""
     adapters = _adapters(options)
-    if adapters.config.sampling.length == "corpus":
+    if isinstance(adapters.config.sampling.length, str):
         raise BertganError("Name the corpus with --lengths-from (lengths_from in Python).")
     prefix = " ".join(prefix.split())
     if gaps.marked(prefix).sizes:
@@ -134,7 +134,7 @@ def generated(
     taken = len(adapters.tokenizer.encode([prefix])[0])
     if (room := adapters.model.positions - 2 - taken) < 1:
         raise BertganError(f"The prefix's {taken} tokens leave the model no room. Shorten it.")
-    lengths = adapters.lengths
+    lengths = adapters.lengths.choices
     if lengths_from is not None:
         encoded = adapters.tokenizer.encode(from_list(lengths_from, "lengths_from").texts)
         lengths = [min(max(1, len(ids)), room) for ids in encoded]
@@ -144,7 +144,7 @@ def generated(
     config, tokenizer, size = adapters.config, adapters.tokenizer, adapters.batch_size(taken)
     sampler = adapters.backend.generator(adapters.model.folder).sampler()
     planner = adapters.planner(config.sampling.steps)
-    source = WrittenSource(sampler, tokenizer, planner, lengths, prefix, spaced)
+    source = WrittenSource(sampler, tokenizer, planner, Lengths(lengths), prefix, spaced)
     stream, undrawn = Stream(config.seed).split("before"), 0
     for batch in sample_batches(
         source, stream, range(config.sampling.count), size, "sampling", progress

@@ -136,14 +136,18 @@ class Proposal:
     handle: object
 
 
-class Trainable(Protocol):
-    """A model with its optimiser."""
+class Resumable(Protocol):
+    """Anything that changes in training."""
 
     def state(self) -> dict[str, Floats]:
-        """The weights and the optimiser's state, after a step. Valid until the next step."""
+        """All that has changed, such as weights and optimiser state. Valid until the next step."""
 
     def restore(self, state: Mapping[str, Floats]) -> None:
         """Go on from a ``state`` of the same backend."""
+
+
+class Trainable(Resumable, Protocol):
+    """A model with its optimiser."""
 
     def save(self, folder: Path) -> None:
         """Write the model in Hugging Face's format, as float32 safetensors."""
@@ -334,13 +338,16 @@ class TrialStore(Protocol):
     ) -> None:
         """Finish a stage, with its scores' standard errors over samples."""
 
+    def training(self) -> list[dict[str, Any]]:
+        """The training log."""
+
     def write_training(self, records: Sequence[Mapping[str, object]]) -> None:
         """Replace the training log."""
 
-    def save_snapshot(self, step: int, models: Mapping[str, Trainable]) -> None:
+    def save_snapshot(self, step: int, models: Mapping[str, Resumable]) -> None:
         """Keep the state of training after a step that is already in the log."""
 
-    def restore_snapshot(self, models: Mapping[str, Trainable]) -> list[dict[str, Any]]:
+    def restore_snapshot(self, models: Mapping[str, Resumable]) -> list[dict[str, Any]]:
         """Put the models as they were at the last snapshot, if any. Returns the log up to it."""
 
     def save_models(self, generator: Saveable, discriminator: Saveable | None) -> None:

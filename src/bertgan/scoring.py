@@ -39,6 +39,7 @@ def score(
     samples: Texts,
     references: Mapping[str, Texts] | str | None = None,
     *,
+    training: Texts | None = None,
     judge: str | Path = "none",
     bleu_order: int = 4,
     cased: bool = False,
@@ -51,8 +52,8 @@ def score(
     """Every score of some samples: a list of strings, or the ``Path`` of a file.
 
     ``references`` maps names to more of the same, or is ``"wiki103"``, ``"tbc"`` or ``"starter"``.
-    Without a ``judge`` no model is loaded. ``metrics`` are your own. The other arguments are the
-    settings of the same names.
+    Given the ``training`` text, copying from it is scored. Without a ``judge`` no model is loaded.
+    ``metrics`` are your own. The other arguments are the settings of the same names.
 
     >>> samples = ["red fox runs home", "old owl sits still"]
     >>> round(score(samples, {"fox": samples[:1]}).scores["bleu/fox"])
@@ -61,6 +62,7 @@ def score(
     return compare(
         {"samples": samples},
         references,
+        training=training,
         judge=judge,
         bleu_order=bleu_order,
         cased=cased,
@@ -78,6 +80,7 @@ def compare(
     *,
     equal_counts: bool = False,
     equal_lengths: bool = False,
+    training: Texts | None = None,
     metrics: Iterable[Metric] = (),
     backend: str = "torch",
     device: str = "auto",
@@ -98,9 +101,11 @@ def compare(
         samples = comparison.equal_lengths(samples, tokens)
     elif equal_counts:
         samples = comparison.equal_counts(samples)
+    trained_on = None if training is None else _read({"training": training})["training"]
     adapters = Adapters(config, metrics=list(map(OwnMetric, metrics)))
     with chosen(progress) as show:
-        measures = adapters.metrics(show, _references(references))
+        loaded = {name: corpus.sentences for name, corpus in _references(references).items()}
+        measures = adapters.metrics(show, loaded, trained_on)
         found = {name: evaluate(texts, measures, (), tokens) for name, texts in samples.items()}
     for evaluation in found.values():
         evaluation.warnings.extend(comparison.incomparable(found))

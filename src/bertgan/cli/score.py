@@ -24,6 +24,10 @@ def score(
         list[str] | None,
         Option("--ref", metavar="wiki103|tbc|starter|[NAME=]FILE", help="References. Repeatable."),
     ] = None,
+    training: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Training text, to score copying. Read and named as --ref."),
+    ] = None,
     judge: Annotated[
         str, Option(metavar="MODEL", help="Such as openai-community/gpt2, or fairseq:PATH.")
     ] = "none",
@@ -57,11 +61,13 @@ def score(
     ref_column = column if ref_column is None else ref_column
     reading = Reading(ref_column, ref_encoding, ref_format, ref_sentences, "--ref-")
     corpora = load_corpora(references or [], reading)
+    trained_on = load_corpora(training or [], reading)
     found = compare(
         {name: each.texts for name, each in sets.items()},
         {name: corpus.sentences for name, corpus in corpora.items()},
         equal_counts=equal_counts,
         equal_lengths=equal_lengths,
+        training=[text for each in trained_on.values() for text in each.sentences] or None,
         judge=judge,
         bleu_order=bleu_order,
         cased=cased,
@@ -75,7 +81,7 @@ def score(
     else:
         Console().print(score_table(found))
     account({name: each.rows for name, each in sets.items()})
-    account({name: corpus.rows for name, corpus in corpora.items()})
+    account({name: corpus.rows for name, corpus in (corpora | trained_on).items()})
     warn(
         dict.fromkeys(
             text if all(text in each.warnings for each in found.values()) else f"{name}: {text}"

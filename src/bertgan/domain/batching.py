@@ -10,6 +10,9 @@ from bertgan.domain.noise import Stream
 from bertgan.errors import BertganError
 from bertgan.ports import Batch, Vocabulary
 
+# Sentences are sorted within this many batches, so that a batch's lengths still vary a little.
+_BUCKETS = 8
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -104,6 +107,20 @@ def split_mixed(
         return [pad(sentences[i : i + batch_size]) for i in range(0, len(sentences), batch_size)]
 
     return Split(batches(order[: training * batch_size]), batches(held))
+
+
+def split_bucketed(
+    selection: Selection, stream: Stream, batch_size: int, training: int, validation: int
+) -> Split:
+    """The same sentences, with like lengths together, which leaves little padding to compute."""
+    mixed = split_mixed(selection, stream, batch_size, training, validation)
+    batches = []
+    for first in range(0, training, _BUCKETS):
+        near = mixed.training[first : first + _BUCKETS]
+        rows = sorted((row for batch in near for row in unpadded(batch)), key=len)
+        starts = batch_size * stream.split(f"buckets/{first}").permutation(len(near))
+        batches += [pad(rows[start : start + batch_size]) for start in starts]
+    return Split(batches, mixed.validation)
 
 
 def split_by_length(

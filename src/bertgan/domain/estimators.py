@@ -4,7 +4,7 @@ An adversarial loss is the discriminator's mean cross-entropy on the fakes, agai
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,9 @@ from bertgan.domain.noise import fold
 from bertgan.domain.statistics import cross_entropies, sigmoid, softmax
 from bertgan.ports import Discriminator, Floats, Generator, Ints
 
-# About the mean logit on fakes in the thesis's trials, from their thirtieth step on.
-_USUAL_LOGIT = -3.0
+#: What the control ``blind`` puts in place of a discriminator's logits. It is about their mean on
+#: fakes in the thesis's trials, from the thirtieth step on.
+BLIND_LOGIT = -3.0
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class Verdict:
     logits: Floats
     #: The label that the generator wants for them.
     label: float
-    #: For estimators that ask it more, such as its sensitivity.
-    discriminator: Discriminator
+    #: For estimators that ask it more, such as its sensitivity. ``blind`` has none.
+    discriminator: Discriminator | None
 
 
 Estimator = Callable[[Fakes, Verdict], Floats]
@@ -47,11 +48,6 @@ def thesis(fakes: Fakes, verdict: Verdict) -> Floats:
     return _through_softmax(fakes, verdict, fakes.proposal.candidates)
 
 
-def blind(fakes: Fakes, verdict: Verdict) -> Floats:
-    """A control: :func:`thesis`, with a logit of −3 in place of the discriminator's."""
-    return thesis(fakes, replace(verdict, logits=np.full(len(verdict.logits), _USUAL_LOGIT)))
-
-
 def straight_through(fakes: Fakes, verdict: Verdict) -> Floats:
     """Gumbel-softmax (Jang et al., 2017), through the discriminator's word embeddings.
 
@@ -59,6 +55,7 @@ def straight_through(fakes: Fakes, verdict: Verdict) -> Floats:
 
         ∂loss/∂θ = Σ_b (σ(D_b) − label) / B · Σ_sites Σ_k (∂D_b/∂embedding · E_k) ∂soft_k/∂θ
     """
+    assert verdict.discriminator
     slopes = verdict.discriminator.sensitivity(fakes.batch, fakes.sites, fakes.proposal.candidates)
     return _through_softmax(fakes, verdict, slopes)
 
@@ -80,6 +77,7 @@ class PolicyGradient:
     reference: Generator | None
 
     def __call__(self, fakes: Fakes, verdict: Verdict) -> Floats:
+        assert verdict.discriminator
         candidates, policy = fakes.proposal.candidates, softmax(fakes.proposal.log_probs)
         # All are new, because the discriminator has just been trained on the first.
         draws = [fakes.again(fold(fakes.keys, np.array([n], np.int32))) for n in range(self.draws)]

@@ -1,13 +1,15 @@
 """Fakes: masked inputs, filled in one pass of the generator."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bertgan.domain.batching import unpadded
 from bertgan.domain.noise import Stream, gumbel
 from bertgan.domain.statistics import softmax
-from bertgan.ports import Batch, Floats, Ints, Keys, Proposal
+from bertgan.ports import Batch, Floats, Ints, Keys, Proposal, Vocabulary
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,19 @@ def mask_at_random(real: Batch, mask: int, stream: Stream) -> Batch:
     draws = np.where((sites >= 1) & (sites <= lengths), stream.uniform(sentences, sites), 2)
     counts = np.ceil(stream.split("share").uniform(sentences) * lengths)
     return Batch(np.where(draws.argsort(1).argsort(1) < counts, mask, real.ids), real.lengths)
+
+
+def could_be_real(
+    fakes: Batch, again: Sequence[Sequence[int]], vocabulary: Vocabulary
+) -> NDArray[np.bool_]:
+    """Which fakes have no special token, and are the ids of their text, encoded ``again``."""
+    rows = (row[1:-1] for row in unpadded(fakes))
+    return np.array(
+        [
+            ids == list(same) and vocabulary.ordinary[ids].all()
+            for ids, same in zip(rows, again, strict=True)
+        ]
+    )
 
 
 def _draw(

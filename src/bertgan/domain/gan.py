@@ -1,15 +1,17 @@
 """Training: against a discriminator, or as a masked language model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bertgan.domain.batching import Split
-from bertgan.domain.estimators import Estimator, Verdict, mlm
-from bertgan.domain.fakes import Fakes, draw_fakes, mask_at_random
+from bertgan.domain.collapse import diversity
+from bertgan.domain.estimators import BLIND_LOGIT, Estimator, Verdict, mlm
+from bertgan.domain.fakes import Fakes, could_be_real, draw_fakes, mask_at_random
 from bertgan.domain.noise import Stream
 from bertgan.domain.plans import Planner, all_masks
+from bertgan.domain.pool import Pool
 from bertgan.domain.sampling import run_plan, texts
 from bertgan.domain.schedules import scheduled
 from bertgan.domain.statistics import accuracy, auc, cross_entropy
@@ -21,6 +23,7 @@ from bertgan.ports import (
     Generator,
     Ints,
     Progress,
+    Resumable,
     Tokenizer,
     Update,
     Vocabulary,
@@ -31,7 +34,8 @@ from bertgan.ports import (
 class Recipe:
     """How to train."""
 
-    #: ``None`` trains with no adversary, on the masked-LM loss.
+    #: ``None`` trains with no adversary, on the masked-LM loss. With no discriminator, an
+    #: estimator is given a constant.
     estimator: Estimator | None
     epochs: int
     top_k: int
@@ -49,6 +53,9 @@ class Recipe:
     refill: bool = False
     #: Of a masked-LM loss, added to an adversarial one.
     mlm_weight: float = 0
+    #: How the real sentences became ids. ``None`` shows the discriminator every fake, even one
+    #: whose ids no text would give.
+    encode_real: Callable[[Sequence[str]], list[list[int]]] | None = None
 
 
 def new_head(stream: Stream, width: int) -> Floats:
@@ -66,6 +73,18 @@ class Gan:
     vocabulary: Vocabulary
     recipe: Recipe
     stream: Stream
+    #: Where the generator's inputs come from, if not from the real batch or all masks.
+    pool: Pool | None = None
+
+    @property
+    def parts(self) -> dict[str, Resumable]:
+        """All that a snapshot must hold."""
+        parts = {
+            "generator": self.generator,
+            "discriminator": self.discriminator,
+            "pool": self.pool,
+        }
+        return {name: part for name, part in parts.items() if part}
 
     def train(self, split: Split, progress: Progress, done: int = 0) -> Iterator[dict[str, object]]:
         """Yield a record of each step after ``done``. An epoch's last one holds its validation."""
@@ -83,40 +102,29 @@ class Gan:
 
     def step(self, real: Batch, step: int, steps: int) -> dict[str, float]:
         """Update the discriminator, if there is one, and then the generator."""
-        recipe = self.recipe
-        if not (recipe.estimator and self.discriminator):
-            loss, gradient = self._masked_step(real, step)
-            norm = self._update([gradient], step, steps)
-            return {"length": real.ids.shape[1], "mlm_loss": loss, "generator_gradient_norm": norm}
+        recipe, record = self.recipe, dict[str, float](length=real.ids.shape[1])
+        if not recipe.estimator:
+            record["mlm_loss"], gradient = self._masked_step(real, step)
+            return record | {"generator_gradient_norm": self._update([gradient], step, steps)}
         noise = recipe.label_noise * self.stream.split("labels").uniform(step, [0, 1])
-        real_label, fake_label = 1 - float(noise[0]), float(noise[1])
-        fakes = self._fakes(real, step)
-        real_logits, fake_logits = self.discriminator.step(
-            real,
-            fakes.batch,
-            (real_label, fake_label),
-            scheduled(recipe.discriminator, step, steps),
-            dropout=self._dropout("discriminator", step),
-        )
-        verdict = Verdict(self.discriminator.score(fakes.batch), real_label, self.discriminator)
-        gradients, mixed_in = [(fakes.proposal.handle, recipe.estimator(fakes, verdict))], {}
+        labels, fakes = (1 - float(noise[0]), float(noise[1])), self._fakes(real, step)
+        logits: Floats = np.full(len(real.ids), BLIND_LOGIT)
+        if self.discriminator:
+            record |= self._discriminator_step(real, fakes.batch, labels, step, steps)
+            logits = self.discriminator.score(fakes.batch)
+            record["generator_loss"] = cross_entropy(logits, labels[0])
+        verdict = Verdict(logits, labels[0], self.discriminator)
+        gradients = [(fakes.proposal.handle, recipe.estimator(fakes, verdict))]
         if recipe.mlm_weight:
-            mixed_in["mlm_loss"], (handle, slopes) = self._masked_step(real, step)
+            record["mlm_loss"], (handle, slopes) = self._masked_step(real, step)
             gradients.append((handle, recipe.mlm_weight * slopes))
-        gradient_norm = self._update(gradients, step, steps)
         # The published curves count ids after a round trip through text.
         fake_ids = np.concatenate(self.tokenizer.encode(texts(self.tokenizer, fakes.batch)))
-        return {
-            "length": real.ids.shape[1],
-            "discriminator_loss": cross_entropy(real_logits, real_label)
-            + cross_entropy(fake_logits, fake_label),
-            "generator_loss": cross_entropy(verdict.logits, real_label),
-            "mean_logit_real": float(real_logits.mean()),
-            "mean_logit_fake": float(fake_logits.mean()),
-            "generator_gradient_norm": gradient_norm,
+        return record | {
+            "generator_gradient_norm": self._update(gradients, step, steps),
             "fake_mean_token_id": float(fake_ids.mean()),
             "fake_share_of_ids_below_1100": float((fake_ids < 1100).mean()),
-            **mixed_in,
+            "fake_diversity": diversity(fakes, real),
         }
 
     def validate(
@@ -156,6 +164,32 @@ class Gan:
         logits = np.concatenate(real_logits), np.concatenate(fake_logits)
         return {"pairs": len(logits[0]), "accuracy": accuracy(*logits), "auc": auc(*logits)}
 
+    def _discriminator_step(
+        self, real: Batch, fake: Batch, labels: tuple[float, float], step: int, steps: int
+    ) -> dict[str, float]:
+        """A fake that its ids alone give away is left out, with the real sentence of its length."""
+        assert self.discriminator
+        record, fair = dict[str, float](), np.ones(len(real.ids), bool)
+        if encode := self.recipe.encode_real:
+            fair = could_be_real(fake, encode(texts(self.tokenizer, fake)), self.vocabulary)
+            record["giveaways"] = float((~fair).mean())
+        if fair.any():
+            real_logits, fake_logits = self.discriminator.step(
+                Batch(real.ids[fair], real.lengths[fair]),
+                Batch(fake.ids[fair], fake.lengths[fair]),
+                labels,
+                scheduled(self.recipe.discriminator, step, steps),
+                dropout=self._dropout("discriminator", step),
+            )
+        else:
+            real_logits, fake_logits = map(self.discriminator.score, (real, fake))
+        return record | {
+            "discriminator_loss": cross_entropy(real_logits, labels[0])
+            + cross_entropy(fake_logits, labels[1]),
+            "mean_logit_real": float(real_logits.mean()),
+            "mean_logit_fake": float(fake_logits.mean()),
+        }
+
     def _update(self, gradients: Sequence[tuple[object, Floats]], step: int, steps: int) -> float:
         norm = self.generator.step(gradients, scheduled(self.recipe.generator, step, steps))
         if not np.isfinite(norm):
@@ -181,11 +215,12 @@ class Gan:
 
     def _fakes(self, real: Batch, step: int) -> Fakes:
         mask, sites = self.vocabulary.mask, _inner_sites(real)
-        inputs = (
-            mask_at_random(real, mask, self.stream.split(f"refill/{step}"))
-            if self.recipe.refill
-            else all_masks(self.vocabulary, real.lengths - 2)
-        )
+        if self.pool:
+            inputs = self.pool.inputs(step)
+        elif self.recipe.refill:
+            inputs = mask_at_random(real, mask, self.stream.split(f"refill/{step}"))
+        else:
+            inputs = all_masks(self.vocabulary, real.lengths - 2)
         proposal = self.generator.propose(
             inputs, sites, self.recipe.top_k, dropout=self._dropout("generator", step)
         )

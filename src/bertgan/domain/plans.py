@@ -17,6 +17,8 @@ OwnPlan = Callable[[int, int, np.random.Generator], Iterable[Iterable[int]]]
 
 #: No later step of a built-in order redraws more sites than the widest of this many.
 FIRST_STEPS = 50
+#: The distance between the sites of one pass, in the last sweep.
+LAST_STRIDE = 8
 
 # By stride, how far its sites move at each step: to near the middle of the gaps just left.
 _HOPS = np.array([1, 1, 1, 1, 1, 2, 1, 3, 3])
@@ -141,10 +143,10 @@ def _stages(steps: int) -> list[tuple[int, int, float]]:
     >>> _stages(50)
     [(5, 5, 1.25), (4, 12, 1), (5, 25, 1), (8, 8, 0.98)]
     """
-    if (middle := steps - 5 - 8) < 5:
+    if (middle := steps - 5 - LAST_STRIDE) < 5:
         return [(min(5, steps), steps, 1)]
     close = 4 * (middle // 12)
-    return [(5, 5, 1.25), (4, close, 1), (5, middle - close, 1), (8, 8, 0.98)]
+    return [(5, 5, 1.25), (4, close, 1), (5, middle - close, 1), (LAST_STRIDE, LAST_STRIDE, 0.98)]
 
 
 def _spread(strides: Ints, lengths: Ints, steps: int) -> Ints:

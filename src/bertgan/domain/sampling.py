@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from bertgan.domain.batching import unpadded
 from bertgan.domain.noise import Stream
 from bertgan.domain.plans import Planner, after
 from bertgan.ports import Baseline, Batch, Chains, Ints, Plan, Progress, Sampler, Tokenizer, Writer
@@ -39,26 +40,55 @@ def texts(tokenizer: Tokenizer, batch: Batch) -> list[str]:
     return [tokenizer.decode(ids[1 : length - 1].tolist()) for ids, length in rows]
 
 
-def drawn_lengths(choices: Sequence[int], stream: Stream, samples: Ints) -> Ints:
-    """Each sample's length: one of the choices, which may repeat."""
-    picks = stream.split("lengths").uniform(samples) * len(choices)
-    return np.array([choices[int(pick)] for pick in picks])
+@dataclass(frozen=True)
+class Lengths:
+    """Each sample's length: one of the choices at random, or else the one with its number."""
+
+    choices: Sequence[int]
+    in_order: bool = False
+
+    def of(self, stream: Stream, samples: Ints) -> Ints:
+        picks = stream.split("lengths").uniform(samples) * len(self.choices)
+        return np.array([self.choices[int(pick)] for pick in (samples if self.in_order else picks)])
+
+
+@dataclass(frozen=True)
+class Drawer:
+    """Draws any number of samples, with like lengths in a batch so that little is padding."""
+
+    sampler: Sampler
+    planner: Planner
+    batch_size: int
+
+    def __call__(
+        self, stream: Stream, samples: Ints, lengths: Ints, advance: Callable[[float], None]
+    ) -> list[list[int]]:
+        """Each sample's ids, with its start and end tokens."""
+        order, drawn = np.argsort(lengths, kind="stable"), list[list[int]]()
+        for first in range(0, len(order), self.batch_size):
+            rows = order[first : first + self.batch_size]
+
+            def inner(share: float, first: int = first, size: int = len(rows)) -> None:
+                advance((first + share * size) / len(order))
+
+            plan = self.planner(stream, samples[rows], lengths[rows])
+            drawn += unpadded(run_plan(self.sampler, plan, inner))
+        return [drawn[place] for place in np.argsort(order)]
 
 
 @dataclass(frozen=True)
 class MaskedSource:
     """Samples of a masked language model, in the thesis's spaced form."""
 
-    sampler: Sampler
+    drawer: Drawer
     tokenizer: Tokenizer
-    planner: Planner
-    lengths: Sequence[int]
+    lengths: Lengths
 
     def __call__(
         self, stream: Stream, samples: Ints, advance: Callable[[float], None]
     ) -> list[str]:
-        plan = self.planner(stream, samples, drawn_lengths(self.lengths, stream, samples))
-        return texts(self.tokenizer, run_plan(self.sampler, plan, advance))
+        drawn = self.drawer(stream, samples, self.lengths.of(stream, samples), advance)
+        return [self.tokenizer.decode(ids[1:-1]) for ids in drawn]
 
 
 @dataclass(frozen=True)
@@ -68,7 +98,7 @@ class WrittenSource:
     sampler: Sampler
     tokenizer: Writer
     planner: Planner
-    lengths: Sequence[int]
+    lengths: Lengths
     prefix: str
     spaced: bool
 
@@ -76,7 +106,7 @@ class WrittenSource:
         self, stream: Stream, samples: Ints, advance: Callable[[float], None]
     ) -> list[str]:
         [prefix] = self.tokenizer.encode([self.prefix])
-        plan = self.planner(stream, samples, drawn_lengths(self.lengths, stream, samples))
+        plan = self.planner(stream, samples, self.lengths.of(stream, samples))
         batch = run_plan(self.sampler, after(prefix, plan), advance)
         if self.spaced:
             return texts(self.tokenizer, batch)
@@ -94,17 +124,17 @@ class CausalSource:
     baseline: Baseline
     tokenizer: Tokenizer
     start: int
-    lengths: Sequence[int]
+    lengths: Lengths
     top_k: int
     temperature: float
 
     def __call__(
         self, stream: Stream, samples: Ints, advance: Callable[[float], None]
     ) -> list[str]:
-        keys = stream.split("tokens").keys(samples[:, None], np.arange(max(self.lengths)))
+        keys = stream.split("tokens").keys(samples[:, None], np.arange(max(self.lengths.choices)))
         ids = self.baseline.sample(self.start, keys, self.top_k, self.temperature)
         advance(1.0)
-        rows = zip(ids, drawn_lengths(self.lengths, stream, samples), strict=True)
+        rows = zip(ids, self.lengths.of(stream, samples), strict=True)
         return [self.tokenizer.decode(row[:length].tolist()) for row, length in rows]
 
 

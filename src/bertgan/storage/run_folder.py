@@ -13,7 +13,7 @@ import tomli_w
 from filelock import FileLock, Timeout
 
 from bertgan.errors import BertganError
-from bertgan.ports import Evaluation, Saveable, Trainable
+from bertgan.ports import Evaluation, Resumable, Saveable
 from bertgan.storage.files import (
     discard_unfinished,
     occupied,
@@ -116,7 +116,7 @@ class RunFolder:
     def write_training(self, records: Sequence[Mapping[str, object]]) -> None:
         write_text(self.path / "training.jsonl", "".join(f"{json.dumps(r)}\n" for r in records))
 
-    def save_snapshot(self, step: int, models: Mapping[str, Trainable]) -> None:
+    def save_snapshot(self, step: int, models: Mapping[str, Resumable]) -> None:
         arrays: dict[str, Any] = {
             f"{role}:{key}": array
             for role, model in models.items()
@@ -125,7 +125,7 @@ class RunFolder:
         with replacing(self._snapshot) as unfinished, unfinished.open("wb") as file:
             np.savez(file, step=step, **arrays)
 
-    def restore_snapshot(self, models: Mapping[str, Trainable]) -> list[dict[str, Any]]:
+    def restore_snapshot(self, models: Mapping[str, Resumable]) -> list[dict[str, Any]]:
         if not self._snapshot.exists():
             return []
         try:

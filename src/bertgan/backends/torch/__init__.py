@@ -16,7 +16,8 @@ class TorchBackend:
 
     libraries = ("torch", "transformers")
 
-    def __init__(self, device: str, precision: str) -> None:
+    def __init__(self, device: str, precision: str, training: str = "float32") -> None:
+        self._training: torch.dtype = getattr(torch, training)
         self.gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
         if device == "auto":
             device = "cuda" if self.gpus else "cpu"
@@ -36,10 +37,10 @@ class TorchBackend:
         self.precision = best if precision == "auto" else precision
 
     def generator(self, folder: Path) -> TorchGenerator:
-        return TorchGenerator(folder, self._device, getattr(torch, self.precision))
+        return TorchGenerator(folder, self._device, getattr(torch, self.precision), self._training)
 
     def discriminator(self, folder: Path, head: Floats | None) -> TorchDiscriminator:
-        return TorchDiscriminator(folder, self._device, head)
+        return TorchDiscriminator(folder, self._device, head, self._training)
 
     def causal(self, folder: Path) -> TorchCausalModel:
         return TorchCausalModel(folder, self._device)

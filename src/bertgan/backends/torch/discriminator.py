@@ -11,14 +11,17 @@ from transformers import AutoModelForSequenceClassification
 from bertgan.backends import weights
 from bertgan.backends.torch.bert import at_sites
 from bertgan.backends.torch.loading import load, save, to_device
-from bertgan.backends.torch.training import Optimiser, keyed_dropout
+from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
 from bertgan.ports import Batch, Floats, Ints, Update
 
 
 class TorchDiscriminator:
     """An encoder with one logit on its pooled output: a new ``head``, or else the checkpoint's."""
 
-    def __init__(self, folder: Path, device: torch.device, head: Floats | None) -> None:
+    def __init__(
+        self, folder: Path, device: torch.device, head: Floats | None, precision: torch.dtype
+    ) -> None:
+        self._precision = precision
         self._model = load(AutoModelForSequenceClassification, folder, device, head, num_labels=1)
         self._config = weights.read_config(folder)
         self._optimiser = Optimiser(self._model)
@@ -48,8 +51,7 @@ class TorchDiscriminator:
         ids, present = to_device(batch, model.device)
         table: Tensor = model.get_input_embeddings().weight.detach()
         words = table[ids].requires_grad_()
-        logits = model(inputs_embeds=words, attention_mask=present).logits
-        [slopes] = torch.autograd.grad(logits.sum(), words)
+        [slopes] = torch.autograd.grad(self._run(present, inputs_embeds=words).sum(), words)
         slopes = at_sites(slopes, torch.tensor(sites, device=model.device).long())
         options = table[torch.tensor(candidates, device=model.device)]
         return torch.einsum("bsh,bskh->bsk", slopes, options).cpu().numpy()
@@ -65,8 +67,12 @@ class TorchDiscriminator:
 
     def _logits(self, batch: Batch) -> Tensor:
         ids, present = to_device(batch, self._model.device)
-        logits: Tensor = self._model(input_ids=ids, attention_mask=present).logits[:, 0]
-        return logits
+        return self._run(present, input_ids=ids)
+
+    def _run(self, present: Tensor | None, **inputs: Tensor) -> Tensor:
+        with products_in(self._precision, self._model):
+            logits: Tensor = self._model(**inputs, attention_mask=present).logits[:, 0]
+        return logits.float()
 
     def _add_gradient(self, batch: Batch, label: float) -> Floats:
         logits = self._logits(batch)

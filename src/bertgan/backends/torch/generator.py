@@ -13,17 +13,19 @@ from bertgan.backends.families import family_of
 from bertgan.backends.torch.bert import at_sites, head_layers
 from bertgan.backends.torch.loading import load, save, to_device
 from bertgan.backends.torch.sampler import TorchSampler
-from bertgan.backends.torch.training import Optimiser, keyed_dropout
+from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
 from bertgan.ports import Batch, Floats, Ints, Proposal, Update
 
 
 class TorchGenerator:
     """A masked language model. A handle is the log-probabilities' tensor, with its graph."""
 
-    def __init__(self, folder: Path, device: torch.device, precision: torch.dtype) -> None:
+    def __init__(
+        self, folder: Path, device: torch.device, precision: torch.dtype, training: torch.dtype
+    ) -> None:
         self._model = load(AutoModelForMaskedLM, folder, device)
         self._config = weights.read_config(folder)
-        self._precision = precision
+        self._precision, self._training = precision, training
         self._optimiser = Optimiser(self._model)
 
     def propose(
@@ -36,8 +38,8 @@ class TorchGenerator:
         dropout: int | None = None,
     ) -> Proposal:
         model = self._model
-        with keyed_dropout(model, dropout):
-            logits = self._logits(batch, torch.tensor(sites, device=model.device).long())
+        with keyed_dropout(model, dropout), products_in(self._training, model):
+            logits = self._logits(batch, torch.tensor(sites, device=model.device).long()).float()
         candidates = logits.detach().topk(min(top_k, logits.shape[-1])).indices
         if include is not None:
             candidates = torch.cat([candidates, torch.tensor(include, device=model.device)], -1)

@@ -86,7 +86,13 @@ class _Product(torch.autograd.Function):
         return _product(slope, weight.T), _product(slopes.T, rows.T), of_bias
 
 
-_differentiable_product: Callable[..., Tensor] = _Product.apply
+def _differentiable_product(*operands: Tensor) -> Tensor:
+    if torch.is_autocast_enabled("cpu"):
+        operands = tuple(x if x is None else x.bfloat16() for x in operands)
+        if not onednn_serves(operands[1]):
+            return linear(*operands)
+    apply: Callable[..., Tensor] = _Product.apply
+    return apply(*operands)
 
 
 class _Linear(nn.Linear):

@@ -1,7 +1,7 @@
 """What the generator and the discriminator share: the optimiser, and keyed dropout."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -51,6 +51,15 @@ class Optimiser:
             else:
                 self._adam.state[weight][part] = tensor
         self.version += 1
+
+
+def products_in(precision: torch.dtype, model: Any) -> AbstractContextManager[Any]:
+    """Matrix products at this precision, while the weights and their gradients stay float32."""
+    return (
+        nullcontext()
+        if precision == torch.float32
+        else torch.autocast(model.device.type, precision)
+    )
 
 
 @contextmanager

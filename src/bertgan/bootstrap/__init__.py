@@ -3,6 +3,7 @@
 import platform
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -13,17 +14,19 @@ import numpy as np
 from bertgan.backends import fairseq
 from bertgan.backends.families import family_of
 from bertgan.backends.tokenizers import CausalTokens, MaskedTokens
-from bertgan.config import Config
-from bertgan.domain import estimators, plans
-from bertgan.domain.batching import Selection, Split, select, split_by_length, split_mixed
-from bertgan.domain.gan import Gan, Recipe, new_head
+from bertgan.bootstrap import training
+from bertgan.bootstrap.data import Data
+from bertgan.config import Config, Sampling, configure
+from bertgan.domain import plans
+from bertgan.domain.gan import Gan
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling import CausalSource, MaskedSource
+from bertgan.domain.sampling import CausalSource, Drawer, Lengths, MaskedSource
 from bertgan.errors import BertganError
+from bertgan.metrics.copying import Copying
 from bertgan.metrics.ngrams import NgramMetric
 from bertgan.metrics.own import OwnMetric
 from bertgan.metrics.perplexity import Perplexity
-from bertgan.ports import Backend, Metric, Progress, Update
+from bertgan.ports import Backend, Metric, Progress
 from bertgan.report.progress import silent
 from bertgan.storage import checkpoints, corpora
 from bertgan.storage.checkpoints import Checkpoint
@@ -33,6 +36,7 @@ from bertgan.storage.rows import Reading
 _LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
 # On a CPU, a small batch keeps its activations in cache. A GPU takes a whole stage at once.
 _BATCH_ON_CPU, _BATCH_ON_GPU = 32, 1024
+_BATCHES_SORTED = 8
 _BATCH_BYTES_ON_CPU = 2 * 2**30
 _MOST_BYTES_ON_CPU = 32 * 2**30
 # In a batch's plan. The thesis's 1,000 samples take 500,000.
@@ -54,10 +58,10 @@ class Adapters:
             if config.backend == "jax":
                 from bertgan.backends.jax import JaxBackend
 
-                return JaxBackend(config.device, config.precision)
+                return JaxBackend(config.device, config.precision, config.training.precision)
             from bertgan.backends.torch import TorchBackend
 
-            return TorchBackend(config.device, config.precision)
+            return TorchBackend(config.device, config.precision, config.training.precision)
         except ModuleNotFoundError as error:
             target = '".[jax]"' if config.backend == "jax" else "."
             raise BertganError(
@@ -110,12 +114,25 @@ class Adapters:
         return self.config.sampling.longest(self.config.data)
 
     @property
-    def lengths(self) -> Sequence[int]:
-        """Those that each sample's length is drawn from."""
+    def lengths(self) -> Lengths:
         length = self.config.sampling.length
         if length == "corpus":
-            return [len(ids) - 2 for ids in self.selection.kept]
-        return [length] if isinstance(length, int) else range(length[0], length[1] + 1)
+            return Lengths([len(ids) - 2 for ids in self.data.selection.kept])
+        if length == "real":
+            if not self.data.real:
+                raise BertganError("sampling.length is 'real', so data.real must be above 0.")
+            return Lengths([len(ids) for ids in self.data.real], in_order=True)
+        return Lengths([length] if isinstance(length, int) else range(length[0], length[1] + 1))
+
+    @property
+    def width(self) -> int:
+        """Of the model's hidden states."""
+        return self._shape("hidden_size")
+
+    def block(self) -> int:
+        """How many samples a trial draws at a time: several batches, if lengths can be sorted."""
+        sorts = len(set(self.lengths.choices)) > 1 and not self.backend.gpu_memory
+        return self.batch_size() * (_BATCHES_SORTED if sorts else 1)
 
     def batch_size(self, prefix: int = 0) -> int:
         """For sampling. Refuses a length that the model lacks room for, or too large a plan."""
@@ -130,7 +147,7 @@ class Adapters:
         _check_draws(chosen * steps * sites)
         # A step holds about five arrays of logits, and the baseline every layer's keys and values.
         logits = (5 * sites + (0 if family_of(model) else length)) * model["vocab_size"]
-        cache = 4 * self._shape("num_hidden_layers") * length * self._shape("hidden_size")
+        cache = 4 * self._shape("num_hidden_layers") * length * self.width
         each, gpu = 4 * max(logits, cache), self.backend.gpu_memory
         if sampling.batch_size == "auto":
             best, room = (_BATCH_ON_GPU, gpu // 2) if gpu else (_BATCH_ON_CPU, _BATCH_BYTES_ON_CPU)
@@ -164,20 +181,9 @@ class Adapters:
         }
 
     @cached_property
-    def selection(self) -> Selection:
-        """The corpora's sentences that are fit for training."""
-        data, tokenizer = self.config.data, self.tokenizer
-        check_fits("data.max_ids", data.max_ids, self.model.positions, self.model)
-        sentences = [text for corpus in self.corpora.values() for text in corpus.sentences]
-        encode = tokenizer.encode_whole_words if data.whole_words else tokenizer.encode
-        return select(encode(sentences), tokenizer.vocabulary, data.min_ids, data.max_ids)
-
-    def split(self) -> Split:
-        """The batches for training and validation."""
-        config = self.config
-        deal = split_mixed if config.data.batching == "mixed" else split_by_length
-        sizes = config.training.batch_size, config.training.batches, config.validation.batches
-        return deal(self.selection, Stream(config.seed).split("batches"), *sizes)
+    def data(self) -> Data:
+        check_fits("data.max_ids", self.config.data.max_ids, self.model.positions, self.model)
+        return Data(self.config, self.corpora, self.tokenizer)
 
     def check_models(self) -> None:
         """Load every model once, so that none can fail hours into a trial."""
@@ -185,28 +191,33 @@ class Adapters:
         sentences = min(held_out, self.config.training.batch_size)
         _check_draws(sentences * steps * self._sites_per_step(steps))
         self.gan()
-        self.metrics(silent)
+        self.trial_metrics(silent)
+        self.block()
+        self.data.real  # noqa: B018 (refuses too little real text)
         if self.baseline:
             self.baseline_source()
 
-    def planner(self, steps: int) -> plans.Planner:
+    def planner(self, steps: int, temperature: float | None = None) -> plans.Planner:
         sampling = self.config.sampling
-        draws = plans.Draws(
-            vocabulary=self.tokenizer.vocabulary,
-            steps=steps,
-            burn_in_share=sampling.burn_in_share,
-            top_k=sampling.top_k,
-            temperature=sampling.temperature,
-            special_tokens=sampling.special_tokens,
-        )
+        draws = self._draws(sampling, steps, temperature or sampling.temperature)
         order = (
             partial(plans.own, self._plan) if self._plan else plans.ORDERS[sampling.sampler].plan
         )
         return lambda stream, samples, lengths: order(stream, samples, lengths, draws)
 
-    def masked_source(self, folder: Path) -> MaskedSource:
-        sampling, sampler = self.config.sampling, self.backend.generator(folder).sampler()
-        return MaskedSource(sampler, self.tokenizer, self.planner(sampling.steps), self.lengths)
+    def sweep(self) -> tuple[plans.Planner, int]:
+        """The plans and batch size of ``sweep``: as the trial has it, if that is its sampler."""
+        sampling, longest = self.config.sampling, self.config.data.max_ids - 2
+        if sampling.sampler != "sweep":
+            sampling = configure({"sampling.sampler": "sweep"}).sampling
+        draws = self._draws(sampling, sampling.steps, sampling.temperature)
+        planner = partial(plans.sweep, draws=replace(draws, special_tokens=False))
+        return planner, self.batch_size_for(longest, -(-longest // 4), sampling.steps)
+
+    def masked_source(self, folder: Path, temperature: float | None = None) -> MaskedSource:
+        planner = self.planner(self.config.sampling.steps, temperature)
+        drawer = Drawer(self.backend.generator(folder).sampler(), planner, self.batch_size())
+        return MaskedSource(drawer, self.tokenizer, self.lengths)
 
     def baseline_source(self) -> CausalSource:
         assert self.baseline
@@ -219,55 +230,33 @@ class Adapters:
         )
 
     def gan(self) -> Gan:
-        config, training = self.config, self.config.training
-        stream = Stream(config.seed).split("training")
-        recipe = Recipe(
-            estimator=self._estimator(),
-            epochs=training.epochs,
-            top_k=training.top_k,
-            temperature=training.temperature,
-            label_noise=training.label_noise,
-            dropout=training.dropout,
-            generator=Update(**training.generator.model_dump()),
-            discriminator=Update(**training.discriminator.model_dump()),
-            validation_planner=self.planner(config.validation.steps),
-            validation_count=config.validation.count,
-            refill=training.fakes == "refill",
-            mlm_weight=training.mlm_weight,
-        )
-        generator = self.backend.generator(self.model.folder)
-        head = new_head(stream, self._shape("hidden_size"))
-        discriminator = (
-            self.backend.discriminator(self.model.folder, head) if recipe.estimator else None
-        )
-        vocabulary = self.tokenizer.vocabulary
-        return Gan(generator, discriminator, self.tokenizer, vocabulary, recipe, stream)
+        return training.gan(self)
+
+    def trial_metrics(self, progress: Progress) -> list[Metric]:
+        trained_on = self.data.training_text() if self.config.scoring.copying else None
+        return self.metrics(progress, self.data.references(), trained_on)
 
     def metrics(
-        self, progress: Progress, references: Mapping[str, Corpus] | None = None
+        self,
+        progress: Progress,
+        references: Mapping[str, Sequence[str]],
+        trained_on: Sequence[str] | None = None,
     ) -> list[Metric]:
-        """The scores, against ``references`` if given and else against the training corpora."""
         scoring = self.config.scoring
-        loaded = self.corpora if references is None else references
-        ngrams = NgramMetric(
-            {name: corpus.sentences for name, corpus in loaded.items()},
-            bleu_order=scoring.bleu_order,
-            cased=scoring.cased,
-            tokens=scoring.tokens,
-        )
-        return [ngrams, *self._perplexity(progress), *self._metrics]
+        cased, tokens = scoring.cased, scoring.tokens
+        ngrams = NgramMetric(references, bleu_order=scoring.bleu_order, cased=cased, tokens=tokens)
+        copying = [Copying(trained_on, cased=cased, tokens=tokens)] if trained_on else []
+        return [ngrams, *copying, *self._perplexity(progress), *self._metrics]
 
-    def _estimator(self) -> estimators.Estimator | None:
-        training = self.config.training
-        if training.estimator == "policy-gradient":
-            reference = self.backend.generator(self.model.folder) if training.kl else None
-            return estimators.PolicyGradient(training.draws, training.kl, reference)
-        return {
-            "thesis": estimators.thesis,
-            "blind": estimators.blind,
-            "straight-through": estimators.straight_through,
-            "mlm": None,
-        }[training.estimator]
+    def _draws(self, sampling: Sampling, steps: int, temperature: float) -> plans.Draws:
+        return plans.Draws(
+            vocabulary=self.tokenizer.vocabulary,
+            steps=steps,
+            burn_in_share=sampling.burn_in_share,
+            top_k=sampling.top_k,
+            temperature=temperature,
+            special_tokens=sampling.special_tokens,
+        )
 
     def _perplexity(self, progress: Progress) -> list[Metric]:
         cased = self.config.scoring.cased

@@ -1,0 +1,44 @@
+"""How much of the samples is copied from the training text."""
+
+import hashlib
+from collections.abc import Sequence
+
+from bertgan.domain.words import token_pattern
+from bertgan.metrics.counts import CountTable
+from bertgan.ports import Scores
+
+_ORDER = 8
+_NAME = f"copied{_ORDER}"
+
+
+class Copying:
+    """The percentage of the samples' 8-grams that are in the training text. Repeats count.
+
+    >>> Copying(["a b c d e f g h"]).measure(["a b c d e f g h i"]).values
+    {'copied8': 50.0}
+    """
+
+    def __init__(
+        self, training: Sequence[str], *, cased: bool = False, tokens: str = "space"
+    ) -> None:
+        self._cased, self._pattern = cased, token_pattern(tokens)
+        sentences = self._split(training)
+        self._training = CountTable(sentences, _ORDER)
+        digest = hashlib.sha256("\n".join(map(" ".join, sentences)).encode()).hexdigest()
+        self._signature = (
+            f"order:{_ORDER}|tok:{tokens}|case:{'mixed' if cased else 'lower'}"
+            f"|training:{len(sentences)}|sha256:{digest[:12]}"
+        )
+
+    def measure(self, samples: Sequence[str]) -> Scores:
+        table = CountTable(self._split(samples), _ORDER)
+        counts, found = table.orders[-1].total, table.most_in(self._training)[-1] > 0
+        scores = Scores({_NAME: None}, {_NAME: self._signature})
+        if counts.any():
+            scores.values[_NAME] = 100 * int(counts[found].sum()) / int(counts.sum())
+        else:
+            scores.warnings.append(f"{_NAME} is undefined: no sample has {_ORDER} tokens.")
+        return scores
+
+    def _split(self, texts: Sequence[str]) -> list[list[str]]:
+        return [self._pattern.findall(text if self._cased else text.lower()) for text in texts]
