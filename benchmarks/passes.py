@@ -142,7 +142,7 @@ def chart(rows):
 def main(work, authors, precision):
     work /= precision
     (work / "samples").mkdir(parents=True, exist_ok=True)
-    ngrams, perplexity = Adapters(Experiment().config).metrics(silent)
+    ngrams, perplexity = Adapters(Experiment().config).trial_metrics(silent)
     theirs = [text for path in authors for text in read_texts(path)]
     arms = {AUTHOR: judged(work / "author.npy", theirs, perplexity)}
     for arm, count in {JUDGED: MANY, **dict.fromkeys(OTHERS, FEW)}.items():

@@ -206,6 +206,7 @@ class Discriminator(Trainable, Protocol):
         """∂logit/∂(one-hot weight) of each candidate, through the word embeddings.
 
         The difference of two candidates' values estimates what swapping them does to the logit.
+        The batch's other sentences are held still.
         The result has the shape of ``candidates``: ``[sentences, sites, candidates]``.
         """
 
@@ -247,8 +248,13 @@ class Backend(Protocol):
     def generator(self, folder: Path) -> Generator:
         """An encoder with its masked-LM head."""
 
-    def discriminator(self, folder: Path, head: Floats | None) -> Discriminator:
-        """An encoder with ``head`` as its logit's weights, or else with those in the folder."""
+    def discriminator(
+        self, folder: Path, head: Floats | None, minibatch: Mapping[str, Floats] | None = None
+    ) -> Discriminator:
+        """An encoder with ``head`` as its logit's weights, or else with those in the folder.
+
+        The same goes for ``minibatch``, the weights of a layer of minibatch discrimination.
+        """
 
     def causal(self, folder: Path) -> CausalModel:
         """A baseline or a judge."""

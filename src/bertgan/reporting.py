@@ -31,7 +31,10 @@ def write_report(
 
     arms = read_arms(folders, seeds)
     where = Path(out or (folders[0] if len(folders) == 1 else "comparison")).expanduser()
-    for name in summary.SCORE_TABLES:  # an earlier report may have had more of them
+    for name in (
+        *summary.SCORE_TABLES,
+        summary.CURVES,
+    ):  # an earlier report may have had more of them
         for suffix in formats.FORMATS:
             remove(where / "tables" / f"{name}.{suffix}")
     for table in summary.sample_table(arms), *summary.score_tables(arms):
@@ -85,7 +88,7 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
         Outcome(config.seed, run.evaluations(), run.errors(), run.all_samples(), run.training())
         for run, config in zip(runs, configs, strict=True)
     ]
-    return Arm(name, trials, missing, changes)
+    return Arm(name, trials, missing, changes, configs[0].sampling.temperature)
 
 
 def _settings(config: Config) -> dict[str, Any]:

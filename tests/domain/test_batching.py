@@ -3,7 +3,14 @@ from collections import Counter
 import pytest
 
 from bertgan import BertganError
-from bertgan.domain.batching import Selection, select, split_by_length, split_mixed, unpadded
+from bertgan.domain.batching import (
+    Selection,
+    select,
+    split_bucketed,
+    split_by_length,
+    split_mixed,
+    unpadded,
+)
 from bertgan.domain.noise import Stream
 from tests.fakes import VOCABULARY
 from tests.toys import CLS, SEP, UNK
@@ -62,3 +69,14 @@ def test_too_little_text_is_refused_with_the_counts_and_the_setting():
     selection = select([[5] * n for n in range(1, 51)], VOCABULARY, 11, 42)
     with pytest.raises(BertganError, match=r"50 sentences read, 8 dropped.*training\.batch_size"):
         split_by_length(selection, Stream(0), 32, 36, 4)
+
+
+def test_buckets_hold_the_mixed_sentences_with_less_padding():
+    selection = Selection([[n] * (3 + n % 30) for n in range(200)], 0, 0)
+    mixed, bucketed = (
+        deal(selection, Stream(0), 8, 19, 2).training for deal in (split_mixed, split_bucketed)
+    )
+    assert sorted(row for b in bucketed for row in unpadded(b)) == sorted(
+        row for b in mixed for row in unpadded(b)
+    )
+    assert sum(b.ids.size for b in bucketed) < 0.75 * sum(b.ids.size for b in mixed)

@@ -8,6 +8,7 @@ from scipy import stats
 from bertgan import BertganError
 from bertgan.domain import estimators
 from bertgan.domain.batching import Split, pad
+from bertgan.domain.collapse import collapse_warnings
 from bertgan.domain.gan import Gan, Recipe
 from bertgan.domain.noise import Stream
 from bertgan.domain.plans import gibbs
@@ -91,12 +92,33 @@ def test_who_follows_a_discriminator_that_likes_one_token(estimator, follows, to
     assert chances[token if follows else 11] > 0.5
 
 
-def test_blind_training_is_the_same_under_any_discriminator():
-    one, other = (
-        train(each, estimator=estimators.blind)[0] for each in (Fond(5), Stubborn(fake=9))
+def test_blind_training_is_the_thesiss_under_a_constant_discriminator():
+    blind, constant = (train(each)[0] for each in (None, Stubborn(fake=-3)))
+    assert (blind.generator.logits == constant.generator.logits).all()
+
+
+def test_the_discriminator_never_sees_a_fake_that_no_text_would_give():
+    def encode(texts):
+        return [[5 if token == 11 else token for token in ids] for ids in Words().encode(texts)]
+
+    gan, records = train(Stubborn(), encode_real=encode)
+    for (real_batch, fake, *_), record in zip(gan.discriminator.steps, records, strict=True):
+        assert 11 not in fake.ids
+        assert real_batch.lengths.tolist() == fake.lengths.tolist()
+        assert len(fake.ids) == 8 * (1 - record["giveaways"])
+    assert any(record["giveaways"] for record in records)
+    gan, _ = train(Stubborn(), encode_real=lambda texts: [[] for _ in texts])
+    assert gan.discriminator.steps == []
+
+
+def test_collapse_is_noticed_and_a_still_generator_is_not():
+    [warning] = collapse_warnings(
+        train(Fond(5), epochs=120, estimator=estimators.straight_through)[1]
     )
-    assert (one.generator.logits == other.generator.logits).all()
-    assert (one.generator.logits == train(Stubborn(fake=-3))[0].generator.logits).all()
+    assert "collapsed by training step" in warning
+    assert not collapse_warnings(
+        train(Fond(5), epochs=120, generator=Update(0, 1, (0, 0), 0, 1))[1]
+    )
 
 
 def test_refilled_fakes_keep_some_real_tokens_and_no_mask():

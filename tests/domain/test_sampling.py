@@ -6,7 +6,7 @@ from scipy import stats
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.plans import all_masks, gibbs
-from bertgan.domain.sampling import MaskedSource, sample_batches, undrawn_warnings
+from bertgan.domain.sampling import Drawer, Lengths, MaskedSource, sample_batches, undrawn_warnings
 from bertgan.report.progress import silent
 from tests.fakes import VOCABULARY, Unigram, Words, draws
 from tests.toys import CLS, MASK, PAD, SEP
@@ -17,7 +17,9 @@ def planner(stream, samples, lengths, steps):
 
 
 def sample(count, batch_size, steps, progress=silent):
-    source = MaskedSource(Unigram(), Words(), partial(planner, steps=steps), lengths=[6])
+    source = MaskedSource(
+        Drawer(Unigram(), partial(planner, steps=steps), batch_size), Words(), Lengths([6])
+    )
     return list(sample_batches(source, Stream(0), range(count), batch_size, "task", progress))
 
 
@@ -52,6 +54,19 @@ def test_samples_do_not_depend_on_the_batch_size():
     assert [samples] == sample(7, batch_size=50, steps=80)
     assert len(set(samples)) == 7
     assert "[MASK]" not in " ".join(samples)
+
+
+def test_like_lengths_share_a_batch_and_samples_keep_their_order():
+    batches, numbers, lengths = [], np.arange(4), np.array([9, 2, 8, 3])
+
+    def watched(stream, samples, lengths):
+        batches.append(lengths.tolist())
+        return planner(stream, samples, lengths, steps=1)
+
+    drawn = Drawer(Unigram(), watched, 2)(Stream(0), numbers, lengths, lambda share: None)
+    assert batches == [[2, 3], [8, 9]]
+    assert drawn == Drawer(Unigram(), watched, 1)(Stream(0), numbers, lengths, lambda share: None)
+    assert [len(ids) - 2 for ids in drawn] == [9, 2, 8, 3]
 
 
 def test_too_few_steps_warn_of_undrawn_sites():

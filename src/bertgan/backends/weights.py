@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 from bertgan.backends.families import FAMILIES, family_of
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
 
 LABELS = {"id2label": {"0": "real"}, "label2id": {"real": 0}}
+_MINIBATCH = "minibatch.safetensors"
 
 
 def read_config(folder: Path) -> dict[str, Any]:
@@ -36,12 +37,16 @@ def write(folder: Path, config: Mapping[str, Any], weights: Mapping[str, Floats]
     config = {key: value for key, value in config.items() if key != "torch_dtype"}
     text = json.dumps(config | {"dtype": "float32"}, indent=2, sort_keys=True)
     (folder / "config.json").write_text(text + "\n", "utf-8")
-    try:
-        save_file(dict(weights), folder / "model.safetensors", {"format": "pt"})
-    except SafetensorError as error:  # how safetensors reports a full disk
-        raise OSError(str(error)) from error
-    # safetensors makes a file that only its owner can read.
-    shutil.copymode(folder / "config.json", folder / "model.safetensors")
+    _write_arrays(folder / "model.safetensors", weights)
+
+
+def write_minibatch(folder: Path, layer: Mapping[str, Floats]) -> None:
+    """Add a discriminator's minibatch layer to its folder, where transformers does not look."""
+    _write_arrays(folder / _MINIBATCH, layer)
+
+
+def read_minibatch(folder: Path) -> dict[str, Floats]:
+    return load_file(folder / _MINIBATCH) if (folder / _MINIBATCH).exists() else {}
 
 
 def new_layers(
@@ -81,3 +86,12 @@ def unreadable(folder: Path, error: Exception) -> BertganError:
             "a type that transformers knows."
         )
     return BertganError(f"The model in {folder} does not load: {str(error).splitlines()[0]}")
+
+
+def _write_arrays(path: Path, arrays: Mapping[str, Floats]) -> None:
+    try:
+        save_file(dict(arrays), path, {"format": "pt"})
+    except SafetensorError as error:  # how safetensors reports a full disk
+        raise OSError(str(error)) from error
+    # safetensors makes a file that only its owner can read.
+    shutil.copymode(path.with_name("config.json"), path)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bertgan.domain import estimators
+from bertgan.domain import estimators, minibatch
 from bertgan.domain.gan import Gan, Recipe, new_head
 from bertgan.domain.noise import Stream
 from bertgan.domain.pool import Pool
@@ -34,7 +34,10 @@ def gan(adapters: "Adapters") -> Gan:
     )
     generator, discriminator = backend.generator(folder), None
     if training.estimator not in ("mlm", "blind"):
-        discriminator = backend.discriminator(folder, new_head(stream, adapters.width))
+        head, layer = new_head(stream, adapters.width), None
+        if training.minibatch:
+            layer = minibatch.new_layer(stream, adapters.width, training.minibatch)
+        discriminator = backend.discriminator(folder, head, layer)
     tokenizer, pool = adapters.tokenizer, _pool(adapters, generator, stream.split("pool"))
     return Gan(generator, discriminator, tokenizer, tokenizer.vocabulary, recipe, stream, pool)
 

@@ -10,7 +10,7 @@ from typer import Option
 from bertgan.cli import common
 from bertgan.cli.reading import account, listed
 from bertgan.experiment import Result
-from bertgan.report.arms import STAGES
+from bertgan.report.arms import COLUMNS
 from bertgan.report.tables import score_table
 
 _SAMPLES_SHOWN = 3
@@ -41,8 +41,10 @@ def run(
 
 
 def _show(result: Result) -> None:
-    stages = [stage for stage in STAGES if stage in result.stages]
+    stages = [stage for stage in COLUMNS if stage in result.stages]
     Console().print(score_table({stage: result.stages[stage] for stage in stages}))
+    if further := [stage for stage in result.stages if stage not in stages]:
+        print(f"\nThe report also has {', '.join(further)}.")
     for stage in stages:
         print(f"\nFirst samples, {stage}:")
         for sample in result.samples[stage][:_SAMPLES_SHOWN]:

@@ -23,7 +23,7 @@ def hold_out(name: str, sentences: Sequence[str], references: int, real: int) ->
     """Pick different sentences at random. Their repeats, in any letter case, go nowhere.
 
     >>> hold_out("mine", ["a", "b", "c", "A", "B", "C"], references=1, real=1)
-    Parts(training=['b', 'B'], references=['c'], real=['a'])
+    Parts(training=['b', 'B'], references=['a'], real=['c'])
     """
     if not references + real:
         return Parts(list(sentences), [], [])

@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -19,13 +20,16 @@ _CURVES = {
     "discriminator_loss": "Discriminator's loss",
     "mean_logit_real": "Its mean logit on real text",
     "mean_logit_fake": "Its mean logit on fakes",
+    "fake_diversity": "Different tokens in the fakes, over real text's",
     "mlm_loss": "Masked-LM loss",
 }
 _MARKERS: dict[str, dict[str, Any]] = {
     "before": {"marker": "o", "fillstyle": "none"},
     "after": {"marker": "^", "alpha": 0.7},
     "baseline": {"marker": "x"},
+    "real": {"marker": "*", "markersize": 12},
 }
+_LINES = {"before": ":", "after": "-"}
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _BAND = "#cccccc"
@@ -47,7 +51,7 @@ def svg(chart: Callable[[Sequence[Arm], Figure], None], arms: Sequence[Arm]) -> 
 
 def training(arms: Sequence[Arm], figure: Figure) -> None:
     """Each step's mean over trials, and each window's, over the author's mean ± 2 SD."""
-    logged = [key for key in _CURVES if any(key in arm.trials[0].training[0] for arm in arms)]
+    logged = [key for key in _CURVES if any(_logs(arm, key) for arm in arms)]
     rows = -(-len(logged) // 2)
     figure.set_size_inches(10, 0.4 + 2.6 * rows)
     band, window = all(published.same_training(arm.changes) for arm in arms), published.WINDOW
@@ -55,12 +59,12 @@ def training(arms: Sequence[Arm], figure: Figure) -> None:
         axes = figure.add_subplot(rows, min(2, len(logged)), place)
         axes.set(title=_CURVES[key], xlabel="Training step")
         axes.locator_params("x", integer=True)
-        if band:
+        if band and key in published.CURVES:
             means, sds = map(np.array, published.CURVES[key])
             middles = window * np.arange(len(means)) + (window + 1) / 2
             axes.fill_between(middles, means - 2 * sds, means + 2 * sds, color=_BAND, linewidth=0)
         for index, arm in enumerate(arms):
-            if key not in arm.trials[0].training[0]:
+            if not _logs(arm, key):
                 continue
             values = np.mean([[step[key] for step in trial.training] for trial in arm.trials], 0)
             curve = np.array([np.arange(1, len(values) + 1), values])
@@ -82,7 +86,10 @@ def quality_and_diversity(arms: Sequence[Arm], figure: Figure) -> None:
         for index, arm in enumerate(arms):
             for stage in arm.stages if score in arm.signatures else ():
                 points = np.array([arm.values(stage, "self_bleu"), arm.values(stage, score)], float)
-                axes.plot(*points, color=_colour(index), linestyle="", **_MARKERS[stage])
+                colour = "black" if stage == "real" else _colour(index)
+                axes.plot(*points, color=colour, linestyle="", **_MARKERS[stage])
+            for model in _LINES if score in arm.signatures else ():
+                _temperature_curve(axes, arm, model, score, _colour(index))
     stages = [
         Line2D([], [], color="grey", linestyle="", label=stage, **marker)
         for stage, marker in _MARKERS.items()
@@ -91,8 +98,26 @@ def quality_and_diversity(arms: Sequence[Arm], figure: Figure) -> None:
     _legend(figure, [*_arm_keys(arms), *stages])
 
 
+def _temperature_curve(axes: Axes, arm: Arm, model: str, score: str, colour: str) -> None:
+    if len(curve := arm.curve(model)) < 2:
+        return
+    values = [
+        [arm.values(stage, name) for name in ("self_bleu", score)] for stage in curve.values()
+    ]
+    points = np.array(values, float).mean(2)
+    axes.plot(*points.T, color=colour, linestyle=_LINES[model], **_MARKERS[model])
+    for temperature, (x, y) in zip(curve, points, strict=True):
+        axes.annotate(
+            str(temperature), (x, y), (5, -9), textcoords="offset points", color=colour, size=8
+        )
+
+
 def _colour(index: int) -> str:
     return _COLOURS[index % len(_COLOURS)]
+
+
+def _logs(arm: Arm, key: str) -> bool:
+    return all(key in trial.training[0] for trial in arm.trials)
 
 
 def _arm_keys(arms: Sequence[Arm]) -> list[Patch]:

@@ -68,10 +68,11 @@ _STAGES = {
     "before": ("model", *_DRAWS, *_ORDER),
     "after": (*_TRAINING, *_DRAWS, *_ORDER),
 }
+_REFERENCES = ("data.corpora", "data.references", "data.real")
 _KINDS = {
-    "bleu": ("data.corpora", "scoring.tokens", "scoring.bleu_order"),
+    "bleu": (*_REFERENCES, "scoring.tokens", "scoring.bleu_order"),
     "self_bleu": ("sampling.count", "scoring.tokens", "scoring.bleu_order"),
-    "unique": ("data.corpora", "scoring.tokens", "sampling.count"),
+    "unique": (*_REFERENCES, "scoring.tokens", "sampling.count"),
 }
 
 
@@ -80,7 +81,8 @@ def score(changes: Mapping[str, Any], stage: str, name: str) -> Estimate | None:
     if name not in _SCORES or (name == "perplexity" and not _same_judge(changes)):
         return None
     scoring = next((keys for kind, keys in _KINDS.items() if name.startswith(kind)), ())
-    if any(key.startswith((*_STAGES[stage], *scoring, "scoring.cased")) for key in changes):
+    bearing = (*_STAGES[stage], *scoring, "scoring.cased")
+    if any(key.startswith(bearing) for key in changes.keys() - {"sampling.temperatures"}):
         return None
     return Estimate(*_SCORES[name][STAGES.index(stage)])
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bertgan.report import published
-from bertgan.report.arms import STAGES, Arm
+from bertgan.report.arms import COLUMNS, STAGES, Arm
 from bertgan.report.statistics import Estimate, change, mean
 
 Cell = str | Estimate | None
@@ -18,8 +18,11 @@ SCORE_TABLES = {
     "bleu": ("Table 4.2: BLEU and Self-BLEU", "bleu/|self_bleu$"),
     "unique": ("Table 4.3: Unique n-grams, %", "unique[234]/"),
     "perplexity": ("Table 4.4: Perplexity", "perplexity"),
-    "own": ("Your own scores", r"(?!bleu/|self_bleu(_texygen)?$|unique\d/|perplexity)"),
+    "copying": ("Copied 8-grams, %", "copied8$"),
+    "own": ("Your own scores", r"(?!bleu/|self_bleu(_texygen)?$|unique\d/|perplexity|copied8$)"),
 }
+CURVES = "temperatures"
+_ON_CURVES = "bleu/|self_bleu$|perplexity_geometric$|copied8$"
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,8 @@ def sample_table(arms: Sequence[Arm]) -> Table:
         for number in range(min(_SAMPLES_SHOWN, len(trial.samples["after"]))):
             row: dict[str, Cell] = {"Run": arm.name, "Seed": str(trial.seed)}
             row |= {stage.title(): None for stage in STAGES}
-            rows.append(row | {stage.title(): trial.samples[stage][number] for stage in arm.stages})
+            drawn = [stage for stage in STAGES if stage in arm.stages]
+            rows.append(row | {stage.title(): trial.samples[stage][number] for stage in drawn})
     return Table("samples", "Table 4.1: Uncurated samples", rows)
 
 
@@ -63,6 +67,7 @@ def score_tables(arms: Sequence[Arm]) -> list[Table]:
         Table(name, title, [row for s in scores if re.match(names, s) for row in _rows(arms, s)])
         for name, (title, names) in SCORE_TABLES.items()
     ]
+    tables.append(_curve_table(arms, [score for score in scores if re.match(_ON_CURVES, score)]))
     return [table for table in tables if table.rows]
 
 
@@ -90,11 +95,23 @@ def listed(items: Sequence[object]) -> str:
     return ", ".join(map(str, items))
 
 
+def _curve_table(arms: Sequence[Arm], scores: Sequence[str]) -> Table:
+    rows: list[dict[str, Cell]] = [
+        {"Run": arm.name, "Model": model, "Temperature": str(temperature)}
+        | {s: mean(arm.values(stage, s)) if s in arm.signatures else None for s in scores}
+        for arm in arms
+        for model in ("before", "after")
+        for temperature, stage in arm.curve(model).items()
+        if len(arm.curve(model)) > 1
+    ]
+    return Table(CURVES, "By temperature", rows)
+
+
 def _rows(arms: Sequence[Arm], score: str) -> Iterator[dict[str, Cell]]:
     scored = [arm for arm in arms if score in arm.signatures]
     for arm in scored:
         means = {stage: mean(arm.values(stage, score)) for stage in arm.stages}
-        yield _row(score, arm.name, means, change(arm, score))
+        yield _row(score, arm.name, means, change(arm, score) if "before" in means else None)
     # The one row stands beside every arm, so a figure in it must suit them all.
     theirs = {}
     for stage in STAGES:
@@ -106,7 +123,7 @@ def _rows(arms: Sequence[Arm], score: str) -> Iterator[dict[str, Cell]]:
 
 
 def _row(score: str, run: str, means: dict[str, Estimate], gap: Estimate | None) -> dict[str, Cell]:
-    before, after, baseline = (means.get(stage) for stage in STAGES)
+    before, after, baseline, real = (means.get(stage) for stage in COLUMNS)
     return {
         "Score": score,
         "Run": run,
@@ -114,4 +131,5 @@ def _row(score: str, run: str, means: dict[str, Estimate], gap: Estimate | None)
         "After": after,
         CHANGE: gap,
         "Baseline": baseline,
+        "Real": real,
     }

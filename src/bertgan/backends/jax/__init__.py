@@ -1,5 +1,6 @@
 """The JAX backend, on a CPU or a CUDA device. It imports neither torch nor transformers."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import jax
@@ -17,7 +18,8 @@ class JaxBackend:
 
     libraries = ("jax", "jaxlib", "flax", "optax")
 
-    def __init__(self, device: str, precision: str) -> None:
+    def __init__(self, device: str, precision: str, training: str = "float32") -> None:
+        self._training = training
         gpus = _gpus()
         self.gpus = len(gpus)
         if device == "auto":
@@ -43,10 +45,12 @@ class JaxBackend:
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 
     def generator(self, folder: Path) -> JaxGenerator:
-        return JaxGenerator(folder, self._device, self.precision)
+        return JaxGenerator(folder, self._device, self.precision, self._training)
 
-    def discriminator(self, folder: Path, head: Floats | None) -> JaxDiscriminator:
-        return JaxDiscriminator(folder, self._device, head)
+    def discriminator(
+        self, folder: Path, head: Floats | None, minibatch: Mapping[str, Floats] | None = None
+    ) -> JaxDiscriminator:
+        return JaxDiscriminator(folder, self._device, head, minibatch, self._training)
 
     def causal(self, folder: Path) -> JaxCausalModel:
         return JaxCausalModel(folder, self._device)

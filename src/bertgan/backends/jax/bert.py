@@ -142,8 +142,10 @@ class Classifier(nnx.Module):
         self.activation = family.pooler_activation
         self.rate, self.pooler_rate = config["classifier_dropout"], config["pooler_dropout"]
 
-    def __call__(self, words: Array, positions: Array, visible: Array, drop: Dropout) -> Array:
-        """``[rows, width]``: a sentence's logit is the one at its start token."""
-        x = drop(self.encoder(words, positions, visible, drop), self.pooler_rate)
-        pooled = ACTIVATIONS[self.activation](self.pooler(x))
-        return self.head(drop(pooled, self.rate))[..., 0]
+    def __call__(
+        self, words: Array, positions: Array, visible: Array, drop: Dropout
+    ) -> tuple[Array, Array]:
+        """Logits and last hidden states. A sentence's are those at its start token."""
+        states = self.encoder(words, positions, visible, drop)
+        pooled = ACTIVATIONS[self.activation](self.pooler(drop(states, self.pooler_rate)))
+        return self.head(drop(pooled, self.rate))[..., 0], states

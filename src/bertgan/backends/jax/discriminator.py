@@ -1,33 +1,75 @@
 """The Discriminator port."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
+from flax import nnx
 from jax import Array
 
 from bertgan.backends import weights
 from bertgan.backends.jax.bert import Classifier
 from bertgan.backends.jax.layers import Dropout, contract
-from bertgan.backends.jax.loading import load, save
+from bertgan.backends.jax.loading import Source, load, save
 from bertgan.backends.jax.packing import Chunk, Packed
-from bertgan.backends.jax.training import Learner, add, clip, dropout_key
+from bertgan.backends.jax.training import Learner, add, at_precision, clip, dropout_key
+from bertgan.domain.minibatch import likeness
 from bertgan.ports import Batch, Floats, Ints, Update
+
+_START = np.zeros((1, 1), int)
+#: What the other sentences mean for a chunk: an addend to each logit, and a gradient that flows
+#: into each hidden state. ``None`` without minibatch discrimination.
+_Peers = tuple[Any, Any] | None
+
+
+class _Minibatch(nnx.Module):
+    def __init__(self, layer: Mapping[str, Floats], device: jax.Device) -> None:
+        self.projection, self.weight = (
+            nnx.Param(jax.device_put(layer[name], device, may_alias=False), stored_as=name)
+            for name in ("projection", "weight")
+        )
+
+    def __call__(self, states: Any, others: Any) -> Array:
+        layer = {"projection": self.projection[...], "weight": self.weight[...]}
+        with jax.default_matmul_precision("highest"):
+            added: Array = likeness(layer, states, others, jnp)
+        return added
+
+
+class _Model(nnx.Module):
+    def __init__(self, source: Source, layer: Mapping[str, Floats], device: jax.Device) -> None:
+        self.classifier = Classifier(source)
+        self.minibatch = _Minibatch(layer, device) if layer else None
 
 
 class JaxDiscriminator:
-    """BERT with one logit on its pooled output: a new ``head``, or else the checkpoint's."""
+    """BERT with one logit on its pooled output: a new ``head``, or else the checkpoint's.
 
-    def __init__(self, folder: Path, device: jax.Device, head: Floats | None) -> None:
-        self._learner = Learner(load(Classifier, folder, device, head), device)
+    Minibatch discrimination spans chunks, so it takes a pass for the states before the gradient's.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        device: jax.Device,
+        head: Floats | None,
+        minibatch: Mapping[str, Floats] | None,
+        precision: str,
+    ) -> None:
+        layer = weights.read_minibatch(folder) if head is None else minibatch or {}
+        model = load(partial(_Model, layer=layer, device=device), folder, device, head)
+        self._learner, self._precision = Learner(model, device), precision
         self._config = weights.discriminator_config(weights.read_config(folder))
 
     def score(self, batch: Batch) -> Floats:
-        packed = Packed(batch, self._learner.device)
-        return _by_sentence(packed, [_score(self._learner.model, c) for c in packed.chunks])
+        packed, minibatch = Packed(batch, self._learner.device), self._learner.model.minibatch
+        logits, states = self._outputs(packed, [None] * len(packed.chunks))
+        return logits + np.asarray(_likeness(minibatch, states)) if minibatch else logits
 
     def step(
         self,
@@ -46,9 +88,15 @@ class JaxDiscriminator:
         return real_logits, fake_logits
 
     def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:
-        packed = Packed(batch, self._learner.device)
-        parts = zip(packed.chunks, packed.spread(candidates.astype(np.int32), sites), strict=True)
-        return packed.collect([_sensitivity(self._learner.model, *part) for part in parts], sites)
+        packed, model = Packed(batch, self._learner.device), self._learner.model
+        peers: Sequence[_Peers] = [None] * len(packed.chunks)
+        if model.minibatch:
+            logits, states = self._outputs(packed, peers)
+            peers = _spread(packed, np.zeros_like(logits), _own_slopes(model.minibatch, states))
+        options = packed.spread(candidates.astype(np.int32), sites)
+        parts = zip(packed.chunks, options, peers, strict=True)
+        slopes = [_sensitivity(model.classifier, *part, self._precision) for part in parts]
+        return packed.collect(slopes, sites)
 
     def state(self) -> dict[str, Floats]:
         return self._learner.state()
@@ -57,58 +105,119 @@ class JaxDiscriminator:
         self._learner.restore(state)
 
     def save(self, folder: Path) -> None:
-        save(self._learner.model, self._config, folder)
+        save(self._learner.model.classifier, self._config, folder)
+        if layer := self._learner.model.minibatch:
+            arrays = {"projection": layer.projection[...], "weight": layer.weight[...]}
+            weights.write_minibatch(folder, jax.device_get(arrays))
+
+    def _outputs(self, packed: Packed, keys: Sequence[Any]) -> tuple[Floats, Floats]:
+        """Each sentence's own logit, and its start token's state."""
+        model, parts = self._learner.model.classifier, zip(packed.chunks, keys, strict=True)
+        outputs = [_score(model, chunk, key, self._precision) for chunk, key in parts]
+        logits, states = (packed.collect(x, _START)[:, 0] for x in zip(*outputs, strict=True))
+        return logits, states
 
     def _add_batch(
-        self, total: Classifier, batch: Batch, label: float, dropout: int | None, side: int
-    ) -> tuple[Classifier, Floats]:
-        packed, outputs = Packed(batch, self._learner.device), []
-        for index, chunk in enumerate(packed.chunks):
-            key = dropout_key(dropout, side, index)
-            total, logits = _add_gradient(
-                total, self._learner.model, chunk, float(label), 1 / len(batch.ids), key
+        self, total: _Model, batch: Batch, label: float, dropout: int | None, side: int
+    ) -> tuple[_Model, Floats]:
+        packed, model, outputs = Packed(batch, self._learner.device), self._learner.model, []
+        keys = [dropout_key(dropout, side, index) for index in range(len(packed.chunks))]
+        peers: Sequence[_Peers] = [None] * len(keys)
+        if model.minibatch:
+            own = self._outputs(packed, keys)
+            (of_layer, of_states), added = _layer_gradient(model.minibatch, own[1], own[0], label)
+            total.minibatch = add(total.minibatch, of_layer)
+            peers = _spread(packed, added, of_states)
+        for part in zip(packed.chunks, keys, peers, strict=True):
+            total.classifier, logits = _add_gradient(
+                total.classifier,
+                model.classifier,
+                *part,
+                float(label),
+                1 / len(batch.ids),
+                self._precision,
             )
             outputs.append(logits)
-        return total, _by_sentence(packed, outputs)
+        return total, packed.collect(outputs, _START)[:, 0]
 
 
-def _by_sentence(packed: Packed, logits: list[Array]) -> Floats:
-    return packed.collect(logits, np.zeros(1, int))[:, 0]
+def _spread(packed: Packed, added: Any, pulls: Any) -> list[_Peers]:
+    starts = np.zeros((len(added), 1), int)
+    fields = (packed.spread(np.asarray(x)[:, None], starts) for x in (added, pulls))
+    return list(zip(*fields, strict=True))
 
 
 def _sum_over_sentences(values: Array, chunk: Chunk) -> Array:
     return values.sum(where=(chunk.positions == 0) & (chunk.sentences > 0))
 
 
-def _logits(model: Classifier, chunk: Chunk, key: Array | None = None) -> Array:
-    return model(model.encoder.words[chunk.ids], chunk.positions, chunk.visible(), Dropout(key))
+def _run(
+    model: Classifier, words: Array, chunk: Chunk, key: Array | None, precision: str
+) -> tuple[Array, Array]:
+    model, words = at_precision((model, words), precision)
+    logits, states = model(words, chunk.positions, chunk.visible(), Dropout(key))
+    return logits.astype(jnp.float32), states.astype(jnp.float32)
 
 
-_score = jax.jit(_logits)
+def _among(peers: _Peers, logits: Array, states: Array) -> tuple[Array, Array | float]:
+    """The whole logits, and a term whose gradient is the one that flows into the states."""
+    return (logits + peers[0], (states * peers[1]).sum()) if peers else (logits, 0.0)
 
 
-@partial(jax.jit, donate_argnums=0)
+@partial(jax.jit, static_argnames="precision")
+def _score(
+    model: Classifier, chunk: Chunk, key: Array | None, precision: str
+) -> tuple[Array, Array]:
+    return _run(model, model.encoder.words[chunk.ids], chunk, key, precision)
+
+
+@partial(jax.jit, donate_argnums=0, static_argnames="precision")
 def _add_gradient(
     total: Classifier,
     model: Classifier,
     chunk: Chunk,
+    key: Array | None,
+    peers: _Peers,
     label: float,
     share: float,
-    key: Array | None,
+    precision: str,
 ) -> tuple[Classifier, Array]:
     def loss(model: Classifier) -> tuple[Array, Array]:
-        logits = _logits(model, chunk, key)
+        words = model.encoder.words[chunk.ids]
+        logits, pull = _among(peers, *_run(model, words, chunk, key, precision))
         losses = optax.sigmoid_binary_cross_entropy(logits, label)
-        return share * _sum_over_sentences(losses, chunk), logits
+        return share * _sum_over_sentences(losses, chunk) + pull, logits
 
     gradient, logits = jax.grad(loss, has_aux=True)(model)
     return add(total, gradient), logits
 
 
-@jax.jit
-def _sensitivity(model: Classifier, chunk: Chunk, candidates: Array) -> Array:
-    def logits(words: Array) -> Array:
-        return _sum_over_sentences(model(words, chunk.positions, chunk.visible(), Dropout()), chunk)
+@partial(jax.jit, static_argnames="precision")
+def _sensitivity(
+    model: Classifier, chunk: Chunk, candidates: Array, peers: _Peers, precision: str
+) -> Array:
+    def total(words: Array) -> Array:
+        logits, pull = _among(peers, *_run(model, words, chunk, None, precision))
+        return _sum_over_sentences(logits, chunk) + pull
 
     table = model.encoder.words
-    return contract("bsh,bskh->bsk", jax.grad(logits)(table[chunk.ids]), table[candidates])
+    return contract("bsh,bskh->bsk", jax.grad(total)(table[chunk.ids]), table[candidates])
+
+
+@jax.jit
+def _likeness(layer: _Minibatch, states: Array) -> Array:
+    return layer(states, states)
+
+
+@jax.jit
+def _own_slopes(layer: _Minibatch, states: Array) -> Any:
+    return jax.grad(lambda ours: layer(ours, states).sum())(states)
+
+
+@jax.jit
+def _layer_gradient(layer: _Minibatch, states: Array, logits: Array, label: float) -> Any:
+    def loss(layer: _Minibatch, states: Array) -> tuple[Array, Array]:
+        added = layer(states, states)
+        return optax.sigmoid_binary_cross_entropy(logits + added, label).mean(), added
+
+    return jax.grad(loss, (0, 1), has_aux=True)(layer, states)

@@ -17,7 +17,7 @@ from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load, save
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.backends.jax.sampler import JaxSampler
-from bertgan.backends.jax.training import Learner, add, dropout_key
+from bertgan.backends.jax.training import Learner, add, at_precision, dropout_key
 from bertgan.ports import Batch, Floats, Ints, Proposal, Update
 
 
@@ -34,10 +34,10 @@ class _Handle:
 class JaxGenerator:
     """BERT with its masked-LM head."""
 
-    def __init__(self, folder: Path, device: jax.Device, precision: str) -> None:
+    def __init__(self, folder: Path, device: jax.Device, precision: str, training: str) -> None:
         self._learner = Learner(load(MaskedLM, folder, device), device)
         self._config = weights.generator_config(weights.read_config(folder))
-        self._precision = precision
+        self._precision, self._training = precision, training
 
     def propose(
         self,
@@ -52,7 +52,9 @@ class JaxGenerator:
         extra = np.zeros((*sites.shape, 0)) if include is None else include
         parts = zip(packed.chunks, packed.spread(extra.astype(np.int32), sites), strict=True)
         outputs = [
-            _propose(self._learner.model, chunk, ids, dropout_key(dropout, index), top_k=top_k)
+            _propose(
+                self._learner.model, chunk, ids, dropout_key(dropout, index), top_k, self._training
+            )
             for index, (chunk, ids) in enumerate(parts)
         ]
         candidates, log_probs = (packed.collect(x, sites) for x in zip(*outputs, strict=True))
@@ -65,7 +67,9 @@ class JaxGenerator:
             slopes = handle.packed.spread(gradient.astype(np.float32), handle.sites)
             for index, chunk in enumerate(handle.packed.chunks):
                 key = dropout_key(handle.dropout, index)
-                total = _add_gradient(total, model, chunk, candidates[index], slopes[index], key)
+                total = _add_gradient(
+                    total, model, chunk, candidates[index], slopes[index], key, self._training
+                )
         return self._learner.step(total, update)
 
     def sampler(self) -> JaxSampler:
@@ -81,21 +85,22 @@ class JaxGenerator:
         save(self._learner.model, self._config, folder)
 
 
-def _log_probs(model: MaskedLM, chunk: Chunk, key: Array | None) -> Array:
+def _log_probs(model: MaskedLM, chunk: Chunk, key: Array | None, precision: str) -> Array:
+    model = at_precision(model, precision)
     return jax.nn.log_softmax(model(chunk.ids, chunk.positions, chunk.visible(), Dropout(key)))
 
 
-@partial(jax.jit, static_argnames="top_k")
+@partial(jax.jit, static_argnames=("top_k", "precision"))
 def _propose(
-    model: MaskedLM, chunk: Chunk, include: Array, key: Array | None, *, top_k: int
+    model: MaskedLM, chunk: Chunk, include: Array, key: Array | None, top_k: int, precision: str
 ) -> tuple[Array, Array]:
-    log_probs = _log_probs(model, chunk, key)
+    log_probs = _log_probs(model, chunk, key, precision)
     _, best = jax.lax.top_k(log_probs, min(top_k, log_probs.shape[-1]))
     candidates = jnp.concatenate([best, include], -1)
     return candidates, jnp.take_along_axis(log_probs, candidates, -1)
 
 
-@partial(jax.jit, donate_argnums=0)
+@partial(jax.jit, donate_argnums=0, static_argnames="precision")
 def _add_gradient(
     total: MaskedLM,
     model: MaskedLM,
@@ -103,8 +108,10 @@ def _add_gradient(
     candidates: Array,
     slopes: Array,
     key: Array | None,
+    precision: str,
 ) -> MaskedLM:
     def loss(model: MaskedLM) -> Array:
-        return (slopes * jnp.take_along_axis(_log_probs(model, chunk, key), candidates, -1)).sum()
+        log_probs = _log_probs(model, chunk, key, precision)
+        return (slopes * jnp.take_along_axis(log_probs, candidates, -1)).sum()
 
     return add(total, jax.grad(loss)(model))

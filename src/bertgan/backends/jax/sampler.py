@@ -9,7 +9,7 @@ from jax import Array
 
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.layers import Dropout
-from bertgan.backends.jax.training import Learner
+from bertgan.backends.jax.training import Learner, at_precision
 from bertgan.domain.noise import gumbel
 from bertgan.ports import Chains, Plan
 
@@ -67,7 +67,7 @@ def _run_phase(
     top_k: int | None,
     precision: str,
 ) -> State:
-    model = jax.tree.map(lambda weight: weight.astype(precision), model)
+    model = at_precision(model, precision)
     samples, width = present.shape
     rows = jnp.arange(samples)[:, None]
 

@@ -62,6 +62,11 @@ def dropout_key(key: int | None, *part: int) -> np.int32 | None:
     return None if key is None else np.int32(Stream(key).keys(*part)[0])
 
 
+def at_precision(arrays: Any, precision: str) -> Any:
+    """A copy to compute with. The weights and their gradients stay float32."""
+    return jax.tree.map(lambda array: array.astype(precision), arrays)
+
+
 def add(total: Model, gradient: Model) -> Model:
     summed: Model = jax.tree.map(jnp.add, total, gradient)
     return summed

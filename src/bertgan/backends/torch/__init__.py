@@ -1,5 +1,6 @@
 """The PyTorch backend, on a CPU or a CUDA device."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -39,8 +40,10 @@ class TorchBackend:
     def generator(self, folder: Path) -> TorchGenerator:
         return TorchGenerator(folder, self._device, getattr(torch, self.precision), self._training)
 
-    def discriminator(self, folder: Path, head: Floats | None) -> TorchDiscriminator:
-        return TorchDiscriminator(folder, self._device, head, self._training)
+    def discriminator(
+        self, folder: Path, head: Floats | None, minibatch: Mapping[str, Floats] | None = None
+    ) -> TorchDiscriminator:
+        return TorchDiscriminator(folder, self._device, head, minibatch, self._training)
 
     def causal(self, folder: Path) -> TorchCausalModel:
         return TorchCausalModel(folder, self._device)

@@ -1,6 +1,6 @@
 """The Discriminator port."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import torch
@@ -12,6 +12,7 @@ from bertgan.backends import weights
 from bertgan.backends.torch.bert import at_sites
 from bertgan.backends.torch.loading import load, save, to_device
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
+from bertgan.domain.minibatch import likeness
 from bertgan.ports import Batch, Floats, Ints, Update
 
 
@@ -19,12 +20,22 @@ class TorchDiscriminator:
     """An encoder with one logit on its pooled output: a new ``head``, or else the checkpoint's."""
 
     def __init__(
-        self, folder: Path, device: torch.device, head: Floats | None, precision: torch.dtype
+        self,
+        folder: Path,
+        device: torch.device,
+        head: Floats | None,
+        minibatch: Mapping[str, Floats] | None,
+        precision: torch.dtype,
     ) -> None:
         self._precision = precision
         self._model = load(AutoModelForSequenceClassification, folder, device, head, num_labels=1)
         self._config = weights.read_config(folder)
-        self._optimiser = Optimiser(self._model)
+        layer = weights.read_minibatch(folder) if head is None else minibatch or {}
+        self._minibatch = {
+            name: torch.nn.Parameter(torch.tensor(array, device=device))
+            for name, array in layer.items()
+        }
+        self._optimiser = Optimiser(dict(self._model.named_parameters()) | self._minibatch)
 
     @torch.inference_mode()
     def score(self, batch: Batch) -> Floats:
@@ -51,7 +62,8 @@ class TorchDiscriminator:
         ids, present = to_device(batch, model.device)
         table: Tensor = model.get_input_embeddings().weight.detach()
         words = table[ids].requires_grad_()
-        [slopes] = torch.autograd.grad(self._run(present, inputs_embeds=words).sum(), words)
+        logits = self._run(present, torch.detach, inputs_embeds=words)
+        [slopes] = torch.autograd.grad(logits.sum(), words)
         slopes = at_sites(slopes, torch.tensor(sites, device=model.device).long())
         options = table[torch.tensor(candidates, device=model.device)]
         return torch.einsum("bsh,bskh->bsk", slopes, options).cpu().numpy()
@@ -64,15 +76,25 @@ class TorchDiscriminator:
 
     def save(self, folder: Path) -> None:
         save(self._model, self._config, weights.discriminator_config, folder)
+        if self._minibatch:
+            arrays = {name: each.detach().cpu().numpy() for name, each in self._minibatch.items()}
+            weights.write_minibatch(folder, arrays)
 
     def _logits(self, batch: Batch) -> Tensor:
         ids, present = to_device(batch, self._model.device)
-        return self._run(present, input_ids=ids)
+        return self._run(present, torch.clone, input_ids=ids)
 
-    def _run(self, present: Tensor | None, **inputs: Tensor) -> Tensor:
+    def _run(
+        self, present: Tensor | None, as_others: Callable[[Tensor], Tensor], **inputs: Tensor
+    ) -> Tensor:
+        layer = self._minibatch
         with products_in(self._precision, self._model):
-            logits: Tensor = self._model(**inputs, attention_mask=present).logits[:, 0]
-        return logits.float()
+            output = self._model(**inputs, attention_mask=present, output_hidden_states=bool(layer))
+        logits: Tensor = output.logits[:, 0].float()
+        if layer:
+            states = output.hidden_states[-1][:, 0].float()
+            logits = logits + likeness(layer, states, as_others(states), torch)
+        return logits
 
     def _add_gradient(self, batch: Batch, label: float) -> Floats:
         logits = self._logits(batch)

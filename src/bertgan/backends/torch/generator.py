@@ -26,7 +26,7 @@ class TorchGenerator:
         self._model = load(AutoModelForMaskedLM, folder, device)
         self._config = weights.read_config(folder)
         self._precision, self._training = precision, training
-        self._optimiser = Optimiser(self._model)
+        self._optimiser = Optimiser(dict(self._model.named_parameters()))
 
     def propose(
         self,

@@ -12,8 +12,8 @@ from bertgan.ports import Floats, Update
 class Optimiser:
     """AdamW that takes all its settings from each step's ``Update``."""
 
-    def __init__(self, model: torch.nn.Module) -> None:
-        self._weights = dict(model.named_parameters())
+    def __init__(self, weights: Mapping[str, torch.nn.Parameter]) -> None:
+        self._weights = weights
         self._adam = torch.optim.AdamW(self._weights.values(), fused=True)
         #: Rises whenever the weights change.
         self.version = 0

@@ -1,0 +1,54 @@
+import numpy as np
+
+from bertgan.domain.batching import pad
+from bertgan.domain.noise import Stream
+from bertgan.domain.pool import Pool
+from tests.toys import CLS, MASK, SEP
+
+BATCHES = [pad([[CLS, *[5] * n, SEP] for n in lengths]) for lengths in ([9, 9, 2], [9, 20], [9])]
+
+
+class Numbering:
+    """Draws samples that repeat one token, which is new for each sample."""
+
+    def __init__(self):
+        self.lengths = []
+
+    def __call__(self, stream, samples, lengths, advance):
+        first = 100 + sum(map(len, self.lengths))
+        self.lengths.append(lengths.tolist())
+        return [[CLS, *[first + i] * length, SEP] for i, length in enumerate(lengths)]
+
+
+def pool():
+    return Pool(Numbering(), BATCHES, steps=2, uses=3, mask=MASK, stream=Stream(0))
+
+
+def test_inputs_have_the_real_lengths_and_one_passs_sites_masked():
+    ours = pool()
+    for step, real in enumerate(BATCHES, 1):
+        inputs = ours.inputs(step)
+        assert inputs.ids.shape == real.ids.shape
+        for row, length in zip(inputs.ids, real.lengths, strict=True):
+            assert (row[0], row[length - 1]) == (CLS, SEP)
+            first, *_ = sites = np.flatnonzero(row == MASK).tolist()
+            assert first <= 8
+            assert sites == list(range(first, length - 1, 8))
+
+
+def test_samples_are_shared_with_other_masks_until_the_pool_is_drawn_again():
+    ours = pool()
+    one, two, three = (ours.inputs(step).ids[:, :11] for step in (1, 2, 3))
+    assert ours.drawer.lengths == [[2, 9, 20], [9]]
+    shared = [one[0], one[1], two[0]]
+    assert {row.max() for row in shared} == {101}
+    assert len({tuple(row) for row in shared}) == 3
+    assert three.max() == 103
+
+
+def test_a_restored_pool_draws_nothing_again():
+    first, second = pool(), pool()
+    first.inputs(1)
+    second.restore(first.state())
+    assert second.inputs(2).ids.tolist() == first.inputs(2).ids.tolist()
+    assert second.drawer.lengths == []
