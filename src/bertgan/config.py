@@ -28,7 +28,7 @@ from pydantic import (
 from bertgan.domain.plans import ORDERS
 from bertgan.errors import BertganError
 
-PRESETS = ("tiny", "quick", "thesis", "finetune")
+PRESETS = ("tiny", "quick", "thesis", "finetune", "recommended")
 _MOST_IN_TRAINING = 5_000_000
 
 Count = Annotated[int, Field(ge=1, le=10**9)]

@@ -91,7 +91,7 @@ class Experiment:
 
     @classmethod
     def from_preset(cls, name: str = "quick", /, **settings: Any) -> Self:
-        """The preset ``tiny``, ``quick``, ``thesis`` or ``finetune``, with any changes."""
+        """``tiny``, ``quick``, ``thesis``, ``finetune`` or ``recommended``, with any changes."""
         return cls(**flatten(preset(name)) | flatten(settings))
 
     @classmethod

@@ -11,13 +11,14 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from bertgan.cli.reading import account
+from bertgan.config import PRESETS
 from bertgan.errors import BertganError
 from bertgan.experiment import Experiment
 from bertgan.storage.rows import Reading
 from bertgan.storage.texts import STDIN, read
 
 Source = Annotated[
-    str, Argument(metavar="[PRESET|FILE.toml]", help="tiny, quick, thesis, finetune, or a file.")
+    str, Argument(metavar="[PRESET|FILE.toml]", help=f"{', '.join(PRESETS)}, or a file.")
 ]
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")

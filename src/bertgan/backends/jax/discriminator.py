@@ -123,7 +123,7 @@ class JaxDiscriminator:
         packed, model, outputs = Packed(batch, self._learner.device), self._learner.model, []
         keys = [dropout_key(dropout, side, index) for index in range(len(packed.chunks))]
         peers: Sequence[_Peers] = [None] * len(keys)
-        if model.minibatch:
+        if model.minibatch and total.minibatch:
             own = self._outputs(packed, keys)
             (of_layer, of_states), added = _layer_gradient(model.minibatch, own[1], own[0], label)
             total.minibatch = add(total.minibatch, of_layer)
