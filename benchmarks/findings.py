@@ -107,7 +107,8 @@ def table(header, rows):
 def gain(draws, curve):
     """Mean BLEU above a straight line fitted to the curve's, at the same Self-BLEU.
 
-    >>> gain(np.array([[5.0, 7.0, 2.0]]), [np.array([[1.0, 1, 1]]), np.array([[5.0, 5, 3]])]).round()
+    >>> curve = np.array([[[1.0, 1, 1]], [[5, 5, 3]]])
+    >>> gain(np.array([[5, 7, 2]]), curve).round()
     array([3.])
     """
     lines = [np.polyfit(each[:, 2], each[:, :2].mean(1), 1) for each in np.stack(curve, 1)]
