@@ -64,7 +64,8 @@ def read(path):
     store = RunFolder(path)
     config = Experiment.from_file(store.config).config
     metric = NgramMetric(Adapters(config).data.references())
-    arms = {"real": REAL, "before": UNTRAINED, "after": config.training.estimator}
+    after = config.training.estimator if config.training.generator.rate else UNTRAINED
+    arms = {"real": REAL, "before": UNTRAINED, "after": after}
     for stage, evaluation in store.evaluations().items():
         model, _, temperature = stage.partition("@")
         where = config.seed, float(temperature or config.sampling.temperature)
