@@ -89,8 +89,9 @@ class _Product(torch.autograd.Function):
 def _differentiable_product(*operands: Tensor) -> Tensor:
     if torch.is_autocast_enabled("cpu"):
         operands = tuple(x if x is None else x.bfloat16() for x in operands)
-        if not onednn_serves(operands[1]):
-            return linear(*operands)
+    # The weight may have been cast since its layer was sped up.
+    if not onednn_serves(operands[1]):
+        return linear(*operands)
     apply: Callable[..., Tensor] = _Product.apply
     return apply(*operands)
 
