@@ -58,3 +58,12 @@ def test_training_in_bfloat16_is_near_float32_and_keeps_float32_weights(backend,
 
     for exact, rough in zip(changes(backend), changes(coarse), strict=True):
         assert 1e-4 < np.linalg.norm(rough - exact) / np.linalg.norm(exact) < 0.15
+
+
+def test_a_discriminator_that_has_taken_no_step_can_be_saved_and_restored(backend, toy_bert):
+    """A first batch may hold nothing but giveaways."""
+    first, second = (backend.discriminator(toy_bert, head) for head in (HEAD, -HEAD))
+    second.restore(first.state())
+    for each in first, second:
+        each.step(REAL, FAKE, (1, 0), descent(1e9))
+    np.testing.assert_equal(second.state(), first.state())

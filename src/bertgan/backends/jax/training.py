@@ -29,15 +29,13 @@ class Learner(Generic[Model]):
 
     def step(self, gradient: Model, update: Update) -> float:
         """Clip and step, in place. Returns the gradient's norm before clipping."""
-        if self._state is None:
-            self._state = jax.device_put(_start(self.model), self.device)
         gradient, norm = clip(gradient, update.clip)
         settings = jax.tree.map(np.float32, asdict(update))
-        self.model, self._state = _adamw(self.model, self._state, gradient, settings)
+        self.model, self._state = _adamw(self.model, self._started(), gradient, settings)
         return float(norm)
 
     def state(self) -> dict[str, Floats]:
-        adam = self._state[0]
+        adam = self._started()[0]
         return {"count": np.asarray(adam.count)} | {
             key: np.asarray(param.get_value()) for key, param in self._params(adam).items()
         }
@@ -48,6 +46,12 @@ class Learner(Generic[Model]):
         for key, param in self._params(adam).items():
             param.set_value(put(state[key]))
         self._state = adam._replace(count=put(state["count"])), *rest
+
+    def _started(self) -> Any:
+        """AdamW's state, which takes no memory until it is needed."""
+        if self._state is None:
+            self._state = jax.device_put(_start(self.model), self.device)
+        return self._state
 
     def _params(self, adam: optax.ScaleByAdamState) -> dict[str, nnx.Param[jax.Array]]:
         return {
