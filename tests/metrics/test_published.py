@@ -25,7 +25,7 @@ def test_score_gives_the_authors_ngram_figures(bertgan, data_dir, trial, stage):
 
 
 def test_the_thesiss_batches_span_as_many_lengths_as_the_authors(data_dir, bert_tiny):
-    selection = Adapters(Experiment.from_preset("thesis", model=bert_tiny).config).selection
+    selection = Adapters(Experiment.from_preset("thesis", model=bert_tiny).config).data.selection
     spans = []
     for seed in range(21):
         split = split_by_length(selection, Stream(seed), 32, 36, 4)

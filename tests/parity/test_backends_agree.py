@@ -102,7 +102,7 @@ def test_perplexities(name):
     stock = AutoTokenizer.from_pretrained(judge.folder)(TEXTS)["input_ids"]
     assert CausalTokens(judge.folder, judge.config).encode(TEXTS) == stock
     first, second = (
-        np.exp(adapters(b, scoring={"judge": name}).metrics(silent)[-1].log_perplexities(TEXTS))
+        np.exp(adapters(b, scoring={"judge": name}).metrics(silent, {})[-1].log_perplexities(TEXTS))
         for b in BACKENDS
     )
     print(f"{name}: perplexities within {np.abs(second / first - 1).max():.1e}")
@@ -129,7 +129,7 @@ def trained(tmp_path_factory):
         before, after = (RunFolder(folder / name, wiring.tokenizer) for name in ("before", "after"))
         with before.locked(), after.locked():
             before.save_models(gan.generator, gan.discriminator)
-            split = split_by_length(wiring.selection, Stream(0), 8, 10, 0)
+            split = split_by_length(wiring.data.selection, Stream(0), 8, 10, 0)
             records = list(gan.train(split, silent))
             after.save_models(gan.generator, gan.discriminator)
         runs[backend] = records, folder

@@ -86,7 +86,7 @@ def test_the_errors_of_a_mean_are_the_textbooks():
 
 
 def test_errors_within_a_trial_predict_the_spread_between_the_authors_trials(thesis):
-    [ngrams] = Adapters(Experiment(scoring={"judge": "none"}).config).metrics(None)
+    [ngrams] = Adapters(Experiment(scoring={"judge": "none"}).config).trial_metrics(None)
     errors = jackknife(ngrams, read_texts(thesis / "trial-1/before.txt"))
     spreads = {name: published.score({}, "before", name) for name in errors}
     ratios = [errors[name] / figure.sd for name, figure in spreads.items() if figure]
