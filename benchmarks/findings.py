@@ -25,7 +25,10 @@ NGRAMS = {
     "bleu/wiki103": "BLEU, WikiText",
     "self_bleu": "Self-BLEU",
 }
+#: A few hundred samples share a handful of 4-grams, so curves and gains are taken at order 2.
+BIGRAMS = ["BLEU-2", "Self-BLEU-2"]
 OTHERS = {"perplexity_geometric": "Perplexity", "copied8": "Copied 8-grams, %"}
+COLUMNS = [*NGRAMS.values(), *BIGRAMS, *OTHERS.values()]
 REAL, UNTRAINED = "Real text", "Untrained"
 STYLES = {
     REAL: ("black", "*"),
@@ -48,7 +51,7 @@ class Set:
     temperature: float
     scores: dict[str, float]
     errors: dict[str, float]
-    #: ``[1 + HALVES, NGRAMS]``: the whole set's scores, and then each half's.
+    #: ``[1 + HALVES, NGRAMS + BIGRAMS]``: the whole set's scores, and then each half's.
     draws: np.ndarray
 
 
@@ -59,19 +62,31 @@ def halves(count):
     return [np.arange(count), *(random.permutation(count)[: count // 2] for _ in range(HALVES))]
 
 
+def resampled(samples, references):
+    """A set's draws. BLEU-2 is the mean over the two corpora."""
+    metrics = NgramMetric(references), NgramMetric(references, bleu_order=2)
+    for half in halves(len(samples)):
+        usual, (*bleu, self_bleu) = (
+            list(map(metric.measure(samples[half]).values.get, NGRAMS)) for metric in metrics
+        )
+        yield [*usual, np.mean(bleu), self_bleu]
+
+
 def read(path):
     """A run's sets. Real text has no seed or temperature, and 0 stands for both."""
     store = RunFolder(path)
     config = Experiment.from_file(store.config).config
-    metric = NgramMetric(Adapters(config).data.references())
+    adapters = Adapters(config)
+    references = adapters.data.references()
+    # The folders that we keep leave out the corpora's sentences.
+    real = list(map(adapters.tokenizer.decode, adapters.data.real))
     after = config.training.estimator if config.training.generator.rate else UNTRAINED
     arms = {"real": REAL, "before": UNTRAINED, "after": after}
     for stage, evaluation in store.evaluations().items():
         model, _, temperature = stage.partition("@")
         where = config.seed, float(temperature or config.sampling.temperature)
-        samples = np.array(store.samples(stage), object)
-        found = (metric.measure(samples[half]).values for half in halves(len(samples)))
-        draws = np.array([[values[name] for name in NGRAMS] for values in found])
+        samples = np.array(real if model == "real" else store.samples(stage), object)
+        draws = np.array([*resampled(samples, references)])
         errors = store.errors()[stage]
         yield Set(
             arms[model], *((0, 0) if model == "real" else where), evaluation.scores, errors, draws
@@ -88,15 +103,15 @@ def cell(draws, sign=""):
     >>> cell(np.array([-2.0, 1.0, 2.0, 3.0]), "+")
     '−2.0 ± 2.0'
     """
-    return f"{draws[0]:{sign}.1f} ± {margin(draws):.1f}".replace("-", "−")
+    return f"{draws[0]:{sign}.1f} ± {margin(draws):.1f}".replace("-", "−") if draws.any() else "0"
 
 
-def cells(each):
+def cells(each, ngrams=None):
     perplexity, copied = ((each.scores[name], Z * each.errors[name]) for name in OTHERS)
     return [
-        *map(cell, each.draws.T),
+        *map(cell, each.draws.T[:ngrams]),
         "{:.0f} ± {:.0f}".format(*perplexity),
-        "{:.2f} ± {:.2f}".format(*copied),
+        "{:.2f} ± {:.2f}".format(*copied) if any(copied) else "0",
     ]
 
 
@@ -106,27 +121,23 @@ def table(header, rows):
 
 
 def gain(draws, curve):
-    """Mean BLEU above a straight line fitted to the curve's, at the same Self-BLEU.
+    """BLEU-2 above the straight line fitted to the curve's, at the same Self-BLEU-2.
 
-    >>> curve = np.array([[[1.0, 1, 1]], [[5, 5, 3]]])
-    >>> gain(np.array([[5, 7, 2]]), curve).round()
+    >>> gain(np.array([[6, 2]]), np.array([[[1.0, 1]], [[5, 3]]])).round()
     array([3.])
     """
-    lines = [np.polyfit(each[:, 2], each[:, :2].mean(1), 1) for each in np.stack(curve, 1)]
+    lines = [np.polyfit(each[:, -1], each[:, -2], 1) for each in np.stack(curve, 1)]
     slopes, intercepts = np.transpose(lines)
-    return draws[:, :2].mean(1) - slopes * draws[:, 2] - intercepts
+    return draws[:, -2] - slopes * draws[:, -1] - intercepts
 
 
 def arms_table(sets):
-    def row(each):
-        where = [str(each.seed), str(each.temperature)] if each.arm != REAL else ["", ""]
-        return [
-            each.arm if each.arm in (REAL, UNTRAINED) else f"`{each.arm}`",
-            *where,
-            *cells(each),
-        ]
+    def name(each):
+        if each.arm == UNTRAINED:
+            return f"{UNTRAINED}, T = {each.temperature}"
+        return REAL if each.arm == REAL else f"`{each.arm}`, seed {each.seed}"
 
-    return table(["Arm", "Seed", "T", *NGRAMS.values(), *OTHERS.values()], map(row, sets))
+    return table(["Arm", *COLUMNS], ([name(each), *cells(each)] for each in sets))
 
 
 def contrasts_table(sets):
@@ -135,40 +146,42 @@ def contrasts_table(sets):
     arms = {}
     for each in sets:
         if each.temperature == 1:
-            with_gain = np.column_stack([each.draws, gain(each.draws, curve)])
-            arms.setdefault(each.arm, {})[each.seed] = with_gain
-    untrained = arms.pop(UNTRAINED)
-    rows = []
-    for arm, seeds in arms.items():
-        mean = np.mean(list(seeds.values()), 0)
-        gaps = mean[:, :3] - np.mean(list(untrained.values()), 0)[:, :3]
-        rows.append((f"`{arm}` − untrained", len(seeds), np.column_stack([gaps, mean[:, 3]])))
+            scores = each.draws[:, :2].mean(1), each.draws[:, -2:], gain(each.draws, curve)
+            arms.setdefault(each.arm, {})[each.seed] = np.column_stack(scores)
+    # The gain is already a distance from the untrained model.
+    [untrained] = (scores * [1, 1, 1, 0] for scores in arms.pop(UNTRAINED).values())
+    gaps = {
+        f"`{arm}` − untrained": [scores - untrained for scores in seeds.values()]
+        for arm, seeds in arms.items()
+    }
     for one, other in CONTRASTS:
-        gaps = [arms[one][seed] - arms[other][seed] for seed in arms[one].keys() & arms[other]]
-        rows.append((f"`{one}` − `{other}`", len(gaps), np.mean(gaps, 0)))
+        shared = arms[one].keys() & arms[other]
+        gaps[f"`{one}` − `{other}`"] = [arms[one][seed] - arms[other][seed] for seed in shared]
     return table(
-        ["Difference", "Seeds", *NGRAMS.values(), "Gain over cooling"],
-        ([name, str(seeds), *(cell(c, "+") for c in gaps.T)] for name, seeds, gaps in rows),
+        ["Difference", "Seeds", "BLEU", *BIGRAMS, "Gain over cooling"],
+        (
+            [name, str(len(seeds)), *(cell(column, "+") for column in np.mean(seeds, 0).T)]
+            for name, seeds in gaps.items()
+        ),
     )
 
 
 def chart(sets):
-    figure = Figure(figsize=(8, 4.2))
-    for column, axes in enumerate(figure.subplots(1, 2)):
-        for arm, seed in dict.fromkeys((each.arm, each.seed) for each in sets):
-            curve = [each for each in sets if (each.arm, each.seed) == (arm, seed)]
-            points = np.array([each.draws[0] for each in curve])[:, [2, column]]
-            spreads = np.array([margin(each.draws) for each in curve])[:, [2, column]]
-            colour, marker = STYLES[arm]
-            axes.errorbar(*points.T, *spreads.T[::-1], "none", ecolor=colour, alpha=0.2)
-            line, size = "-" if len(curve) > 1 else "", 12 if arm == REAL else 6
-            axes.plot(*points.T, color=colour, marker=marker, ls=line, ms=size, label=arm)
-            for each, point in zip(curve, points, strict=True) if line else ():
-                offset = {"xytext": (5, -10), "textcoords": "offset points"}
-                axes.annotate(each.temperature, point, color=colour, size=8, **offset)
-        axes.set(xlabel="Self-BLEU (lower is more varied)", ylabel=list(NGRAMS.values())[column])
-    keys = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
-    figure.legend(keys.values(), keys, loc="outside upper center", ncols=4)
+    figure = Figure(figsize=(8, 5))
+    axes = figure.subplots()
+    for arm in dict.fromkeys(each.arm for each in sets):
+        own = [each for each in sets if each.arm == arm]
+        points = np.array([each.draws[0] for each in own])[:, [-1, -2]]
+        spreads = np.array([margin(each.draws) for each in own])[:, [-1, -2]]
+        colour, marker = STYLES[arm]
+        axes.errorbar(*points.T, *spreads.T[::-1], "none", ecolor=colour, alpha=0.25)
+        line, size = "-" if arm == UNTRAINED else "", 13 if arm == REAL else 7
+        axes.plot(*points.T, color=colour, marker=marker, ls=line, ms=size, label=arm)
+        for each, point in zip(own, points, strict=True) if line else ():
+            offset = {"xytext": (6, -12), "textcoords": "offset points"}
+            axes.annotate(f"T = {each.temperature}", point, color=colour, **offset)
+    axes.set(xlabel="Self-BLEU-2 (lower is more varied)", ylabel="BLEU-2 (higher is better)")
+    axes.legend()
     return figure
 
 
@@ -182,10 +195,10 @@ def compare(studies):
 
 def against_real(run):
     real, *samples = read(run)
-    rows = [[REAL, *cells(real)]]
+    rows = [[REAL, *cells(real, len(NGRAMS))]]
     for each in samples:
         shares = (100 * each.scores[name] / real.scores[name] for name in (*NGRAMS, *OTHERS))
-        rows.append(["Samples", *cells(each)])
+        rows.append(["Samples", *cells(each, len(NGRAMS))])
         rows.append(["As a share of real text's", *(f"{share:.0f}%" for share in shares)])
     rows.append(["Target", "≥ 90%", "≥ 90%", "≤ 100%", "≤ 100%", "≤ 100%"])
     publish("recommended", table(["", *NGRAMS.values(), *OTHERS.values()], rows))
