@@ -194,13 +194,14 @@ def compare(studies):
 
 
 def against_real(run):
-    real, *samples = read(run)
-    rows = [[REAL, *cells(real, len(NGRAMS))]]
-    for each in samples:
-        shares = (100 * each.scores[name] / real.scores[name] for name in (*NGRAMS, *OTHERS))
-        rows.append(["Samples", *cells(each, len(NGRAMS))])
-        rows.append(["As a share of real text's", *(f"{share:.0f}%" for share in shares)])
-    rows.append(["Target", "≥ 90%", "≥ 90%", "≤ 100%", "≤ 100%", "≤ 100%"])
+    real, *_, after = read(run)
+    shares = (100 * after.scores[name] / real.scores[name] for name in (*NGRAMS, *OTHERS))
+    rows = [
+        [REAL, *cells(real, len(NGRAMS))],
+        ["Samples", *cells(after, len(NGRAMS))],
+        ["As a share of real text's", *(f"{share:.0f}%" for share in shares)],
+        ["Target", "≥ 90%", "≥ 90%", "≤ 100%", "≤ 100%", "≤ 100%"],
+    ]
     publish("recommended", table(["", *NGRAMS.values(), *OTHERS.values()], rows))
 
 
