@@ -6,9 +6,13 @@ from pathlib import Path
 import jax
 import platformdirs
 
+from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.causal import JaxCausalModel
 from bertgan.backends.jax.discriminator import JaxDiscriminator
 from bertgan.backends.jax.generator import JaxGenerator
+from bertgan.backends.jax.loading import load
+from bertgan.backends.jax.memory import free_memory, reports_memory, total_memory
+from bertgan.backends.jax.sampler import JaxSampler
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
 
@@ -31,12 +35,10 @@ class JaxBackend:
                 'the device cpu, or install the CUDA build: pip install "jax[cuda13]".'
             )
         self._device = gpus[int(index or 0)] if kind == "cuda" else jax.devices("cpu")[0]
-        self.device, self.gpu_memory, best = device, 0, "float32"
+        self.device, self.gpu_memory, best = device, total_memory(self._device), "float32"
         if kind == "cuda":
             gpu = self._device
             self.device = f"{device} ({gpu.device_kind})"
-            # JAX's "platform" allocator keeps no statistics.
-            self.gpu_memory = (gpu.memory_stats() or {}).get("bytes_limit", 8 * 2**30)
             best = "bfloat16" if float(gpu.compute_capability) >= 8 else "float32"
         self.precision = best if precision == "auto" else precision
         if jax.config.values["jax_compilation_cache_dir"] is None:
@@ -44,14 +46,25 @@ class JaxBackend:
             jax.config.update("jax_compilation_cache_dir", str(cache))
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 
+    def free_memory(self) -> int:
+        return free_memory(self._device)
+
+    @reports_memory
+    def sampler(self, folder: Path) -> JaxSampler:
+        model = load(MaskedLM, folder, self._device)
+        return JaxSampler(lambda: model, self._device, self.precision)
+
+    @reports_memory
     def generator(self, folder: Path) -> JaxGenerator:
         return JaxGenerator(folder, self._device, self.precision, self._training)
 
+    @reports_memory
     def discriminator(
         self, folder: Path, head: Floats | None, minibatch: Mapping[str, Floats] | None = None
     ) -> JaxDiscriminator:
         return JaxDiscriminator(folder, self._device, head, minibatch, self._training)
 
+    @reports_memory
     def causal(self, folder: Path) -> JaxCausalModel:
         return JaxCausalModel(folder, self._device)
 

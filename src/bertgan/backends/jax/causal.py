@@ -10,6 +10,7 @@ from jax import Array
 
 from bertgan.backends.jax.gpt import Cache, CausalLM
 from bertgan.backends.jax.loading import load
+from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.backends.jax.sampler import draw
 from bertgan.ports import Batch, Floats, Ints, Keys
@@ -23,9 +24,11 @@ class JaxCausalModel:
     def __init__(self, folder: Path, device: jax.Device) -> None:
         self._model, self._device = load(CausalLM, folder, device), device
 
+    @reports_memory
     def sample(self, start: int, keys: Keys, top_k: int, temperature: float) -> Ints:
         return np.asarray(_sample(self._model, start, keys, temperature, top_k=top_k))
 
+    @reports_memory
     def log_probs(self, batch: Batch) -> Floats:
         packed = Packed(batch, self._device)
         outputs = [_log_probs(self._model, chunk) for chunk in packed.chunks]

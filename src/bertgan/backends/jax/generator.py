@@ -15,6 +15,7 @@ from bertgan.backends import weights
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load, save
+from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.backends.jax.sampler import JaxSampler
 from bertgan.backends.jax.training import Learner, add, at_precision, dropout_key
@@ -39,6 +40,7 @@ class JaxGenerator:
         self._config = weights.generator_config(weights.read_config(folder))
         self._precision, self._training = precision, training
 
+    @reports_memory
     def propose(
         self,
         batch: Batch,
@@ -60,6 +62,7 @@ class JaxGenerator:
         candidates, log_probs = (packed.collect(x, sites) for x in zip(*outputs, strict=True))
         return Proposal(candidates, log_probs, _Handle(packed, sites, candidates, dropout))
 
+    @reports_memory
     def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
         model, total = self._learner.model, self._learner.zero_gradient()
         for handle, gradient in cast(Sequence[tuple[_Handle, Floats]], gradients):
@@ -73,14 +76,18 @@ class JaxGenerator:
         return self._learner.step(total, update)
 
     def sampler(self) -> JaxSampler:
-        return JaxSampler(self._learner, self._precision)
+        learner = self._learner
+        return JaxSampler(lambda: learner.model, learner.device, self._precision)
 
+    @reports_memory
     def state(self) -> dict[str, Floats]:
         return self._learner.state()
 
+    @reports_memory
     def restore(self, state: Mapping[str, Floats]) -> None:
         self._learner.restore(state)
 
+    @reports_memory
     def save(self, folder: Path) -> None:
         save(self._learner.model, self._config, folder)
 

@@ -1,5 +1,6 @@
 """The Sampler port."""
 
+from collections.abc import Callable
 from functools import partial
 
 import jax
@@ -9,7 +10,8 @@ from jax import Array
 
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.layers import Dropout
-from bertgan.backends.jax.training import Learner, at_precision
+from bertgan.backends.jax.memory import reports_memory
+from bertgan.backends.jax.training import at_precision
 from bertgan.domain.noise import gumbel
 from bertgan.ports import Chains, Plan
 
@@ -28,22 +30,23 @@ def draw(logits: Array, keys: Array, temperature: Array | float, top_k: int | No
 
 
 class JaxSampler:
-    """Samples from a learner's current weights."""
+    """Samples from whichever weights ``model`` gives at the time."""
 
-    def __init__(self, learner: Learner[MaskedLM], precision: str) -> None:
-        self._learner, self._precision = learner, precision
+    def __init__(self, model: Callable[[], MaskedLM], device: jax.Device, precision: str) -> None:
+        self._model, self._device, self._precision = model, device, precision
 
+    @reports_memory
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         width = chains.ids.shape[1]
         present = np.arange(width) < plan.start.lengths[:, None]
         start = chains.ids.astype(np.int32), chains.log_probs.astype(np.float32)
-        state = jax.device_put(start, self._learner.device)
+        state = jax.device_put(start, self._device)
         for phase in plan.between(first, stop):
             # Site −1 becomes one past the end, where a write is dropped.
             sites = (phase.sites % (width + 1)).astype(np.int32)
             temperatures = phase.temperatures.astype(np.float32)
             state = _run_phase(
-                self._learner.model,
+                self._model(),
                 state,
                 (sites.swapaxes(0, 1), phase.keys.swapaxes(0, 1), temperatures),
                 present,

@@ -24,7 +24,7 @@ class Learner(Generic[Model]):
         self._state: Any = None
 
     def zero_gradient(self) -> Model:
-        zeros: Model = jax.device_put(_zeros(self.model), self.device)
+        zeros: Model = _zeros(self.model)
         return zeros
 
     def step(self, gradient: Model, update: Update) -> float:
@@ -42,7 +42,7 @@ class Learner(Generic[Model]):
 
     def restore(self, state: Mapping[str, Floats]) -> None:
         put = partial(jax.device_put, device=self.device, may_alias=False)
-        adam, *rest = jax.device_put(_start(self.model), self.device)
+        adam, *rest = _start(self.model)
         for key, param in self._params(adam).items():
             param.set_value(put(state[key]))
         self._state = adam._replace(count=put(state["count"])), *rest
@@ -50,7 +50,7 @@ class Learner(Generic[Model]):
     def _started(self) -> Any:
         """AdamW's state, which takes no memory until it is needed."""
         if self._state is None:
-            self._state = jax.device_put(_start(self.model), self.device)
+            self._state = _start(self.model)
         return self._state
 
     def _params(self, adam: optax.ScaleByAdamState) -> dict[str, nnx.Param[jax.Array]]:
@@ -83,12 +83,13 @@ def clip(gradient: Model, limit: float) -> tuple[Model, jax.Array]:
     return optax.tree.scale(jnp.minimum(1, limit / norm), gradient), norm
 
 
-@jax.jit
+# These two read only shapes. Were the model dropped as unused, they would run on device 0.
+@partial(jax.jit, keep_unused=True)
 def _zeros(model: Model) -> Any:
     return optax.tree.zeros_like(model)
 
 
-@jax.jit
+@partial(jax.jit, keep_unused=True)
 def _start(model: Model) -> Any:
     return optax.adamw(0.0).init(model)
 

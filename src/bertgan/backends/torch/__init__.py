@@ -4,10 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import torch
+from transformers import AutoModelForMaskedLM
 
+from bertgan.backends.torch.bert import site_model
 from bertgan.backends.torch.causal import TorchCausalModel
 from bertgan.backends.torch.discriminator import TorchDiscriminator
 from bertgan.backends.torch.generator import TorchGenerator
+from bertgan.backends.torch.loading import load
+from bertgan.backends.torch.memory import free_memory, reports_memory
+from bertgan.backends.torch.sampler import TorchSampler
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
 
@@ -37,13 +42,25 @@ class TorchBackend:
             best = "bfloat16" if gpu.major >= 8 else "float32"  # Ampere brought bfloat16
         self.precision = best if precision == "auto" else precision
 
+    @reports_memory
+    def free_memory(self) -> int:
+        return free_memory(self._device)
+
+    @reports_memory
+    def sampler(self, folder: Path) -> TorchSampler:
+        model = load(AutoModelForMaskedLM, folder, self._device)
+        return TorchSampler(site_model(model, getattr(torch, self.precision)))
+
+    @reports_memory
     def generator(self, folder: Path) -> TorchGenerator:
         return TorchGenerator(folder, self._device, getattr(torch, self.precision), self._training)
 
+    @reports_memory
     def discriminator(
         self, folder: Path, head: Floats | None, minibatch: Mapping[str, Floats] | None = None
     ) -> TorchDiscriminator:
         return TorchDiscriminator(folder, self._device, head, minibatch, self._training)
 
+    @reports_memory
     def causal(self, folder: Path) -> TorchCausalModel:
         return TorchCausalModel(folder, self._device)

@@ -11,6 +11,7 @@ from transformers import AutoModelForCausalLM
 
 from bertgan.backends.torch.bert import split_heads
 from bertgan.backends.torch.loading import load, to_device
+from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.step import draw
 from bertgan.errors import BertganError
 from bertgan.ports import Batch, Floats, Ints, Keys
@@ -29,6 +30,7 @@ class TorchCausalModel:
                 "a causal model, such as openai-community/gpt2."
             )
 
+    @reports_memory
     @torch.inference_mode()
     def sample(self, start: int, keys: Keys, top_k: int, temperature: float) -> Ints:
         model = self._model
@@ -39,6 +41,7 @@ class TorchCausalModel:
             tokens.append(draw(logits[:, -1], key, temperature, top_k))
         return torch.stack(tokens[1:], 1).cpu().numpy()
 
+    @reports_memory
     @torch.inference_mode()
     def log_probs(self, batch: Batch) -> Floats:
         logits = self._logits(batch)[:, :-1]

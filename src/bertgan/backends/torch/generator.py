@@ -1,6 +1,7 @@
 """The Generator port."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -10,9 +11,10 @@ from transformers import AutoModelForMaskedLM
 
 from bertgan.backends import weights
 from bertgan.backends.families import family_of
-from bertgan.backends.torch.bert import at_sites, head_layers
+from bertgan.backends.torch.bert import at_sites, head_layers, site_model
 from bertgan.backends.torch.loading import load, save, to_device
-from bertgan.backends.torch.sampler import TorchSampler
+from bertgan.backends.torch.memory import reports_memory
+from bertgan.backends.torch.sampler import FollowingSampler
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
 from bertgan.ports import Batch, Floats, Ints, Proposal, Update
 
@@ -28,6 +30,7 @@ class TorchGenerator:
         self._precision, self._training = precision, training
         self._optimiser = Optimiser(dict(self._model.named_parameters()))
 
+    @reports_memory
     def propose(
         self,
         batch: Batch,
@@ -46,6 +49,7 @@ class TorchGenerator:
         log_probs = logits.log_softmax(-1).gather(-1, candidates)
         return Proposal(candidates.cpu().numpy(), log_probs.detach().cpu().numpy(), log_probs)
 
+    @reports_memory
     def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
         torch.autograd.backward(
             [cast(Tensor, handle) for handle, _ in gradients],
@@ -53,15 +57,20 @@ class TorchGenerator:
         )
         return self._optimiser.step(update)
 
-    def sampler(self) -> TorchSampler:
-        return TorchSampler(self._model, lambda: self._optimiser.version, self._precision)
+    @reports_memory
+    def sampler(self) -> FollowingSampler:
+        copy = partial(site_model, self._model, self._precision)
+        return FollowingSampler(copy, lambda: self._optimiser.version)
 
+    @reports_memory
     def state(self) -> dict[str, Floats]:
         return self._optimiser.state()
 
+    @reports_memory
     def restore(self, state: Mapping[str, Floats]) -> None:
         self._optimiser.restore(state)
 
+    @reports_memory
     def save(self, folder: Path) -> None:
         save(self._model, self._config, weights.generator_config, folder)
 

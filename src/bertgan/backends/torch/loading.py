@@ -2,18 +2,22 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from safetensors import SafetensorError
 from torch import Tensor
+from transformers.integrations import hub_kernels
 from transformers.utils import logging
 
 from bertgan.backends import weights
 from bertgan.backends.families import family_of
 from bertgan.backends.torch.products import speed_up
+from bertgan.backends.torch.threads import PROCESS_STATE
+from bertgan.errors import BertganError
 from bertgan.ports import Batch, Floats
 
 
@@ -22,17 +26,28 @@ def load(
 ) -> Any:
     """A float32 model without dropout, or an error that names the weights that it lacks."""
     stored = weights.read_config(folder)
+    if stored.get("quantization_config"):
+        raise BertganError(
+            f"The model in {folder} is quantised, and would download code to run, which bertgan "
+            "never does. Use the checkpoint that it was made from."
+        )
+    # Any other value that config.json gives these may stand for a kernel on the Hub.
+    built_in = {
+        key: "eager" if stored.get(key) == "eager" else None
+        for key in ("attn_implementation", "experts_implementation")
+    }
     try:
-        with _quiet(), torch.random.fork_rng(devices=[]):
+        with PROCESS_STATE, _quiet(), _no_hub_kernels(), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0 if head is None else zlib.crc32(head.tobytes()))
             model, report = kind.from_pretrained(
                 folder,
                 dtype=torch.float32,
                 use_safetensors=True,
                 trust_remote_code=False,
+                use_kernels=False,
                 output_loading_info=True,
                 ignore_mismatched_sizes=True,
-                **config,
+                **built_in | config,
             )
     except (OSError, ValueError, SafetensorError) as error:
         raise weights.unreadable(folder, error) from error
@@ -57,7 +72,7 @@ def save(
 ) -> None:
     if not family_of(config):
         try:
-            with _quiet():
+            with PROCESS_STATE, _quiet():
                 model.save_pretrained(folder)
         except SafetensorError as error:  # how safetensors reports a full disk
             raise OSError(str(error)) from error
@@ -73,6 +88,12 @@ def to_device(batch: Batch, device: torch.device) -> tuple[Tensor, Tensor | None
         return ids, None
     lengths = torch.tensor(batch.lengths, device=device)
     return ids, torch.arange(ids.shape[1], device=device) < lengths[:, None]
+
+
+def _no_hub_kernels() -> AbstractContextManager[object]:
+    """YOSO, MRA and RWKV fetch a kernel despite ``use_kernels``, and do without if refused."""
+    refusal = OSError("it asks for a kernel from the Hub, which bertgan never fetches.")
+    return patch.object(hub_kernels, "get_kernel", side_effect=refusal)
 
 
 @contextmanager

@@ -14,6 +14,8 @@ from torch.nn.functional import gelu, linear
 from transformers.pytorch_utils import Conv1D
 
 _onednn = torch.ops.mkldnn
+# They are private to PyTorch. Without them, products go to its public functions.
+_OPERATORS = ("_linear_pointwise", "_reorder_linear_weight", "_is_mkldnn_bf16_supported")
 # oneDNN lays a weight out for inputs of about this many rows. Any other number works too.
 _ROWS = 512
 
@@ -22,6 +24,8 @@ def onednn_serves(weight: Tensor) -> bool:
     """Whether oneDNN is the library to multiply by this weight with."""
     x86 = platform.machine().lower() in ("x86_64", "amd64")
     if not (weight.is_cpu and x86 and torch.backends.mkldnn.is_available()):
+        return False
+    if not all(hasattr(_onednn, name) for name in _OPERATORS):
         return False
     return weight.dtype == torch.float32 or bool(_onednn._is_mkldnn_bf16_supported())
 

@@ -1,43 +1,36 @@
 """The Sampler port."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import torch
+from torch import nn
 from torch.nn.functional import pad
 
-from bertgan.backends.torch.bert import SiteBert, site_model
+from bertgan.backends.torch.bert import SiteBert
 from bertgan.backends.torch.compiled import Step, compiled_step
 from bertgan.backends.torch.loading import to_device
+from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.step import redraw
 from bertgan.backends.torch.threads import shares, side_by_side
 from bertgan.ports import Batch, Chains, Plan
 
 
 class TorchSampler:
-    """Samples from a copy of a model, which is refreshed whenever ``version`` has changed."""
+    """Samples from a frozen model."""
 
-    def __init__(self, source: Any, version: Callable[[], int], precision: torch.dtype) -> None:
-        self._source, self._version, self._precision = source, version, precision
-        self._model, self._copied = site_model(source, precision), version()
-        self._device: torch.device = source.device
+    def __init__(self, model: nn.Module) -> None:
+        self._model, weight = model, next(model.parameters())
+        self._device = weight.device
         # Float32 stays uncompiled, as the reference, and for GPUs that Triton does not serve.
-        fast = self._device.type == "cuda" and precision == torch.bfloat16
+        fast = self._device.type == "cuda" and weight.dtype == torch.bfloat16
         self._step: Step = compiled_step() if fast and isinstance(self._model, SiteBert) else redraw
 
+    @reports_memory
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
-        self._refresh()
         after = Chains(chains.ids.copy(), chains.log_probs.copy())
         parts = shares(len(chains.ids)) if self._device.type == "cpu" else [slice(None)]
         side_by_side([self._steps(plan, after, rows, first, stop) for rows in parts])
         return after
-
-    @torch.no_grad()
-    def _refresh(self) -> None:
-        """Copy the weights in place, where a recorded CUDA graph will find them."""
-        if self._copied != self._version():
-            self._model.load_state_dict(site_model(self._source, self._precision).state_dict())
-            self._copied = self._version()
 
     @torch.no_grad()
     def _steps(
@@ -73,3 +66,23 @@ class TorchSampler:
                 yield
         chains.ids[rows, :width] = ids[:, :width].cpu().numpy()
         chains.log_probs[rows, :width] = log_probs[:, :width].cpu().numpy()
+
+
+class FollowingSampler(TorchSampler):
+    """Samples from a copy of a model, which is refreshed whenever ``version`` has changed."""
+
+    def __init__(self, copy: Callable[[], nn.Module], version: Callable[[], int]) -> None:
+        super().__init__(copy())
+        self._copy, self._version, self._copied = copy, version, version()
+
+    def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
+        self._refresh()
+        return super().run(plan, chains, first, stop)
+
+    @reports_memory
+    @torch.no_grad()
+    def _refresh(self) -> None:
+        """Copy the weights in place, where a recorded CUDA graph will find them."""
+        if self._copied != self._version():
+            self._model.load_state_dict(self._copy().state_dict())
+            self._copied = self._version()

@@ -1,4 +1,4 @@
-"""A share of the samples for each CPU thread.
+"""A share of the samples for each CPU thread, and a lock for what threads cannot share.
 
 Left to itself, PyTorch splits every operator between its threads, which then wait for the slowest
 hundreds of times a step. Samples are independent, so threads that each take their own never wait.
@@ -7,9 +7,13 @@ hundreds of times a step. Samples are independent, so threads that each take the
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from threading import Event
+from threading import Event, RLock
 
 import torch
+
+#: Held by whatever uses state that the whole process shares: PyTorch's random generators, which
+#: dropout, loading and compiling all set, and the functions that transformers swaps while it loads.
+PROCESS_STATE = RLock()
 
 # With fewer samples than this, a thread spends its time reading weights and not multiplying.
 _FEWEST = 8

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
 from typing import Any
 
 import torch
 
+from bertgan.backends.torch.threads import PROCESS_STATE
 from bertgan.ports import Floats, Update
 
 
@@ -14,9 +16,12 @@ class Optimiser:
 
     def __init__(self, weights: Mapping[str, torch.nn.Parameter]) -> None:
         self._weights = weights
-        self._adam = torch.optim.AdamW(self._weights.values(), fused=True)
         #: Rises whenever the weights change.
         self.version = 0
+
+    @cached_property
+    def _adam(self) -> torch.optim.AdamW:
+        return torch.optim.AdamW(self._weights.values(), fused=True)
 
     def clip(self, update: Update) -> float:
         """Clip the gradient gathered so far, and return the norm that it had."""
@@ -69,7 +74,7 @@ def keyed_dropout(model: Any, key: int | None) -> Iterator[None]:
         yield
         return
     on_gpu = model.device.type == "cuda"
-    with torch.random.fork_rng(devices=[model.device] if on_gpu else []):
+    with PROCESS_STATE, torch.random.fork_rng(devices=[model.device] if on_gpu else []):
         source = torch.cuda.default_generators[model.device.index] if on_gpu else None
         (source or torch.default_generator).manual_seed(key)
         model.train()
