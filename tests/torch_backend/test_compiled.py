@@ -1,85 +1,154 @@
-"""What a CPU can prove of the step that a GPU replays."""
+"""What a CPU can prove of the step that a GPU compiles."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from torch._dynamo.testing import CompileCounterWithBackend
 
-from bertgan.backends.torch import TorchBackend, products
-from bertgan.backends.torch.compiled import compiled_step
-from bertgan.domain.batching import pad
-from bertgan.domain.noise import Stream
-from bertgan.domain.plans import ORDERS
-from bertgan.domain.sampling import run_plan
-from bertgan.ports import Update
-from tests.fakes import draws
+from bertgan.backends.torch import TorchBackend, compiled, products
+from bertgan.errors import OutOfMemory
+from bertgan.ports import Batch, Update
+from tests.hand_plans import plan_of, run
 from tests.toys import CLS, MASK, SEP
 
 
 @pytest.fixture
-def compiler(monkeypatch):
-    """Traces as for a GPU, whose products are PyTorch's own, and runs the graphs as they are."""
-    counter, compile_ = CompileCounterWithBackend("aot_eager"), torch.compile
+def as_on_a_gpu(monkeypatch, toy_bert):
+    """A generator, its plain sampler, and one that pads and compiles as a GPU's does."""
     monkeypatch.setattr(products, "onednn_serves", lambda weight: False)
-    monkeypatch.setattr(
-        torch, "compile", lambda f, mode, **how: compile_(f, backend=counter, **how)
-    )
-    yield counter
+    generator = TorchBackend("cpu", "float32").generator(toy_bert)
+    plain = generator.sampler()
+    monkeypatch.setattr(compiled, "compilable", lambda model: True)
+    monkeypatch.setattr(compiled, "COMPILER", compiled.Compiler())
+    yield SimpleNamespace(generator=generator, plain=plain, tuned=generator.sampler())
     torch.compiler.reset()
 
 
-def samplers(generator):
-    eager, compiled = generator.sampler(), generator.sampler()
-    compiled._step = compiled_step()
-    return eager, compiled
+@pytest.fixture
+def gpu(as_on_a_gpu, monkeypatch):
+    """The same, with a compiler that keeps its graphs and runs them as they are, or raises."""
+    gpu, compile_ = as_on_a_gpu, torch.compile
+    gpu.graphs, gpu.modes, gpu.error = [], [], None
+
+    def backend(graph, inputs):
+        gpu.graphs.append(graph)
+        if gpu.error:
+            raise gpu.error
+        return graph.forward
+
+    def stub(function, mode, **how):
+        gpu.modes.append(mode)
+        return compile_(function, backend=backend, **how)
+
+    monkeypatch.setattr(torch, "compile", stub)
+    return gpu
 
 
-def sample(sampler, order, lengths, steps=24, **settings):
-    samples, how = np.arange(len(lengths)), draws(steps, **{"top_k": 3} | settings)
-    plan = ORDERS[order].plan(Stream(0), samples, np.array(lengths), how)
-    return run_plan(sampler, plan, lambda share: None).ids.tolist()
+def warnings(caplog):
+    return [record.getMessage() for record in caplog.records if record.name == "bertgan"]
 
 
-@pytest.mark.parametrize("order", ["gibbs", "sweep"])
-def test_a_phase_is_one_graph_of_fixed_shapes_that_follows_training(compiler, toy_bert, order):
-    generator = TorchBackend("cpu", "bfloat16").generator(toy_bert)
-    eager, compiled = samplers(generator)
-    before = sample(compiled, order, [9, 6, 7])
-    assert before == sample(eager, order, [9, 6, 7])
-    assert sample(compiled, order, [6, 9, 8]) == sample(eager, order, [6, 9, 8])
-
-    addresses = [tensor.data_ptr() for tensor in compiled._model.state_dict().values()]
-    proposal = generator.propose(pad([[CLS, MASK, SEP]]), np.array([[1]]), 1)
-    generator.step([(proposal.handle, np.ones((1, 1, 1)))], Update(0.1, 1e-8, (0.9, 0.999), 0, 1))
-    assert (
-        before
-        != sample(compiled, order, [9, 6, 7])
-        == sample(generator.sampler(), order, [9, 6, 7])
-    )
-    assert addresses == [tensor.data_ptr() for tensor in compiled._model.state_dict().values()]
-
-    assert compiler.frame_count == 2
-    for graph in compiler.graphs:
-        values = [node.meta.get("example_value") for node in graph.graph.nodes]
-        # A value read back to the host, or a size that depends on one, would be symbolic.
-        assert not any(isinstance(v, torch.SymInt | torch.SymFloat | torch.SymBool) for v in values)
-        sizes = [size for v in values if isinstance(v, torch.Tensor) for size in v.shape]
-        assert {type(size) for size in sizes} == {int}
+def long_plan(lengths, **how):
+    return plan_of(lengths, steps=20_000, **how)
 
 
-def test_a_ninth_shape_still_compiles(compiler, toy_bert):
-    eager, compiled = samplers(TorchBackend("cpu", "bfloat16").generator(toy_bert))
-    for length in range(1, 10):
-        assert sample(compiled, "gibbs", [length], 1) == sample(eager, "gibbs", [length], 1)
-    assert compiler.frame_count == 9
+def test_small_jobs_compile_nothing_and_padding_changes_no_token(gpu):
+    first_command = plan_of([14, 9, 16], steps=25, sites=5, top_ks=(None, 3))
+    fills = [plan_of([3 + n % 14], steps=1 + n % 4, sites=1 + n % 3) for n in range(60)]
+    for plan in first_command, *fills:
+        assert run(gpu.tuned, plan) == run(gpu.plain, plan)
+    assert not gpu.graphs
 
 
+@pytest.mark.slow
+def test_a_thousand_samples_of_500_steps_compile_at_once_with_no_mask_or_cuda_graph(gpu):
+    plan = plan_of([16] * 1000, steps=250, top_ks=(None, 3))
+    assert run(gpu.tuned, plan, 0, 1) == run(gpu.plain, plan, 0, 1)
+    assert (len(gpu.graphs), gpu.modes) == (1, ["default"])
+    assert not any("present" in node.name for node in gpu.graphs[0].graph.nodes)
+
+
+@pytest.mark.slow
+def test_short_plans_compile_once_their_work_adds_up_even_over_several_samplers(gpu, monkeypatch):
+    monkeypatch.setattr(compiled, "_WORK_THAT_REPAYS", 10 * compiled._LEAST_WORK)
+    counts = []
+    for lengths in [5, 9], [4, 7, 8], [3, 12], [6, 2]:
+        plan = plan_of(lengths, steps=4)
+        assert run(gpu.generator.sampler(), plan) == run(gpu.plain, plan)
+        counts.append(len(gpu.graphs))
+    assert counts == [0, 0, 1, 1]
+
+
+@pytest.mark.slow
+def test_one_graph_of_fixed_shapes_serves_near_sizes_and_follows_training(gpu):
+    for lengths, sites in ([9, 6, 7], 1), ([5, 12], 3), ([4, 3, 16, 8, 8], 2):
+        plan = long_plan(lengths, sites=sites)
+        assert (before := run(gpu.tuned, plan, 0, 8)) == run(gpu.plain, plan, 0, 8)
+
+    addresses = [tensor.data_ptr() for tensor in gpu.tuned._model.state_dict().values()]
+    batch = Batch(np.array([[CLS, MASK, SEP]]), np.array([3]))
+    handle = gpu.generator.propose(batch, np.array([[1]]), 1).handle
+    gpu.generator.step([(handle, np.ones((1, 1, 1)))], Update(0.1, 1e-8, (0.9, 0.999), 0, 1))
+    assert before != run(gpu.tuned, plan, 0, 8) == run(gpu.plain, plan, 0, 8)
+    assert addresses == [tensor.data_ptr() for tensor in gpu.tuned._model.state_dict().values()]
+
+    [graph] = gpu.graphs
+    values = [node.meta.get("example_value") for node in graph.graph.nodes]
+    # A value read back to the host, or a size that depends on one, would be symbolic.
+    assert not any(isinstance(v, torch.SymInt | torch.SymFloat | torch.SymBool) for v in values)
+    sizes = [size for v in values if isinstance(v, torch.Tensor) for size in v.shape]
+    assert {type(size) for size in sizes} == {int}
+
+
+@pytest.mark.slow
+def test_a_ninth_shape_compiles_and_those_beyond_the_limit_run_uncompiled(gpu, monkeypatch, caplog):
+    monkeypatch.setattr(compiled, "_MOST_SHAPES", 9)
+    with torch._dynamo.config.patch(accumulated_cache_size_limit=10):
+        for length in range(1, 13):
+            plan = long_plan([length])
+            assert run(gpu.tuned, plan, 0, 1) == run(gpu.plain, plan, 0, 1)
+    assert (len(gpu.graphs), warnings(caplog)) == (9, [])
+
+
+@pytest.mark.slow
+def test_without_a_compiler_sampling_goes_on_and_says_so_once(gpu, caplog):
+    gpu.error = RuntimeError("Failed to find C compiler")
+    for plan in long_plan([9, 6]), long_plan([5] * 20):
+        assert run(gpu.tuned, plan, 0, 4) == run(gpu.plain, plan, 0, 4)
+    [warning] = warnings(caplog)
+    assert warning.startswith("Warning: Sampling goes on uncompiled")
+    assert len(gpu.graphs) == 1
+
+
+@pytest.mark.slow
+def test_running_out_of_memory_does_not_give_compiling_up(gpu):
+    gpu.error, plan = torch.OutOfMemoryError("CUDA out of memory."), long_plan([9, 6])
+    with pytest.raises(OutOfMemory):
+        run(gpu.tuned, plan, 0, 1)
+    gpu.error = None
+    assert run(gpu.tuned, plan, 0, 1) == run(gpu.plain, plan, 0, 1)
+    assert len(gpu.graphs) == 2
+
+
+@pytest.mark.slow
+def test_only_the_main_thread_replays_cuda_graphs(gpu):
+    plan = long_plan([9, 6])
+    with ThreadPoolExecutor(1) as pool:
+        elsewhere = pool.submit(run, gpu.tuned, plan, 0, 2).result()
+    assert gpu.modes == ["default"]
+    assert run(gpu.tuned, plan, 0, 2) == elsewhere
+    assert gpu.modes == ["default", "reduce-overhead"]
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("g++"), reason="Inductor needs g++ to compile for a CPU")
-def test_inductors_own_kernels_draw_the_same_tokens(monkeypatch, toy_bert):
+def test_inductors_own_kernels_draw_the_same_tokens(as_on_a_gpu, caplog):
     # Among other things, the noise's int32 arithmetic must still wrap around.
-    monkeypatch.setattr(products, "onednn_serves", lambda weight: False)
-    eager, compiled = samplers(TorchBackend("cpu", "float32").generator(toy_bert))
-    assert sample(compiled, "sweep", [9, 6, 7]) == sample(eager, "sweep", [9, 6, 7])
-    torch.compiler.reset()
+    plan = long_plan([9, 6, 7], sites=3, top_ks=(None, 3))
+    steps = 19_990, 20_010
+    assert run(as_on_a_gpu.tuned, plan, *steps) == run(as_on_a_gpu.plain, plan, *steps)
+    assert compiled.COMPILER._programs
+    assert not warnings(caplog)

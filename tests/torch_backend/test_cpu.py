@@ -2,13 +2,17 @@
 
 import threading
 from copy import deepcopy
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
 
+from bertgan.backends.torch import TorchBackend, products
 from bertgan.backends.torch.products import speed_up
 from bertgan.backends.torch.threads import shares, side_by_side
+from tests.hand_plans import plan_of, run
 
 
 @pytest.mark.parametrize(
@@ -24,6 +28,17 @@ def test_logits_and_gradients_equal_the_stock_models(request, kind, toy):
         output.loss.backward()
     for mine, theirs in zip(ours.parameters(), stock.parameters(), strict=True):
         torch.testing.assert_close(mine.grad, theirs.grad, atol=1e-4, rtol=1e-4)
+
+
+def test_the_public_operators_stand_in_for_missing_private_ones(monkeypatch, toy_bert):
+    def results():
+        generator, plan = TorchBackend("cpu", "float32").generator(toy_bert), plan_of([5, 7])
+        proposal = generator.propose(plan.start, np.ones((2, 1), int), 3)
+        return run(generator.sampler(), plan), proposal.log_probs
+
+    samples, log_probs = results()
+    monkeypatch.setattr(products, "_onednn", SimpleNamespace())
+    assert results() == (samples, pytest.approx(log_probs, abs=1e-4))
 
 
 @pytest.mark.parametrize(("samples", "sizes"), [(1, [1]), (23, [23]), (25, [8, 8, 9])])

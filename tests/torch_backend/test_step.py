@@ -6,13 +6,11 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 from transformers import AutoModelForMaskedLM
 
-from bertgan.backends.torch import TorchBackend
+from bertgan.backends.torch import TorchBackend, compiled
 from bertgan.backends.torch.bert import SiteBert
 from bertgan.backends.torch.step import draw
 from bertgan.domain.noise import Stream, fold, gumbel, unit_interval
-from bertgan.domain.plans import gibbs
-from bertgan.ports import Chains
-from tests.fakes import draws
+from tests.hand_plans import plan_of, run
 
 
 @pytest.mark.parametrize("lengths", [[12, 12, 12], [12, 7, 9]])
@@ -41,12 +39,13 @@ def test_the_last_layer_and_the_head_work_at_one_site(bert_tiny):
     assert linear == 2 * (first_layer + last_layer + head)
 
 
-def test_no_step_reads_a_value_back_from_the_device(toy_bert):
+@pytest.mark.parametrize("padded", [False, True])
+def test_no_step_reads_a_value_back_from_the_device(monkeypatch, toy_bert, padded):
     # Meta tensors have no values, so the first read fails. It must be the final copy.
-    sampler = TorchBackend("meta", "float32").generator(toy_bert).sampler()
-    plan = gibbs(Stream(0), np.arange(2), np.array([3, 5]), draws(4, top_k=3))
+    monkeypatch.setattr(compiled, "compilable", lambda model: padded)
+    sampler = TorchBackend("meta", "bfloat16").sampler(toy_bert)
     with pytest.raises(NotImplementedError, match="meta tensor") as failure:
-        sampler.run(plan, Chains(plan.start.ids, np.zeros((2, 7))), 0, 4)
+        run(sampler, plan_of([5, 7], steps=2, top_ks=(None, 3)))
     assert str(failure.traceback[-1].statement).strip().startswith("chains.ids[")
 
 

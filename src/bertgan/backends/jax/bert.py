@@ -13,6 +13,7 @@ from bertgan.backends.jax.layers import (
     Dropout,
     LayerNorm,
     Linear,
+    Visible,
     activation,
     attend,
     contract,
@@ -53,7 +54,7 @@ class Layer(nnx.Module):
         self.rate, self.merge_rate = config["hidden_dropout_prob"], config["merge_dropout"]
         self.attention_rate = config["attention_probs_dropout_prob"]
 
-    def __call__(self, x: Array, context: Array, visible: Array, drop: Dropout) -> Array:
+    def __call__(self, x: Array, context: Array, visible: Visible, drop: Dropout) -> Array:
         query, key, value = self.query(x), self.key(context), self.value(context)
         thin = partial(drop, rate=self.attention_rate)
         mixed = attend(query, key, value, visible, self.heads, thin)
@@ -85,7 +86,7 @@ class Encoder(nnx.Module):
         self,
         words: Array,
         positions: Array,
-        visible: Array,
+        visible: Visible,
         drop: Dropout,
         sites: Array | None = None,
     ) -> Array:
@@ -121,7 +122,7 @@ class MaskedLM(nnx.Module):
         self,
         ids: Array,
         positions: Array,
-        visible: Array,
+        visible: Visible,
         drop: Dropout,
         sites: Array | None = None,
     ) -> Array:

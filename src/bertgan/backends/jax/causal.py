@@ -8,11 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from bertgan.backends.jax import tuning
 from bertgan.backends.jax.gpt import Cache, CausalLM
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.backends.jax.sampler import draw
+from bertgan.backends.shapes import Shape, bucket, grown
 from bertgan.ports import Batch, Floats, Ints, Keys
 
 State = tuple[Array, list[Cache]]
@@ -26,7 +28,12 @@ class JaxCausalModel:
 
     @reports_memory
     def sample(self, start: int, keys: Keys, top_k: int, temperature: float) -> Ints:
-        return np.asarray(_sample(self._model, start, keys, temperature, top_k=top_k))
+        samples, length = keys.shape
+        if tuning.on_gpu(self._device):
+            shape = bucket(Shape(samples, length, 1), self._model.positions.shape[0])
+            keys = grown(keys, (shape.rows, shape.width))
+        ids = _sample(self._model, start, keys, temperature, top_k=top_k)
+        return np.asarray(ids)[:samples, :length]
 
     @reports_memory
     def log_probs(self, batch: Batch) -> Floats:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -70,16 +71,33 @@ class Dropout:
         return jnp.where(draws > rate, x / (1 - rate), 0)
 
 
+class Lengths(NamedTuple):
+    """Stands for a mask that hides only the padding at the end of each row, as cuDNN wants it."""
+
+    #: ``[rows]``, in int32.
+    lengths: Array
+
+
+#: ``[rows, query, key]``: which tokens each token attends to.
+Visible = Array | Lengths
+
+
 def attend(
     query: Array,
     key: Array,
     value: Array,
-    visible: Array,
+    visible: Visible,
     heads: int,
     drop: Callable[[Array], Array] = lambda weights: weights,
 ) -> Array:
-    """Multi-head attention on ``[rows, tokens, hidden]``; ``visible`` is ``[rows, query, key]``."""
+    """Multi-head attention on ``[rows, tokens, hidden]``."""
     q, k, v = (x.reshape(*x.shape[:2], heads, -1) for x in (query, key, value))
+    if isinstance(visible, Lengths):
+        if q.shape == k.shape:  # the last layer's few queries would not fill cuDNN's tiles
+            return jax.nn.dot_product_attention(
+                q, k, v, key_value_seq_lengths=visible.lengths, implementation="cudnn"
+            ).reshape(query.shape)
+        visible = jnp.arange(k.shape[1]) < visible.lengths[:, None, None]
     scores = contract("bqhd,bkhd->bhqk", q, k).astype(jnp.float32) / math.sqrt(q.shape[-1])
     weights = jax.nn.softmax(jnp.where(visible[:, None], scores, -jnp.inf))
     return contract("bhqk,bkhd->bqhd", drop(weights).astype(v.dtype), v).reshape(query.shape)

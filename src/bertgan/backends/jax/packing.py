@@ -15,7 +15,8 @@ from bertgan.ports import Batch, Ints
 
 # Only a longer sentence changes the shape: to the next power of two.
 _WIDTH = 128
-_TOKENS_ON_CPU, _TOKENS_ON_GPU = 256, 2048
+# A GPU's chunk holds a batch of 32 ordinary sentences, with little padding to compute.
+_TOKENS_ON_CPU, _TOKENS_ON_GPU = 256, 1024
 
 
 class Chunk(NamedTuple):

@@ -1,22 +1,29 @@
 """The Sampler port."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from bertgan.backends.jax import tuning
 from bertgan.backends.jax.bert import MaskedLM
-from bertgan.backends.jax.layers import Dropout
+from bertgan.backends.jax.layers import Dropout, Lengths
 from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.training import at_precision
+from bertgan.backends.shapes import bucket, cropped, grown, padded, shape_of
 from bertgan.domain.noise import gumbel
-from bertgan.ports import Chains, Plan
+from bertgan.ports import Chains, Phase, Plan
 
 State = tuple[Array, Array]
 Step = tuple[Array, Array, Array]
+
+_STATIC = ("mask", "top_k", "precision", "cudnn")
+# On a GPU, one program takes any number of steps up to this.
+_STEPS = 10
 
 
 def draw(logits: Array, keys: Array, temperature: Array | float, top_k: int | None) -> Array:
@@ -37,18 +44,49 @@ class JaxSampler:
 
     @reports_memory
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
+        if not tuning.on_gpu(self._device):
+            return self._run(_compiled, plan, chains, plan.between(first, stop), None)
+        encoder = self._model().encoder
+        shape = bucket(shape_of(plan), encoder.positions.shape[0] - encoder.first_position)
+        part, larger = padded(plan, chains, first, stop, shape)
+
+        def way(program: Callable[..., State]) -> Callable[[], Chains]:
+            slices = (part.between(n, n + _STEPS) for n in range(0, part.steps, _STEPS))
+            return lambda: self._run(program, part, larger, chain(*slices), _STEPS)
+
+        head = encoder.words.shape[1] // encoder.layers[0].heads
+        if shape.small:
+            quick = tuning.quickly_compiled(_run_phase, _STATIC)
+            after = tuning.QUICK_COMPILING(way(quick), way(_compiled))
+        elif self._precision == "bfloat16" and head % 8 == 0 and head <= 128:
+            after = tuning.CUDNN(way(partial(_compiled, cudnn=True)), way(_compiled))
+        else:
+            after = way(_compiled)()
+        return cropped(after, chains)
+
+    def _run(
+        self,
+        program: Callable[..., State],
+        plan: Plan,
+        chains: Chains,
+        phases: Iterable[Phase],
+        room: int | None,
+    ) -> Chains:
+        """``room`` is the number of steps to which each phase is padded, if any."""
         width = chains.ids.shape[1]
         present = np.arange(width) < plan.start.lengths[:, None]
         start = chains.ids.astype(np.int32), chains.log_probs.astype(np.float32)
         state = jax.device_put(start, self._device)
-        for phase in plan.between(first, stop):
+        for phase in phases:
             # Site −1 becomes one past the end, where a write is dropped.
             sites = (phase.sites % (width + 1)).astype(np.int32)
             temperatures = phase.temperatures.astype(np.float32)
-            state = _run_phase(
+            steps = sites.swapaxes(0, 1), phase.keys.swapaxes(0, 1), temperatures
+            state = program(
                 self._model(),
                 state,
-                (sites.swapaxes(0, 1), phase.keys.swapaxes(0, 1), temperatures),
+                tuple(grown(x, (room, *x.shape[1:])) for x in steps) if room else steps,
+                len(temperatures) if room else None,
                 present,
                 plan.allowed,
                 mask=plan.mask,
@@ -58,30 +96,42 @@ class JaxSampler:
         return Chains(*jax.device_get(state))
 
 
-@partial(jax.jit, static_argnames=("mask", "top_k", "precision"))
 def _run_phase(
     model: MaskedLM,
     state: State,
     steps: Step,
+    count: Array | None,
     present: Array,
     allowed: Array,
     *,
     mask: int | None,
     top_k: int | None,
     precision: str,
+    cudnn: bool = False,
 ) -> State:
+    """The state after the first ``count`` of the steps, or else all of them."""
     model = at_precision(model, precision)
     samples, width = present.shape
     rows = jnp.arange(samples)[:, None]
+    visible = Lengths(present.sum(1, jnp.int32)) if cudnn else present[:, None]
 
     def step(state: State, inputs: Step) -> tuple[State, None]:
         (ids, log_probs), (sites, keys, temperature) = state, inputs  # sites: [samples, sites]
         if mask is not None:
             ids = ids.at[rows, sites].set(mask, mode="drop")
-        logits = model(ids, jnp.arange(width), present[:, None], Dropout(), sites % width)
+        logits = model(ids, jnp.arange(width), visible, Dropout(), sites % width)
         drawn = draw(jnp.where(allowed, logits, -jnp.inf), keys, temperature, top_k)
         chosen = jnp.take_along_axis(jax.nn.log_softmax(logits), drawn[..., None], -1)[..., 0]
         ids = ids.at[rows, sites].set(drawn, mode="drop")
         return (ids, log_probs.at[rows, sites].set(chosen, mode="drop")), None
 
-    return jax.lax.scan(step, state, steps)[0]
+    def take(index: Array, state: State) -> State:
+        return step(state, jax.tree.map(lambda inputs: inputs[index], steps))[0]
+
+    if count is None:
+        return jax.lax.scan(step, state, steps)[0]
+    after: State = jax.lax.fori_loop(0, count, take, state)
+    return after
+
+
+_compiled = jax.jit(_run_phase, static_argnames=_STATIC)

@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy, scaled_dot_product_attention
 from transformers import AutoModelForCausalLM
 
 from bertgan.backends.torch.bert import split_heads
-from bertgan.backends.torch.loading import load, to_device
+from bertgan.backends.torch.loading import load, send
 from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.step import draw
 from bertgan.errors import BertganError
@@ -36,7 +36,7 @@ class TorchCausalModel:
         model = self._model
         step = _gpt_step if model.config.model_type == "openai-gpt" else _stock_step
         tokens, cache = [torch.full((len(keys),), start, device=model.device)], None
-        for key in torch.tensor(keys, device=model.device).unbind(1):
+        for key in send(keys, model.device).unbind(1):
             logits, cache = step(model, tokens[-1][:, None], cache)
             tokens.append(draw(logits[:, -1], key, temperature, top_k))
         return torch.stack(tokens[1:], 1).cpu().numpy()
@@ -44,16 +44,19 @@ class TorchCausalModel:
     @reports_memory
     @torch.inference_mode()
     def log_probs(self, batch: Batch) -> Floats:
-        logits = self._logits(batch)[:, :-1]
-        targets = torch.tensor(batch.ids[:, 1:], device=logits.device).long()
+        # The last site gets a target too, because cutting it from the logits would copy them.
+        targets = send(np.roll(batch.ids, -1, 1), self._model.device, torch.long)
+        logits = self._logits(batch)
         losses = cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
-        return -losses.view_as(targets).cpu().numpy()
+        return -losses.view_as(targets)[:, :-1].cpu().numpy()
 
     @torch.inference_mode()
     def _logits(self, batch: Batch) -> Tensor:
         # Padding comes last, where no real token can attend to it, so it needs no mask.
-        ids, _ = to_device(batch, self._model.device)
-        logits: Tensor = self._model(ids, attention_mask=torch.ones_like(ids)).logits
+        ids = send(batch.ids, self._model.device, torch.long)
+        logits: Tensor = self._model(
+            ids, attention_mask=torch.ones_like(ids), use_cache=False
+        ).logits
         return logits
 
 

@@ -1,29 +1,93 @@
-"""The sampling step as one compiled program, which a GPU replays as a CUDA graph."""
+"""The sampling step as one compiled program, for work that is long enough to repay compiling."""
 
-from collections.abc import Callable
+import logging
+import threading
+from collections import Counter
+from collections.abc import Hashable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from bertgan.backends.shapes import Shape
+from bertgan.backends.torch.bert import SiteBert
+from bertgan.backends.torch.memory import exhausted
 from bertgan.backends.torch.step import redraw
+from bertgan.backends.torch.threads import PROCESS_STATE
 
-Step = Callable[..., tuple[Tensor, Tensor]]
+# Work is counted in tokens through the model. 1,000 samples of 42 take 21 million in 500 steps.
+_WORK_THAT_REPAYS = 8_000_000
+# However few its tokens, a step takes the time to launch its kernels.
+_LEAST_WORK = 512
+# Further shapes run uncompiled. PyTorch may make a few programs of each, and fails at its 257th.
+_MOST_SHAPES, _MOST_PROGRAMS = 32, 256
 
-# Each batch size, width and top-k is a program of its own. PyTorch's limit of 8 would make the
-# ninth an error.
-_PROGRAMS = 256
+
+def compilable(model: nn.Module) -> bool:
+    """Float32 stays uncompiled, as the reference, and so does transformers' own code."""
+    weight = next(model.parameters())
+    return isinstance(model, SiteBert) and weight.is_cuda and weight.dtype == torch.bfloat16
 
 
-def compiled_step() -> Step:
-    """``redraw``, compiled whole for each set of shapes that it meets."""
-    program = torch.compile(redraw, mode="reduce-overhead", fullgraph=True, dynamic=False)
+def repays(shape: Shape, steps: int) -> bool:
+    """Whether so many steps of this shape are worth compiling for."""
+    return steps * max(shape.tokens, _LEAST_WORK) >= _WORK_THAT_REPAYS
 
-    def step(*arguments: Any, **keywords: Any) -> tuple[Tensor, Tensor]:
-        torch.compiler.cudagraph_mark_step_begin()
-        with torch._dynamo.config.patch(cache_size_limit=_PROGRAMS):
-            ids, log_probs = program(*arguments, **keywords)
+
+class Compiler:
+    """Decides what to compile. Programs outlive samplers, so a process needs just one."""
+
+    def __init__(self) -> None:
+        self._taken = Counter[Hashable]()
+        self._chosen = set[Hashable]()
+        self._programs: dict[str, Any] = {}
+        self._failed = False
+
+    def chooses(self, kind: Hashable, shape: Shape, steps: int, ahead: int) -> bool:
+        """Whether to compile the next ``steps``, of the ``ahead`` that a plan has left.
+
+        ``kind`` holds all that a program depends on, besides the shape.
+        """
+        key = kind, shape
+        if len(self._chosen) < _MOST_SHAPES and repays(shape, self._taken[key] + ahead):
+            self._chosen.add(key)
+        self._taken[key] += steps
+        return key in self._chosen
+
+    def step(self, shape: Shape, *arguments: Any, **keywords: Any) -> tuple[Tensor, Tensor]:
+        """``redraw``, compiled if this machine can."""
+        with PROCESS_STATE:
+            if self._failed:
+                return redraw(*arguments, **keywords)
+            try:
+                return self._compiled(shape, *arguments, **keywords)
+            # Dynamo, Inductor, Triton and the C compiler each fail in their own ways.
+            except Exception as error:
+                if exhausted(error):
+                    raise
+                reason = f"{type(error).__name__}: {error}".splitlines()[0]
+            result = redraw(*arguments, **keywords)  # if this fails too, compiling was not at fault
+            self._failed = True
+        logging.getLogger("bertgan").warning(
+            "Warning: Sampling goes on uncompiled, which is slower. Compiling needs Triton, a C "
+            "compiler and a GPU of the Ampere generation or later, and it failed with %s",
+            reason,
+        )
+        return result
+
+    def _compiled(self, shape: Shape, *arguments: Any, **keywords: Any) -> tuple[Tensor, Tensor]:
+        # A CUDA graph saves only the launches, and keeps its memory for good, so a large step does
+        # without. Before PyTorch 2.13, graphs work on one thread only (pytorch#123177).
+        graphed = shape.small and threading.current_thread() is threading.main_thread()
+        mode = "reduce-overhead" if graphed else "default"
+        if mode not in self._programs:
+            self._programs[mode] = torch.compile(redraw, mode=mode, fullgraph=True, dynamic=False)
+        if graphed:
+            torch.compiler.cudagraph_mark_step_begin()
+        with torch._dynamo.config.patch(cache_size_limit=_MOST_PROGRAMS):
+            ids, log_probs = self._programs[mode](*arguments, **keywords)
         # The next replay overwrites a graph's outputs.
         return ids.clone(), log_probs.clone()
 
-    return step
+
+COMPILER = Compiler()

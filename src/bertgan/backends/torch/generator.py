@@ -12,7 +12,7 @@ from transformers import AutoModelForMaskedLM
 from bertgan.backends import weights
 from bertgan.backends.families import family_of
 from bertgan.backends.torch.bert import at_sites, head_layers, site_model
-from bertgan.backends.torch.loading import load, save, to_device
+from bertgan.backends.torch.loading import load, save, send, to_device
 from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.sampler import FollowingSampler
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
@@ -42,10 +42,10 @@ class TorchGenerator:
     ) -> Proposal:
         model = self._model
         with keyed_dropout(model, dropout), products_in(self._training, model):
-            logits = self._logits(batch, torch.tensor(sites, device=model.device).long()).float()
+            logits = self._logits(batch, send(sites, model.device, torch.long)).float()
         candidates = logits.detach().topk(min(top_k, logits.shape[-1])).indices
         if include is not None:
-            candidates = torch.cat([candidates, torch.tensor(include, device=model.device)], -1)
+            candidates = torch.cat([candidates, send(include, model.device)], -1)
         log_probs = logits.log_softmax(-1).gather(-1, candidates)
         return Proposal(candidates.cpu().numpy(), log_probs.detach().cpu().numpy(), log_probs)
 
@@ -53,7 +53,7 @@ class TorchGenerator:
     def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
         torch.autograd.backward(
             [cast(Tensor, handle) for handle, _ in gradients],
-            [torch.tensor(g, dtype=torch.float32, device=self._model.device) for _, g in gradients],
+            [send(g, self._model.device, torch.float32) for _, g in gradients],
         )
         return self._optimiser.step(update)
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 from torch import Tensor
 from transformers.integrations import hub_kernels
@@ -18,7 +20,7 @@ from bertgan.backends.families import family_of
 from bertgan.backends.torch.products import speed_up
 from bertgan.backends.torch.threads import PROCESS_STATE
 from bertgan.errors import BertganError
-from bertgan.ports import Batch, Floats
+from bertgan.ports import Batch, Floats, Ints
 
 
 def load(
@@ -83,11 +85,18 @@ def save(
 
 def to_device(batch: Batch, device: torch.device) -> tuple[Tensor, Tensor | None]:
     """The ids, and which of them are not padding; ``None`` if none is, which is faster."""
-    ids = torch.tensor(batch.ids, dtype=torch.long, device=device)
-    if (batch.lengths == ids.shape[1]).all():
-        return ids, None
-    lengths = torch.tensor(batch.lengths, device=device)
-    return ids, torch.arange(ids.shape[1], device=device) < lengths[:, None]
+    ids, width = send(batch.ids, device, torch.long), batch.ids.shape[1]
+    return ids, None if (batch.lengths == width).all() else presence(batch.lengths, width, device)
+
+
+def presence(lengths: Ints, width: int, device: torch.device) -> Tensor:
+    """``[rows, width]``: which ids are not padding."""
+    return send(np.arange(width) < lengths[:, None], device)
+
+
+def send(array: NDArray[Any], device: torch.device, dtype: torch.dtype | None = None) -> Tensor:
+    """A copy on the device. ``torch.tensor`` would wait for all that a GPU has in its queue."""
+    return torch.tensor(array, dtype=dtype, device="cpu").to(device, non_blocking=True)
 
 
 def _no_hub_kernels() -> AbstractContextManager[object]:

@@ -1,64 +1,87 @@
 """The Sampler port."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from bertgan.backends.torch.bert import SiteBert
-from bertgan.backends.torch.compiled import Step, compiled_step
-from bertgan.backends.torch.loading import to_device
+from bertgan.backends.shapes import bucket, cropped, padded, shape_of
+from bertgan.backends.torch import compiled
+from bertgan.backends.torch.loading import presence, send
 from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.step import redraw
 from bertgan.backends.torch.threads import shares, side_by_side
-from bertgan.ports import Batch, Chains, Plan
+from bertgan.ports import Chains, Plan
+
+Step = Callable[..., tuple[Tensor, Tensor]]
 
 
 class TorchSampler:
     """Samples from a frozen model."""
 
     def __init__(self, model: nn.Module) -> None:
-        self._model, weight = model, next(model.parameters())
-        self._device = weight.device
-        # Float32 stays uncompiled, as the reference, and for GPUs that Triton does not serve.
-        fast = self._device.type == "cuda" and weight.dtype == torch.bfloat16
-        self._step: Step = compiled_step() if fast and isinstance(self._model, SiteBert) else redraw
+        self._model, self._device = model, next(model.parameters()).device
+        self._compilable = compiled.compilable(model)
+        # Models alike in these share their compiled programs.
+        self._kind = self._device, *(buffer.shape for buffer in model.buffers())
 
     @reports_memory
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
-        after = Chains(chains.ids.copy(), chains.log_probs.copy())
-        parts = shares(len(chains.ids)) if self._device.type == "cpu" else [slice(None)]
-        side_by_side([self._steps(plan, after, rows, first, stop) for rows in parts])
+        if self._compilable:
+            return self._run_padded(plan, chains, first, stop)
+        after, jobs = Chains(chains.ids.copy(), chains.log_probs.copy()), []
+        for rows in shares(len(chains.ids)) if self._device.type == "cpu" else [slice(None)]:
+            lengths = plan.start.lengths[rows]
+            width = int(lengths.max())
+            present = None if lengths.min() == width else presence(lengths, width, self._device)
+            step = partial(redraw, present=present)
+            jobs.append(self._steps(step, plan, after, rows, width, first, stop))
+        side_by_side(jobs)
         return after
+
+    def _run_padded(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
+        """Uncompiled steps are padded too, since cuDNN's attention prepares for each new shape."""
+        own = shape_of(plan)
+        shape = bucket(own, len(self._model.get_buffer("positions")))
+        # A long job on samples of one length is worth a program with no padding to mask.
+        exact = plan.start.lengths.min() == own.width and compiled.repays(shape, plan.steps)
+        if exact:
+            shape = replace(shape, width=own.width)
+        kind = self._kind, exact, plan.mask, *(phase.top_k for phase in plan.phases)
+        part, after = padded(plan, chains, first, stop, shape)
+        chosen = compiled.COMPILER.chooses(kind, shape, part.steps, plan.steps - first)
+        present = None if exact else presence(part.start.lengths, shape.width, self._device)
+        step = partial(compiled.COMPILER.step, shape) if chosen else partial(redraw)
+        step = partial(step, present=present)
+        side_by_side([self._steps(step, part, after, slice(None), shape.width, 0, part.steps)])
+        return cropped(after, chains)
 
     @torch.no_grad()
     def _steps(
-        self, plan: Plan, chains: Chains, rows: slice, first: int, stop: int
+        self, step: Step, plan: Plan, chains: Chains, rows: slice, width: int, first: int, stop: int
     ) -> Iterator[None]:
         """Advance some rows of ``chains``, yielding after each step."""
-        device, lengths = self._device, plan.start.lengths[rows]
-        # Padding is wasted work, but trimming it would give a compiled step a new shape.
-        width = int(lengths.max()) if self._step is redraw else chains.ids.shape[1]
-        ids, present = to_device(Batch(chains.ids[rows, :width], lengths), device)
-        log_probs = torch.tensor(chains.log_probs[rows, :width], device=device).float()
-        ids, log_probs = pad(ids, (0, 1)), pad(log_probs, (0, 1))
-        forbidden = torch.tensor(~plan.allowed, device=device)
+        device = self._device
+        ids = pad(send(chains.ids[rows, :width], device, torch.long), (0, 1))
+        log_probs = pad(send(chains.log_probs[rows, :width], device, torch.float32), (0, 1))
+        forbidden = send(~plan.allowed, device)
         for phase in plan.between(first, stop):
             # Site −1 becomes the spare column. Steps come first, so that each is contiguous.
             sites = (phase.sites[rows] % (width + 1)).swapaxes(0, 1).copy()
             for inputs in zip(
-                torch.tensor(sites, dtype=torch.long, device=device),
-                torch.tensor(phase.keys[rows].swapaxes(0, 1).copy(), device=device),
-                torch.tensor(phase.temperatures, dtype=torch.float32, device=device),
+                send(sites, device, torch.long),
+                send(phase.keys[rows].swapaxes(0, 1).copy(), device),
+                send(phase.temperatures, device, torch.float32),
                 strict=True,
             ):
-                ids, log_probs = self._step(
+                ids, log_probs = step(
                     self._model,
                     ids,
                     log_probs,
                     *inputs,
-                    present=present,
                     forbidden=forbidden,
                     mask=plan.mask,
                     top_k=phase.top_k,

@@ -29,14 +29,14 @@ class Optimiser:
 
     def step(self, update: Update) -> float:
         """Clip, step, and free the gradient. Returns its norm before clipping."""
-        norm = self.clip(update)
+        norm = torch.nn.utils.clip_grad_norm_(self._weights.values(), update.clip)
         self._adam.param_groups[0].update(
             lr=update.rate, eps=update.epsilon, betas=update.betas, weight_decay=update.weight_decay
         )
         self._adam.step()
         self._adam.zero_grad()
         self.version += 1
-        return norm
+        return float(norm)  # read last, so that a GPU does not wait for the host
 
     def state(self) -> dict[str, Floats]:
         return {

@@ -1,0 +1,138 @@
+"""Loading fetches no code, keeps no more than it needs, and is safe from several threads."""
+
+import json
+import shutil
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from transformers import AutoModelForMaskedLM, modeling_utils
+from transformers.integrations import hub_kernels
+
+from bertgan.backends.torch import TorchBackend
+from bertgan.backends.torch.loading import load
+from bertgan.backends.torch.training import keyed_dropout
+from bertgan.errors import BertganError
+from bertgan.ports import Batch, Update
+from tests.hand_plans import plan_of, run
+from tests.toys import CLS, MASK, SEP
+
+CPU, BACKEND = torch.device("cpu"), TorchBackend("cpu", "float32")
+BATCH, SITES = Batch(np.array([[CLS, MASK, SEP]]), np.array([3])), np.array([[1]])
+
+
+@pytest.fixture
+def fetched(monkeypatch):
+    """The names of the kernels asked for. None gets as far as the network."""
+    names = []
+
+    def refuse(name, *arguments, **keywords):
+        names.append(name)
+        raise OSError("offline")
+
+    monkeypatch.setattr(hub_kernels, "get_kernel_hub", refuse, raising=False)
+    # On a GPU, this one swaps layers for kernels from the Hub.
+    monkeypatch.setattr(modeling_utils, "kernelize", lambda *a, **k: names.append("layers"))
+    return names
+
+
+def with_config(folder, tmp_path, **changes):
+    path = shutil.copytree(folder, tmp_path / "model") / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    return path.parent
+
+
+def test_training_swaps_in_no_kernel(fetched, toy_bert):
+    BACKEND.generator(toy_bert).propose(BATCH, SITES, 3, dropout=1)
+    assert not fetched
+
+
+@pytest.mark.parametrize("name", ["kernels-community/flash-attn2", "flash_attention_2"])
+def test_an_attention_kernel_in_config_json_is_ignored(fetched, toy_bert, tmp_path, name):
+    folder, plan = with_config(toy_bert, tmp_path, attn_implementation=name), plan_of([5, 7])
+    ours, usual = (BACKEND.generator(each).sampler() for each in (folder, toy_bert))
+    assert (run(ours, plan), fetched) == (run(usual, plan), [])
+
+
+def test_a_model_that_fetches_its_own_kernel_does_without(fetched, monkeypatch, tmp_path):
+    shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "vocab_size": 12}
+    transformers.YosoForMaskedLM(transformers.YosoConfig(**shape)).save_pretrained(tmp_path)
+    for check in "is_torch_cuda_available", "is_ninja_available":
+        monkeypatch.setattr(transformers.models.yoso.modeling_yoso, check, lambda: True)
+    load(AutoModelForMaskedLM, tmp_path, CPU)
+    assert not fetched
+
+
+def test_a_quantised_checkpoint_is_refused(fetched, toy_bert, tmp_path):
+    folder = with_config(toy_bert, tmp_path, quantization_config={"quant_method": "fp8"})
+    with pytest.raises(BertganError, match="is quantised"):
+        BACKEND.generator(folder)
+
+
+def test_a_sampler_alone_keeps_no_trainable_weights(monkeypatch, toy_bert):
+    weights, plan = [], plan_of([5, 7])
+    expected = run(BACKEND.generator(toy_bert).sampler(), plan)
+
+    def watched(*arguments):
+        model = load(*arguments)
+        weights.extend(map(weakref.ref, model.parameters()))
+        return model
+
+    monkeypatch.setattr("bertgan.backends.torch.load", watched)
+    sampler = BACKEND.sampler(toy_bert)
+    assert {weight() for weight in weights} == {None}
+    assert run(sampler, plan) == expected
+
+
+def test_the_optimiser_is_built_at_the_first_step(monkeypatch, toy_bert):
+    built, adamw = [], torch.optim.AdamW
+    monkeypatch.setattr(torch.optim, "AdamW", lambda *a, **k: built.append(1) or adamw(*a, **k))
+    generator = BACKEND.generator(toy_bert)
+    handle = generator.propose(BATCH, SITES, 1).handle
+    assert not built
+    generator.step([(handle, np.ones((1, 1, 1)))], Update(0.1, 1e-8, (0.9, 0.999), 0, 1))
+    assert built == [1]
+
+
+def meet(barrier):
+    """Whether the other thread came here too, before this one gave up waiting."""
+    with suppress(threading.BrokenBarrierError):
+        barrier.wait(0.3)
+        return True
+    return False
+
+
+def test_threads_load_one_at_a_time(toy_bert):
+    barrier, met = threading.Barrier(2), []
+
+    class Kind:
+        @staticmethod
+        def from_pretrained(*arguments, **keywords):
+            met.append(meet(barrier))
+            return AutoModelForMaskedLM.from_pretrained(*arguments, **keywords)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: load(Kind, toy_bert, CPU), range(2)))
+    assert met == [False, False]
+
+
+def test_each_thread_gets_the_dropout_of_its_own_key(toy_bert):
+    barrier, models = (
+        threading.Barrier(2),
+        [load(AutoModelForMaskedLM, toy_bert, CPU) for _ in "ab"],
+    )
+
+    def mask(model, key):
+        with keyed_dropout(model, key):
+            meet(barrier)
+            return torch.dropout(torch.ones(100), 0.5, train=True).tolist()
+
+    with ThreadPoolExecutor(2) as pool:
+        together = list(pool.map(mask, models, [1, 2]))
+    barrier.abort()
+    assert together == list(map(mask, models, [1, 2]))
