@@ -60,7 +60,7 @@ def test_small_jobs_compile_nothing_and_padding_changes_no_token(gpu):
     fills = [plan_of([3 + n % 14], steps=1 + n % 4, sites=1 + n % 3) for n in range(60)]
     for plan in first_command, *fills:
         assert run(gpu.tuned, plan) == run(gpu.plain, plan)
-    assert not gpu.graphs
+        assert not gpu.graphs
 
 
 @pytest.mark.slow

@@ -41,7 +41,7 @@ def shape_of(plan: Plan) -> Shape:
 def bucket(shape: Shape, positions: int) -> Shape:
     """The shape to pad to, for a model with room for ``positions`` tokens.
 
-    Small batches go to powers of two, and large ones grow by an eighth or less, or by a few columns.
+    Small batches go to powers of two, and large ones to four significant binary digits.
 
     >>> bucket(Shape(3, 14, 5), 512), bucket(Shape(1000, 42, 1), 512)
     (Shape(rows=8, width=32, sites=8), Shape(rows=1024, width=44, sites=1))
