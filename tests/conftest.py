@@ -19,6 +19,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-gpu",
+        action="store_true",
+        help="Fail, instead of skipping, the GPU tests of a backend that sees no GPU.",
+    )
+
+
 @pytest.fixture(scope="session")
 def bert_tiny():
     return fetch("google/bert_uncased_L-2_H-128_A-2").folder

@@ -4,6 +4,7 @@ import pytest
 
 from bertgan import BertganError, Experiment
 from bertgan.bootstrap import Adapters
+from tests import gpus
 
 
 @pytest.fixture(
@@ -22,15 +23,17 @@ def where(request):
 
 
 @pytest.fixture(scope="session")
-def backend(where):
+def backend(where, pytestconfig):
     try:
         return Adapters(Experiment(**where).config).backend
-    except BertganError:
+    except BertganError as error:
         if where["device"] == "cpu":
             raise
-        pytest.skip("needs a CUDA device")
+        problem = str(error)
+    gpus.missing(problem, pytestconfig)
 
 
 @pytest.fixture(scope="session")
 def coarse_backend(backend, where):
+    gpus.need_bfloat16(where["device"])
     return Adapters(Experiment(**where | {"precision": "bfloat16"}).config).backend

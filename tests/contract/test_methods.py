@@ -8,6 +8,7 @@ from bertgan.bootstrap import Adapters
 from bertgan.storage.run_folder import RunFolder
 from tests.contract.test_training import FAKE, HEAD, INPUTS, REAL, SITES, descent
 from tests.contract.test_trial import outcome
+from tests.gpus import assert_repeats, need_bfloat16
 
 ADVERSARIAL = {
     "training.estimator": "straight-through",
@@ -35,12 +36,14 @@ def test_a_run_stopped_within_a_pool_goes_on_to_the_same_result(
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(RunFolder, "save_snapshot", save_and_stop)
         experiment.run(tmp_path / "stopped", progress=False)
-    assert outcome(experiment.run(tmp_path / "stopped", progress=False)) == outcome(whole)
+    resumed = experiment.run(tmp_path / "stopped", progress=False)
+    assert_repeats(outcome(resumed), outcome(whole), where["device"])
     assert list(whole.stages) == ["after"]
     assert (whole.folder / "discriminator/minibatch.safetensors").exists()
 
 
 def test_training_in_bfloat16_is_near_float32_and_keeps_float32_weights(backend, where, toy_bert):
+    need_bfloat16(where["device"])
     coarse = Adapters(Experiment(**where, training={"precision": "bfloat16"}).config).backend
 
     def changes(backend):
@@ -60,10 +63,10 @@ def test_training_in_bfloat16_is_near_float32_and_keeps_float32_weights(backend,
         assert 1e-4 < np.linalg.norm(rough - exact) / np.linalg.norm(exact) < 0.15
 
 
-def test_a_discriminator_that_has_taken_no_step_can_be_saved_and_restored(backend, toy_bert):
+def test_a_discriminator_that_has_taken_no_step_can_be_saved_and_restored(backend, where, toy_bert):
     """A first batch may hold nothing but giveaways."""
     first, second = (backend.discriminator(toy_bert, head) for head in (HEAD, -HEAD))
     second.restore(first.state())
     for each in first, second:
         each.step(REAL, FAKE, (1, 0), descent(1e9))
-    np.testing.assert_equal(second.state(), first.state())
+    assert_repeats(second.state(), first.state(), where["device"])

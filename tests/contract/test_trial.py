@@ -9,6 +9,7 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from bertgan import Experiment
 from bertgan.storage.run_folder import RunFolder
+from tests.gpus import assert_repeats
 
 
 @pytest.fixture(scope="module")
@@ -60,9 +61,10 @@ def test_only_the_after_stage_sees_the_training(result, where, toy_settings, tmp
     assert samples["after"] != result.samples["after"]
 
 
-def test_the_stored_config_repeats_the_trial_and_another_seed_does_not(result, tmp_path):
+def test_the_stored_config_repeats_the_trial_and_another_seed_does_not(result, where, tmp_path):
     config = result.folder / "config.toml"
-    assert outcome(Experiment.from_file(config).run(tmp_path / "same")) == outcome(result)
+    same = Experiment.from_file(config).run(tmp_path / "same")
+    assert_repeats(outcome(same), outcome(result), where["device"])
     other = Experiment.from_file(config, seed=1).run(tmp_path / "other")
     assert all(other.samples[stage] != result.samples[stage] for stage in result.samples)
 
@@ -80,7 +82,7 @@ def test_the_stored_config_repeats_the_trial_and_another_seed_does_not(result, t
     ],
 )
 def test_a_stopped_run_goes_on_to_the_same_result(
-    experiment, result, tmp_path, monkeypatch, write, calls
+    experiment, result, where, tmp_path, monkeypatch, write, calls
 ):
     writes = []
 
@@ -99,7 +101,8 @@ def test_a_stopped_run_goes_on_to_the_same_result(
         watch(name)
     with pytest.raises(KeyboardInterrupt):
         experiment.run(tmp_path, progress=False)
-    assert outcome(experiment.run(tmp_path, progress=False)) == outcome(result)
+    resumed = experiment.run(tmp_path, progress=False)
+    assert_repeats(outcome(resumed), outcome(result), where["device"])
     # Three stages of three batches, none of them drawn twice.
     assert (writes.count("add_samples"), writes.count("save_models")) == (9, 1)
 
