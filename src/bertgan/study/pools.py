@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from queue import SimpleQueue
 from typing import Any
 
 from bertgan.errors import BertganError
 from bertgan.ports import Progress
 from bertgan.storage.study_folder import StudyFolder
+from bertgan.study.gpus import least_busy
 from bertgan.study.jobs import Children, Job
 
 Submit = Callable[[Job], Future[int]]
@@ -19,7 +20,7 @@ def local(check: Job, progress: Progress) -> Iterator[Submit]:
     """One trial on each GPU, or else one at a time."""
     children = Children()
     gpus = children.run(check)
-    spread = gpus > 1 and check.settings["device"] in ("auto", "cuda")
+    spread = gpus > 1 and _any_gpu(check)
     devices = list(range(gpus)) if spread else [None]
     free: SimpleQueue[int | None] = SimpleQueue()
     for device in devices:
@@ -66,4 +67,10 @@ def cluster(check: Job, scheduler: Any, folder: StudyFolder) -> Iterator[Submit]
 def _on_worker(job: Job, folder: StudyFolder | None = None) -> int:
     if folder and not folder.plan.is_file():
         raise BertganError(f"A worker does not see {folder.path}. Use a folder that all share.")
-    return Children().run(job)
+    with least_busy() if _any_gpu(job) else nullcontext() as gpu:
+        return Children().run(job, gpu=gpu)
+
+
+def _any_gpu(job: Job) -> bool:
+    """Whether the settings leave the choice of a GPU to the pool."""
+    return job.settings["device"] in ("auto", "cuda")
