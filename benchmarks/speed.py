@@ -1,10 +1,10 @@
 """Turn the benchmarks' results into the docs' table and chart.
 
-Usage: python -m benchmarks.speed RESULTS.json
+Results from a GPU have a table of their own.
 """
 
+import argparse
 import json
-import sys
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -80,7 +80,37 @@ def chart(found):
     return figure
 
 
+def page(found):
+    """The name of the table that these results may replace."""
+    if any(facts.get("rehearsal") for facts in found.values()):
+        raise ValueError("These results are of a rehearsal, and measure nothing. Use --print.")
+    kinds = {facts["device"].startswith("cuda") for facts in found.values() if "device" in facts}
+    if len(kinds) > 1:
+        raise ValueError("One backend ran on a GPU and one did not. Install its CUDA build.")
+    return "speed-gpu" if True in kinds else "speed"
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser("python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("results", type=Path, help="From pytest --benchmark-json, or the GPU kit.")
+    parser.add_argument("--print", action="store_true", help="Show the table, and write nothing.")
+    options = parser.parse_args(arguments)
+    try:
+        report = json.loads(options.results.read_text("utf-8"))
+        found = read(report)
+        name = None if options.print else page(found)
+        lines = list(table(found, report["machine_info"]))
+    except KeyError as error:
+        parser.exit(2, f"{options.results} has no {error}. Run the benchmarks that are missing.\n")
+    except (OSError, ValueError) as error:
+        parser.exit(2, f"{options.results}: {error}\n")
+    if name:
+        publish(name, lines, chart(found) if name == "speed" else None)
+        return
+    if any(facts.get("rehearsal") for facts in found.values()):
+        lines[0] = "A rehearsal. These figures measure nothing.\n"
+    print("\n".join(lines))
+
+
 if __name__ == "__main__":
-    report = json.loads(Path(sys.argv[1]).read_text("utf-8"))
-    found = read(report)
-    publish("speed", list(table(found, report["machine_info"])), chart(found))
+    main()

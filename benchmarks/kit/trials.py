@@ -1,0 +1,51 @@
+"""A whole trial on each backend, by the command, with nothing set that would change its path."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+# The thesis's sampling, which is long enough to be compiled.
+FULL_SIZE = {"sampling.count": 1000, "sampling.steps": 500, "sampling.length": 40}
+
+
+@pytest.fixture(scope="module")
+def gpt(tmp_path_factory):
+    """A random GPT-2 that reads bytes, as baseline and judge. A real one would not fit the kit."""
+    import torch
+    from tokenizers.pre_tokenizers import ByteLevel
+    from transformers import GPT2Config, GPT2LMHeadModel, GPT2Tokenizer
+
+    folder, tokens = (
+        tmp_path_factory.mktemp("gpt"),
+        [*sorted(ByteLevel.alphabet()), "<|endoftext|>"],
+    )
+    GPT2Tokenizer({token: n for n, token in enumerate(tokens)}, []).save_pretrained(folder)
+    torch.manual_seed(0)
+    shape = {"vocab_size": 257, "n_embd": 64, "n_layer": 2, "n_head": 2}
+    GPT2LMHeadModel(GPT2Config(**shape, bos_token_id=256, eos_token_id=256)).save_pretrained(folder)
+    return folder
+
+
+@pytest.mark.parametrize("backend", ["torch", "jax"])
+def test_trial(backend, gpt, pytestconfig, tmp_path, monkeypatch, record_property, capfd):
+    rehearsal, out = pytestconfig.getoption("--rehearsal"), tmp_path / "run"
+    settings = {"baseline.model": gpt, "scoring.judge": gpt} | ({} if rehearsal else FULL_SIZE)
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "inductor"))
+    command = [sys.executable, "-m", "bertgan", "run", "tiny", "--backend", backend, "--out", out]
+    subprocess.run([*command, *(f"--set={k}={v}" for k, v in settings.items())], check=True)
+
+    manifest = json.loads((out / "manifest.json").read_text("utf-8"))
+    stages = json.loads((out / "results.json").read_text("utf-8"))["stages"]
+    for key in "device", "precision", "seconds":
+        record_property(key, manifest[key])
+    assert manifest["device"].startswith("cpu" if rehearsal else "cuda")
+    for stage in "baseline", "before", "after":
+        assert stages[stage]["scores"]["perplexity"] > 1
+    for stage in "before", "after":
+        samples = (out / f"samples/{stage}.txt").read_text("utf-8").splitlines()
+        assert len(set(samples)) > 0.9 * settings.get("sampling.count", 32)
+    if backend == "torch" and manifest["precision"] == "bfloat16":
+        assert any((tmp_path / "inductor").rglob("*.py")), "Sampling was not compiled."
+        assert "uncompiled" not in capfd.readouterr().err
