@@ -11,11 +11,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from bertgan.bootstrap import Adapters
 from matplotlib.figure import Figure
 
 from benchmarks.charts import BLUE, GREEN, GREY, ORANGE, publish
 from bertgan import Experiment
-from bertgan.bootstrap import Adapters
 from bertgan.metrics.ngrams import NgramMetric
 from bertgan.storage.run_folder import RunFolder
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from bertgan.bootstrap import Adapters
 from matplotlib.figure import Figure
 
 from benchmarks.charts import BLUE, GREEN, GREY, ORANGE, publish
 from bertgan import Experiment, read_texts
-from bertgan.bootstrap import Adapters
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling import sample_batches
-from bertgan.report.progress import shown, silent
+from bertgan.progress import shown, silent
 from bertgan.storage.run_folder import RunFolder
 
 # The sweep was tuned on the other orders' seed, among others, so it is judged on its own.

@@ -7,14 +7,14 @@ the one that it measures.
 from types import SimpleNamespace
 
 import numpy as np
+from bertgan.bootstrap import Adapters
 
 from bertgan import Experiment
-from bertgan.bootstrap import Adapters
-from bertgan.domain.batching import pad
 from bertgan.domain.noise import Stream
+from bertgan.domain.text.batching import pad
 from bertgan.metrics.ngrams import NgramMetric
 from bertgan.metrics.perplexity import Perplexity
-from bertgan.report.progress import silent
+from bertgan.progress import silent
 from tests.toys import save_random_bert
 
 LENGTH, HIDDEN, LAYERS, TOKENS = 40, 768, 12, 30522

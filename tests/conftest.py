@@ -9,7 +9,7 @@ import tomli_w
 from hypothesis import settings
 
 from bertgan.cli import main
-from bertgan.storage.checkpoints import fetch
+from bertgan.huggingface.checkpoints import fetch
 from tests import toys
 
 # JAX would otherwise claim most of a GPU that the tests share with PyTorch.

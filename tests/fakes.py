@@ -1,9 +1,9 @@
 """Small working stand-ins for the ports, in NumPy."""
 
 import numpy as np
+from bertgan.domain.plans import Draws
 
 from bertgan.domain.noise import gumbel
-from bertgan.domain.plans import Draws
 from bertgan.ports import Chains, Proposal, Vocabulary
 from tests.toys import BERT_TOKENS, CLS, MASK, PAD, SEP, UNK
 

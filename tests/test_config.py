@@ -2,9 +2,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from bertgan.bootstrap import Adapters
 
 from bertgan import BertganError, Experiment
-from bertgan.bootstrap import Adapters
 from bertgan.config import Config, flatten
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bertgan.storage import checkpoints
+from bertgan.huggingface import checkpoints
 
 ROOT = Path(__file__).parents[1]
 # The other pages' examples are benchmarks, or need a cluster or the thesis's corpora.

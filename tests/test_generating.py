@@ -6,9 +6,9 @@ import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from bertgan import BertganError, fill, generate
-from bertgan.backends.tokenizers import MaskedTokens
-from bertgan.domain import filling, gaps
-from bertgan.storage.checkpoints import fetch
+from bertgan.domain.text import filling, gaps
+from bertgan.huggingface.checkpoints import fetch
+from bertgan.huggingface.tokenizers import MaskedTokens
 from tests.processes import start
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from bertgan import BertganError
-from bertgan.backends.tokenizers import CausalTokens, MaskedTokens
-from bertgan.backends.weights import read_config
+from bertgan.huggingface.tokenizers import CausalTokens, MaskedTokens
+from bertgan.huggingface.weights import read_config
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,9 @@ from bertgan.domain.filling import Fill
 from bertgan.errors import BertganError
 from bertgan.experiment import Experiment, Result
 from bertgan.generating import fill, generate
+from bertgan.model import MaskedLM, load
 from bertgan.ports import Evaluation, Metric, Scores
-from bertgan.reporting import write_report
+from bertgan.report.folders import write_report
 from bertgan.scoring import compare, read_texts, score
 from bertgan.study import Study, StudyResult
 
@@ -14,6 +15,7 @@ __all__ = [
     "Evaluation",
     "Experiment",
     "Fill",
+    "MaskedLM",
     "Metric",
     "Result",
     "Scores",
@@ -22,6 +24,7 @@ __all__ = [
     "compare",
     "fill",
     "generate",
+    "load",
     "read_texts",
     "score",
     "write_report",

@@ -4,20 +4,22 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from bertgan.bootstrap import Adapters
 from bertgan.config import configure
-from bertgan.domain import comparison, words
+from bertgan.domain import comparison
 from bertgan.domain.evaluation import evaluate
 from bertgan.domain.noise import Stream
+from bertgan.domain.text import words
 from bertgan.errors import BertganError
 from bertgan.metrics.own import OwnMetric
 from bertgan.ports import Evaluation, Metric, Progress
-from bertgan.report.progress import chosen
+from bertgan.progress import chosen
 from bertgan.report.sheets import csv_text, inert
 from bertgan.storage import corpora
 from bertgan.storage.files import write_text
 from bertgan.storage.rows import Reading
 from bertgan.storage.texts import from_list, read
+from bertgan.wiring import metrics as wiring
+from bertgan.wiring.backends import find_backend, load_backend
 
 #: A list of strings, or a file that :func:`read_texts` reads with no options.
 Texts = Iterable[str] | Path
@@ -102,10 +104,14 @@ def compare(
     elif equal_counts:
         samples = comparison.equal_counts(samples)
     trained_on = None if training is None else _read({"training": training})["training"]
-    adapters = Adapters(config, metrics=list(map(OwnMetric, metrics)))
+    own = list(map(OwnMetric, metrics))
+    find_backend(config.backend)
     with chosen(progress) as show:
         loaded = {name: corpus.sentences for name, corpus in _references(references).items()}
-        measures = adapters.metrics(show, loaded, trained_on)
+        measures = wiring.counted(config.scoring, loaded, trained_on)
+        judge = wiring.find_judge(config.scoring.judge)
+        measures += wiring.judged(judge, lambda: load_backend(config), config.scoring.cased, show)
+        measures += own
         found = {name: evaluate(texts, measures, (), tokens) for name, texts in samples.items()}
     for evaluation in found.values():
         evaluation.warnings.extend(comparison.incomparable(found))

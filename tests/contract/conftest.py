@@ -1,9 +1,9 @@
 """Every test in this folder runs on every backend and device."""
 
 import pytest
+from bertgan.bootstrap import Adapters
 
 from bertgan import BertganError, Experiment
-from bertgan.bootstrap import Adapters
 from tests import gpus
 
 

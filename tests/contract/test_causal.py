@@ -3,12 +3,12 @@ import math
 import numpy as np
 import pytest
 import torch
+from bertgan.bootstrap import Adapters
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from bertgan import BertganError, Experiment
-from bertgan.bootstrap import Adapters
 from bertgan.domain.noise import Stream, gumbel
-from bertgan.report.progress import silent
+from bertgan.progress import silent
 from tests import toys
 
 

@@ -7,11 +7,11 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
+from bertgan.domain.plans import ORDERS
 from scipy import special, stats
 from transformers import AutoModelForMaskedLM
 
 from bertgan.domain.noise import Stream
-from bertgan.domain.plans import ORDERS
 from bertgan.domain.sampling import run_plan
 from bertgan.ports import Vocabulary
 from tests.fakes import draws

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from bertgan.bootstrap import Adapters
 
 from bertgan import Experiment
-from bertgan.bootstrap import Adapters
 from bertgan.storage.run_folder import RunFolder
 from tests.contract.test_training import FAKE, HEAD, INPUTS, REAL, SITES, descent
 from tests.contract.test_trial import outcome

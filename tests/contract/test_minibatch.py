@@ -7,9 +7,9 @@ from safetensors.torch import load_file
 from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers import AutoModelForSequenceClassification
 
-from bertgan.domain.batching import pad, unpadded
-from bertgan.domain.minibatch import new_layer
 from bertgan.domain.noise import Stream
+from bertgan.domain.text.batching import pad, unpadded
+from bertgan.domain.training.minibatch import new_layer
 from tests.contract.test_training import HEAD, descent, flat, reloaded
 from tests.toys import CLS, SEP
 

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from bertgan.domain.plans import ORDERS
 from transformers import AutoModelForMaskedLM
 
-from bertgan.domain.batching import pad
 from bertgan.domain.noise import Stream, gumbel
-from bertgan.domain.plans import ORDERS
 from bertgan.domain.sampling import run_plan
+from bertgan.domain.text.batching import pad
 from bertgan.ports import Chains, Phase, Plan, Update
 from tests.fakes import VOCABULARY, draws
 from tests.toys import CLS, MASK, SEP

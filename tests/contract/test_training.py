@@ -5,17 +5,17 @@ import math
 import numpy as np
 import pytest
 import torch
+from bertgan.domain.plans import all_masks
 from safetensors.torch import load_file, save_file
 from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification
 
 from bertgan import BertganError
-from bertgan.domain import estimators
-from bertgan.domain.batching import pad
-from bertgan.domain.fakes import draw_fakes
 from bertgan.domain.noise import Stream, gumbel
-from bertgan.domain.plans import all_masks
-from bertgan.domain.schedules import scheduled
+from bertgan.domain.text.batching import pad
+from bertgan.domain.training import estimators
+from bertgan.domain.training.fakes import draw_fakes
+from bertgan.domain.training.schedules import scheduled
 from bertgan.ports import Update
 from tests import toys
 from tests.fakes import VOCABULARY

@@ -3,7 +3,8 @@ from collections import Counter
 import pytest
 
 from bertgan import BertganError
-from bertgan.domain.batching import (
+from bertgan.domain.noise import Stream
+from bertgan.domain.text.batching import (
     Selection,
     select,
     split_bucketed,
@@ -11,7 +12,6 @@ from bertgan.domain.batching import (
     split_mixed,
     unpadded,
 )
-from bertgan.domain.noise import Stream
 from tests.fakes import VOCABULARY
 from tests.toys import CLS, SEP, UNK
 

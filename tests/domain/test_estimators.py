@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import torch
 
-from bertgan.domain.batching import pad
-from bertgan.domain.estimators import PolicyGradient, Verdict
-from bertgan.domain.fakes import draw_fakes, mask_at_random
 from bertgan.domain.noise import Stream
+from bertgan.domain.text.batching import pad
+from bertgan.domain.training.estimators import PolicyGradient, Verdict
+from bertgan.domain.training.fakes import draw_fakes, mask_at_random
 from bertgan.ports import Proposal
 from tests.toys import CLS, MASK, SEP
 

@@ -3,18 +3,18 @@ from functools import partial
 
 import numpy as np
 import pytest
+from bertgan.domain.gan import Gan, Recipe
+from bertgan.domain.plans import gibbs
 from scipy import stats
 
 from bertgan import BertganError
-from bertgan.domain import estimators
-from bertgan.domain.batching import Split, pad
-from bertgan.domain.collapse import collapse_warnings
-from bertgan.domain.gan import Gan, Recipe
 from bertgan.domain.noise import Stream
-from bertgan.domain.plans import gibbs
-from bertgan.domain.statistics import accuracy, auc, softmax
+from bertgan.domain.text.batching import Split, pad
+from bertgan.domain.training import estimators
+from bertgan.domain.training.collapse import collapse_warnings
+from bertgan.domain.training.statistics import accuracy, auc, softmax
 from bertgan.ports import Update
-from bertgan.report.progress import silent
+from bertgan.progress import silent
 from tests.fakes import VOCABULARY, Fond, Stubborn, Unigram, Words, draws
 from tests.toys import CLS, SEP
 

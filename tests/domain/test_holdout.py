@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bertgan import BertganError
-from bertgan.domain.holdout import hold_out
+from bertgan.domain.text.holdout import hold_out
 
 
 @given(st.lists(st.sampled_from([f"{word} {n}" for word in ("go", "Go") for n in range(9)])))

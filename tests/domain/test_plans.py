@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from bertgan.domain.plans import ORDERS
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bertgan.domain.noise import Stream
-from bertgan.domain.plans import ORDERS
 from tests.fakes import draws
 
 lengths_of_a_batch = st.lists(st.integers(1, 60), min_size=1, max_size=4)

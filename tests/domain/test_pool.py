@@ -1,8 +1,8 @@
 import numpy as np
 
-from bertgan.domain.batching import pad
 from bertgan.domain.noise import Stream
-from bertgan.domain.pool import Pool
+from bertgan.domain.text.batching import pad
+from bertgan.domain.training.pool import Pool
 from tests.toys import CLS, MASK, SEP
 
 BATCHES = [pad([[CLS, *[5] * n, SEP] for n in lengths]) for lengths in ([9, 9, 2], [9, 20], [9])]

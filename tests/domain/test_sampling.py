@@ -2,12 +2,12 @@ from functools import partial
 
 import numpy as np
 import pytest
+from bertgan.domain.plans import all_masks, gibbs
 from scipy import stats
 
 from bertgan.domain.noise import Stream
-from bertgan.domain.plans import all_masks, gibbs
 from bertgan.domain.sampling import Drawer, Lengths, MaskedSource, sample_batches, undrawn_warnings
-from bertgan.report.progress import silent
+from bertgan.progress import silent
 from tests.fakes import VOCABULARY, Unigram, Words, draws
 from tests.toys import CLS, MASK, PAD, SEP
 

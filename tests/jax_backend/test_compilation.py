@@ -14,7 +14,7 @@ from bertgan import BertganError, Experiment
 from bertgan.backends.jax import JaxBackend
 from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.packing import Packed
-from bertgan.domain.batching import pad
+from bertgan.domain.text.batching import pad
 
 
 def test_a_whole_trial_compiles_each_program_once(toy_settings, tmp_path):

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from bertgan import BertganError, Experiment
-from bertgan.backends.fairseq import FairseqJudge, FairseqPerplexity
-from bertgan.report.progress import silent
+from bertgan.metrics.fairseq import FairseqJudge, FairseqPerplexity
+from bertgan.progress import silent
 from tests import toys
 
 VARIABLE = "BERTGAN_FAIRSEQ_PYTHON"

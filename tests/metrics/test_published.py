@@ -3,11 +3,11 @@
 import json
 
 import pytest
+from bertgan.bootstrap import Adapters
 
 from bertgan import Experiment
-from bertgan.bootstrap import Adapters
-from bertgan.domain.batching import split_by_length
 from bertgan.domain.noise import Stream
+from bertgan.domain.text.batching import split_by_length
 
 
 @pytest.mark.parametrize("stage", ["before", "after", "baseline"])

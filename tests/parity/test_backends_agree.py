@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pytest
 import torch
+from bertgan.bootstrap import Adapters
 from safetensors.numpy import load_file
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
@@ -15,13 +16,12 @@ from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.gpt import CausalLM
 from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load
-from bertgan.backends.tokenizers import CausalTokens
 from bertgan.backends.torch.bert import SiteBert
-from bertgan.bootstrap import Adapters
-from bertgan.domain.batching import split_by_length
 from bertgan.domain.noise import Stream
-from bertgan.report.progress import silent
-from bertgan.storage.checkpoints import fetch
+from bertgan.domain.text.batching import split_by_length
+from bertgan.huggingface.checkpoints import fetch
+from bertgan.huggingface.tokenizers import CausalTokens
+from bertgan.progress import silent
 from bertgan.storage.corpora import load_corpora
 from bertgan.storage.run_folder import RunFolder
 

@@ -1,10 +1,10 @@
 """Held-out text and several temperatures, from the settings to the report."""
 
 import pytest
+from bertgan.bootstrap import Adapters
 
 from bertgan import BertganError, Experiment, score, write_report
-from bertgan.bootstrap import Adapters
-from bertgan.domain.batching import unpadded
+from bertgan.domain.text.batching import unpadded
 from tests.report.test_report import charts, rows
 
 HELD_OUT = {

@@ -2,10 +2,10 @@ import csv
 
 import numpy as np
 import pytest
+from bertgan.bootstrap import Adapters
 from scipy.stats import ttest_rel
 
 from bertgan import Evaluation, Experiment, read_texts
-from bertgan.bootstrap import Adapters
 from bertgan.domain.evaluation import jackknife, perplexity_scores
 from bertgan.ports import Scores
 from bertgan.report import published, summary

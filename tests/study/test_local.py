@@ -7,7 +7,7 @@ import pytest
 
 from bertgan import BertganError, Experiment, Study
 from bertgan.storage.run_folder import RunFolder
-from bertgan.study import jobs, pools
+from bertgan.study import jobs, workers
 from bertgan.study.jobs import Job
 from tests.processes import checksums, start, wait_for
 
@@ -91,8 +91,8 @@ def test_each_gpu_has_one_trial_at_a_time(monkeypatch):
                 busy.remove(gpu)
             return 3
 
-    monkeypatch.setattr(pools, "Children", ThreeGpus)
-    with pools.local(Job({"device": "auto"}), None) as submit:
+    monkeypatch.setattr(workers, "Children", ThreeGpus)
+    with workers.local(Job({"device": "auto"}), None) as submit:
         for future in [submit(jobs.Job({}, "out")) for _ in range(6)]:
             future.result()
     assert sorted(used) == [0, 0, 1, 1, 2, 2]

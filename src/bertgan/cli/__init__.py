@@ -1,6 +1,7 @@
 """The ``bertgan`` command."""
 
 import io
+import logging
 import sys
 
 import typer
@@ -31,6 +32,8 @@ def main() -> None:
     # What is printed may be saved and read back, and Windows would use its own code page.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    # Warnings reach standard error even if a library has set up logging of its own.
+    logging.getLogger("bertgan").addHandler(logging.lastResort or logging.NullHandler())
     try:
         app(prog_name="bertgan")
     except BertganError as error:

@@ -17,7 +17,7 @@ from bertgan.experiment import Experiment
 from bertgan.storage.rows import Reading
 from bertgan.storage.texts import STDIN, read
 
-Source = Annotated[
+Preset = Annotated[
     str, Argument(metavar="[PRESET|FILE.toml]", help=f"{', '.join(PRESETS)}, or a file.")
 ]
 Changes = Annotated[

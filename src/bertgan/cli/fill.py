@@ -10,10 +10,12 @@ from typer import Argument, Option
 from bertgan.cli import common
 from bertgan.cli.reading import Column, Encoding, Format, account
 from bertgan.errors import BertganError
-from bertgan.generating import filled
-from bertgan.report.progress import shown
+from bertgan.progress import shown
 from bertgan.storage.rows import Reading
 from bertgan.storage.texts import read, read_verbatim
+from bertgan.wiring.filling import fill_blocks
+from bertgan.wiring.loaded import LoadedModel
+from bertgan.wiring.options import configured
 
 
 def fill(
@@ -52,27 +54,24 @@ def fill(
     found = read_verbatim(file, Reading(column, encoding, format)) if file else None
     texts = found.texts if found else [text or ""]
     listed = read(words, Reading(format="lines")).texts if words else None
-    warnings: list[str] = []
+    loaded = LoadedModel(
+        configured(model=model, backend=backend, device=device, precision=precision)
+    )
     with shown() as progress:
-        for fills in filled(
-            texts,
-            mask_share,
-            listed,
-            min_log_prob,
+        for fills in fill_blocks(
+            loaded,
             progress,
-            warnings.append,
+            texts,
+            mask_share=mask_share,
+            words=listed,
+            min_log_prob=min_log_prob,
             count=count,
-            model=model,
             top_k=top_k,
             temperature=temperature,
             batch_size=batch_size,
             seed=seed,
-            backend=backend,
-            device=device,
-            precision=precision,
         ):
             for each in fills:
                 line = json.dumps(asdict(each), ensure_ascii=False) if as_json else each.text
                 print(line, flush=True)
     account({str(file): found.rows} if found else {})
-    common.warn(warnings)

@@ -6,11 +6,14 @@ from typer import Option
 
 from bertgan.cli import common
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account
+from bertgan.domain.sampling.methods import METHODS
 from bertgan.errors import BertganError
-from bertgan.generating import generated
-from bertgan.report.progress import shown
+from bertgan.progress import shown
 from bertgan.storage.corpora import load_corpora
 from bertgan.storage.rows import Reading
+from bertgan.wiring.generating import sample_blocks
+from bertgan.wiring.loaded import LoadedModel
+from bertgan.wiring.options import configured
 
 
 def generate(
@@ -25,7 +28,7 @@ def generate(
     prefix: Annotated[str, Option(metavar="TEXT", help="What each sample goes on from.")] = "",
     spaced: Annotated[bool, Option("--spaced", help="The thesis's form: don ' t.")] = False,
     sampler: Annotated[
-        str, Option(metavar="NAME", help="sweep, gibbs, left-to-right or all-at-once.")
+        str, Option(metavar="NAME", help=f"The sampling method: {', '.join(METHODS)}.")
     ] = "sweep",
     steps: Annotated[
         int | None, Option(metavar="T", min=1, help="Passes of the model. Default: by sampler.")
@@ -48,27 +51,24 @@ def generate(
     reading = Reading(column, encoding, format, sentences)
     corpora = load_corpora([lengths_from] if lengths_from else [], reading)
     texts = next((corpus.sentences for corpus in corpora.values()), None)
-    warnings: list[str] = []
+    loaded = LoadedModel(
+        configured(model=model, backend=backend, device=device, precision=precision)
+    )
     with shown() as progress:
-        for samples in generated(
-            texts,
-            prefix,
-            spaced,
+        for samples in sample_blocks(
+            loaded,
             progress,
-            warnings.append,
+            lengths_from=texts,
+            prefix=prefix,
+            spaced=spaced,
             count=count,
             length=length or 16,
             sampler=sampler,
             steps=steps,
-            model=model,
             top_k=top_k,
             temperature=temperature,
             batch_size=batch_size,
             seed=seed,
-            backend=backend,
-            device=device,
-            precision=precision,
         ):
             print("\n".join(samples), flush=True)
     account({name: corpus.rows for name, corpus in corpora.items()})
-    common.warn(warnings)

@@ -17,7 +17,7 @@ _SAMPLES_SHOWN = 3
 
 
 def run(
-    source: common.Source = "quick",
+    source: common.Preset = "quick",
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run folder. Default: runs/NAME-SEED.")
     ] = None,

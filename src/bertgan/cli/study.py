@@ -12,7 +12,7 @@ from bertgan.study import Study
 
 
 def study(
-    source: common.Source = "quick",
+    source: common.Preset = "quick",
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The study folder. Default: runs/NAME-study.")
     ] = None,

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bertgan.domain.noise import Stream
-from bertgan.domain.words import token_pattern
+from bertgan.domain.text.words import token_pattern
 from bertgan.ports import Evaluation
 
 Sets = Mapping[str, Sequence[str]]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bertgan.domain.words import token_pattern
+from bertgan.domain.text.words import token_pattern
 from bertgan.errors import BertganError
 from bertgan.ports import Evaluation, Floats, Metric, Scores
 

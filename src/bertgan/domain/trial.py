@@ -4,43 +4,57 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from typing import Generic, TypeVar
 
-from bertgan.domain.batching import Split
-from bertgan.domain.collapse import collapse_warnings
 from bertgan.domain.evaluation import evaluate_with_errors
-from bertgan.domain.gan import Gan
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling import Source, sample_batches, undrawn_warnings
-from bertgan.ports import Metric, Progress, TrialStore
+from bertgan.domain.sampling.sources import Source, undrawn_warnings
+from bertgan.domain.training.collapse import collapse_warnings
+from bertgan.domain.training.loop import Training
+from bertgan.ports import Metric, Progress, Sampler, TrialStore
+
+Model = TypeVar("Model")
 
 # Training runs for this many times as long as its last snapshot took, before it takes another.
 _WORK_PER_SNAPSHOT = 20
+
+
+class Lazy(Generic[Model]):
+    """Something large, which is loaded on first use and kept until it is released."""
+
+    def __init__(self, load: Callable[[], Model]) -> None:
+        self._load, self._held = load, list[Model]()
+
+    def __call__(self) -> Model:
+        if not self._held:
+            self._held.append(self._load())
+        return self._held[0]
+
+    def release(self) -> None:
+        self._held.clear()
 
 
 @dataclass(frozen=True)
 class Trial:
     """Whatever the store already holds is not done again.
 
-    Models come as loaders, so that each is in memory only while its stage runs.
+    Each model is released after its last stage, and the judge for as long as training takes.
     """
 
-    baseline: Callable[[], Source] | None
-    #: Loads the generator to sample at some temperature. ``None`` leaves out its stages.
-    untrained: Callable[[float], Source] | None
-    gan: Callable[[], Gan]
-    #: The same for the generator that the store has saved.
-    trained: Callable[[float], Source]
+    baseline: Lazy[Source] | None
+    training: Lazy[Training]
+    #: Loads the generator that the store has saved.
+    trained: Callable[[], Sampler]
+    #: Gives a generator's samples at some temperature.
+    source: Callable[[Sampler, float], Source]
+    #: Whether to sample the generator before it is trained.
+    before: bool
     #: The temperature of ``before`` and ``after``, and then any further ones.
     temperatures: Sequence[float]
     #: Held-out sentences to score as the samples are, if any.
     real: Sequence[str]
-    metrics: Callable[[], Sequence[Metric]]
-    split: Split
+    metrics: Lazy[Sequence[Metric]]
     count: int
-    batch_size: int
-    #: How many samples of the masked model are drawn between two saves.
-    block: int
     #: How the mask token reads in a sample.
     mask: str
     #: How n-gram scores split a text.
@@ -57,22 +71,23 @@ class Trial:
                 self.store.add_samples("real", self.real)
             self._score("real")
         if self.baseline:
-            self._sample("baseline", self.baseline, self.batch_size)
+            self._sample("baseline", self.baseline)
+            self.baseline.release()
             self._score("baseline")
-        if self.untrained:
-            self._curve("before", self.untrained)
+        if self.before:
+            self._curve("before", Lazy(lambda: self.training().generator.sampler()))
         if not self.store.trained():
-            self._train()
-        self._curve("after", self.trained, collapse_warnings(self.store.training()))
+            self.metrics.release()
+            self._train(self.training())
+        self.training.release()
+        self._curve("after", Lazy(self.trained), collapse_warnings(self.store.training()))
 
-    def _curve(
-        self, model: str, load: Callable[[float], Source], warnings: Sequence[str] = ()
-    ) -> None:
+    def _curve(self, model: str, sampler: Lazy[Sampler], warnings: Sequence[str] = ()) -> None:
         usual, *further = self.temperatures
         # The usual one comes last, because "after" marks the trial as finished.
         for temperature in (*further, usual):
             stage = model if temperature == usual else f"{model}@{temperature}"
-            self._sample(stage, partial(load, temperature), self.block)
+            self._sample(stage, lambda: self.source(sampler(), temperature))  # noqa: B023
             self._score(stage, warnings if stage == model else ())
 
     def _score(self, stage: str, known: Sequence[str] = ()) -> None:
@@ -86,35 +101,34 @@ class Trial:
             )
         self.store.add_evaluation(stage, evaluation, errors)
 
-    def _sample(self, stage: str, load: Callable[[], Source], size: int) -> None:
+    def _sample(self, stage: str, load: Callable[[], Source]) -> None:
         missing = range(len(self.store.samples(stage)), self.count)
         if not missing or stage in self.store.evaluations():
             return
         # A model's temperatures share their noise, which steadies its curve.
-        stream = self.stream.split(stage.partition("@")[0])
-        batches = sample_batches(load(), stream, missing, size, stage, self.progress)
-        # Timed by the batch, so that a killed run's finished batches still count.
-        for _ in missing[::size]:
+        source, stream = load(), self.stream.split(stage.partition("@")[0])
+        blocks = source.blocks(stream, missing, stage, self.progress)
+        # Timed by the block, so that a killed run's finished blocks still count.
+        for _ in missing[:: source.block]:
             with self._timed(stage):
-                self.store.add_samples(stage, next(batches))
+                self.store.add_samples(stage, next(blocks))
 
-    def _train(self) -> None:
-        gan = self.gan()
-        records, warned = self.store.restore_snapshot(gan.parts), False
-        steps = gan.train(self.split, self.progress, done=len(records))
+    def _train(self, training: Training) -> None:
+        records, warned = self.store.restore_snapshot(training.parts), False
+        steps = training.run(self.progress, done=len(records))
         # The first snapshot follows the first step, so that a disk too small shows at once.
         due = time.perf_counter()
-        for step in range(len(records) + 1, gan.recipe.epochs * len(self.split.training) + 1):
+        for step in range(len(records) + 1, training.steps + 1):
             with self._timed("training"):
                 records.append(next(steps))
                 self.store.write_training(records)
                 if (start := time.perf_counter()) >= due:
-                    self.store.save_snapshot(step, gan.parts)
+                    self.store.save_snapshot(step, training.parts)
                     due = start + (1 + _WORK_PER_SNAPSHOT) * (time.perf_counter() - start)
             for warning in () if warned else collapse_warnings(records):
                 self.warn(warning)
                 warned = True
-        self.store.save_models(gan.generator, gan.discriminator)
+        self.store.save_models(training.generator, training.discriminator)
 
     @contextmanager
     def _timed(self, task: str) -> Iterator[None]:

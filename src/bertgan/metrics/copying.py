@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 
-from bertgan.domain.words import token_pattern
+from bertgan.domain.text.words import token_pattern
 from bertgan.metrics.counts import CountTable
 from bertgan.ports import Scores
 

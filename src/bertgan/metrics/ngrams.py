@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 
-from bertgan.domain.words import token_pattern
+from bertgan.domain.text.words import token_pattern
 from bertgan.errors import BertganError
 from bertgan.metrics.counts import CountTable
 from bertgan.ports import Ints, Scores

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from bertgan.domain.batching import pad
 from bertgan.domain.evaluation import perplexity_scores
+from bertgan.domain.halving import Halving
+from bertgan.domain.text.batching import pad
 from bertgan.ports import Floats, Judge, Progress, Scores, Tokenizer
-
-# Bounds the logits held at once: 512 tokens of GPT-2 take 100 MB.
-_TOKENS_PER_BATCH = 512
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,8 @@ class Perplexity:
     name: str
     progress: Progress
     cased: bool = False
+    #: Bounds the logits held at once: 512 tokens of GPT-2 take 100 MB.
+    tokens_per_batch: int = 512
 
     def measure(self, samples: Sequence[str]) -> Scores:
         """``perplexity`` is the thesis's arithmetic mean; one bad sample can swamp it."""
@@ -50,8 +51,9 @@ class Perplexity:
         """Each sample's mean negative log-probability; NaN if it has no token to score."""
         loss, tokens = np.zeros(len(samples)), np.zeros(len(samples))
         self.progress("perplexity", 0, len(samples))
+        parts = Halving(self.tokens_per_batch, "Use a smaller judge, or the device cpu.")
         for windows in self._batches(samples):
-            log_probs = self.judge.log_probs(pad([window.ids for window in windows]))
+            log_probs = parts.map(partial(self._log_probs, windows), len(windows))
             for window, row in zip(windows, log_probs, strict=True):
                 scored = row[window.context - 1 : len(window.ids) - 1]
                 loss[window.sample] -= scored.sum(dtype=np.float64)
@@ -60,11 +62,14 @@ class Perplexity:
         self.progress("perplexity", len(samples), len(samples))
         return loss / np.where(tokens > 0, tokens, np.nan)
 
+    def _log_probs(self, windows: Sequence[_Window], part: slice) -> list[Floats]:
+        return list(self.judge.log_probs(pad([window.ids for window in windows[part]])))
+
     def _batches(self, samples: Sequence[str]) -> Iterator[list[_Window]]:
         batch: list[_Window] = []
         for window in self._windows(samples):
             width = max(len(each.ids) for each in (*batch, window))
-            if batch and width * (len(batch) + 1) > _TOKENS_PER_BATCH:
+            if batch and width * (len(batch) + 1) > self.tokens_per_batch:
                 yield batch
                 batch = []
             batch.append(window)

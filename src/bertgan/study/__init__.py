@@ -11,12 +11,12 @@ from typing import Any
 from bertgan.errors import BertganError
 from bertgan.experiment import Experiment, Result
 from bertgan.ports import Progress
-from bertgan.report.progress import chosen
-from bertgan.reporting import write_report
+from bertgan.progress import chosen, warn
+from bertgan.report.folders import write_report
 from bertgan.storage.files import occupied
 from bertgan.storage.study_folder import StudyFolder
-from bertgan.study import pools
-from bertgan.study.jobs import Job, packed
+from bertgan.study import workers
+from bertgan.study.jobs import Job, own_code, packed
 
 _log = logging.getLogger(__name__)
 
@@ -99,12 +99,14 @@ class Study:
         self, jobs: dict[int, Job], folder: StudyFolder, scheduler: Any, show: bool | Progress
     ) -> dict[int, str]:
         failures, done = {}, len(self.seeds) - len(jobs)
+        for warning in self._experiment.warnings:
+            warn(warning)
         check = Job(self._settings, own=self._own)
         with (
             chosen(show) as progress,
-            pools.cluster(check, scheduler, folder)
+            workers.cluster(check, scheduler, folder)
             if scheduler
-            else pools.local(check, progress) as submit,
+            else workers.local(check, progress) as submit,
         ):
             folder.record(self.seeds)
             seeds = {submit(job): seed for seed, job in jobs.items()}
@@ -119,8 +121,7 @@ class Study:
         return {seed: failures[seed] for seed in jobs if seed in failures}
 
     def _trial(self, seed: int) -> Experiment:
-        plan, metrics = self._experiment.plan, self._experiment.metrics
-        return Experiment(plan=plan, metrics=metrics, **self._settings | {"seed": seed})
+        return Experiment(**own_code(self._experiment), **self._settings | {"seed": seed})
 
 
 def _reason(error: Exception) -> str:

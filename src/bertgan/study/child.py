@@ -7,9 +7,9 @@ import sys
 import threading
 import traceback
 
-from bertgan.bootstrap import Adapters
 from bertgan.errors import BertganError
 from bertgan.study.jobs import Job
+from bertgan.wiring.backends import load_backend
 
 
 def main() -> None:
@@ -34,7 +34,7 @@ def main() -> None:
             )
         else:
             experiment.check()
-        send("done", Adapters(experiment.config).backend.gpus)
+        send("done", load_backend(experiment.config).gpus)
     except BertganError as error:
         send("failed", str(error))
     except Exception as error:

@@ -18,7 +18,7 @@ import cloudpickle
 from bertgan.errors import BertganError
 from bertgan.experiment import Experiment
 from bertgan.ports import Progress
-from bertgan.report.progress import silent
+from bertgan.progress import silent
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Job:
     #: Where to run the trial. ``None`` only checks that it can be run.
     out: str | None = None
     keep_models: bool = True
-    #: The user's own plan and metrics, from :func:`packed`.
+    #: The user's own code, from :func:`packed`.
     own: str = ""
 
     def experiment(self) -> Experiment:
@@ -38,15 +38,21 @@ class Job:
         return Experiment(**pickle.loads(objects), **self.settings)
 
 
+def own_code(experiment: Experiment) -> dict[str, Any]:
+    """The user's own objects, as the keywords that ``Experiment`` takes."""
+    roles = "metrics", "plan", "sampler", "objective"
+    return {role: own for role in roles if (own := getattr(experiment, role))}
+
+
 def packed(experiment: Experiment) -> str:
-    """Its plan and metrics as text, even if a script or a notebook defined them."""
-    if not (experiment.plan or experiment.metrics):
+    """Its own code as text, even if a script or a notebook defined them."""
+    if not (own := own_code(experiment)):
         return ""
     try:
-        objects = cloudpickle.dumps({"plan": experiment.plan, "metrics": experiment.metrics})
+        objects = cloudpickle.dumps(own)
     except (TypeError, pickle.PicklingError) as error:
         raise BertganError(
-            f"Your plan or metric cannot be sent to a trial's process ({error}). Let it open its "
+            f"Your own code cannot be sent to a trial's process ({error}). Let it open its "
             "files and connections when it is called."
         ) from error
     return base64.b64encode(pickle.dumps((sys.path, objects))).decode()

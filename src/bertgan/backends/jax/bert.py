@@ -7,7 +7,6 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from bertgan.backends.families import FAMILIES, Family, family_of
 from bertgan.backends.jax.layers import (
     ACTIVATIONS,
     Dropout,
@@ -18,37 +17,38 @@ from bertgan.backends.jax.layers import (
     attend,
     contract,
 )
-from bertgan.backends.jax.loading import Source
+from bertgan.backends.jax.loading import Stored
 from bertgan.errors import BertganError
+from bertgan.huggingface.families import FAMILIES, Family, family_of
 
 
-def _family(source: Source) -> tuple[Family, dict[str, Any]]:
+def _family(stored: Stored) -> tuple[Family, dict[str, Any]]:
     """The model's family, and its settings under BERT's keys."""
-    if not (family := family_of(source.config)):
+    if not (family := family_of(stored.config)):
         raise BertganError(
-            f"JAX does not run models of the type {source.config.get('model_type')}, only "
+            f"JAX does not run models of the type {stored.config.get('model_type')}, only "
             f"{', '.join(FAMILIES)}. Use the backend torch."
         )
-    return family, family.settings(source.config)
+    return family, family.settings(stored.config)
 
 
-def _norm(source: Source, name: str) -> LayerNorm:
-    _, config = _family(source)
-    return LayerNorm(source, name, config["hidden_size"], config["layer_norm_eps"])
+def _norm(stored: Stored, name: str) -> LayerNorm:
+    _, config = _family(stored)
+    return LayerNorm(stored, name, config["hidden_size"], config["layer_norm_eps"])
 
 
 class Layer(nnx.Module):
-    def __init__(self, source: Source, name: str) -> None:
-        family, config = _family(source)
+    def __init__(self, stored: Stored, name: str) -> None:
+        family, config = _family(stored)
         hidden, inner = config["hidden_size"], config["intermediate_size"]
-        self.query = Linear(source, f"{name}.{family.query}", hidden, hidden)
-        self.key = Linear(source, f"{name}.{family.key}", hidden, hidden)
-        self.value = Linear(source, f"{name}.{family.value}", hidden, hidden)
-        self.merge = Linear(source, f"{name}.{family.merge}", hidden, hidden)
-        self.first_norm = _norm(source, f"{name}.{family.first_norm}")
-        self.up = Linear(source, f"{name}.{family.up}", hidden, inner)
-        self.down = Linear(source, f"{name}.{family.down}", inner, hidden)
-        self.second_norm = _norm(source, f"{name}.{family.second_norm}")
+        self.query = Linear(stored, f"{name}.{family.query}", hidden, hidden)
+        self.key = Linear(stored, f"{name}.{family.key}", hidden, hidden)
+        self.value = Linear(stored, f"{name}.{family.value}", hidden, hidden)
+        self.merge = Linear(stored, f"{name}.{family.merge}", hidden, hidden)
+        self.first_norm = _norm(stored, f"{name}.{family.first_norm}")
+        self.up = Linear(stored, f"{name}.{family.up}", hidden, inner)
+        self.down = Linear(stored, f"{name}.{family.down}", inner, hidden)
+        self.second_norm = _norm(stored, f"{name}.{family.second_norm}")
         self.heads = config["num_attention_heads"]
         self.activation = activation(config["hidden_act"])
         self.rate, self.merge_rate = config["hidden_dropout_prob"], config["merge_dropout"]
@@ -64,22 +64,22 @@ class Layer(nnx.Module):
 
 
 class Encoder(nnx.Module):
-    def __init__(self, source: Source) -> None:
-        family, config = _family(source)
+    def __init__(self, stored: Stored) -> None:
+        family, config = _family(stored)
         name, layers = f"{family.prefix}.embeddings", f"{family.prefix}.{family.layers}"
 
         def table(kind: str, rows: str) -> nnx.Param[Array]:
             shape = config[rows], config["hidden_size"]
-            return source.take(f"{name}.{kind}_embeddings.weight", *shape)
+            return stored.take(f"{name}.{kind}_embeddings.weight", *shape)
 
         self.words = table("word", "vocab_size")
         self.positions = table("position", "max_position_embeddings")
         self.types = table("token_type", "type_vocab_size") if config["type_vocab_size"] else None
         self.first_position = config["first_position"]
-        self.norm = _norm(source, f"{name}.LayerNorm")
+        self.norm = _norm(stored, f"{name}.LayerNorm")
         self.rate = config["hidden_dropout_prob"]
         self.layers = nnx.List(
-            [Layer(source, f"{layers}.{n}") for n in range(config["num_hidden_layers"])]
+            [Layer(stored, f"{layers}.{n}") for n in range(config["num_hidden_layers"])]
         )
 
     def __call__(
@@ -105,14 +105,14 @@ class Encoder(nnx.Module):
 
 
 class MaskedLM(nnx.Module):
-    def __init__(self, source: Source) -> None:
-        family, config = _family(source)
+    def __init__(self, stored: Stored) -> None:
+        family, config = _family(stored)
         hidden, tokens = config["hidden_size"], config["vocab_size"]
-        self.encoder = Encoder(source)
-        self.transform = Linear(source, family.transform, hidden, hidden)
+        self.encoder = Encoder(stored)
+        self.transform = Linear(stored, family.transform, hidden, hidden)
         self.activation = activation(config["head_act"])
-        self.norm = _norm(source, family.head_norm)
-        self.bias = source.take(family.decoder_bias, tokens)
+        self.norm = _norm(stored, family.head_norm)
+        self.bias = stored.take(family.decoder_bias, tokens)
         if not config.get("tie_word_embeddings", True):
             raise BertganError(
                 "On JAX, the decoder must be tied to the word embeddings. Use the backend torch."
@@ -134,12 +134,12 @@ class MaskedLM(nnx.Module):
 
 
 class Classifier(nnx.Module):
-    def __init__(self, source: Source) -> None:
-        family, config = _family(source)
+    def __init__(self, stored: Stored) -> None:
+        family, config = _family(stored)
         hidden = config["hidden_size"]
-        self.encoder = Encoder(source)
-        self.pooler = Linear(source, family.pooler, hidden, hidden)
-        self.head = Linear(source, family.logit, hidden, 1)
+        self.encoder = Encoder(stored)
+        self.pooler = Linear(stored, family.pooler, hidden, hidden)
+        self.head = Linear(stored, family.logit, hidden, 1)
         self.activation = family.pooler_activation
         self.rate, self.pooler_rate = config["classifier_dropout"], config["pooler_dropout"]
 

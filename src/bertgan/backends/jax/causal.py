@@ -13,8 +13,9 @@ from bertgan.backends.jax.gpt import Cache, CausalLM
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
-from bertgan.backends.jax.sampler import draw
+from bertgan.backends.jax.sampler import ARRAYS
 from bertgan.backends.shapes import Shape, bucket, grown
+from bertgan.domain.sampling.draw import draw
 from bertgan.ports import Batch, Floats, Ints, Keys
 
 State = tuple[Array, list[Cache]]
@@ -51,7 +52,7 @@ def _sample(model: CausalLM, start: int, keys: Array, temperature: float, *, top
         tokens, caches = state
         visible = (jnp.arange(length) <= position)[None, None]
         logits, caches = model(tokens[:, None], position, visible, caches, position)
-        tokens = draw(logits[:, 0], keys[:, position], temperature, top_k)
+        tokens = draw(logits[:, 0], keys[:, position], temperature, top_k, ARRAYS)
         return (tokens, caches), tokens
 
     state = jnp.full(samples, start, jnp.int32), [(empty, empty)] * len(model.blocks)

@@ -8,18 +8,18 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from flax import nnx
 from jax import Array
 
-from bertgan.backends import weights
 from bertgan.backends.jax.bert import Classifier
 from bertgan.backends.jax.layers import Dropout, contract
-from bertgan.backends.jax.loading import Source, load, save
+from bertgan.backends.jax.loading import Stored, load, save
+from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.backends.jax.training import Learner, add, at_precision, clip, dropout_key
-from bertgan.domain.minibatch import likeness
-from bertgan.ports import Batch, Floats, Ints, Update
+from bertgan.domain.training.minibatch import likeness
+from bertgan.huggingface import weights
+from bertgan.ports import Batch, Floats, Ints, Term, Update
 
 _START = np.zeros((1, 1), int)
 #: What the other sentences mean for a chunk: an addend to each logit, and a gradient that flows
@@ -42,8 +42,8 @@ class _Minibatch(nnx.Module):
 
 
 class _Model(nnx.Module):
-    def __init__(self, source: Source, layer: Mapping[str, Floats], device: jax.Device) -> None:
-        self.classifier = Classifier(source)
+    def __init__(self, stored: Stored, layer: Mapping[str, Floats], device: jax.Device) -> None:
+        self.classifier = Classifier(stored)
         self.minibatch = _Minibatch(layer, device) if layer else None
 
 
@@ -66,27 +66,26 @@ class JaxDiscriminator:
         self._learner, self._precision = Learner(model, device), precision
         self._config = weights.discriminator_config(weights.read_config(folder))
 
+    @reports_memory
     def score(self, batch: Batch) -> Floats:
         packed, minibatch = Packed(batch, self._learner.device), self._learner.model.minibatch
         logits, states = self._outputs(packed, [None] * len(packed.chunks))
         return logits + np.asarray(_likeness(minibatch, states)) if minibatch else logits
 
+    @reports_memory
     def step(
-        self,
-        real: Batch,
-        fake: Batch,
-        labels: tuple[float, float],
-        update: Update,
-        *,
-        dropout: int | None = None,
-    ) -> tuple[Floats, Floats]:
-        total = self._learner.zero_gradient()
-        total, real_logits = self._add_batch(total, real, labels[0], dropout, side=0)
-        total, _ = clip(total, update.clip)
-        total, fake_logits = self._add_batch(total, fake, labels[1], dropout, side=1)
+        self, terms: Sequence[Term], update: Update, *, dropout: int | None = None
+    ) -> list[Floats]:
+        total, logits = self._learner.zero_gradient(), []
+        for number, term in enumerate(terms):
+            total, found = self._add_term(total, term, dropout, number)
+            logits.append(found)
+            if term.clip is not None:
+                total, _ = clip(total, term.clip)
         self._learner.step(total, update)
-        return real_logits, fake_logits
+        return logits
 
+    @reports_memory
     def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:
         packed, model = Packed(batch, self._learner.device), self._learner.model
         peers: Sequence[_Peers] = [None] * len(packed.chunks)
@@ -98,9 +97,11 @@ class JaxDiscriminator:
         slopes = [_sensitivity(model.classifier, *part, self._precision) for part in parts]
         return packed.collect(slopes, sites)
 
+    @reports_memory
     def state(self) -> dict[str, Floats]:
         return self._learner.state()
 
+    @reports_memory
     def restore(self, state: Mapping[str, Floats]) -> None:
         self._learner.restore(state)
 
@@ -117,15 +118,17 @@ class JaxDiscriminator:
         logits, states = (packed.collect(x, _START)[:, 0] for x in zip(*outputs, strict=True))
         return logits, states
 
-    def _add_batch(
-        self, total: _Model, batch: Batch, label: float, dropout: int | None, side: int
+    def _add_term(
+        self, total: _Model, term: Term, dropout: int | None, number: int
     ) -> tuple[_Model, Floats]:
-        packed, model, outputs = Packed(batch, self._learner.device), self._learner.model, []
-        keys = [dropout_key(dropout, side, index) for index in range(len(packed.chunks))]
+        packed, model, outputs = Packed(term.batch, self._learner.device), self._learner.model, []
+        keys = [dropout_key(dropout, number, index) for index in range(len(packed.chunks))]
         peers: Sequence[_Peers] = [None] * len(keys)
         if model.minibatch and total.minibatch:
-            own = self._outputs(packed, keys)
-            (of_layer, of_states), added = _layer_gradient(model.minibatch, own[1], own[0], label)
+            own, states = self._outputs(packed, keys)
+            (of_layer, of_states), added = _layer_gradient(
+                model.minibatch, states, own, term.label, term.loss
+            )
             total.minibatch = add(total.minibatch, of_layer)
             peers = _spread(packed, added, of_states)
         for part in zip(packed.chunks, keys, peers, strict=True):
@@ -133,8 +136,9 @@ class JaxDiscriminator:
                 total.classifier,
                 model.classifier,
                 *part,
-                float(label),
-                1 / len(batch.ids),
+                float(term.label),
+                1 / len(term.batch.ids),
+                term.loss,
                 self._precision,
             )
             outputs.append(logits)
@@ -171,7 +175,7 @@ def _score(
     return _run(model, model.encoder.words[chunk.ids], chunk, key, precision)
 
 
-@partial(jax.jit, donate_argnums=0, static_argnames="precision")
+@partial(jax.jit, donate_argnums=0, static_argnames=("loss", "precision"))
 def _add_gradient(
     total: Classifier,
     model: Classifier,
@@ -180,15 +184,16 @@ def _add_gradient(
     peers: _Peers,
     label: float,
     share: float,
+    loss: Any,
     precision: str,
 ) -> tuple[Classifier, Array]:
-    def loss(model: Classifier) -> tuple[Array, Array]:
+    def mean(model: Classifier) -> tuple[Array, Array]:
         words = model.encoder.words[chunk.ids]
         logits, pull = _among(peers, *_run(model, words, chunk, key, precision))
-        losses = optax.sigmoid_binary_cross_entropy(logits, label)
+        losses = loss(logits, label, jnp)
         return share * _sum_over_sentences(losses, chunk) + pull, logits
 
-    gradient, logits = jax.grad(loss, has_aux=True)(model)
+    gradient, logits = jax.grad(mean, has_aux=True)(model)
     return add(total, gradient), logits
 
 
@@ -214,10 +219,12 @@ def _own_slopes(layer: _Minibatch, states: Array) -> Any:
     return jax.grad(lambda ours: layer(ours, states).sum())(states)
 
 
-@jax.jit
-def _layer_gradient(layer: _Minibatch, states: Array, logits: Array, label: float) -> Any:
-    def loss(layer: _Minibatch, states: Array) -> tuple[Array, Array]:
+@partial(jax.jit, static_argnames="loss")
+def _layer_gradient(
+    layer: _Minibatch, states: Array, logits: Array, label: float, loss: Any
+) -> Any:
+    def mean(layer: _Minibatch, states: Array) -> tuple[Array, Array]:
         added = layer(states, states)
-        return optax.sigmoid_binary_cross_entropy(logits + added, label).mean(), added
+        return loss(logits + added, label, jnp).mean(), added
 
-    return jax.grad(loss, (0, 1), has_aux=True)(layer, states)
+    return jax.grad(mean, (0, 1), has_aux=True)(layer, states)

@@ -11,7 +11,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bertgan.backends import weights
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load, save
@@ -19,6 +18,7 @@ from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.backends.jax.sampler import JaxSampler
 from bertgan.backends.jax.training import Learner, add, at_precision, dropout_key
+from bertgan.huggingface import weights
 from bertgan.ports import Batch, Floats, Ints, Proposal, Update
 
 

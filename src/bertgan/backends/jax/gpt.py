@@ -13,7 +13,7 @@ from bertgan.backends.jax.layers import (
     attend,
     contract,
 )
-from bertgan.backends.jax.loading import Source
+from bertgan.backends.jax.loading import Stored
 from bertgan.errors import BertganError
 
 #: One layer's keys and values, each ``[samples, length, hidden]``.
@@ -21,16 +21,16 @@ Cache = tuple[Array, Array]
 
 
 class Block(nnx.Module):
-    def __init__(self, source: Source, name: str, *, gpt2: bool) -> None:
-        config = source.config
+    def __init__(self, stored: Stored, name: str, *, gpt2: bool) -> None:
+        config = stored.config
         hidden, epsilon = config["n_embd"], config["layer_norm_epsilon"]
         inner = config.get("n_inner") or 4 * hidden
-        self.project = Linear(source, f"{name}.attn.c_attn", hidden, 3 * hidden, transposed=True)
-        self.merge = Linear(source, f"{name}.attn.c_proj", hidden, hidden, transposed=True)
-        self.up = Linear(source, f"{name}.mlp.c_fc", hidden, inner, transposed=True)
-        self.down = Linear(source, f"{name}.mlp.c_proj", inner, hidden, transposed=True)
-        self.first_norm = LayerNorm(source, f"{name}.ln_1", hidden, epsilon)
-        self.second_norm = LayerNorm(source, f"{name}.ln_2", hidden, epsilon)
+        self.project = Linear(stored, f"{name}.attn.c_attn", hidden, 3 * hidden, transposed=True)
+        self.merge = Linear(stored, f"{name}.attn.c_proj", hidden, hidden, transposed=True)
+        self.up = Linear(stored, f"{name}.mlp.c_fc", hidden, inner, transposed=True)
+        self.down = Linear(stored, f"{name}.mlp.c_proj", inner, hidden, transposed=True)
+        self.first_norm = LayerNorm(stored, f"{name}.ln_1", hidden, epsilon)
+        self.second_norm = LayerNorm(stored, f"{name}.ln_2", hidden, epsilon)
         self.heads, self.norm_first = config["n_head"], gpt2
         # What the first GPT calls gelu is the tanh approximation.
         first_gpts = config.get("afn", "gelu").replace("gelu", "gelu_new")
@@ -55,8 +55,8 @@ class Block(nnx.Module):
 
 
 class CausalLM(nnx.Module):
-    def __init__(self, source: Source) -> None:
-        config = source.config
+    def __init__(self, stored: Stored) -> None:
+        config = stored.config
         gpt2 = config["model_type"] == "gpt2"
         scaled = config.get("scale_attn_weights", True)
         by_layer = config.get("scale_attn_by_inverse_layer_idx")
@@ -67,16 +67,16 @@ class CausalLM(nnx.Module):
             )
         tokens, hidden = config["vocab_size"], config["n_embd"]
         words, positions = ("wte", "wpe") if gpt2 else ("tokens_embed", "positions_embed")
-        self.words = source.take(f"{words}.weight", tokens, hidden)
-        self.positions = source.take(f"{positions}.weight", config["n_positions"], hidden)
+        self.words = stored.take(f"{words}.weight", tokens, hidden)
+        self.positions = stored.take(f"{positions}.weight", config["n_positions"], hidden)
         self.blocks = nnx.List(
-            [Block(source, f"h.{n}", gpt2=gpt2) for n in range(config["n_layer"])]
+            [Block(stored, f"h.{n}", gpt2=gpt2) for n in range(config["n_layer"])]
         )
         self.norm = (
-            LayerNorm(source, "ln_f", hidden, config["layer_norm_epsilon"]) if gpt2 else None
+            LayerNorm(stored, "ln_f", hidden, config["layer_norm_epsilon"]) if gpt2 else None
         )
         tied = config.get("tie_word_embeddings", True)
-        self.decoder = None if tied else source.take("lm_head.weight", tokens, hidden)
+        self.decoder = None if tied else stored.take("lm_head.weight", tokens, hidden)
 
     def __call__(
         self,

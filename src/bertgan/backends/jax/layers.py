@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from bertgan.backends.jax.loading import Source
+from bertgan.backends.jax.loading import Stored
 from bertgan.domain.noise import fold, unit_interval
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -32,11 +32,11 @@ class Linear(nnx.Module):
     """``x Wᵀ + b``. GPT stores ``W`` transposed."""
 
     def __init__(
-        self, source: Source, name: str, inputs: int, outputs: int, *, transposed: bool = False
+        self, stored: Stored, name: str, inputs: int, outputs: int, *, transposed: bool = False
     ) -> None:
         shape = (inputs, outputs) if transposed else (outputs, inputs)
-        self.weight = source.take(f"{name}.weight", *shape)
-        self.bias = source.take(f"{name}.bias", outputs)
+        self.weight = stored.take(f"{name}.weight", *shape)
+        self.bias = stored.take(f"{name}.bias", outputs)
         self.rule = "...i,io->...o" if transposed else "...i,oi->...o"
 
     def __call__(self, x: Array) -> Array:
@@ -46,9 +46,9 @@ class Linear(nnx.Module):
 class LayerNorm(nnx.Module):
     """Its statistics are float32 at any precision."""
 
-    def __init__(self, source: Source, name: str, size: int, epsilon: float) -> None:
-        self.weight = source.take(f"{name}.weight", size)
-        self.bias = source.take(f"{name}.bias", size)
+    def __init__(self, stored: Stored, name: str, size: int, epsilon: float) -> None:
+        self.weight = stored.take(f"{name}.weight", size)
+        self.bias = stored.take(f"{name}.bias", size)
         self.epsilon = epsilon
 
     def __call__(self, x: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from flax import nnx
 from safetensors import SafetensorError, safe_open
 
-from bertgan.backends import weights
+from bertgan.huggingface import weights
 from bertgan.ports import Floats
 
 Model = TypeVar("Model", bound=nnx.Module)
@@ -24,7 +24,7 @@ _SPELLINGS = {
 }
 
 
-class Source:
+class Stored:
     """A checkpoint, from which each module takes its parameters as it is built."""
 
     def __init__(self, folder: Path, device: jax.Device, head: Floats | None) -> None:
@@ -52,18 +52,18 @@ class Source:
 
 
 def load(
-    build: Callable[[Source], Model], folder: Path, device: jax.Device, head: Floats | None = None
+    build: Callable[[Stored], Model], folder: Path, device: jax.Device, head: Floats | None = None
 ) -> Model:
     """A model with every weight in place, or an error that names those that are not."""
     try:
-        source = Source(folder, device, head)
-        model = build(source)
+        stored = Stored(folder, device, head)
+        model = build(stored)
     except (OSError, SafetensorError) as error:
         raise weights.unreadable(folder, error) from error
     except KeyError as error:
         reason = ValueError(f"config.json has no {error}, or the JAX backend does not know it.")
         raise weights.unreadable(folder, reason) from error
-    weights.require_whole(folder, source.missing)
+    weights.require_whole(folder, stored.missing)
     return model
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +16,7 @@ from bertgan.backends.jax.layers import Dropout, Lengths
 from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.training import at_precision
 from bertgan.backends.shapes import bucket, cropped, grown, padded, shape_of
-from bertgan.domain.noise import gumbel
+from bertgan.domain.sampling.draw import draw
 from bertgan.ports import Chains, Phase, Plan
 
 State = tuple[Array, Array]
@@ -26,14 +27,14 @@ _STATIC = ("mask", "top_k", "precision", "cudnn")
 _STEPS = 10
 
 
-def draw(logits: Array, keys: Array, temperature: Array | float, top_k: int | None) -> Array:
-    """One token id for each key, by Gumbel-max. ``logits`` has one more axis than ``keys``."""
-    if top_k is None or top_k >= logits.shape[-1]:
-        ids = jnp.arange(logits.shape[-1], dtype=jnp.int32)
-        return (logits / temperature + gumbel(keys[..., None], ids, jnp)).argmax(-1)
-    logits, ids = jax.lax.top_k(logits, top_k)
-    scores = logits / temperature + gumbel(keys[..., None], ids, jnp)
-    return jnp.take_along_axis(ids, scores.argmax(-1, keepdims=True), -1)[..., 0]
+#: JAX's spelling of what the domain's draw needs.
+ARRAYS = SimpleNamespace(
+    log=jnp.log,
+    log1p=jnp.log1p,
+    top_k=jax.lax.top_k,
+    indices=lambda x: jnp.arange(x.shape[-1], dtype=jnp.int32),
+    take=lambda x, at: jnp.take_along_axis(x, at[..., None], -1)[..., 0],
+)
 
 
 class JaxSampler:
@@ -120,7 +121,7 @@ def _run_phase(
         if mask is not None:
             ids = ids.at[rows, sites].set(mask, mode="drop")
         logits = model(ids, jnp.arange(width), visible, Dropout(), sites % width)
-        drawn = draw(jnp.where(allowed, logits, -jnp.inf), keys, temperature, top_k)
+        drawn = draw(jnp.where(allowed, logits, -jnp.inf), keys, temperature, top_k, ARRAYS)
         chosen = jnp.take_along_axis(jax.nn.log_softmax(logits), drawn[..., None], -1)[..., 0]
         ids = ids.at[rows, sites].set(drawn, mode="drop")
         return (ids, log_probs.at[rows, sites].set(chosen, mode="drop")), None

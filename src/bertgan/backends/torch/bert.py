@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 from transformers.activations import get_activation
 
-from bertgan.backends.families import FAMILIES, Family
 from bertgan.backends.torch.products import Dense
+from bertgan.huggingface.families import FAMILIES, Family
 
 
 def site_model(model: Any, precision: torch.dtype) -> nn.Module:

@@ -12,7 +12,7 @@ from transformers import AutoModelForCausalLM
 from bertgan.backends.torch.bert import split_heads
 from bertgan.backends.torch.loading import load, send
 from bertgan.backends.torch.memory import reports_memory
-from bertgan.backends.torch.step import draw
+from bertgan.backends.torch.step import drawn_ids
 from bertgan.errors import BertganError
 from bertgan.ports import Batch, Floats, Ints, Keys
 
@@ -38,7 +38,7 @@ class TorchCausalModel:
         tokens, cache = [torch.full((len(keys),), start, device=model.device)], None
         for key in send(keys, model.device).unbind(1):
             logits, cache = step(model, tokens[-1][:, None], cache)
-            tokens.append(draw(logits[:, -1], key, temperature, top_k))
+            tokens.append(drawn_ids(logits[:, -1], key, temperature, top_k))
         return torch.stack(tokens[1:], 1).cpu().numpy()
 
     @reports_memory

@@ -1,19 +1,19 @@
 """The Discriminator port."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers import AutoModelForSequenceClassification
 
-from bertgan.backends import weights
 from bertgan.backends.torch.bert import at_sites
 from bertgan.backends.torch.loading import load, save, to_device
+from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
-from bertgan.domain.minibatch import likeness
-from bertgan.ports import Batch, Floats, Ints, Update
+from bertgan.domain.training.minibatch import likeness
+from bertgan.huggingface import weights
+from bertgan.ports import Batch, Floats, Ints, Term, Update
 
 
 class TorchDiscriminator:
@@ -37,26 +37,21 @@ class TorchDiscriminator:
         }
         self._optimiser = Optimiser(dict(self._model.named_parameters()) | self._minibatch)
 
+    @reports_memory
     @torch.inference_mode()
     def score(self, batch: Batch) -> Floats:
         return self._logits(batch).cpu().numpy()
 
+    @reports_memory
     def step(
-        self,
-        real: Batch,
-        fake: Batch,
-        labels: tuple[float, float],
-        update: Update,
-        *,
-        dropout: int | None = None,
-    ) -> tuple[Floats, Floats]:
+        self, terms: Sequence[Term], update: Update, *, dropout: int | None = None
+    ) -> list[Floats]:
         with keyed_dropout(self._model, dropout):
-            real_logits = self._add_gradient(real, labels[0])
-            self._optimiser.clip(update)
-            fake_logits = self._add_gradient(fake, labels[1])
+            logits = [self._add_gradient(term) for term in terms]
         self._optimiser.step(update)
-        return real_logits, fake_logits
+        return [each.cpu().numpy() for each in logits]
 
+    @reports_memory
     def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:
         model = self._model
         ids, present = to_device(batch, model.device)
@@ -68,9 +63,11 @@ class TorchDiscriminator:
         options = table[torch.tensor(candidates, device=model.device)]
         return torch.einsum("bsh,bskh->bsk", slopes, options).cpu().numpy()
 
+    @reports_memory
     def state(self) -> dict[str, Floats]:
         return self._optimiser.state()
 
+    @reports_memory
     def restore(self, state: Mapping[str, Floats]) -> None:
         self._optimiser.restore(state)
 
@@ -96,7 +93,9 @@ class TorchDiscriminator:
             logits = logits + likeness(layer, states, as_others(states), torch)
         return logits
 
-    def _add_gradient(self, batch: Batch, label: float) -> Floats:
-        logits = self._logits(batch)
-        binary_cross_entropy_with_logits(logits, torch.full_like(logits, label)).backward()
-        return logits.detach().cpu().numpy()
+    def _add_gradient(self, term: Term) -> Tensor:
+        logits = self._logits(term.batch)
+        term.loss(logits, term.label, torch).mean().backward()
+        if term.clip is not None:
+            self._optimiser.clip(term.clip)
+        return logits.detach()

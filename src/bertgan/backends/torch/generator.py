@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForMaskedLM
 
-from bertgan.backends import weights
-from bertgan.backends.families import family_of
 from bertgan.backends.torch.bert import at_sites, head_layers, site_model
 from bertgan.backends.torch.loading import load, save, send, to_device
 from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.sampler import FollowingSampler
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
+from bertgan.huggingface import weights
+from bertgan.huggingface.families import family_of
 from bertgan.ports import Batch, Floats, Ints, Proposal, Update
 
 

@@ -15,11 +15,11 @@ from torch import Tensor
 from transformers.integrations import hub_kernels
 from transformers.utils import logging
 
-from bertgan.backends import weights
-from bertgan.backends.families import family_of
 from bertgan.backends.torch.products import speed_up
 from bertgan.backends.torch.threads import PROCESS_STATE
 from bertgan.errors import BertganError
+from bertgan.huggingface import weights
+from bertgan.huggingface.families import family_of
 from bertgan.ports import Batch, Floats, Ints
 
 

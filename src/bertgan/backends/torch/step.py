@@ -3,26 +3,41 @@
 import torch
 from torch import Tensor
 
-from bertgan.domain.noise import gumbel
+from bertgan.domain.sampling.draw import draw
 
 # Noise over the whole vocabulary takes dozens of temporaries. A CPU makes it for this many draws
 # at a time, so that they stay in its cache.
 _DRAWS_IN_CACHE = 8
 
 
-def draw(logits: Tensor, keys: Tensor, temperature: Tensor | float, top_k: int | None) -> Tensor:
-    """One token id for each key, by Gumbel-max. ``logits`` has one more axis than ``keys``."""
-    if top_k is None or top_k >= logits.shape[-1]:
-        ids = torch.arange(logits.shape[-1], dtype=torch.int32, device=logits.device)
-        size = _DRAWS_IN_CACHE if logits.is_cpu else keys.numel()
-        pieces = zip(
-            logits.flatten(0, -2).split(size), keys.reshape(-1, 1).split(size), strict=True
-        )
-        best = [(x.float() / temperature + gumbel(k, ids, torch)).argmax(-1) for x, k in pieces]
-        return torch.cat(best).view_as(keys)
-    logits, ids = logits.topk(top_k)
-    scores = logits.float() / temperature + gumbel(keys[..., None], ids.int(), torch)
-    return ids.gather(-1, scores.argmax(-1, keepdim=True))[..., 0]
+class _Arrays:
+    """PyTorch's spelling of what the domain's draw needs."""
+
+    log, log1p = torch.log, torch.log1p
+
+    @staticmethod
+    def top_k(x: Tensor, k: int) -> tuple[Tensor, Tensor]:
+        values, indices = x.topk(k)
+        return values, indices.int()
+
+    @staticmethod
+    def indices(x: Tensor) -> Tensor:
+        return torch.arange(x.shape[-1], dtype=torch.int32, device=x.device)
+
+    @staticmethod
+    def take(x: Tensor, at: Tensor) -> Tensor:
+        return x.gather(-1, at[..., None])[..., 0].long()
+
+
+def drawn_ids(
+    logits: Tensor, keys: Tensor, temperature: Tensor | float, top_k: int | None
+) -> Tensor:
+    """The domain's draw, in pieces that suit the device."""
+    whole = top_k is None or top_k >= logits.shape[-1]
+    size = _DRAWS_IN_CACHE if logits.is_cpu and whole else keys.numel()
+    pieces = zip(logits.flatten(0, -2).split(size), keys.flatten().split(size), strict=True)
+    ids = [draw(x.float(), key, temperature, top_k, _Arrays) for x, key in pieces]
+    return torch.cat(ids).view_as(keys)
 
 
 def redraw(
@@ -45,6 +60,6 @@ def redraw(
     width = ids.shape[1] - 1
     seen = ids if mask is None else ids.scatter(1, sites, mask)
     logits = model(seen[:, :width], present, sites % width)
-    drawn = draw(logits.masked_fill(forbidden, -torch.inf), keys, temperature, top_k)
+    drawn = drawn_ids(logits.masked_fill(forbidden, -torch.inf), keys, temperature, top_k)
     chosen = logits.log_softmax(-1).gather(-1, drawn[..., None])[..., 0]
     return ids.scatter(1, sites, drawn), log_probs.scatter(1, sites, chosen)

@@ -23,13 +23,13 @@ class Optimiser:
     def _adam(self) -> torch.optim.AdamW:
         return torch.optim.AdamW(self._weights.values(), fused=True)
 
-    def clip(self, update: Update) -> float:
+    def clip(self, limit: float) -> torch.Tensor:
         """Clip the gradient gathered so far, and return the norm that it had."""
-        return float(torch.nn.utils.clip_grad_norm_(self._weights.values(), update.clip))
+        return torch.nn.utils.clip_grad_norm_(self._weights.values(), limit)
 
     def step(self, update: Update) -> float:
         """Clip, step, and free the gradient. Returns its norm before clipping."""
-        norm = torch.nn.utils.clip_grad_norm_(self._weights.values(), update.clip)
+        norm = self.clip(update.clip)
         self._adam.param_groups[0].update(
             lr=update.rate, eps=update.epsilon, betas=update.betas, weight_decay=update.weight_decay
         )

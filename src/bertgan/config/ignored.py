@@ -1,0 +1,50 @@
+"""Settings that a user changed, but that the chosen methods never read."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from bertgan.config.layers import defaults, plain
+from bertgan.config.settings import Config
+
+_POOL = ("training.pool_steps", "training.pool_uses")
+_POLICY = ("training.draws", "training.kl")
+_SAMPLED = ("validation.count", "validation.steps")
+_DISCRIMINATOR = ("training.discriminator", "training.clipping", "training.minibatch", *_SAMPLED)
+_FAKES = ("training.fakes", "training.top_k", "training.temperature", "training.label_noise")
+_ADVERSARIAL = (*_FAKES, *_POOL, *_POLICY, *_DISCRIMINATOR, "training.mlm_weight")
+_BY_ESTIMATOR = {
+    "thesis": _POLICY,
+    "blind": (*_POLICY, *_DISCRIMINATOR),
+    "mlm": _ADVERSARIAL,
+    "straight-through": _POLICY,
+    "policy-gradient": ("training.temperature",),
+}
+
+
+def ignored_warnings(
+    config: Config, base: Mapping[str, Any], changes: Mapping[str, Any]
+) -> list[str]:
+    """A warning for each of the ``changes`` to ``base`` that has no effect. Keys are dotted."""
+    earlier, warnings = defaults() | dict(base), dict[str, str]()
+    changed = [key for key, value in changes.items() if plain(value) != plain(earlier[key])]
+    for reason, unread in _unread(config):
+        for key in changed:
+            if key in unread or key.rpartition(".")[0] in unread:
+                warnings.setdefault(key, f"{key} has no effect, because {reason}.")
+    return list(warnings.values())
+
+
+def _unread(config: Config) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Settings, or sections of them, each after the reason why it is not read."""
+    training, sampling = config.training, config.sampling
+    if config.own.objective:
+        yield "you gave your own objective", (*_ADVERSARIAL, "training.estimator")
+    yield f"training.estimator is {training.estimator}", _BY_ESTIMATOR[training.estimator]
+    if training.fakes != "sweep":
+        yield f"training.fakes is {training.fakes}", _POOL
+    if not config.validation.batches:
+        yield "validation.batches is 0", _SAMPLED
+    if config.own.plan or config.own.sampler:
+        yield "you gave your own way of sampling", ("sampling.sampler",)
+    if sampling.burn_in_share == 1 and config.baseline.model == "none":
+        yield "sampling.burn_in_share is 1", ("sampling.top_k",)

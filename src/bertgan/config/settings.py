@@ -1,0 +1,170 @@
+"""Validated settings.
+
+The defaults are the thesis's, so a stored configuration keeps its meaning when a setting is added
+or a preset is retuned.
+"""
+
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+
+from bertgan.domain.sampling.methods import METHODS
+
+_MOST_IN_TRAINING = 5_000_000
+
+Count = Annotated[int, Field(ge=1, le=10**9)]
+Positive = Annotated[float, Field(gt=0)]
+Beta = Annotated[float, Field(ge=0, lt=1)]
+Name = Annotated[str, Field(min_length=1)]
+if TYPE_CHECKING:
+    MethodName = str
+else:
+    MethodName = Literal[tuple(METHODS)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class DataSettings(_Section):
+    corpora: Annotated[tuple[Name, ...], Field(min_length=1)] = ("wiki103", "tbc")
+    texts: tuple[str, ...] = ()
+    column: str = ""
+    encoding: Name = "utf-8"
+    format: Literal["auto", "lines", "csv", "tsv", "jsonl"] = "auto"
+    sentences: bool = False
+    references: Annotated[int, Field(ge=0)] = 0
+    real: Annotated[int, Field(ge=0)] = 0
+    batching: Literal["by-length", "mixed", "bucketed"] = "by-length"
+    whole_words: bool = True
+    min_ids: Annotated[int, Field(ge=3)] = 11
+    max_ids: Annotated[int, Field(ge=3)] = 42
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min_ids > self.max_ids:
+            raise ValueError("min_ids must not be above max_ids")
+        return self
+
+
+class SamplingSettings(_Section):
+    sampler: MethodName = "gibbs"
+    count: Count = 1000
+    length: Count | tuple[Count, Count] | Literal["corpus", "real"] = 40
+    steps: Count = 500
+    burn_in_share: Annotated[float, Field(ge=0, le=1)] = 0.5
+    top_k: Count = 100
+    temperature: Positive = 1.0
+    temperatures: Annotated[tuple[Positive, ...], Field(max_length=50)] = ()
+    before: bool = True
+    special_tokens: bool = True
+    batch_size: Count | Literal["auto"] = "auto"
+
+    @field_validator("length", mode="wrap")
+    @classmethod
+    def _lengths(cls, length: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        if isinstance(length, str) and re.fullmatch(r"\d+-\d+", length):
+            length = length.split("-")
+        with suppress(ValidationError):
+            length = validate(length)
+            if not isinstance(length, tuple) or length[0] <= length[1]:
+                return length
+        raise ValueError("it should be a number from 1 up, a range such as 8-20, corpus or real")
+
+    def longest(self, data: DataSettings) -> int:
+        """The most tokens that a sample can have."""
+        if isinstance(self.length, str):
+            return data.max_ids - 2
+        return self.length if isinstance(self.length, int) else self.length[1]
+
+
+class BaselineSettings(_Section):
+    model: Name = "openai-community/openai-gpt"
+
+
+class OptimiserSettings(_Section):
+    rate: Annotated[float, Field(ge=0)]
+    epsilon: Positive
+    betas: tuple[Beta, Beta] = (0.9, 0.999)
+    weight_decay: Annotated[float, Field(ge=0)] = 0.0
+    clip: Positive = 1.0
+
+
+class TrainingSettings(_Section):
+    estimator: Literal["thesis", "blind", "mlm", "straight-through", "policy-gradient"] = "thesis"
+    fakes: Literal["masks", "refill", "sweep"] = "masks"
+    pool_steps: Count = 12
+    pool_uses: Count = 4
+    minibatch: Annotated[int, Field(ge=0, le=1000)] = 0
+    mlm_weight: Annotated[float, Field(ge=0)] = 0.0
+    draws: Annotated[int, Field(ge=2, le=1000)] = 4
+    kl: Annotated[float, Field(ge=0)] = 0.1
+    epochs: Count = 3
+    batches: Count = 36
+    batch_size: Count = 32
+    top_k: Count = 10
+    temperature: Positive = 1.0
+    label_noise: Annotated[float, Field(ge=0, le=0.5)] = 0.1
+    dropout: bool = True
+    precision: Literal["float32", "bfloat16"] = "float32"
+    clipping: Literal["twice", "once"] = "twice"
+    generator: OptimiserSettings = OptimiserSettings(rate=2e-6, epsilon=1e-3)
+    discriminator: OptimiserSettings = OptimiserSettings(rate=2e-5, epsilon=1e-8)
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        if max(self.epochs, self.batch_size) * self.batches > _MOST_IN_TRAINING:
+            raise ValueError(
+                f"batches, times epochs or batch_size, must not be above {_MOST_IN_TRAINING:,}"
+            )
+        return self
+
+
+class ValidationSettings(_Section):
+    batches: Annotated[int, Field(ge=0)] = 4
+    count: Count = 32
+    steps: Count = 500
+
+
+class ScoringSettings(_Section):
+    judge: Name = "openai-community/gpt2"
+    bleu_order: Annotated[int, Field(ge=1, le=8)] = 4
+    copying: bool = False
+    cased: bool = False
+    tokens: Literal["space", "punctuation", "characters"] = "space"
+
+
+class OwnSettings(_Section):
+    """The names of the caller's own code. It is passed in Python, and never imported by name."""
+
+    plan: str = ""
+    sampler: str = ""
+    objective: str = ""
+    metrics: tuple[str, ...] = ()
+
+
+class Config(_Section):
+    """Every setting of a trial."""
+
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 9
+    backend: Name = "torch"
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    model: Name = "google-bert/bert-base-uncased"
+    data: DataSettings = DataSettings()
+    sampling: SamplingSettings = SamplingSettings()
+    baseline: BaselineSettings = BaselineSettings()
+    training: TrainingSettings = TrainingSettings()
+    validation: ValidationSettings = ValidationSettings()
+    scoring: ScoringSettings = ScoringSettings()
+    own: OwnSettings = OwnSettings()

@@ -1,0 +1,34 @@
+"""Work in batches, which shrink if the device runs out of memory."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from bertgan.errors import OutOfMemory
+
+Item = TypeVar("Item")
+
+
+@dataclass
+class Halving:
+    """A batch size that is halved, for good, whenever a batch does not fit."""
+
+    size: int
+    #: What to tell the user to change, if not even one text fits.
+    cure: str = "Use a shorter length, a smaller model, or the device cpu."
+    warn: Callable[[str], None] = lambda message: None
+
+    def map(self, work: Callable[[slice], Sequence[Item]], count: int) -> list[Item]:
+        """The results for ``count`` items. ``work`` gives one for each item of a slice."""
+        results: list[Item] = []
+        while len(results) < count:
+            size = min(self.size, count - len(results))
+            try:
+                results += work(slice(len(results), len(results) + size))
+            except OutOfMemory:
+                if size == 1:
+                    message = f"The device's memory does not hold even one text. {self.cure}"
+                    raise OutOfMemory(message) from None
+                self.size = -(-size // 2)
+                self.warn(f"{size} texts at once did not fit in memory, so {self.size} are tried.")
+        return results

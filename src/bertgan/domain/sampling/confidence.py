@@ -1,0 +1,22 @@
+"""Mask-Predict (Ghazvininejad et al., 2019), which redraws what the model was least sure of."""
+
+import numpy as np
+
+from bertgan.domain.sampling.state import Models, Named, State
+
+
+class Confidence:
+    """Step ``t`` of ``T`` redraws the ``⌈n · (T − t) / T⌉`` least likely of a row's ``n`` tokens.
+
+    The first step therefore draws them all. A token keeps the probability that it had when it was
+    drawn. The paper takes the likeliest token, which is a top-k of 1.
+    """
+
+    def step(self, state: State, models: Models) -> State:
+        steps = state.draws.steps
+        counts = -(-state.free.sum(1, keepdims=True) * (steps - state.step) // steps)
+        order = np.where(state.free, state.log_probs, np.inf).argsort(1, kind="stable")
+        return models.redraw(state, order.argsort(1) < counts)
+
+
+METHOD = Named(Confidence(), steps=lambda length: 10, burn_in_share=lambda *_: 0.0)

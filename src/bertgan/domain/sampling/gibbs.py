@@ -1,0 +1,18 @@
+"""Random-scan Gibbs sampling (Wang and Cho, 2019)."""
+
+import numpy as np
+
+from bertgan.domain.sampling.plans import Planned, Schedule
+from bertgan.domain.sampling.state import Named, State
+
+
+def gibbs(state: State) -> Schedule:
+    """Each step redraws one site, picked uniformly and apart for each row."""
+    picks = state.uniform("sites", np.arange(state.draws.steps)[None, :, None])
+    return Schedule(1 + (picks * state.free.sum(1)[:, None, None]).astype(np.int64))
+
+
+# Longwill (2020) takes 500 steps for 40 sites.
+METHOD = Named(
+    Planned(gibbs), steps=lambda length: round(12.5 * length), burn_in_share=lambda *_: 0.5
+)

@@ -1,0 +1,111 @@
+"""Numbered samples as text, a block at a time, so that memory does not grow with their number."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bertgan.domain.halving import Halving
+from bertgan.domain.noise import Stream
+from bertgan.domain.sampling.draw import bounded
+from bertgan.domain.sampling.run import Advance, Runner
+from bertgan.domain.sampling.state import blank_rows
+from bertgan.ports import Baseline, Ints, Progress, Tokenizer, Writer
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """Each sample's length: one of the choices at random, or else the one with its number."""
+
+    choices: Sequence[int]
+    in_order: bool = False
+
+    @classmethod
+    def between(cls, length: int | tuple[int, int]) -> "Lengths":
+        """One length, or all from the least to the greatest."""
+        return cls([length] if isinstance(length, int) else range(length[0], length[1] + 1))
+
+    @property
+    def longest(self) -> int:
+        return self.choices[-1] if isinstance(self.choices, range) else max(self.choices)
+
+    @property
+    def varied(self) -> bool:
+        return any(length != self.choices[0] for length in self.choices)
+
+    def of(self, stream: Stream, samples: Ints) -> Ints:
+        picks = stream.split("lengths").uniform(samples) * len(self.choices)
+        return np.array([self.choices[int(pick)] for pick in (samples if self.in_order else picks)])
+
+
+@dataclass(frozen=True)
+class Source:
+    """A model with all its sampling settings."""
+
+    #: Gives the samples that have some numbers.
+    texts: Callable[[Stream, Ints, Advance], list[str]]
+    #: How many to ask it for at a time.
+    block: int
+
+    def blocks(
+        self, stream: Stream, samples: range, task: str, progress: Progress
+    ) -> Iterator[list[str]]:
+        """The samples numbered by ``samples``. Progress is in thousandths of a sample."""
+        progress(task, 1000 * samples.start, 1000 * samples.stop)
+        for first in samples[:: self.block]:
+            numbers = np.arange(first, min(first + self.block, samples.stop))
+
+            def advance(share: float, first: int = first, size: int = len(numbers)) -> None:
+                progress(task, round(1000 * (first + share * size)), 1000 * samples.stop)
+
+            yield self.texts(stream, numbers, advance)
+
+
+def masked_source(
+    runner: Runner, tokenizer: Writer, lengths: Lengths, block: int, prefix: str, spaced: bool
+) -> Source:
+    """Samples of a masked model that go on from ``prefix``, spaced or as a person writes them."""
+    [head] = tokenizer.encode([prefix])
+    # The tokeniser may change the prefix's case and accents, so the user's own is put back.
+    letters = re.compile(rf"^(?: ?\S){{{len(tokenizer.write(head).replace(' ', ''))}}}")
+
+    def text(ids: Sequence[int]) -> str:
+        return tokenizer.decode(ids) if spaced else prefix + letters.sub("", tokenizer.write(ids))
+
+    def texts(stream: Stream, samples: Ints, advance: Advance) -> list[str]:
+        rows = blank_rows(tokenizer.vocabulary, samples, lengths.of(stream, samples), head)
+        return [text(drawn.ids[1:-1]) for drawn in runner(rows, stream, advance)]
+
+    return Source(texts, block)
+
+
+def causal_source(
+    baseline: Baseline,
+    tokenizer: Tokenizer,
+    start: int,
+    lengths: Lengths,
+    batches: Halving,
+    top_k: int,
+    temperature: float,
+) -> Source:
+    """Samples of a left-to-right model."""
+    temperature = float(bounded(temperature))
+
+    def texts(stream: Stream, samples: Ints, advance: Advance) -> list[str]:
+        keys = stream.split("tokens").keys(samples[:, None], np.arange(lengths.longest))
+        ids = batches.map(
+            lambda part: list(baseline.sample(start, keys[part], top_k, temperature)), len(keys)
+        )
+        advance(1.0)
+        rows = zip(ids, lengths.of(stream, samples), strict=True)
+        return [tokenizer.decode(row[:length].tolist()) for row, length in rows]
+
+    return Source(texts, batches.size)
+
+
+def undrawn_warnings(count: int, mask: str) -> list[str]:
+    """A warning, if there were too few steps to visit every site."""
+    if not count:
+        return []
+    return [f"{count} sites were never drawn and still read {mask}. Take more sampling steps."]

@@ -1,0 +1,1 @@
+"""Text: its words and gaps, and its way into batches."""

@@ -1,0 +1,64 @@
+"""The adversarial objective: make fakes that an adversary takes for real."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bertgan.domain.text.batching import texts
+from bertgan.domain.training.adversary import Adversary, Labels
+from bertgan.domain.training.collapse import diversity
+from bertgan.domain.training.estimators import Estimator
+from bertgan.domain.training.fakes import draw_fakes, inner_sites, mask_at_random
+from bertgan.domain.training.loop import Gradients, Step
+from bertgan.ports import Batch, Generator, Tokenizer
+
+#: Gives what the generator fills in: a batch with masks, of the real batch's lengths.
+Inputs = Callable[[Batch, Step], Batch]
+
+
+def all_masks(real: Batch, step: Step) -> Batch:
+    """Nothing but masks between the start and end tokens."""
+    sites, ends, vocabulary = np.arange(real.ids.shape[1]), real.lengths[:, None], step.vocabulary
+    ids = np.where((sites > 0) & (sites < ends - 1), vocabulary.mask, real.ids)
+    return Batch(np.where(sites < ends, ids, vocabulary.pad), real.lengths)
+
+
+def partly_masked(real: Batch, step: Step) -> Batch:
+    """The real sentences, with a random share of each masked."""
+    return mask_at_random(real, step.vocabulary.mask, step.stream.split(f"refill/{step.number}"))
+
+
+@dataclass(frozen=True)
+class Adversarial:
+    """The generator fills its inputs, the adversary judges, and the estimator gives a gradient."""
+
+    adversary: Adversary
+    estimator: Estimator
+    inputs: Inputs
+    #: The candidates for each site of a fake.
+    top_k: int
+    #: Gumbel-softmax's τ.
+    temperature: float
+    #: "Real" labels are drawn from ``[1 - label_noise, 1]`` and "fake" from ``[0, label_noise]``.
+    label_noise: float
+    tokenizer: Tokenizer
+
+    def step(
+        self, generator: Generator, real: Batch, step: Step
+    ) -> tuple[dict[str, float], Gradients]:
+        inputs, sites = self.inputs(real, step), inner_sites(real)
+        proposal = generator.propose(inputs, sites, self.top_k, dropout=step.dropout())
+        keys = step.stream.split("fakes").keys(np.arange(len(sites))[:, None], step.number, sites)
+        fakes = draw_fakes(inputs, step.vocabulary.mask, sites, proposal, keys, self.temperature)
+        noise = self.label_noise * step.stream.split("labels").uniform(step.number, [0, 1])
+        labels = Labels(real=1 - float(noise[0]), fake=float(noise[1]))
+        figures, verdict = self.adversary(real, fakes.batch, labels, step)
+        # Longwill's published curves count ids after a round trip through text.
+        ids = np.concatenate(self.tokenizer.encode(texts(self.tokenizer, fakes.batch)))
+        figures |= {
+            "fake_mean_token_id": float(ids.mean()),
+            "fake_share_of_ids_below_1100": float((ids < 1100).mean()),
+            "fake_diversity": diversity(fakes, real),
+        }
+        return figures, [(proposal.handle, self.estimator(fakes, verdict))]

@@ -1,0 +1,87 @@
+"""What judges the fakes: a discriminator that learns, or a constant as a control."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bertgan.domain.noise import Stream
+from bertgan.domain.training.estimators import Verdict
+from bertgan.domain.training.loop import Step
+from bertgan.domain.training.schedules import scheduled
+from bertgan.domain.training.statistics import cross_entropies, cross_entropy
+from bertgan.ports import Batch, Bools, Discriminator, Floats, Term, Update
+
+# About the discriminator's mean logit on fakes in Longwill's trials, from the thirtieth step on.
+_BLIND_LOGIT = -3.0
+
+
+class Labels(NamedTuple):
+    """The soft targets of one step."""
+
+    real: float
+    fake: float
+
+
+#: From a real and a fake batch, the figures to log and the verdict on the fakes.
+Adversary = Callable[[Batch, Batch, Labels, Step], tuple[dict[str, float], Verdict]]
+
+
+def blind(real: Batch, fake: Batch, labels: Labels, step: Step) -> tuple[dict[str, float], Verdict]:
+    """A control that gives every fake the same logit."""
+    return {}, Verdict(np.full(len(fake.ids), _BLIND_LOGIT), labels.real, None)
+
+
+def new_head(stream: Stream, width: int) -> Floats:
+    """Weights for a discriminator's logit, from N(0, 0.02²) as in BERT."""
+    return (0.02 * stream.split("head").normal(width)).astype(np.float32)
+
+
+def terms(real: Batch, fake: Batch, labels: Labels, real_clip: float | None = None) -> list[Term]:
+    """A discriminator's loss: the sum of both batches' mean binary cross-entropies.
+
+    With ``real_clip`` the step follows ``clip(clip(g_real) + g_fake)``, as Longwill's did. When
+    fakes are hard to spot, that teaches a discriminator to call everything fake.
+    """
+    return [
+        Term(real, cross_entropies, labels.real, real_clip),
+        Term(fake, cross_entropies, labels.fake),
+    ]
+
+
+@dataclass(frozen=True)
+class Learning:
+    """A discriminator that takes a step on both batches, and then judges the fakes again."""
+
+    discriminator: Discriminator
+    update: Update
+    #: The norm to which the real batch's gradient is clipped before the fakes' is added, if any.
+    real_clip: float | None
+    #: Says which fakes could be real text, by their ids alone. The others are left out of the
+    #: step, each with the real sentence of its length. ``None`` leaves out none.
+    fair: Callable[[Batch], Bools] | None
+
+    def __call__(
+        self, real: Batch, fake: Batch, labels: Labels, step: Step
+    ) -> tuple[dict[str, float], Verdict]:
+        fair = self.fair(fake) if self.fair else np.ones(len(real.ids), bool)
+        if fair.any():
+            kept = [Batch(batch.ids[fair], batch.lengths[fair]) for batch in (real, fake)]
+            real_logits, fake_logits = self.discriminator.step(
+                terms(kept[0], kept[1], labels, self.real_clip),
+                scheduled(self.update, step.number, step.total),
+                dropout=step.dropout("discriminator"),
+            )
+        else:
+            real_logits, fake_logits = map(self.discriminator.score, (real, fake))
+        logits = self.discriminator.score(fake)
+        figures = {"giveaways": float((~fair).mean())} if self.fair else {}
+        figures |= {
+            "discriminator_loss": cross_entropy(real_logits, labels.real)
+            + cross_entropy(fake_logits, labels.fake),
+            "mean_logit_real": float(real_logits.mean()),
+            "mean_logit_fake": float(fake_logits.mean()),
+            "generator_loss": cross_entropy(logits, labels.real),
+        }
+        return figures, Verdict(logits, labels.real, self.discriminator)

@@ -1,0 +1,100 @@
+"""Estimators: functions that give ∂loss/∂log_probs for the generator's candidates.
+
+An adversarial loss is the discriminator's mean cross-entropy on the fakes, against "real".
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bertgan.domain.noise import fold
+from bertgan.domain.training.fakes import Fakes
+from bertgan.domain.training.statistics import cross_entropies, sigmoid, softmax
+from bertgan.ports import Discriminator, Floats, Generator, Ints
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the discriminator made of the fakes."""
+
+    #: ``[sentences]``
+    logits: Floats
+    #: The label that the generator wants for them.
+    label: float
+    #: For estimators that ask it more, such as its sensitivity. The control ``blind`` has none.
+    discriminator: Discriminator | None
+
+
+Estimator = Callable[[Fakes, Verdict], Floats]
+
+
+def thesis(fakes: Fakes, verdict: Verdict) -> Floats:
+    """Longwill's (2020) update, which skips the discriminator in the backward pass.
+
+    A sentence's logit is given the gradient of the sum of its token ids, each id being
+    ``Σ_k soft_k · id_k``::
+
+        ∂loss/∂θ = Σ_b (σ(D_b) − label) / B · ∂(Σ_sites id) / ∂θ
+
+    The first factor is nearly always negative, so the update raises token ids whatever the
+    discriminator has learnt.
+    """
+    return _through_softmax(fakes, verdict, fakes.proposal.candidates)
+
+
+def straight_through(fakes: Fakes, verdict: Verdict) -> Floats:
+    """Gumbel-softmax (Jang et al., 2017), through the discriminator's word embeddings.
+
+    With ``E_k`` the embedding of a candidate::
+
+        ∂loss/∂θ = Σ_b (σ(D_b) − label) / B · Σ_sites Σ_k (∂D_b/∂embedding · E_k) ∂soft_k/∂θ
+    """
+    assert verdict.discriminator
+    slopes = verdict.discriminator.sensitivity(fakes.batch, fakes.sites, fakes.proposal.candidates)
+    return _through_softmax(fakes, verdict, slopes)
+
+
+@dataclass(frozen=True)
+class PolicyGradient:
+    """REINFORCE (Williams, 1992), for the policy ``π`` that draws among each site's candidates.
+
+    Each draw's baseline is the mean loss of the other draws for its input, so the estimate is
+    unbiased. The penalty's gradient is exact::
+
+        loss = E[cross-entropy] + kl · Σ_sites KL(π ‖ reference) / B
+    """
+
+    #: For each input; at least 2.
+    draws: int
+    kl: float
+    #: The starting model. It is not needed if ``kl`` is 0.
+    reference: Generator | None
+
+    def __call__(self, fakes: Fakes, verdict: Verdict) -> Floats:
+        assert verdict.discriminator
+        candidates, policy = fakes.proposal.candidates, softmax(fakes.proposal.log_probs)
+        # All are new, because the discriminator has just been trained on the first.
+        draws = [fakes.again(fold(fakes.keys, np.array([n], np.int32))) for n in range(self.draws)]
+        logits = np.array([verdict.discriminator.score(each.batch) for each in draws])
+        losses = cross_entropies(logits, verdict.label)  # [draws, sentences]
+        excess = (losses - losses.mean(0)) / (self.draws - 1)
+        chosen = np.eye(policy.shape[-1])[[each.soft.argmax(-1) for each in draws]]
+        gradient: Floats = np.einsum("db,dbsk->bsk", excess, chosen - policy)
+        if self.reference:
+            start = self.reference.propose(fakes.inputs, fakes.sites, 0, include=candidates)
+            gradient += self.kl * _softmax_slope(policy, fakes.proposal.log_probs - start.log_probs)
+        return gradient * fakes.drawn[..., None] / len(policy)
+
+
+def _through_softmax(fakes: Fakes, verdict: Verdict, slopes: Floats | Ints) -> Floats:
+    """The gradient, if each candidate's soft weight moves the logit by its slope."""
+    pressure = (sigmoid(verdict.logits) - verdict.label) / len(slopes)
+    gradient: Floats = pressure[:, None, None] * _softmax_slope(fakes.soft, slopes)
+    return gradient * fakes.drawn[..., None] / fakes.temperature
+
+
+def _softmax_slope(weights: Floats, values: Floats | Ints) -> Floats:
+    """∂(Σ weights · values)/∂logits, where the weights are the logits' softmax."""
+    slope: Floats = weights * (values - (weights * values).sum(-1, keepdims=True))
+    return slope

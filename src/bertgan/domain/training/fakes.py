@@ -1,0 +1,90 @@
+"""Fakes: masked inputs, filled in one pass of the generator."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bertgan.domain.noise import Stream
+from bertgan.domain.sampling.draw import perturbed
+from bertgan.domain.text.batching import texts, unpadded
+from bertgan.domain.training.statistics import softmax
+from bertgan.ports import Batch, Bools, Floats, Ints, Keys, Proposal, Writer
+
+
+@dataclass(frozen=True)
+class Fakes:
+    """Sentences drawn from a proposal, with what an estimator needs to know of the draw."""
+
+    batch: Batch
+    #: What the generator saw.
+    inputs: Batch
+    #: ``[sentences, sites]``
+    sites: Ints
+    #: ``[sentences, sites]``: which of them were masks, and so were drawn.
+    drawn: Bools
+    #: ``[sentences, sites]``
+    keys: Keys
+    proposal: Proposal
+    #: ``[sentences, sites, candidates]``: the Gumbel-softmax sample whose argmax was drawn.
+    soft: Floats
+    temperature: float
+
+    def again(self, keys: Keys) -> "Fakes":
+        """Another draw from the same proposal."""
+        return _draw(self.inputs, self.sites, self.drawn, self.proposal, keys, self.temperature)
+
+
+def draw_fakes(
+    inputs: Batch, mask: int, sites: Ints, proposal: Proposal, keys: Keys, temperature: float
+) -> Fakes:
+    """Fill all masks at once by straight-through Gumbel-softmax (Jang et al., 2017)."""
+    drawn = np.take_along_axis(inputs.ids, sites, 1) == mask
+    return _draw(
+        inputs, sites, drawn & (sites < inputs.lengths[:, None]), proposal, keys, temperature
+    )
+
+
+def inner_sites(batch: Batch) -> Ints:
+    """``[sentences, width - 2]``: every site but the first and the last."""
+    sentences, width = batch.ids.shape
+    return np.tile(np.arange(1, width - 1), (sentences, 1))
+
+
+def mask_at_random(real: Batch, mask: int, stream: Stream) -> Batch:
+    """Mask a share of each sentence, drawn from (0, 1] as masked diffusion models do."""
+    sentences, sites = np.arange(len(real.ids))[:, None], np.arange(real.ids.shape[1])
+    lengths = real.lengths[:, None] - 2
+    draws = np.where((sites >= 1) & (sites <= lengths), stream.uniform(sentences, sites), 2)
+    counts = np.ceil(stream.split("share").uniform(sentences) * lengths)
+    return Batch(np.where(draws.argsort(1).argsort(1) < counts, mask, real.ids), real.lengths)
+
+
+def could_be_real(
+    tokenizer: Writer, encode: Callable[[Sequence[str]], list[list[int]]], fakes: Batch
+) -> Bools:
+    """Which fakes have no special token, and have the ids that ``encode`` gives their text."""
+    rows, again = (row[1:-1] for row in unpadded(fakes)), encode(texts(tokenizer, fakes))
+    return np.array(
+        [
+            ids == list(same) and tokenizer.vocabulary.ordinary[ids].all()
+            for ids, same in zip(rows, again, strict=True)
+        ]
+    )
+
+
+def _draw(
+    inputs: Batch,
+    sites: Ints,
+    drawn: Bools,
+    proposal: Proposal,
+    keys: Keys,
+    temperature: float,
+) -> Fakes:
+    noisy = perturbed(proposal.log_probs, proposal.candidates.astype(np.int32), keys, 1)
+    scores = noisy / temperature  # [sentences, sites, candidates]
+    tokens = np.take_along_axis(proposal.candidates, scores.argmax(-1, keepdims=True), -1)[..., 0]
+    ids = inputs.ids.copy()
+    np.put_along_axis(ids, sites, np.where(drawn, tokens, np.take_along_axis(ids, sites, 1)), 1)
+    batch = Batch(ids, inputs.lengths)
+    return Fakes(batch, inputs, sites, drawn, keys, proposal, softmax(scores), temperature)

@@ -1,0 +1,130 @@
+"""The training loop, which is the same for every objective."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from bertgan.domain.noise import Stream
+from bertgan.domain.text.batching import Split
+from bertgan.domain.training.schedules import scheduled
+from bertgan.errors import BertganError, OutOfMemory
+from bertgan.ports import (
+    Batch,
+    Discriminator,
+    Floats,
+    Generator,
+    Progress,
+    Resumable,
+    Update,
+    Vocabulary,
+)
+
+#: Pairs of a proposal's handle and ∂loss/∂log_probs.
+Gradients = list[tuple[object, Floats]]
+
+
+@dataclass(frozen=True)
+class Step:
+    """Where training stands, and its source of randomness."""
+
+    #: Counted from 1.
+    number: int
+    #: How many steps training takes in all.
+    total: int
+    #: The ids of the special tokens, such as ``vocabulary.mask``.
+    vocabulary: Vocabulary
+    stream: Stream
+    with_dropout: bool
+
+    def dropout(self, model: str = "generator") -> int | None:
+        """The key to pass as ``dropout``; ``None`` if the user turned dropout off."""
+        if not self.with_dropout:
+            return None
+        return int(self.stream.split(f"dropout/{model}").keys(self.number)[0]) % 2**32
+
+    def rng(self) -> np.random.Generator:
+        """A NumPy generator that depends only on the seed and this step's number."""
+        return np.random.default_rng(self.stream.split("own").keys(self.number).astype(np.uint32))
+
+
+class Objective(Protocol):
+    """What the generator is trained to do."""
+
+    def step(
+        self, generator: Generator, real: Batch, step: Step
+    ) -> tuple[dict[str, float], Gradients]:
+        """The figures to log, and the gradients that the loop takes the generator's step along."""
+
+
+class Validation(Protocol):
+    """Measures the models on held-out sentences."""
+
+    def __call__(
+        self, generator: Generator, batches: Sequence[Batch], epoch: int, progress: Progress
+    ) -> dict[str, float]:
+        """The figures to log at the end of an epoch."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """A generator, its data, and the objective that it trains on."""
+
+    generator: Generator
+    objective: Objective
+    validation: Validation
+    split: Split
+    epochs: int
+    update: Update
+    dropout: bool
+    vocabulary: Vocabulary
+    stream: Stream
+    #: The objective's own, if it has one. It is saved with the generator.
+    discriminator: Discriminator | None = None
+    #: Anything else that changes in training.
+    others: Mapping[str, Resumable] = field(default_factory=dict)
+
+    @property
+    def steps(self) -> int:
+        return self.epochs * len(self.split.training)
+
+    @property
+    def parts(self) -> dict[str, Resumable]:
+        """All that a snapshot must hold."""
+        adversary = {"discriminator": self.discriminator} if self.discriminator else {}
+        return {"generator": self.generator, **adversary, **self.others}
+
+    def run(self, progress: Progress, done: int = 0) -> Iterator[dict[str, object]]:
+        """Yield a record of each step after ``done``. An epoch's last one holds its validation."""
+        progress("training", done, self.steps)
+        for number in range(done + 1, self.steps + 1):
+            try:
+                record = self._record(number, progress)
+            except OutOfMemory:
+                raise OutOfMemory(
+                    f"The device ran out of memory at training step {number}. Lower "
+                    "training.batch_size or data.max_ids, or set training.precision to bfloat16."
+                ) from None
+            yield record
+
+    def step(self, real: Batch, number: int) -> dict[str, float]:
+        """Take one step, and return its figures."""
+        step = Step(number, self.steps, self.vocabulary, self.stream, self.dropout)
+        figures, gradients = self.objective.step(self.generator, real, step)
+        norm = self.generator.step(gradients, scheduled(self.update, number, self.steps))
+        if not np.isfinite(norm):
+            rates = "training.generator.rate"
+            rates += " or training.discriminator.rate" if self.discriminator else ""
+            raise BertganError(f"Training diverged at step {number}. Lower {rates}.")
+        return {"length": real.ids.shape[1], **figures, "generator_gradient_norm": norm}
+
+    def _record(self, number: int, progress: Progress) -> dict[str, object]:
+        split, (epochs, place) = self.split, divmod(number - 1, len(self.split.training))
+        record: dict[str, object] = {"step": number, "epoch": epochs + 1}
+        record |= self.step(split.training[place], number)
+        progress("training", number, self.steps)
+        if place == len(split.training) - 1 and split.validation:
+            figures = self.validation(self.generator, split.validation, epochs + 1, progress)
+            record["validation"] = figures
+        return record

@@ -1,0 +1,64 @@
+"""What is measured on held-out sentences at the end of each epoch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bertgan.domain.noise import Stream
+from bertgan.domain.sampling.run import Runner
+from bertgan.domain.sampling.state import blank_rows
+from bertgan.domain.text.batching import pad
+from bertgan.domain.training.mlm import masked_loss
+from bertgan.domain.training.statistics import accuracy, auc
+from bertgan.ports import Batch, Discriminator, Generator, Progress, Sampler
+
+
+@dataclass(frozen=True)
+class HeldOutLoss:
+    """The masked-LM loss, under the same masks in every epoch."""
+
+    mask: int
+    stream: Stream
+
+    def __call__(
+        self, generator: Generator, batches: Sequence[Batch], epoch: int, progress: Progress
+    ) -> dict[str, float]:
+        sizes = [len(batch.ids) for batch in batches]
+        losses = [
+            masked_loss(generator, batch, self.mask, self.stream.split(str(index)))[0]
+            for index, batch in enumerate(batches)
+        ]
+        return {"sentences": sum(sizes), "mlm_loss": float(np.average(losses, weights=sizes))}
+
+
+@dataclass(frozen=True)
+class Discrimination:
+    """How well a discriminator tells real sentences from whole samples of their lengths."""
+
+    discriminator: Discriminator
+    runner: Callable[[Sampler], Runner]
+    #: How many sentences of each batch are used.
+    count: int
+    stream: Stream
+
+    def __call__(
+        self, generator: Generator, batches: Sequence[Batch], epoch: int, progress: Progress
+    ) -> dict[str, float]:
+        task, total = f"validation {epoch}", 1000 * len(batches)
+        progress(task, 0, total)
+        runner, real_logits, fake_logits = self.runner(generator.sampler()), [], []
+        # One width for all, so that a compiled sampler serves every batch.
+        width, vocabulary = max(batch.ids.shape[1] for batch in batches), runner.draws.vocabulary
+        for index, batch in enumerate(batches):
+
+            def advance(share: float, index: int = index) -> None:
+                progress(task, round(1000 * (index + share)), total)
+
+            real = Batch(batch.ids[: self.count], batch.lengths[: self.count])
+            rows = blank_rows(vocabulary, np.arange(len(real.ids)), real.lengths - 2)
+            drawn = runner(rows, self.stream.split(f"{epoch}/{index}"), advance, width)
+            real_logits.append(self.discriminator.score(real))
+            fake_logits.append(self.discriminator.score(pad([each.ids for each in drawn])))
+        logits = np.concatenate(real_logits), np.concatenate(fake_logits)
+        return {"pairs": len(logits[0]), "accuracy": accuracy(*logits), "auc": auc(*logits)}

@@ -1,0 +1,1 @@
+"""Models as Hugging Face stores them: their files, families, weights and tokenisers."""

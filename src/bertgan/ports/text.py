@@ -1,0 +1,74 @@
+"""Text as token ids, and the tokenisers that make them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+Keys = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Sentences as ids, padded on the right."""
+
+    #: ``[sentences, width]``
+    ids: Ints
+    #: ``[sentences]``: how many ids of each row are not padding.
+    lengths: Ints
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What sampling needs to know of a masked language model's tokens."""
+
+    start: int
+    end: int
+    mask: int
+    pad: int
+    #: −1 if there is none.
+    unknown: int
+    #: ``[tokens]``: false for special and unused tokens.
+    ordinary: Bools
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How each token reads. The arrays are ``[tokens]``."""
+
+    #: Whether it is more than white space.
+    visible: Bools
+    #: Whether it has a letter or a digit.
+    lettered: Bools
+    #: Whether it comes after a space, and so does not go on the word before it.
+    after_space: Bools
+    #: True for WordPiece, which takes a text's first word, and every mark, to follow a space.
+    always_spaced: bool
+
+
+class Tokenizer(Protocol):
+    """Text to ids and back."""
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's ids, whole, with no start or end token."""
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """The text, on one line."""
+
+
+class Writer(Tokenizer, Protocol):
+    """A masked language model's tokeniser, whose ``decode`` puts a space around every mark."""
+
+    vocabulary: Vocabulary
+
+    @property
+    def spelling(self) -> Spelling:
+        """How each token reads."""
+
+    def write(self, ids: Sequence[int]) -> str:
+        """The text as a person writes it, on one line."""

@@ -1,0 +1,1 @@
+"""Where settings become adapters, with a file for each job."""

@@ -1,0 +1,110 @@
+"""From the arguments of ``fill`` to fills."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from bertgan.config.settings import SamplingSettings
+from bertgan.domain import filling
+from bertgan.domain.filling import Fill, Template
+from bertgan.domain.noise import Stream
+from bertgan.domain.sampling import infill
+from bertgan.domain.sampling.run import Runner
+from bertgan.domain.sampling.state import Models
+from bertgan.domain.text import gaps
+from bertgan.errors import BertganError
+from bertgan.ports import Bools, Progress
+from bertgan.progress import warn
+from bertgan.storage.texts import from_list
+from bertgan.wiring import budget
+from bertgan.wiring.loaded import LoadedModel
+from bertgan.wiring.options import configured
+from bertgan.wiring.sampling import Sampling
+
+
+def fill_blocks(
+    model: LoadedModel,
+    progress: Progress,
+    texts: Sequence[str],
+    *,
+    mask_share: float | None,
+    words: Iterable[str] | None,
+    min_log_prob: float | None,
+    **options: Any,
+) -> Iterator[list[Fill]]:
+    """The fills, some at a time. Every text is checked before the first."""
+    _check(texts, mask_share, min_log_prob)
+    config, tokenizer = configured(**options), model.tokenizer
+    stream, copies = Stream(config.seed).split("fill"), config.sampling.count
+    total, inner = len(texts) * copies, infill.ANY if words is None else infill.WORD
+
+    def template(source: int, copy: int) -> Template:
+        text, picks = texts[source], stream.split(f"gaps/{source}/{copy}")
+        gapped = gaps.picked(text, mask_share, picks) if mask_share else gaps.marked(text)
+        each = filling.template(tokenizer, gapped, (source, copy), inner)
+        if (length := len(each.row.ids) - 2) > model.room:
+            raise BertganError(
+                f"Text {source + 1} has {length} tokens, and {model.checkpoint.name} holds "
+                f"{model.room}. Split it into sentences."
+            )
+        return each
+
+    rows = (template(source, 0).row for source in range(len(texts)))
+    longest, most = map(max, zip(*((len(row.ids), len(row.free)) for row in rows), strict=True))
+    allowed = _allowed(model, words, lettered=bool(mask_share))
+    runner = infill_runner(model, config.sampling, allowed, total, longest, most)
+    size, dropped = budget.block(model.backend, runner.batches.size, len(texts) > 1), 0
+    for done in range(0, total, size):
+        progress("filling", done, total)
+        block = [template(*divmod(n, copies)) for n in range(done, min(done + size, total))]
+        drawn = runner([each.row for each in block], stream)
+        fills = [each.filled(tokenizer, row) for each, row in zip(block, drawn, strict=True)]
+        kept = [each for each in fills if min_log_prob is None or each.log_prob >= min_log_prob]
+        dropped += len(fills) - len(kept)
+        yield kept
+    progress("filling", total, total)
+    if dropped:
+        warn(f"{dropped} of {total} fills are left out: their log-probability is too low.")
+
+
+def infill_runner(
+    model: LoadedModel,
+    settings: SamplingSettings,
+    allowed: Bools,
+    rows: int,
+    longest: int,
+    free: int,
+) -> Runner:
+    """Fills so many rows, of at most ``longest`` ids and ``free`` free sites."""
+    work = budget.Work(rows, longest, max(1, -(-free // infill.STRIDE)), infill.STRIDE)
+    batches = budget.batches(model, settings, work)
+    draws = replace(Sampling(model, settings).draws, allowed=allowed, steps=infill.SWEEPS)
+    return Runner(infill.Infill(model.tokenizer.spelling), draws, Models(model.sampler), batches)
+
+
+def _allowed(model: LoadedModel, words: Iterable[str] | None, lettered: bool) -> Bools:
+    tokenizer = model.tokenizer
+    if words is None:
+        return tokenizer.vocabulary.ordinary & (tokenizer.spelling.lettered | (not lettered))
+    allowed, unusable = filling.listed_tokens(tokenizer, from_list(words, "words").texts)
+    problem = f"are not one token for this model, such as {', '.join(unusable[:5]):.200}"
+    if not allowed.any():
+        raise BertganError(f"The words of the list {problem}. Give one common word to a line.")
+    if unusable:
+        warn(f"{len(unusable)} words of the list cannot be drawn. They {problem}.")
+    return allowed
+
+
+def _check(texts: Sequence[str], mask_share: float | None, min_log_prob: float | None) -> None:
+    if mask_share is not None and not 0 < mask_share <= 1:
+        raise BertganError(f"The share to mask is {mask_share}. It must be above 0 and at most 1.")
+    if min_log_prob is not None and not min_log_prob <= 0:
+        raise BertganError(f"No log-probability reaches {min_log_prob}. Use a negative number.")
+    marks = any(gaps.marked(text).sizes for text in texts)
+    if marks and mask_share:
+        raise BertganError("The text has gaps of its own. Take them out, or give no share to mask.")
+    if not (marks or (mask_share and texts)):
+        raise BertganError(
+            "There is no gap to fill. Write [MASK] for each, on any model, or give a share of the "
+            "words to mask."
+        )

@@ -1,0 +1,62 @@
+"""From the arguments of ``generate`` to samples."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from bertgan.domain.noise import Stream
+from bertgan.domain.sampling.sources import Lengths, undrawn_warnings
+from bertgan.domain.sampling.state import Method
+from bertgan.domain.text import gaps
+from bertgan.errors import BertganError
+from bertgan.ports import Progress
+from bertgan.progress import warn
+from bertgan.storage.texts import from_list
+from bertgan.wiring.loaded import LoadedModel
+from bertgan.wiring.options import configured
+from bertgan.wiring.own import OwnCode
+from bertgan.wiring.sampling import Sampling
+
+
+def sample_blocks(
+    model: LoadedModel,
+    progress: Progress,
+    *,
+    lengths_from: Iterable[str] | None,
+    prefix: str,
+    spaced: bool,
+    sampler: str | Method | None,
+    **options: Any,
+) -> Iterator[list[str]]:
+    """The samples, some at a time. They are those that a trial draws before training."""
+    named = isinstance(sampler, str | None)
+    own = OwnCode(sampler=None if isinstance(sampler, str) else sampler).method
+    options["sampler"] = sampler if named else "sweep"
+    config = configured(**options)
+    if isinstance(config.sampling.length, str):
+        raise BertganError("Name the corpus with --lengths-from (lengths_from in Python).")
+    prefix = " ".join(prefix.split())
+    if gaps.marked(prefix).sizes:
+        raise BertganError("The prefix has a gap. Use fill for that.")
+    taken = len(model.tokenizer.encode([prefix])[0])
+    if (room := model.room - taken) < 1:
+        raise BertganError(f"The prefix's {taken} tokens leave the model no room. Shorten it.")
+    lengths = Lengths.between(config.sampling.length)
+    if lengths_from is not None:
+        lengths = _lengths_of(model, from_list(lengths_from, "lengths_from").texts, room)
+        config = configured(**options | {"length": lengths.longest})
+    sampling, mask, undrawn = Sampling(model, config.sampling, own), model.tokenizer.mask, 0
+    sampling.batches(lengths.longest, taken)  # refuses too large a job before the weights load
+    source = sampling.source(model.sampler, lengths, prefix, spaced)
+    stream = Stream(config.seed).split("before")
+    for block in source.blocks(stream, range(config.sampling.count), "sampling", progress):
+        undrawn += sum(sample.count(mask) for sample in block)
+        yield block
+    for warning in undrawn_warnings(undrawn, mask):
+        warn(warning)
+
+
+def _lengths_of(model: LoadedModel, texts: list[str], room: int) -> Lengths:
+    lengths = [len(ids) for ids in model.tokenizer.encode(texts)]
+    if long := sum(length > room for length in lengths):
+        warn(f"{long} of the lengths are cut to {room}, which is all that the model holds.")
+    return Lengths([min(max(1, length), room) for length in lengths])

@@ -1,0 +1,75 @@
+"""The corpora and models that a trial's settings name, and the record of what they were."""
+
+import platform
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+from bertgan.config import Config
+from bertgan.huggingface import checkpoints
+from bertgan.huggingface.checkpoints import Checkpoint
+from bertgan.metrics.fairseq import FairseqJudge
+from bertgan.storage import corpora
+from bertgan.storage.corpora import Corpus
+from bertgan.storage.rows import Reading
+from bertgan.wiring import budget
+from bertgan.wiring.data import TrialText
+from bertgan.wiring.loaded import LoadedModel
+from bertgan.wiring.metrics import JudgeFiles, find_judge
+
+_LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
+
+
+class Inputs:
+    """Each is read or downloaded once, when it is first needed."""
+
+    def __init__(self, config: Config) -> None:
+        self.config, self.model = config, LoadedModel(config)
+
+    @cached_property
+    def corpora(self) -> dict[str, Corpus]:
+        data = self.config.data
+        if data.texts:
+            return {"texts": corpora.of_texts(data.texts, "data.texts", data.sentences)}
+        reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")
+        return corpora.load_corpora(data.corpora, reading)
+
+    @cached_property
+    def text(self) -> TrialText:
+        checkpoint = self.model.checkpoint
+        budget.check_fits(
+            "data.max_ids", self.config.data.max_ids, checkpoint.positions, checkpoint
+        )
+        return TrialText(self.config, self.corpora, self.model.tokenizer)
+
+    @cached_property
+    def baseline(self) -> Checkpoint | None:
+        name = self.config.baseline.model
+        return None if name == "none" else checkpoints.fetch(name)
+
+    @cached_property
+    def judge(self) -> JudgeFiles | None:
+        return find_judge(self.config.scoring.judge)
+
+    def models(self) -> dict[str, Checkpoint | FairseqJudge]:
+        """Those that the settings name, by role."""
+        models = {"model": self.model.checkpoint, "baseline": self.baseline, "judge": self.judge}
+        return {role: model for role, model in models.items() if model}
+
+    def manifest(self) -> dict[str, Any]:
+        """What the results depend on, besides the settings."""
+        backend = self.model.backend
+        return {
+            "versions": {"python": platform.python_version()}
+            | {library: version(library) for library in _LIBRARIES + backend.libraries}
+            | (self.judge.versions if isinstance(self.judge, FairseqJudge) else {}),
+            "device": backend.device,
+            "precision": backend.precision,
+            "models": {
+                role: {"name": model.name, "revision": model.revision}
+                for role, model in self.models().items()
+            },
+            "corpora": {name: {"sha256": corpus.sha256} for name, corpus in self.corpora.items()},
+            "rows": {name: corpus.rows for name, corpus in self.corpora.items()},
+            "sentences": self.text.selection.counts() | self.text.split.counts(),
+        }

@@ -1,0 +1,74 @@
+"""A masked language model on a backend."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from threading import Lock
+
+from bertgan.config import Config
+from bertgan.errors import BertganError
+from bertgan.huggingface import checkpoints
+from bertgan.huggingface.checkpoints import Checkpoint
+from bertgan.huggingface.families import family_of
+from bertgan.huggingface.tokenizers import MaskedTokens
+from bertgan.ports import Backend, Chains, Plan, Sampler
+from bertgan.wiring.backends import load_backend
+
+
+class LoadedModel:
+    """The model that some settings name. Each part is loaded once, when it is first needed.
+
+    A mistake in a request is therefore refused before any download, or before the weights.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+
+    @cached_property
+    def backend(self) -> Backend:
+        return load_backend(self._config)
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        model = checkpoints.fetch(self._config.model)
+        config = model.config
+        causal = re.search("CausalLM|LMHead", " ".join(config.get("architectures") or ()))
+        decoder = config.get("is_decoder") or config.get("is_encoder_decoder")
+        if decoder or (causal and not family_of(config)) or "vocab_size" not in config:
+            raise BertganError(
+                f"{model.name} is not a masked language model (its type is "
+                f"{config.get('model_type')}). Use one such as google-bert/bert-base-uncased."
+            )
+        return model
+
+    @cached_property
+    def tokenizer(self) -> MaskedTokens:
+        return MaskedTokens(self.checkpoint.folder, self.checkpoint.config["vocab_size"])
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        """The weights, for any number of threads to sample from."""
+        return _InTurn(self.backend.sampler(self.checkpoint.folder))
+
+    @property
+    def room(self) -> int:
+        """The most tokens that a text can have."""
+        return self.checkpoint.positions - 2
+
+    def shape(self, key: str) -> int:
+        """One of BERT's settings. A model that has it under an unknown name counts as bert-base."""
+        config = self.checkpoint.config
+        settings = family.settings(config) if (family := family_of(config)) else config
+        return int(settings.get(key) or {"hidden_size": 768, "num_hidden_layers": 12}[key])
+
+
+@dataclass(frozen=True)
+class _InTurn:
+    """One call at a time, since each uses the whole device."""
+
+    sampler: Sampler
+    lock: Lock = field(default_factory=Lock)
+
+    def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
+        with self.lock:
+            return self.sampler.run(plan, chains, first, stop)

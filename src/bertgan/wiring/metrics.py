@@ -1,0 +1,49 @@
+"""From the scoring settings to metrics."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from bertgan.config.settings import ScoringSettings
+from bertgan.huggingface import checkpoints
+from bertgan.huggingface.checkpoints import Checkpoint
+from bertgan.huggingface.tokenizers import CausalTokens
+from bertgan.metrics import fairseq
+from bertgan.metrics.copying import Copying
+from bertgan.metrics.ngrams import NgramMetric
+from bertgan.metrics.perplexity import Perplexity
+from bertgan.ports import Backend, Metric, Progress
+from bertgan.wiring import budget
+
+JudgeFiles = Checkpoint | fairseq.FairseqJudge
+
+
+def counted(
+    scoring: ScoringSettings,
+    references: Mapping[str, Sequence[str]],
+    trained_on: Sequence[str] | None = None,
+) -> list[Metric]:
+    """The metrics that count n-grams, and so need no model."""
+    cased, tokens = scoring.cased, scoring.tokens
+    ngrams = NgramMetric(references, bleu_order=scoring.bleu_order, cased=cased, tokens=tokens)
+    return [ngrams, *([Copying(trained_on, cased=cased, tokens=tokens)] if trained_on else [])]
+
+
+def find_judge(name: str) -> JudgeFiles | None:
+    if name.startswith(fairseq.PREFIX):
+        return fairseq.FairseqJudge(name)
+    return None if name == "none" else checkpoints.fetch(name)
+
+
+def judged(
+    judge: JudgeFiles | None, backend: Callable[[], Backend], cased: bool, progress: Progress
+) -> list[Metric]:
+    """Perplexity, if there is a judge. This loads it."""
+    if not judge:
+        return []
+    if isinstance(judge, fairseq.FairseqJudge):
+        return [fairseq.FairseqPerplexity(judge, progress, cased)]
+    device = backend()
+    model, tokens = device.causal(judge.folder), CausalTokens(judge.folder, judge.config)
+    size = budget.judged_tokens(device, judge)
+    return [
+        Perplexity(model, tokens, tokens.start, judge.positions, judge.label, progress, cased, size)
+    ]

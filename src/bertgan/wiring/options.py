@@ -1,0 +1,19 @@
+"""The arguments of ``generate``, ``fill`` and their kin, checked as the settings of those names."""
+
+from typing import Any
+
+from bertgan.config import Config, configure
+from bertgan.config.settings import SamplingSettings
+from bertgan.wiring.backends import find_backend
+
+
+def configured(**options: Any) -> Config:
+    """An option that is ``None`` takes its setting's default."""
+    settings = {
+        f"sampling.{name}" if name in SamplingSettings.model_fields else name: value
+        for name, value in options.items()
+        if value is not None
+    }
+    config = configure({"sampling.special_tokens": False}, settings)
+    find_backend(config.backend)
+    return config

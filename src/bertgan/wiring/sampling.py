@@ -1,0 +1,89 @@
+"""From the sampling settings to something that draws."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bertgan.config.settings import SamplingSettings
+from bertgan.domain.halving import Halving
+from bertgan.domain.noise import Stream
+from bertgan.domain.sampling.methods import METHODS
+from bertgan.domain.sampling.plans import Planned
+from bertgan.domain.sampling.run import Runner
+from bertgan.domain.sampling.sources import Lengths, Source, causal_source, masked_source
+from bertgan.domain.sampling.state import Draws, Method, Models, blank_rows, first_state
+from bertgan.huggingface.checkpoints import Checkpoint
+from bertgan.huggingface.tokenizers import CausalTokens
+from bertgan.ports import Sampler
+from bertgan.wiring import budget
+from bertgan.wiring.loaded import LoadedModel
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """A model with its sampling settings, ready for any set of its weights."""
+
+    model: LoadedModel
+    settings: SamplingSettings
+    #: The user's own, in place of ``settings.sampler``.
+    own: Method | None = None
+
+    @property
+    def method(self) -> Method:
+        return self.own or METHODS[self.settings.sampler].method
+
+    @property
+    def draws(self) -> Draws:
+        settings, vocabulary = self.settings, self.model.tokenizer.vocabulary
+        return Draws(
+            vocabulary=vocabulary,
+            allowed=vocabulary.ordinary | settings.special_tokens,
+            steps=settings.steps,
+            burn_in_share=settings.burn_in_share,
+            top_k=settings.top_k,
+            temperature=settings.temperature,
+        )
+
+    def but(self, **changes: object) -> "Sampling":
+        """The same, with some settings changed."""
+        return replace(self, settings=self.settings.model_copy(update=changes))
+
+    def batches(self, longest: int, prefix: int = 0) -> Halving:
+        """Refuses a length that the model has no room for, or a batch that is too large."""
+        budget.check_fits("The length", longest, self.model.room - prefix, self.model.checkpoint)
+        count, steps = self.settings.count, self.settings.steps
+        work = budget.Work(count, prefix + longest, self._widest(longest), steps)
+        return budget.batches(self.model, self.settings, work)
+
+    def runner(self, sampler: Sampler, longest: int, prefix: int = 0) -> Runner:
+        return Runner(self.method, self.draws, Models(sampler), self.batches(longest, prefix))
+
+    def source(
+        self, sampler: Sampler, lengths: Lengths, prefix: str = "", spaced: bool = True
+    ) -> Source:
+        tokenizer = self.model.tokenizer
+        runner = self.runner(sampler, lengths.longest, len(tokenizer.encode([prefix])[0]))
+        block = budget.block(self.model.backend, runner.batches.size, lengths.varied)
+        return masked_source(runner, tokenizer, lengths, block, prefix, spaced)
+
+    def baseline(self, checkpoint: Checkpoint, lengths: Lengths) -> Source:
+        """A causal model's samples, at the same settings."""
+        budget.check_fits("The length", lengths.longest, checkpoint.positions, checkpoint)
+        model, settings = self.model.backend.causal(checkpoint.folder), self.settings
+        tokens = CausalTokens(checkpoint.folder, checkpoint.config)
+        # The first GPT has no start token. The thesis starts it from its last one, a newline.
+        start = tokens.last if tokens.start is None else tokens.start
+        batches = self.batches(lengths.longest)
+        return causal_source(
+            model, tokens, start, lengths, batches, settings.top_k, settings.temperature
+        )
+
+    def _widest(self, length: int) -> int:
+        """The most sites that a step draws in a row of this length."""
+        budget.check_draws(self.settings.steps)
+        if not isinstance(method := self.method, Planned):
+            return length
+        # No later step of a built-in order is wider than the widest of its first 50.
+        draws = self.draws if self.own else replace(self.draws, steps=min(self.draws.steps, 50))
+        rows = blank_rows(draws.vocabulary, np.arange(1), np.array([length]))
+        return int(method.order(first_state(rows, Stream(0), draws)).places.shape[2])

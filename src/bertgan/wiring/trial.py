@@ -1,0 +1,57 @@
+"""From the settings to a whole trial."""
+
+from functools import partial
+
+from bertgan.domain.noise import Stream
+from bertgan.domain.sampling.sources import Source
+from bertgan.domain.trial import Lazy, Trial
+from bertgan.metrics.own import OwnMetric
+from bertgan.ports import Metric, Progress, Sampler
+from bertgan.progress import warn
+from bertgan.storage.run_folder import RunFolder
+from bertgan.wiring import metrics
+from bertgan.wiring.inputs import Inputs
+from bertgan.wiring.own import OwnCode
+from bertgan.wiring.sampling import Sampling
+from bertgan.wiring.training import load_training
+
+
+def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progress) -> Trial:
+    """A trial with its models loaded, so that none can fail hours into it. Nothing is written."""
+    config, model, text = inputs.config, inputs.model, inputs.text
+    settings, scoring = config.sampling, config.scoring
+    sampling = Sampling(model, settings, own.method)
+    # These refuse too little text, and too long or too many samples, before any weights load.
+    _, real, lengths = text.split, text.real, text.lengths
+    sampling.batches(lengths.longest)
+    trained_on = text.training_text() if scoring.copying else None
+    counted = metrics.counted(scoring, text.references(), trained_on)
+
+    def all_metrics() -> list[Metric]:
+        judged = metrics.judged(inputs.judge, lambda: model.backend, scoring.cased, progress)
+        return [*counted, *judged, *map(OwnMetric, own.metrics)]
+
+    def source(sampler: Sampler, temperature: float) -> Source:
+        return sampling.but(temperature=temperature).source(sampler, lengths)
+
+    causal = inputs.baseline
+    trial = Trial(
+        baseline=Lazy(partial(sampling.baseline, causal, lengths)) if causal else None,
+        training=Lazy(partial(load_training, inputs, own)),
+        trained=partial(model.backend.sampler, folder.generator),
+        source=source,
+        before=settings.before,
+        temperatures=list(dict.fromkeys((settings.temperature, *settings.temperatures))),
+        real=[model.tokenizer.decode(ids) for ids in real],
+        metrics=Lazy(all_metrics),
+        count=settings.count,
+        mask=model.tokenizer.mask,
+        tokens=scoring.tokens,
+        stream=Stream(config.seed),
+        store=folder,
+        progress=progress,
+        warn=warn,
+    )
+    for part in filter(None, (trial.training, trial.metrics, trial.baseline)):
+        part()
+    return trial
