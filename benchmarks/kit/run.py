@@ -26,6 +26,8 @@ PARTS = {
     "tests": ["tests", "--ignore=tests/study"],
     "benchmarks": ["benchmarks", "--benchmark-only"],
 }
+# Stands for a test's name when pytest fails outside any test.
+_PYTEST = "pytest"
 
 
 class Runner:
@@ -52,6 +54,7 @@ class Runner:
     def part(self, name, arguments, only, retry=False):
         """Run what is left of a part. A test that kills pytest fails, and the others go on."""
         results = Results(self.out)
+        results.part(name).pop(_PYTEST, None)
         forgotten = results.having(name, "failed") if retry else []
         for test in forgotten:
             # A file that did not import is no test, and is recorded again if it fails again.
@@ -71,12 +74,12 @@ class Runner:
             results, forgotten = Results(self.out), []
             crashed = results.having(name, "running")
             if not crashed and (not results.part(name) or results.left(name, only)):
-                crashed = ["pytest"]
+                crashed = [_PYTEST]
             for test in crashed:
                 why = f"pytest ended with status {status}. See {results.log.name}."
                 results.part(name)[test] = {"outcome": "failed", "why": why}
             results.save()
-            if crashed == ["pytest"]:
+            if crashed == [_PYTEST]:
                 return
 
 
@@ -115,7 +118,7 @@ def account(results, parts, only):
         for name in results.having(part, "running"):
             print(f"  cut short: {name}")
     print(f"The results are in {results.folder}.")
-    if any("pytest" in results.part(part) for part in parts):
+    if any(_PYTEST in results.part(part) for part in parts):
         return 1
     if any(not results.part(part) or results.left(part, only) for part in parts):
         print("Not finished. The same command goes on.")
