@@ -54,6 +54,9 @@ def install(root, scratch):
             "PYTHONPATH": os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")])),
             "PYTHONPYCACHEPREFIX": str(scratch.parent / f"python-{platform.python_version()}"),
             "PYTHONUNBUFFERED": "1",
+            # The machine's plugins may not suit the kit's pytest.
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "PYTEST_PLUGINS": "pytest_benchmark.plugin",
             "HF_HUB_CACHE": str(scratch / "hub"),
             "HF_HUB_OFFLINE": "1",
         }

@@ -16,8 +16,8 @@ from benchmarks.kit.overlay import KIT, MODEL, ROOT
 
 # Left to the machine: an image for deep learning has these, and the kit has no room for them.
 PRESENT = """
-flax hf-xet hypothesis jax jaxlib matplotlib numpy onnx onnxruntime optax psutil pygments pytest
-pytest-benchmark pyyaml regex sacrebleu safetensors scikit-learn scipy torch accelerate onnxscript
+accelerate flax hf-xet hypothesis jax jaxlib matplotlib numpy onnx onnxruntime onnxscript optax
+psutil pygments pyyaml regex sacrebleu safetensors scikit-learn scipy torch
 """
 MIB = 2**20
 

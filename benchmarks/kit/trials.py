@@ -38,8 +38,7 @@ def test_trial(backend, gpt, pytestconfig, tmp_path, monkeypatch, record_propert
 
     manifest = json.loads((out / "manifest.json").read_text("utf-8"))
     stages = json.loads((out / "results.json").read_text("utf-8"))["stages"]
-    for key in "device", "precision", "seconds":
-        record_property(key, manifest[key])
+    record_property("manifest", {key: manifest[key] for key in ("device", "precision", "seconds")})
     assert manifest["device"].startswith("cpu" if rehearsal else "cuda")
     for stage in "baseline", "before", "after":
         assert stages[stage]["scores"]["perplexity"] > 1
