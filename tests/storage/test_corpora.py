@@ -1,7 +1,9 @@
 import hashlib
 import http.server
+import os
 import threading
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -61,3 +63,22 @@ def test_a_wrong_checksum_is_refused(published, monkeypatch, local):
 def test_each_corpus_needs_its_own_name(sources):
     with pytest.raises(BertganError, match="name of its own"):
         corpora.load_corpora(sources)
+
+
+def test_a_name_may_begin_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~notes.txt").write_text("one two")
+    assert corpora.load_corpora(["~notes.txt"])["~notes"].sentences == ["one two"]
+    assert corpora.anchored("~notes.txt") == f"~notes={tmp_path.resolve() / '~notes.txt'}"
+
+
+@pytest.mark.skipif(not Path("/dev/fd").exists(), reason="needs /dev/fd")
+def test_a_pipe_is_read_but_cannot_be_a_runs_corpus():
+    outlet, inlet = os.pipe()
+    with os.fdopen(outlet), os.fdopen(inlet, "w") as pipe:
+        pipe.write("one two\n")
+        pipe.close()
+        with pytest.raises(BertganError, match=r"is a pipe.*--corpus -"):
+            corpora.anchored(f"/dev/fd/{outlet}")
+        [corpus] = corpora.load_corpora([f"/dev/fd/{outlet}"]).values()
+    assert corpus.sentences == ["one two"]

@@ -1,11 +1,12 @@
 import csv
 import io
+import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bertgan import BertganError, read_texts
+from bertgan import BertganError, read_texts, score
 from bertgan.storage import texts
 
 A, B = "the café opened at nine , as ever .", "zoë said nothing ."
@@ -138,3 +139,106 @@ def test_every_row_is_counted(file):
 def test_paragraphs_are_split_into_sentences(file, content):
     found = read_texts(file("a.txt", content), sentences=True)
     assert found == ["Mr. Lee left at 3.5 knots.", "She stayed.", "It rained"]
+
+
+STRAY = 'text\n"Wait, he said\nthe second row.\nthe plank is 6"\nthe last row.\n'
+SPANNING = 'n\ttext\n1\t"Top\nleft\tright."\n2\tthe last row.\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.tsv", STRAY, "line 2, opens a quote that closes on line 4.* csv.* tsv-unquoted"),
+        ("a.tsv", SPANNING, "line 2, opens a quote that closes on line 3"),
+        ("a.tsv", 'text\tlabel\n"Stop\tpos\nnow"\tneg\n', "line 2, opens a quote"),
+        ("a.csv", f"review\n{B}\n{B}\nText\n{B}", "line 1 or line 4 .* argument column"),
+        ("a.csv", f"review\nText\n{B}", "line 1 or line 2"),
+        ("a.csv", f"{B}\ntext\n{B}", "line 1 or line 2"),
+        ("a.csv", f"kind,body\ntext,{B}\nimage,{B}", "line 1 or line 2"),
+        ("a.csv", f",review,stars\n0,Text,1\n1,{B},2", "line 1 or line 2"),
+        ("a.csv", f'"{A}"\n"{B}"', "no header, set the argument format to csv-no-header"),
+        ("a.csv", f'1,"{A}"\n2,"{B}"', "no header, set the argument format to csv-no-header"),
+        ("a.tsv", f"1\t{A}\n2\t{B}", "tsv-no-header"),
+        ("a.txt", f'id,stars,review\n1,5,"{A}"\n2,1,{B}', "begins like a table.* csv"),
+        ("a.txt", f"review\tlabel\n{A}\tgood\n{B}\tbad", "begins like a table"),
+        ("a.txt", f"id; review\n1; {A}\n2; {B}", "begins like a table"),
+        ("a.txt", '[\n  {"review": "one"}\n]', "begins like a table.* json"),
+        ("a.csv", "```csv\ntext\none\n```", "code fence"),
+        ("a.json", '[\n"one",\n"two",\n]', "line 4, is not JSON"),
+        ("a.json", '["one"\n"two"]', "line 2, is not JSON"),
+        ("a.json", '["one"]\n["two"]', "line 2, is not JSON"),
+        ("a.json", '["one",', "is not JSON"),
+        ("a.json", '["one",\n7]', "line 2, has 7 in place of a text"),
+        pytest.param("a.json", "[" * 100_000, "is not JSON", id="deep"),
+        ("a.json", "[]", "no text"),
+        ("a.csv", f"text,stars\n{B},2\nTotal,2\n\n", "line 3, looks like a row of totals"),
+    ],
+)
+def test_no_row_is_lost_to_a_guess(file, name, content, message):
+    with pytest.raises(BertganError, match=message):
+        read_texts(file(name, content))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "expected"),
+    [
+        ("a.tsv", STRAY, {"format": "tsv-unquoted"}, STRAY.splitlines()[1:]),
+        ("a.tsv", SPANNING, {"format": "csv"}, ["Top left right.", "the last row."]),
+        ("a.tsv", 'n\ttext\n1\t"Top\nleft"\n', {}, ["Top left"]),
+        ("a.csv", f"review\n{A}\nText\n{B}", {"column": "review"}, [A, "Text", B]),
+        ("a.csv", f"text\n{A}\nText\n{B}", {}, [A, "Text", B]),
+        ("a.csv", f"review\ntext\n{A}\n{B}", {"column": "text"}, [A, B]),
+        ("a.csv", f"# Source: shop\n# Year: 2020\ntext\n{A}\n{B}", {}, [A, B]),
+        ("a.csv", f"Shop;north\nYear;2020\n\nid;text\n1;{A}\n2;{B}", {}, [A, B]),
+        ("a.csv", f'id, text\n1, "{A}"\n2, "{B}"', {}, [A, B]),
+        ("a.csv", f'"{A}"\n"{B}"', {"format": "csv-no-header"}, [A, B]),
+        ("a.csv", f'1,"{A}"\n2,"{B}"', {"format": "csv-no-header", "column": "2"}, [A, B]),
+        ("a.csv", f"{A};1\n{A};2", {"format": "csv-no-header", "column": "1"}, [A, A]),
+        ("a.tsv", f"1\t{A}\n2\t{B}", {"format": "tsv-no-header", "column": "2"}, [A, B]),
+        ("a.json", json.dumps([{"n": 1, "text": A}, {"text": B}]), {}, [A, B]),
+        ("a.json", json.dumps([{"body": A}, {"body": B}], indent=2), {}, [A, B]),
+        ("a.json", json.dumps([A, B]), {}, [A, B]),
+        ("a.json", f'{{"text": "{A}"}}\n{{"text": "{B}"}}', {}, [A, B]),
+        ("a.csv", f"Details;Values\ntext;stars\n{A};1\n{B};2", {}, [A, B]),
+        ("a.csv", f"id;text;note\n1;{A}\n2;{B}", {}, [A, B]),
+        ("a.csv", f"sep=,\ntext\n{A}\n{B}", {}, [A, B]),
+        ("a.txt", "Yes, sir\nNo, madam", {}, ["Yes, sir", "No, madam"]),
+        ("a.txt", "[0/2]\tgo on\n[1/2]\tcome back", {}, ["go on", "come back"]),
+        ("a.txt", "[MASK] left\n[1]", {}, ["[MASK] left", "[1]"]),
+    ],
+)
+def test_each_has_a_way_to_be_read(file, name, content, options, expected):
+    assert read_texts(file(name, content), **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"format": "csv-no-header"}, "number of the column .* from 1 to 2"),
+        ({"format": "csv-no-header", "column": "3"}, "from 1 to 2"),
+        ({"column": "2"}, "line 1 or line 2 .* csv-no-header"),
+    ],
+)
+def test_a_columns_number_is_only_for_a_table_with_no_header(file, options, message):
+    with pytest.raises(BertganError, match=message):
+        read_texts(file("a.csv", "1,one\n2,two\n3,three"), **options)
+
+
+def test_an_array_may_be_longer_than_a_line_of_text(file, monkeypatch):
+    monkeypatch.setattr(texts, "LONGEST_LINE", 10)
+    assert read_texts(file("a.json", json.dumps([A, B]))) == [A, B]
+
+
+class DataFrame:
+    """Like pandas's, it iterates over the names of its columns."""
+
+    columns = ("id", "text")
+
+    def __iter__(self):
+        return iter(self.columns)
+
+
+@pytest.mark.parametrize("table", [{"text": ["a b"]}, DataFrame()])
+def test_a_whole_table_is_not_a_list_of_texts(table):
+    with pytest.raises(BertganError, match="Pass one column"):
+        score(table)

@@ -5,10 +5,11 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from bertgan.errors import BertganError
 from bertgan.storage.rows import Reading
-from bertgan.storage.texts import STDIN, from_list, read
+from bertgan.storage.texts import STDIN, expanded, from_list, read, strings
 
 _URL = (
     "https://raw.githubusercontent.com/nyu-dl/bert-gen/"
@@ -38,6 +39,7 @@ _PUBLISHED = {
         {"``": '"', "''": '"'},
     ),
 }
+_BUILT_IN = ("starter", *_PUBLISHED)
 _STARTER = Path(__file__).parents[1] / "data" / "starter.txt"
 
 
@@ -61,9 +63,7 @@ def load_corpora(sources: Sequence[str], reading: Reading | None = None) -> dict
             raise BertganError(
                 f"The corpus {source!r} needs a name of its own, and not 'self'. Write NAME=FILE."
             )
-        corpora[name] = (
-            read_corpus(Path(file).expanduser(), reading) if file else read_corpus(_locate(name))
-        )
+        corpora[name] = read_corpus(expanded(file), reading) if file else read_corpus(_locate(name))
     return corpora
 
 
@@ -73,26 +73,84 @@ def of_texts(texts: Iterable[str], name: str, sentences: bool = False) -> Corpus
     return Corpus(found.texts, None, _digest(found.texts), found.rows)
 
 
+def load_references(
+    references: Mapping[str, Iterable[str] | Path] | Iterable[str] | Path | None,
+) -> dict[str, Corpus]:
+    """What a Python caller gave as references, by name.
+
+    A list of texts is called ``reference``, and a ``Path`` by its file's name without the suffix.
+    """
+    if references is None or isinstance(references, str):
+        return load_corpora([] if references is None else [references])
+    if isinstance(references, Path):
+        references = {_name(references): references}
+    elif not isinstance(references, Mapping):
+        texts = strings(references, "references")
+        if texts and set(texts) <= set(_BUILT_IN):
+            raise BertganError(
+                "A list of references holds the texts themselves. For a built-in corpus, give "
+                f"its name alone: {texts[0]!r}."
+            )
+        references = {"reference": texts}
+    if "self" in references:
+        raise BertganError('Give the references a name other than "self", as in {"mine": texts}.')
+    return {
+        name: read_corpus(expanded(texts), Reading(prefix=""))
+        if isinstance(texts, Path)
+        else of_texts(texts, name)
+        for name, texts in references.items()
+    }
+
+
+def with_listed_texts(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A caller's dotted settings, with ``data.texts`` checked and made a list.
+
+    An empty list is refused, or training would silently use the preset's corpus. Beside
+    ``data.corpora``, as in a stored configuration, it only means that there is no list.
+    """
+    if settings.get("data.texts") is None:
+        return dict(settings)
+    texts = strings(settings["data.texts"], "data.texts")
+    if not texts and "data.corpora" not in settings:
+        raise BertganError(
+            "data.texts is empty. Give at least one text, or name a corpus in data.corpora."
+        )
+    return {**settings, "data.texts": texts}
+
+
 def anchored(source: str) -> str:
-    """The source, such that it means the same from any working directory."""
+    """The source with an absolute path, so that it means the same from any working directory."""
     name, file = _parts(source)
     if Path(file) == STDIN:
         raise BertganError(
-            "Standard input must be the only corpus: --corpus -, or else data.texts."
+            "Standard input cannot be one of several corpora. Give --corpus - alone or, in "
+            "Python, put the texts in data.texts."
         )
-    return f"{name}={Path(file).expanduser().resolve()}" if file else source
+    if os.path.exists(path := expanded(file)) and path.is_fifo():  # noqa: PTH110
+        raise BertganError(
+            f"{file} is a pipe, and a run must be able to read its corpus again. Save it to a "
+            "file, or pipe it to --corpus -."
+        )
+    return f"{name}={path.resolve()}" if file else source
 
 
 def _parts(source: str) -> tuple[str, str]:
-    """A name, and a file unless the corpus is built in."""
-    path = Path(source).expanduser()
-    if source not in ("starter", *_PUBLISHED) and (path == STDIN or os.path.isfile(path)):  # noqa: PTH113
-        return "input" if path == STDIN else path.stem.replace("=", "-"), source
+    """The corpus's name, and its file unless it is built in."""
+    path = expanded(source)
+    # Unlike Path's methods, these do not raise for a name that is too long.
+    readable = path == STDIN or (os.path.exists(path) and not os.path.isdir(path))  # noqa: PTH110, PTH112
+    if readable and source not in _BUILT_IN:
+        return _name(path), source
     name, _, file = source.partition("=")
     return name, file
 
 
+def _name(path: Path) -> str:
+    return "input" if path == STDIN else path.stem.replace("=", "-")
+
+
 def read_corpus(path: Path, reading: Reading | None = None) -> Corpus:
+    """The corpus in a file, a pipe or standard input."""
     found = read(path, reading)
     sentences, sha256 = found.texts, _sha256(path) if path.is_file() else _digest(found.texts)
     # Known by checksum, so that a published corpus scores the same under any name.
@@ -115,7 +173,7 @@ def _locate(name: str) -> Path:
     known = _PUBLISHED[name]
     if not (folder := os.environ.get("BERTGAN_DATA_DIR")):
         return _download(known)
-    path = Path(folder).expanduser() / known.file
+    path = expanded(folder) / known.file
     if not path.is_file() or _sha256(path) != known.sha256:
         problem = "has the wrong checksum" if path.is_file() else "does not exist"
         raise BertganError(
