@@ -1,3 +1,4 @@
+import unicodedata
 from collections import Counter
 
 import pytest
@@ -7,6 +8,7 @@ from nltk.translate.bleu_score import SmoothingFunction, corpus_bleu, sentence_b
 from nltk.util import ngrams
 
 from bertgan import BertganError
+from bertgan.metrics.copying import Copying
 from bertgan.metrics.ngrams import NgramMetric
 
 
@@ -143,3 +145,33 @@ def test_every_score_has_a_signature_that_changes_with_what_it_depends_on():
     ]
     assert all(scores.signatures.keys() == scores.values.keys() for scores in variants)
     assert len({scores.signatures["bleu/ref"] for scores in variants}) == len(variants)
+
+
+@pytest.mark.parametrize("tokens", ["space", "punctuation", "characters"])
+def test_an_accent_counts_the_same_as_one_character_or_two(tokens):
+    composed = "où est passé le vieux théâtre de la rue"
+    apart = unicodedata.normalize("NFD", composed)
+    assert measure([apart], [composed], tokens=tokens).values["bleu/ref"] == pytest.approx(100)
+    assert Copying([apart], tokens=tokens).measure([composed]).values == {"copied8": 100}
+
+
+@pytest.mark.parametrize(
+    ("text", "warned"),
+    [
+        ("あしたはあねとこうえんへいきます。", True),
+        ("あしたはあめだから、いえでほんをよみます。", True),
+        ("พรุ่งนี้ฉันจะไปตลาด แล้วกลับบ้านตอนเย็น", True),
+        ("あした は あね と こうえん へ いきます 。", False),
+        ("明天我和姐姐去公园。", False),
+        ("Unbelievable!", False),
+    ],
+)
+def test_phrases_that_punctuation_does_not_split_get_the_advice_of_characters(text, warned):
+    warnings = measure([text], [text], tokens="punctuation").warnings
+    assert any("--tokens characters" in warning for warning in warnings) == warned
+
+
+@pytest.mark.parametrize(("reference", "warned"), [("we can't", True), ("we can", False)])
+def test_unlike_apostrophes_get_a_warning(reference, warned):
+    warnings = measure(["we can\u2019t"], [reference]).warnings
+    assert any("apostrophes" in warning for warning in warnings) == warned

@@ -3,8 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 
-from bertgan.domain.text.words import token_pattern
-from bertgan.metrics.counts import CountTable
+from bertgan.metrics.counts import CountTable, split
 from bertgan.ports import Scores
 
 _ORDER = 8
@@ -21,8 +20,8 @@ class Copying:
     def __init__(
         self, training: Sequence[str], *, cased: bool = False, tokens: str = "space"
     ) -> None:
-        self._cased, self._pattern = cased, token_pattern(tokens)
-        sentences = self._split(training)
+        self._tokens, self._cased = tokens, cased
+        sentences = split(training, tokens, cased)
         self._training = CountTable(sentences, _ORDER)
         digest = hashlib.sha256("\n".join(map(" ".join, sentences)).encode()).hexdigest()
         self._signature = (
@@ -31,7 +30,8 @@ class Copying:
         )
 
     def measure(self, samples: Sequence[str]) -> Scores:
-        table = CountTable(self._split(samples), _ORDER)
+        """The score ``copied8``, from 0 to 100."""
+        table = CountTable(split(samples, self._tokens, self._cased), _ORDER)
         counts, found = table.orders[-1].total, table.most_in(self._training)[-1] > 0
         scores = Scores({_NAME: None}, {_NAME: self._signature})
         if counts.any():
@@ -39,6 +39,3 @@ class Copying:
         else:
             scores.warnings.append(f"{_NAME} is undefined: no sample has {_ORDER} tokens.")
         return scores
-
-    def _split(self, texts: Sequence[str]) -> list[list[str]]:
-        return [self._pattern.findall(text if self._cased else text.lower()) for text in texts]

@@ -1,24 +1,39 @@
 """N-gram count tables, from which every n-gram score is read."""
 
+import sys
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from bertgan.domain.text.words import token_pattern
 from bertgan.ports import Ints
+
+
+def split(texts: Sequence[str], tokens: str, cased: bool) -> list[list[str]]:
+    r"""Each text's tokens. An accent counts the same whether or not it is a separate character.
+
+    >>> split(["Cafe\u0301 noir"], "space", cased=False) == [["caf\u00e9", "noir"]]
+    True
+    """
+    find = token_pattern(tokens).findall
+    composed = (unicodedata.normalize("NFC", text if cased else text.lower()) for text in texts)
+    # Interned, so that memory holds each word once.
+    return [list(map(sys.intern, find(text))) for text in composed]
 
 
 @dataclass(frozen=True)
 class Counts:
-    """The distinct n-grams of one order, each known by its place in ``codes``."""
+    """The distinct n-grams of one length n. An n-gram's number is its index in ``codes``."""
 
     #: Sorted. A code is ``place of the first n − 1 words × vocabulary size + last word``.
     codes: Ints
-    #: For each pair of an n-gram and a sentence that holds it: each of the two, and the count.
+    #: One entry for each n-gram in each sentence: the n-gram, the sentence, and how often.
     grams: Ints
     owners: Ints
     counts: Ints
-    #: For each n-gram: its count in all, in the sentence that has most, and in the runner-up.
+    #: For each n-gram: its total count, and its largest and second-largest counts in one sentence.
     total: Ints
     most: Ints
     second: Ints

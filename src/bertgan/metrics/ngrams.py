@@ -1,20 +1,23 @@
 """Corpus BLEU, Self-BLEU and unique n-grams, as Longwill (2020) computed them, and Texygen's."""
 
 import hashlib
-import sys
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 
-from bertgan.domain.text.words import token_pattern
 from bertgan.errors import BertganError
-from bertgan.metrics.counts import CountTable
+from bertgan.metrics.counts import CountTable, split
 from bertgan.ports import Ints, Scores
 
 _UNIQUE_ORDERS = 4
 _COLLAPSED_SHARE = 0.5
 _UNSPACED_WORD_LENGTH = 5
+# More than a word of Thai, Lao, Tibetan, Burmese, Khmer, kana or Chinese characters.
+_UNSPACED_RUN = re.compile(
+    "[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f]{8}"
+)
 # NLTK's first method of smoothing puts this in place of a count of 0.
 _TEXYGEN_SMOOTHING = 0.1
 _MARKS = ".,!?"
@@ -59,6 +62,11 @@ class NgramMetric:
                     f"The samples and {name} differ in the spaces around punctuation, which lowers "
                     f"bleu/{name}. Split both alike, with --tokens punctuation (scoring.tokens)."
                 )
+            if _curly_apostrophes(table) * _curly_apostrophes(corpus) < 0:
+                scores.warnings.append(
+                    f"The samples and {name} write apostrophes differently (' and \u2019), which "
+                    f"lowers bleu/{name}. Use the same character in both."
+                )
             most = table.most_in(corpus)
             matches = [
                 np.minimum(order.counts, limit[order.grams]).sum()
@@ -90,9 +98,7 @@ class NgramMetric:
             raise BertganError(f"{what} must be a list of texts, not one string: write [text].")
         if not len(texts):
             raise BertganError(f"{what} are empty: give at least one text.")
-        split = token_pattern(self._tokens).findall
-        # Interned, so that memory holds each word once.
-        return [list(map(sys.intern, split(t if self._cased else t.lower()))) for t in texts]
+        return split(texts, self._tokens, self._cased)
 
     def _count(self, sentences: Sequence[Sequence[str]]) -> CountTable:
         return CountTable(sentences, max(self._bleu_order, _UNIQUE_ORDERS))
@@ -130,10 +136,15 @@ def _texygen(table: CountTable, closest: Ints, order: int) -> float:
 
 
 def _share_of_marks_attached(table: CountTable) -> float:
-    """Of the tokens that end in a stop or comma, those that are more than that; NaN if none."""
+    """The share of stops and commas that are joined to a word, as in "end."; NaN if none."""
     counts = zip(table.words, table.orders[0].total.tolist(), strict=True)
     ending = [(len(word) > 1, count) for word, count in counts if word[-1] in _MARKS]
     return sum(count for more, count in ending if more) / (sum(c for _, c in ending) or np.nan)
+
+
+def _curly_apostrophes(table: CountTable) -> int:
+    """How many more of the distinct tokens have a curly apostrophe than a straight one."""
+    return sum(("\u2019" in word) - ("'" in word) for word in table.words)
 
 
 def _add_unique(
@@ -167,10 +178,16 @@ def _warnings(sentences: Sequence[Sequence[str]]) -> list[str]:
     longest = max(map(len, sentences))
     if longest < _UNIQUE_ORDERS:
         warnings.append(f"Unique n-grams above order {longest} are undefined: no sample has any.")
-    unspaced = sum(len(s) == 1 and len(s[0]) >= _UNSPACED_WORD_LENGTH for s in sentences)
-    if 2 * unspaced > len(sentences):
+    if 2 * sum(map(_unspaced, sentences)) > len(sentences):
         warnings.append(
             "Most samples have no spaces, so each counts as one word. For a language written "
             "without spaces, use --tokens characters (scoring.tokens)."
         )
     return warnings
+
+
+def _unspaced(tokens: Sequence[str]) -> bool:
+    """Whether a sample is one long token, or mostly tokens that are whole phrases."""
+    if len(tokens) == 1:
+        return len(tokens[0]) >= _UNSPACED_WORD_LENGTH
+    return 2 * sum(map(len, filter(_UNSPACED_RUN.search, tokens))) > sum(map(len, tokens))
