@@ -5,9 +5,9 @@ from typing import Any
 
 from bertgan.ports import Evaluation
 
-#: The thesis's stages.
+#: The model before training, the model after it, and the left-to-right model for comparison.
 STAGES = ("before", "after", "baseline")
-#: Those that have a column in tables.
+#: The stages that have a column in tables.
 COLUMNS = (*STAGES, "real")
 
 
@@ -33,7 +33,7 @@ class Arm:
     missing: list[int]
     #: The settings that are not the thesis's, under dotted keys.
     changes: dict[str, Any]
-    #: That of ``before`` and ``after``. Stages at others are named as in ``after@0.8``.
+    #: The main temperature. A stage at another has a name such as ``after@0.8``.
     temperature: float = 1.0
 
     @property
@@ -42,8 +42,11 @@ class Arm:
 
     @property
     def signatures(self) -> dict[str, str]:
-        """By score. They are the same in every trial and stage."""
-        return self.trials[0].stages["after"].signatures
+        """The signature of each score. A user's own metric may give a score only sometimes."""
+        stages = (each for trial in self.trials for each in trial.stages.values())
+        others = {score: text for each in stages for score, text in each.signatures.items()}
+        after = self.trials[0].stages["after"].signatures
+        return after | {score: text for score, text in others.items() if score not in after}
 
     def curve(self, model: str) -> dict[float, str]:
         """The stages of ``before`` or ``after``, by rising temperature."""
@@ -52,5 +55,9 @@ class Arm:
         return dict(sorted(stages.items()))
 
     def values(self, stage: str, score: str) -> list[float | None]:
-        """A score in each trial."""
-        return [trial.stages[stage].scores[score] for trial in self.trials]
+        """A score in each trial, or ``None`` where it is undefined or was not given."""
+        return [trial.stages[stage].scores.get(score) for trial in self.trials]
+
+    def lacking(self, stage: str, score: str) -> list[int]:
+        """The seeds whose trials do not give this score at this stage."""
+        return [trial.seed for trial in self.trials if score not in trial.stages[stage].scores]

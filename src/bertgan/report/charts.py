@@ -12,15 +12,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from bertgan.domain.display import visible
 from bertgan.report import published
 from bertgan.report.arms import Arm
 
 _CURVES = {
     "fake_mean_token_id": "Mean token id of the fakes",
     "discriminator_loss": "Discriminator's loss",
-    "mean_logit_real": "Its mean logit on real text",
-    "mean_logit_fake": "Its mean logit on fakes",
-    "fake_diversity": "Different tokens in the fakes, over real text's",
+    "mean_logit_real": "Discriminator's mean logit on real text",
+    "mean_logit_fake": "Discriminator's mean logit on fakes",
+    "fake_diversity": "Distinct tokens in fakes, relative to real text",
     "mlm_loss": "Masked-LM loss",
 }
 _MARKERS: dict[str, dict[str, Any]] = {
@@ -50,7 +51,7 @@ def svg(chart: Callable[[Sequence[Arm], Figure], None], arms: Sequence[Arm]) -> 
 
 
 def training(arms: Sequence[Arm], figure: Figure) -> None:
-    """Each step's mean over trials, and each window's, over the author's mean ± 2 SD."""
+    """The training curves, averaged over trials. On the thesis's settings, its band is behind."""
     logged = [key for key in _CURVES if any(_logs(arm, key) for arm in arms)]
     rows = -(-len(logged) // 2)
     figure.set_size_inches(10, 0.4 + 2.6 * rows)
@@ -82,7 +83,9 @@ def quality_and_diversity(arms: Sequence[Arm], figure: Figure) -> None:
     figure.set_size_inches(10, 0.5 + 3.3 * rows)
     for place, score in enumerate(scores, 1):
         axes = figure.add_subplot(rows, min(2, len(scores)), place)
-        axes.set(xlabel="self_bleu (lower is more varied)", ylabel=f"{score} (higher is closer)")
+        axes.set(
+            xlabel="self_bleu (lower is more varied)", ylabel=f"{visible(score)} (higher is closer)"
+        )
         for index, arm in enumerate(arms):
             for stage in arm.stages if score in arm.signatures else ():
                 points = np.array([arm.values(stage, "self_bleu"), arm.values(stage, score)], float)
@@ -121,7 +124,7 @@ def _logs(arm: Arm, key: str) -> bool:
 
 
 def _arm_keys(arms: Sequence[Arm]) -> list[Patch]:
-    return [Patch(color=_colour(index), label=arm.name) for index, arm in enumerate(arms)]
+    return [Patch(color=_colour(index), label=visible(arm.name)) for index, arm in enumerate(arms)]
 
 
 def _legend(figure: Figure, keys: Sequence[Patch | Line2D]) -> None:

@@ -2,7 +2,8 @@
 
 import re
 
-from bertgan.report.sheets import csv_text, inert
+from bertgan.domain.display import inert, visible
+from bertgan.report.sheets import csv_text
 from bertgan.report.statistics import Estimate
 from bertgan.report.summary import CHANGE, Cell, Table
 
@@ -17,7 +18,7 @@ _LATEX = str.maketrans(
 
 
 def as_csv(table: Table) -> str:
-    """Unrounded, with a column for each SD and each end of an interval."""
+    """The figures unrounded, with a column for each standard deviation and interval end."""
 
     def fields(heading: str, cell: Cell) -> dict[str, object]:
         if isinstance(cell, str):
@@ -38,7 +39,7 @@ def as_csv(table: Table) -> str:
 
 def as_markdown(table: Table) -> str:
     figures = [table.holds_figures(heading) for heading in table.headings]
-    rows = [table.headings, ["--:" if figure else "---" for figure in figures]]
+    rows = [list(map(visible, table.headings)), ["--:" if figure else "---" for figure in figures]]
     rows += [
         [text if figure else _MARKDOWN.sub(r"\\\g<0>", text) for text, figure in pairs]
         for pairs in (zip(row, figures, strict=True) for row in table.texts())
@@ -55,7 +56,7 @@ def as_latex(table: Table) -> str:
         return r"p{0.24\linewidth}" if heading in ("Before", "After", "Baseline") else "l"
 
     def line(row: list[str]) -> str:
-        return " & ".join(text.translate(_LATEX) for text in row) + r" \\"
+        return " & ".join(visible(text).translate(_LATEX) for text in row) + r" \\"
 
     begin = rf"\begin{{tabular}}{{{''.join(map(column, table.headings))}}}"
     lines = [begin, r"\hline", line(table.headings), r"\hline", *map(line, table.texts())]

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bertgan.domain.display import visible
 from bertgan.report import charts, published, summary
 from bertgan.report.arms import Arm
 
 
 def page(arms: Sequence[Arm]) -> str:
+    """The HTML of the report on these runs or studies."""
     loader = PackageLoader("bertgan.report", "")
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    return templates.get_template("page.html").render(
+    html = templates.get_template("page.html").render(
         arms=arms,
         cautions=list(summary.cautions(arms)),
         scores=summary.score_tables(arms),
@@ -21,3 +23,4 @@ def page(arms: Sequence[Arm]) -> str:
         training=b64encode(charts.svg(charts.training, arms)).decode(),
         quality=b64encode(charts.svg(charts.quality_and_diversity, arms)).decode(),
     )
+    return visible(html)

@@ -29,6 +29,10 @@ _SCORES = {
     "unique4/self": ((98.41, 0.19), (97.67, 0.29), (87.86, 0.44)),
 }
 
+_NGRAM_SCORES = _SCORES.keys() - {"perplexity"}
+#: The thesis's number for each of the report's tables that it has.
+TABLES = {"samples": "4.1", "bleu": "4.2", "unique": "4.3", "perplexity": "4.4"}
+
 #: Training steps in a window of the curves.
 WINDOW = 12
 #: From his logs: the means over the trials of each window, and their SDs.
@@ -85,6 +89,11 @@ def score(changes: Mapping[str, Any], stage: str, name: str) -> Estimate | None:
     if any(key.startswith(bearing) for key in changes.keys() - {"sampling.temperatures"}):
         return None
     return Estimate(*_SCORES[name][STAGES.index(stage)])
+
+
+def same_experiment(changes: Mapping[str, Any]) -> bool:
+    """Whether the models, text, training, sampling and n-gram scores are all the thesis's."""
+    return all(score(changes, stage, name) for stage in STAGES for name in _NGRAM_SCORES)
 
 
 def same_training(changes: Mapping[str, Any]) -> bool:

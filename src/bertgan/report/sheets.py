@@ -4,16 +4,15 @@ import csv
 import io
 from collections.abc import Mapping, Sequence
 
+from bertgan.domain.display import inert, visible
 
-def inert(text: str) -> str:
-    """The text, with an apostrophe before it if a spreadsheet would run it as a formula."""
-    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) else text
+__all__ = ["csv_text", "inert"]
 
 
 def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
-    """The first row's keys are the header."""
+    """The rows as CSV, with the first row's keys as the header and no raw control character."""
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)
-    return text.getvalue()
+    return visible(text.getvalue())

@@ -1,9 +1,11 @@
-"""The thesis's Tables 4.1 to 4.4 for some arms, and what a reader must know beside them."""
+"""The report's tables of samples and scores, and the warnings that go with them."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
+from bertgan.domain.display import visible
 from bertgan.report import published
 from bertgan.report.arms import COLUMNS, STAGES, Arm
 from bertgan.report.statistics import Estimate, change, mean
@@ -15,9 +17,9 @@ _THESIS = "Longwill (2020)"
 _SAMPLES_SHOWN = 5
 #: By file name, each table's title and a pattern for the names of its scores.
 SCORE_TABLES = {
-    "bleu": ("Table 4.2: BLEU and Self-BLEU", "bleu/|self_bleu$"),
-    "unique": ("Table 4.3: Unique n-grams, %", "unique[234]/"),
-    "perplexity": ("Table 4.4: Perplexity", "perplexity"),
+    "bleu": ("BLEU and Self-BLEU", "bleu/|self_bleu$"),
+    "unique": ("Unique n-grams, %", "unique[234]/"),
+    "perplexity": ("Perplexity", "perplexity"),
     "copying": ("Copied 8-grams, %", "copied8$"),
     "own": ("Your own scores", r"(?!bleu/|self_bleu(_texygen)?$|unique\d/|perplexity|copied8$)"),
 }
@@ -29,14 +31,14 @@ _ON_CURVES = "bleu/|self_bleu$|perplexity_geometric$|copied8$"
 class Table:
     """Rows that map the same headings to cells. ``None`` is an empty cell."""
 
-    #: Of its files.
+    #: The name of its files, without a suffix.
     name: str
     title: str
     rows: list[dict[str, Cell]]
 
     @property
     def headings(self) -> list[str]:
-        """Those of the columns that are not empty."""
+        """The headings of the columns that are not empty."""
         return [key for key in self.rows[0] if any(row[key] is not None for row in self.rows)]
 
     def holds_figures(self, heading: str) -> bool:
@@ -44,7 +46,7 @@ class Table:
 
     def texts(self) -> list[list[str]]:
         """The cells as people read them."""
-        return [[str(row[heading] or "") for heading in self.headings] for row in self.rows]
+        return [[visible(str(row[key] or "")) for key in self.headings] for row in self.rows]
 
 
 def sample_table(arms: Sequence[Arm]) -> Table:
@@ -57,14 +59,18 @@ def sample_table(arms: Sequence[Arm]) -> Table:
             row |= {stage.title(): None for stage in STAGES}
             drawn = [stage for stage in STAGES if stage in arm.stages]
             rows.append(row | {stage.title(): trial.samples[stage][number] for stage in drawn})
-    return Table("samples", "Table 4.1: Uncurated samples", rows)
+    return Table("samples", _titled("samples", "Uncurated samples", arms), rows)
 
 
 def score_tables(arms: Sequence[Arm]) -> list[Table]:
     """A row for each score and arm, and one for the published figures where they are comparable."""
     scores = dict.fromkeys(score for arm in arms for score in arm.signatures)
     tables = [
-        Table(name, title, [row for s in scores if re.match(names, s) for row in _rows(arms, s)])
+        Table(
+            name,
+            _titled(name, title, arms),
+            [row for s in scores if re.match(names, s) for row in _rows(arms, s)],
+        )
         for name, (title, names) in SCORE_TABLES.items()
     ]
     tables.append(_curve_table(arms, [score for score in scores if re.match(_ON_CURVES, score)]))
@@ -83,6 +89,12 @@ def cautions(arms: Sequence[Arm]) -> Iterator[str]:
                     seeds.setdefault(f"{stage}: {warning}", []).append(trial.seed)
         for warning, each in seeds.items():
             yield f"{arm.name} (seed {listed(each)}), {warning}"
+        for score, stage in product(arm.signatures, arm.stages):
+            if 0 < len(lacking := arm.lacking(stage, score)) < len(arm.trials):
+                yield (
+                    f"{arm.name} (seed {listed(lacking)}), {stage}: the metric gave no {score}, so "
+                    "the mean over seeds is left blank."
+                )
     kinds: dict[str, set[str]] = {}
     for arm in arms:
         for score, signature in arm.signatures.items():
@@ -95,23 +107,35 @@ def listed(items: Sequence[object]) -> str:
     return ", ".join(map(str, items))
 
 
+def _titled(name: str, title: str, arms: Sequence[Arm]) -> str:
+    """The title, with the thesis's number for the table if the arms repeat its experiment."""
+    if name in published.TABLES and all(published.same_experiment(arm.changes) for arm in arms):
+        return f"{title} (the thesis's Table {published.TABLES[name]})"
+    return title
+
+
+def _mean(arm: Arm, stage: str, score: str) -> Estimate | None:
+    return None if arm.lacking(stage, score) else mean(arm.values(stage, score))
+
+
 def _curve_table(arms: Sequence[Arm], scores: Sequence[str]) -> Table:
     rows: list[dict[str, Cell]] = [
         {"Run": arm.name, "Model": model, "Temperature": str(temperature)}
-        | {s: mean(arm.values(stage, s)) if s in arm.signatures else None for s in scores}
+        | {score: _mean(arm, stage, score) for score in scores}
         for arm in arms
         for model in ("before", "after")
         for temperature, stage in arm.curve(model).items()
         if len(arm.curve(model)) > 1
     ]
-    return Table(CURVES, "By temperature", rows)
+    return Table(CURVES, "Scores by temperature", rows)
 
 
 def _rows(arms: Sequence[Arm], score: str) -> Iterator[dict[str, Cell]]:
     scored = [arm for arm in arms if score in arm.signatures]
     for arm in scored:
-        means = {stage: mean(arm.values(stage, score)) for stage in arm.stages}
-        yield _row(score, arm.name, means, change(arm, score) if "before" in means else None)
+        means = {stage: each for stage in arm.stages if (each := _mean(arm, stage, score))}
+        both = "before" in means and "after" in means
+        yield _row(score, arm.name, means, change(arm, score) if both else None)
     # The one row stands beside every arm, so a figure in it must suit them all.
     theirs = {}
     for stage in STAGES:
