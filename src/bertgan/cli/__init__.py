@@ -1,8 +1,12 @@
 """The ``bertgan`` command."""
 
+import errno
 import io
 import logging
+import os
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -14,7 +18,9 @@ from bertgan.cli.run import run
 from bertgan.cli.score import score
 from bertgan.cli.sheet import sheet
 from bertgan.cli.study import study
+from bertgan.domain.display import visible
 from bertgan.errors import BertganError
+from bertgan.storage.rows import encodes
 
 app = typer.Typer(
     help="Generate text with masked language models, train them adversarially, and score it.",
@@ -27,6 +33,24 @@ for command in generate, fill, score, sheet, run, study, report, download:
     app.command()(command)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"bertgan {metadata.version('bertgan')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_show_version, is_eager=True, help="Print the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """The options that come before a command's name."""
+
+
 def main() -> None:
     """Run a command. A user's mistake exits with 2 and one message."""
     # What is printed may be saved and read back, and Windows would use its own code page.
@@ -35,7 +59,36 @@ def main() -> None:
     # Warnings reach standard error even if a library has set up logging of its own.
     logging.getLogger("bertgan").addHandler(logging.lastResort or logging.NullHandler())
     try:
-        app(prog_name="bertgan")
+        _require_text(sys.argv[1:])
+        _run()
     except BertganError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(visible(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)
+
+
+def _require_text(arguments: list[str]) -> None:
+    for argument in arguments:
+        if not encodes(argument, "utf-8"):
+            raise BertganError(
+                f"The argument {os.fsencode(argument)!r:.80} is not UTF-8. Convert the text to "
+                "UTF-8 or, if it is a file's name, rename the file."
+            )
+
+
+def _run() -> None:
+    try:
+        try:
+            app(prog_name="bertgan")
+        finally:
+            print(end="", flush=True)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EPIPE):
+            raise
+        # Python would try to write the rest as it exits, and report that failure too.
+        sys.stdout = io.StringIO()
+        if error.errno == errno.EPIPE:
+            sys.exit(1)  # the reader, such as head, has all that it wants
+        raise BertganError(
+            f"Cannot write {error.filename or 'the output'}: {error.strerror}. Free some space, "
+            "or write to another disk."
+        ) from None

@@ -7,16 +7,29 @@ from typing import Annotated
 
 from typer import Option
 
+from bertgan.domain.display import visible
 from bertgan.errors import BertganError
 from bertgan.storage.rows import Reading
 from bertgan.storage.texts import Texts, read
 
 Column = Annotated[
-    str, Option(metavar="NAME", help="A table's text column. Default: the only one, or text.")
+    str,
+    Option(
+        metavar="NAME",
+        help="The column or JSON key that holds the text, or its number if the table has no "
+        "header. Default: the only column, or the one called text.",
+    ),
 ]
-Encoding = Annotated[str, Option(metavar="NAME", help="Such as cp1252, latin-1 or utf-16.")]
+Encoding = Annotated[
+    str, Option(metavar="NAME", help="The file's encoding, such as cp1252 or utf-16.")
+]
 Format = Annotated[
-    str, Option(metavar="NAME", help="lines, csv, tsv or jsonl. auto goes by the suffix.")
+    str,
+    Option(
+        metavar="NAME",
+        help="The file's format: lines, csv, tsv, jsonl, json, csv-no-header, tsv-no-header or "
+        "tsv-unquoted. With auto, the file's suffix decides.",
+    ),
 ]
 Sentences = Annotated[bool, Option("--sentences", help="Split paragraphs or cells into sentences.")]
 
@@ -30,13 +43,12 @@ def read_files(files: Sequence[Path], reading: Reading) -> dict[str, Texts]:
 
 
 def account(rows: Mapping[str, Mapping[str, int]]) -> None:
-    """Say what became of each file's rows."""
+    """Print how many of each file's rows were read, kept and dropped."""
     for name, counts in rows.items():
         reasons = {key: n for key, n in counts.items() if key not in ("read", "kept")}
         dropped = f"; dropped: {listed(reasons)}" if reasons else ""
-        print(
-            f"{name}: {counts['read']} rows read, {counts['kept']} kept{dropped}", file=sys.stderr
-        )
+        line = f"{name}: {counts['read']} rows read, {counts['kept']} kept{dropped}"
+        print(visible(line), file=sys.stderr)
 
 
 def listed(counts: Mapping[str, int]) -> str:

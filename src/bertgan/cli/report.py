@@ -9,20 +9,27 @@ from typer import Argument, Option
 
 from bertgan.cli.common import seed_list, warn
 from bertgan.report.folders import read_arms, write_report
+from bertgan.domain.display import visible
 from bertgan.report.tables import summary_table
 
 
 def report(
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Runs or studies.")],
+    folders: Annotated[
+        list[Path],
+        Argument(metavar="DIR...", help="Folders that bertgan run or bertgan study wrote."),
+    ],
     out: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Where to write. Default: DIR, or comparison for several."),
+        Option(
+            metavar="DIR",
+            help="The folder to write to. Default: the one folder given, or ./comparison.",
+        ),
     ] = None,
     seeds: Annotated[
-        str, Option(metavar="N,N,...", help="Further seeds that each study should have.")
+        str, Option(metavar="N,N,...", help="Warn if a study lacks any of these seeds.")
     ] = "",
 ) -> None:
-    """Write the tables and the page of a run, a study, or several side by side."""
+    """Write an HTML report and tables for a run or a study, or compare several."""
     expected = seed_list(seeds)
     show_report(folders, expected, write_report(*folders, out=out, seeds=expected))
 
@@ -36,4 +43,4 @@ def show_report(folders: Sequence[Path], seeds: Sequence[int], page: Path) -> No
         Console().print(summary_table(table), crop=False)
         print()
     warn(summary.cautions(arms))
-    print(f"The report is {page}, and its tables are in {page.with_name('tables')}")
+    print(visible(f"The report is {page}, and its tables are in {page.with_name('tables')}"))

@@ -18,41 +18,85 @@ from bertgan.storage.rows import Reading
 
 def score(
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="Text, CSV, TSV or JSONL; - for stdin.")
+        list[Path],
+        Argument(
+            metavar="FILE...",
+            help="The samples to score: plain text, CSV, TSV or JSON. Use - for standard input.",
+        ),
     ],
     references: Annotated[
         list[str] | None,
-        Option("--ref", metavar="wiki103|tbc|starter|[NAME=]FILE", help="References. Repeatable."),
+        Option(
+            "--ref",
+            metavar="[NAME=]FILE",
+            help="Real text to compare the samples with: a file, or the built-in corpus wiki103, "
+            "tbc or starter. Can be repeated.",
+        ),
     ] = None,
     training: Annotated[
         list[str] | None,
-        Option(metavar="FILE", help="Training text, to score copying. Read and named as --ref."),
+        Option(
+            metavar="FILE",
+            help="The model's training text, to measure how much the samples copy it. It is read "
+            "with the --ref options.",
+        ),
     ] = None,
     judge: Annotated[
-        str, Option(metavar="MODEL", help="Such as openai-community/gpt2, or fairseq:PATH.")
+        str,
+        Option(
+            metavar="MODEL",
+            help="The language model that measures perplexity, such as openai-community/gpt2 or "
+            "fairseq:PATH.",
+        ),
     ] = "none",
-    bleu_order: Annotated[int, Option(metavar="N", help="BLEU's longest n-gram.")] = 4,
-    cased: Annotated[bool, Option("--cased", help="Tell upper case from lower.")] = False,
+    bleu_order: Annotated[
+        int, Option(metavar="N", help="The longest n-gram that BLEU counts.")
+    ] = 4,
+    cased: Annotated[
+        bool, Option("--cased", help="Do not lower-case the text before scoring it.")
+    ] = False,
     tokens: Annotated[
-        str, Option(metavar="NAME", help="Split at each: space, punctuation or characters.")
+        str,
+        Option(
+            metavar="NAME",
+            help="How to split text into tokens: space (at white space), punctuation (also around "
+            "each mark) or characters (for languages without spaces).",
+        ),
     ] = "space",
     equal_counts: Annotated[
-        bool, Option("--equal-counts", help="Take as many from each file as the smallest has.")
+        bool,
+        Option(
+            "--equal-counts",
+            help="Score only as many samples of each file as the smallest file has.",
+        ),
     ] = False,
     equal_lengths: Annotated[
-        bool, Option("--equal-lengths", help="Also cut the samples to the same lengths.")
+        bool,
+        Option(
+            "--equal-lengths",
+            help="As --equal-counts, and also cut the files' samples to the same lengths.",
+        ),
     ] = False,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, with signatures.")] = False,
+    as_json: Annotated[
+        bool, Option("--json", help="Print JSON, with the settings that each score depends on.")
+    ] = False,
     column: Column = "",
     encoding: Encoding = "utf-8",
     format: Format = "auto",
     sentences: Sentences = False,
     ref_column: Annotated[
-        str | None, Option(metavar="NAME", help="The same for references. Default: --column.")
+        str | None,
+        Option(metavar="NAME", help="The references' text column. Default: the same as --column."),
     ] = None,
-    ref_encoding: Annotated[str, Option(metavar="NAME", help="For references.")] = "utf-8",
-    ref_format: Annotated[str, Option(metavar="NAME", help="For references.")] = "auto",
-    ref_sentences: Annotated[bool, Option("--ref-sentences", help="For references.")] = False,
+    ref_encoding: Annotated[
+        str, Option(metavar="NAME", help="The references' encoding.")
+    ] = "utf-8",
+    ref_format: Annotated[
+        str, Option(metavar="NAME", help="The references' format, as for --format.")
+    ] = "auto",
+    ref_sentences: Annotated[
+        bool, Option("--ref-sentences", help="Split the references into sentences.")
+    ] = False,
     backend: Backend = None,
     device: Device = None,
 ) -> None:

@@ -6,19 +6,28 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
+from bertgan.domain.display import visible
 from bertgan.scoring import write_sheet
 from bertgan.storage.rows import Reading
+from bertgan.storage.texts import expanded
 
 
 def sheet(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Each system's samples.")],
-    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("rating"),
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="One file of samples for each system.")
+    ],
+    out: Annotated[
+        Path, Option(metavar="DIR", help="The folder for sheet.csv and key.csv.")
+    ] = Path("rating"),
     count: Annotated[
-        int, Option("-n", "--count", metavar="N", min=1, help="At most, from each file.")
+        int,
+        Option(
+            "-n", "--count", metavar="N", min=1, help="The most samples to take from each file."
+        ),
     ] = 50,
     seed: Annotated[int, Option(metavar="N", help="The seed of the shuffle.")] = 9,
     same_style: Annotated[
-        bool, Option("--same-style", help="Lower-case and space all texts alike.")
+        bool, Option("--same-style", help="Lower-case all texts and space their punctuation alike.")
     ] = False,
     column: Column = "",
     encoding: Encoding = "utf-8",
@@ -28,6 +37,6 @@ def sheet(
     """Write shuffled, unlabelled samples for people to rate, and a separate key."""
     sets = read_files(files, Reading(column, encoding, format, sentences))
     texts = {name: each.texts for name, each in sets.items()}
-    rated, key = write_sheet(texts, out.expanduser(), count, seed, same_style)
+    rated, key = write_sheet(texts, expanded(out), count, seed, same_style)
     account({name: each.rows for name, each in sets.items()})
-    print(f"Give raters {rated}, and keep {key}")
+    print(visible(f"Give raters {rated}, and keep {key}"))
