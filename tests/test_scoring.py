@@ -85,7 +85,7 @@ def test_files_of_one_name_stand_side_by_side(bertgan, tmp_path, monkeypatch):
     [
         (["a b"], "not one string"),
         ([["a"], {"mine": "a b"}], "not one string"),
-        ([["a"], ["a b"]], "a name"),
+        ([["a"], {"self": ["a b"]}], "a name other than"),
         ([["a", float("nan")]], r"samples\[1\] is nan"),
         ([[]], "no text"),
     ],

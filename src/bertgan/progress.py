@@ -9,6 +9,7 @@ from datetime import timedelta
 from rich import progress as bars
 from rich.console import Console
 
+from bertgan.domain.display import visible
 from bertgan.ports import Progress
 
 _SECONDS_BETWEEN_LINES = 30
@@ -16,7 +17,7 @@ _SECONDS_BETWEEN_LINES = 30
 
 def warn(message: str) -> None:
     """Send a warning to the logger ``bertgan``, which by default prints it on standard error."""
-    logging.getLogger("bertgan").warning("Warning: %s", message)
+    logging.getLogger("bertgan").warning("Warning: %s", visible(message))
 
 
 def silent(task: str, done: int, total: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from bertgan.config import configure
 from bertgan.domain import comparison
@@ -39,7 +40,7 @@ def read_texts(
 
 def score(
     samples: Texts,
-    references: Mapping[str, Texts] | str | None = None,
+    references: Mapping[str, Texts] | Texts | None = None,
     *,
     training: Texts | None = None,
     judge: str | Path = "none",
@@ -53,7 +54,8 @@ def score(
 ) -> Evaluation:
     """Every score of some samples: a list of strings, or the ``Path`` of a file.
 
-    ``references`` maps names to more of the same, or is ``"wiki103"``, ``"tbc"`` or ``"starter"``.
+    ``references`` is another list or ``Path``, a dictionary of them by name, or ``"wiki103"``,
+    ``"tbc"`` or ``"starter"``. A list is named ``reference``, and a file by its stem.
     Given the ``training`` text, copying from it is scored. Without a ``judge`` no model is loaded.
     ``metrics`` are your own. The other arguments are the settings of the same names.
 
@@ -78,7 +80,7 @@ def score(
 
 def compare(
     sets: Mapping[str, Texts],
-    references: Mapping[str, Texts] | str | None = None,
+    references: Mapping[str, Texts] | Texts | None = None,
     *,
     equal_counts: bool = False,
     equal_lengths: bool = False,
@@ -98,7 +100,9 @@ def compare(
     config = configure(
         {"scoring": {"judge": "none", **scoring}, "backend": backend, "device": device}
     )
-    samples, tokens = _read(sets), config.scoring.tokens
+    # Composed, so that the judge and the lengths also count an accent the same in either form.
+    samples = {name: [normalize("NFC", t) for t in texts] for name, texts in _read(sets).items()}
+    tokens = config.scoring.tokens
     if equal_lengths:
         samples = comparison.equal_lengths(samples, tokens)
     elif equal_counts:
@@ -107,7 +111,9 @@ def compare(
     own = list(map(OwnMetric, metrics))
     find_backend(config.backend)
     with chosen(progress) as show:
-        loaded = {name: corpus.sentences for name, corpus in _references(references).items()}
+        loaded = {
+            name: each.sentences for name, each in corpora.load_references(references).items()
+        }
         measures = wiring.counted(config.scoring, loaded, trained_on)
         judge = wiring.find_judge(config.scoring.judge)
         measures += wiring.judged(judge, lambda: load_backend(config), config.scoring.cased, show)
@@ -144,17 +150,4 @@ def _read(sets: Mapping[str, Texts]) -> dict[str, list[str]]:
     return {
         name: read_texts(texts) if isinstance(texts, Path) else from_list(texts, name).texts
         for name, texts in sets.items()
-    }
-
-
-def _references(references: Mapping[str, Texts] | str | None) -> dict[str, corpora.Corpus]:
-    if isinstance(references, str):
-        return corpora.load_corpora([references])
-    if not isinstance(references, Mapping | None) or "self" in (references or {}):
-        raise BertganError('Give the references a name other than "self", as in {"mine": texts}.')
-    return {
-        name: corpora.read_corpus(texts, Reading(prefix=""))
-        if isinstance(texts, Path)
-        else corpora.of_texts(texts, name)
-        for name, texts in (references or {}).items()
     }

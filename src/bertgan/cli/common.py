@@ -12,6 +12,7 @@ from typer import Argument, Exit, Option
 
 from bertgan.cli.reading import account
 from bertgan.config import PRESETS
+from bertgan.domain.display import visible
 from bertgan.errors import BertganError
 from bertgan.experiment import Experiment
 from bertgan.storage.rows import Reading
@@ -67,6 +68,8 @@ def assignments(texts: Iterable[str]) -> dict[str, Any]:
             settings[key] = tomllib.loads(f"value = {value}")["value"]
         except tomllib.TOMLDecodeError:
             settings[key] = value
+        except RecursionError:
+            raise BertganError(f"The value of {key} is nested too deeply. Flatten it.") from None
     return settings
 
 
@@ -117,7 +120,7 @@ def resumable(out: Path) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        print(f"Stopped. The same command goes on from what is in {out}.", file=sys.stderr)
+        print(visible(f"Stopped. The same command goes on from what is in {out}."), file=sys.stderr)
         raise Exit(128 + received) from None
     finally:
         signal.signal(signal.SIGTERM, earlier)
@@ -125,4 +128,4 @@ def resumable(out: Path) -> Iterator[None]:
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        print(f"Warning: {warning}", file=sys.stderr)
+        print(visible(f"Warning: {warning}"), file=sys.stderr)

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from bertgan.cli import common
 from bertgan.cli.reading import Column, Encoding, Format, account
+from bertgan.domain.display import visible
 from bertgan.errors import BertganError
 from bertgan.progress import shown
 from bertgan.storage.rows import Reading
@@ -73,5 +74,5 @@ def fill(
         ):
             for each in fills:
                 line = json.dumps(asdict(each), ensure_ascii=False) if as_json else each.text
-                print(line, flush=True)
+                print(visible(line), flush=True)
     account({str(file): found.rows} if found else {})

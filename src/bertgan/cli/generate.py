@@ -6,6 +6,7 @@ from typer import Option
 
 from bertgan.cli import common
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account
+from bertgan.domain.display import visible
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.errors import BertganError
 from bertgan.progress import shown
@@ -70,5 +71,5 @@ def generate(
             batch_size=batch_size,
             seed=seed,
         ):
-            print("\n".join(samples), flush=True)
+            print(visible("\n".join(samples)), flush=True)
     account({name: corpus.rows for name, corpus in corpora.items()})

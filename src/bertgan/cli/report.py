@@ -8,8 +8,8 @@ from rich.console import Console
 from typer import Argument, Option
 
 from bertgan.cli.common import seed_list, warn
-from bertgan.report.folders import read_arms, write_report
 from bertgan.domain.display import visible
+from bertgan.report.folders import read_arms, write_report
 from bertgan.report.tables import summary_table
 
 

@@ -9,6 +9,7 @@ from typer import Option
 
 from bertgan.cli import common
 from bertgan.cli.reading import account, listed
+from bertgan.domain.display import visible
 from bertgan.experiment import Result
 from bertgan.report.arms import COLUMNS
 from bertgan.report.tables import score_table
@@ -48,7 +49,7 @@ def _show(result: Result) -> None:
     for stage in stages:
         print(f"\nFirst samples, {stage}:")
         for sample in result.samples[stage][:_SAMPLES_SHOWN]:
-            print(f"  {sample}")
+            print(f"  {visible(sample)}")
         common.warn(f"{stage}: {warning}" for warning in result.stages[stage].warnings)
     account(result.rows)
     print(f"Sentences: {listed(result.sentences)}", file=sys.stderr)
@@ -64,4 +65,4 @@ def _show(result: Result) -> None:
             "\nDiscriminator on {pairs} validation pairs: accuracy {accuracy:.2f}, "
             "AUC {auc:.2f}".format(**validation)
         )
-    print(f"\nThe run, with its report.html, is in {result.folder}")
+    print(f"\nThe run, with its report.html, is in {visible(str(result.folder))}")

@@ -8,6 +8,7 @@ from typer import Exit, Option
 
 from bertgan.cli import common
 from bertgan.cli.report import show_report
+from bertgan.domain.display import visible
 from bertgan.study import Study
 
 
@@ -41,7 +42,7 @@ def study(
     if result.trials:
         show_report([out], [], out / "report.html")
     for seed, reason in result.failures.items():
-        print(f"Error: seed {seed} failed. {reason}", file=sys.stderr)
+        print(f"Error: seed {seed} failed. {visible(reason)}", file=sys.stderr)
     if result.failures:
         print("The same command redoes only what is missing.", file=sys.stderr)
         raise Exit(1)

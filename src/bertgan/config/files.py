@@ -27,13 +27,15 @@ def preset(name: str) -> dict[str, Any]:
 def read_layers(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     """The settings of the preset that a TOML file's key ``preset`` names, and the file's own."""
     try:
-        settings = tomllib.loads(path.read_text("utf-8-sig"))
+        settings = flatten(tomllib.loads(path.read_text("utf-8-sig")))
+    except RecursionError:
+        raise BertganError(f"{path} is nested too deeply to be settings. Flatten it.") from None
     except OSError as error:
         raise BertganError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
         raise BertganError(f"{path} is not TOML in UTF-8: {error}.") from None
     base = preset(settings.pop("preset")) if "preset" in settings else {}
-    return base, flatten(settings)
+    return base, settings
 
 
 def read_settings(path: Path) -> dict[str, Any]:

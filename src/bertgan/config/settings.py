@@ -39,9 +39,20 @@ class _Section(BaseModel):
 class DataSettings(_Section):
     corpora: Annotated[tuple[Name, ...], Field(min_length=1)] = ("wiki103", "tbc")
     texts: tuple[str, ...] = ()
-    column: str = ""
+    column: Annotated[str, Field(coerce_numbers_to_str=True)] = ""
     encoding: Name = "utf-8"
-    format: Literal["auto", "lines", "csv", "tsv", "jsonl"] = "auto"
+    format: Literal[
+        "auto",
+        "lines",
+        "csv",
+        "tsv",
+        "jsonl",
+        "json",
+        "tsv-unquoted",
+        "csv-no-header",
+        "tsv-no-header",
+        "tsv-unquoted-no-header",
+    ] = "auto"
     sentences: bool = False
     references: Annotated[int, Field(ge=0)] = 0
     real: Annotated[int, Field(ge=0)] = 0

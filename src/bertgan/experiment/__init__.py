@@ -27,7 +27,6 @@ from bertgan.progress import chosen, silent, warn
 from bertgan.report.folders import read_arms, write_page
 from bertgan.storage import corpora
 from bertgan.storage.run_folder import RunFolder
-from bertgan.storage.texts import strings
 from bertgan.wiring.backends import find_backend
 from bertgan.wiring.inputs import Inputs
 from bertgan.wiring.own import OwnCode
@@ -87,9 +86,7 @@ class Experiment:
         self.sampler: Method | None = sampler
         #: Your own training objective, as given.
         self.objective: Objective | None = objective
-        settings = given | own.names()
-        if (texts := settings.get("data.texts")) is not None:
-            settings["data.texts"] = strings(texts, "data.texts")
+        settings = corpora.with_listed_texts(given) | own.names()
         config = configure(settings)
         find_backend(config.backend)
         judges = fairseq if config.scoring.judge.startswith(fairseq.PREFIX) else checkpoints
@@ -166,6 +163,7 @@ class Experiment:
 
     @classmethod
     def _over(cls, base: Mapping[str, Any], changes: Mapping[str, Any]) -> Self:
+        changes = corpora.with_listed_texts(changes)
         experiment = cls(**{**base, **changes})
         experiment.warnings = experiment._ignored(base, changes)
         return experiment

@@ -73,14 +73,16 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
 
     configs = [configure(read_settings(run.config)) for run in runs]
     facts = [_facts(run, config) for run, config in zip(runs, configs, strict=True)]
+    first: dict[str, tuple[Any, RunFolder]] = {}
     for run, config, these in zip(runs, configs, facts, strict=True):
         if seeds and run.path != study.run(config.seed).path:
             raise BertganError(f"{run.path} holds a run of seed {config.seed}. Rename or move it.")
-        for key in facts[0] | these:
-            if these.get(key) != facts[0].get(key):
+        for key, value in these.items():  # a user's metric may give a score in some trials only
+            expected_value, other = first.setdefault(key, (value, run))
+            if value != expected_value:
                 raise BertganError(
-                    f"The trials in {path} cannot be pooled: {key} is {facts[0].get(key)!r} in "
-                    f"{runs[0].path.name} and {these.get(key)!r} in {run.path.name}. Move one away."
+                    f"The trials in {path} cannot be pooled: {key} is {expected_value!r} in "
+                    f"{other.path.name} and {value!r} in {run.path.name}. Move one away."
                 )
     thesis = _settings(Config())
     changes = {key: value for key, value in _settings(configs[0]).items() if value != thesis[key]}
