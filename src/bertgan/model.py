@@ -10,8 +10,9 @@ from bertgan.domain.filling import Fill
 from bertgan.domain.sampling.state import Method
 from bertgan.errors import BertganError
 from bertgan.ports import Progress
-from bertgan.progress import chosen
+from bertgan.progress import chosen, warn
 from bertgan.storage.texts import strings
+from bertgan.wiring.augmenting import shortfall, variant_lists
 from bertgan.wiring.filling import fill_blocks
 from bertgan.wiring.generating import sample_blocks
 from bertgan.wiring.loaded import LoadedModel
@@ -120,6 +121,57 @@ class MaskedLM:
             )
             return [each for block in blocks for each in block]
 
+    def augment(
+        self,
+        texts: str | Iterable[str],
+        count: int = 1,
+        *,
+        share: float = 0.15,
+        keep: str | Iterable[str] = (),
+        change: str | Iterable[str] = (),
+        check: str | Path | None = None,
+        top_k: int = 20,
+        temperature: float = 1.0,
+        batch_size: int | None = None,
+        seed: int | None = None,
+        progress: bool | Progress = False,
+    ) -> list[list[str]]:
+        """For each text, a list of ``count`` variants in which a few words are replaced.
+
+        They differ from the text and from each other. If too few can be found, the list is
+        shorter and a warning says so. Names, numbers, negations, links, placeholders, markup and
+        emoji stay as they are.
+
+        :param share: The share of a text's words to replace. At least one always is.
+        :param keep: Further words or phrases that are never replaced.
+        :param change: Let ``"names"``, ``"numbers"`` or ``"negations"`` be replaced too.
+        :param check: The name or folder of a Hugging Face classifier. A variant is kept only if
+            the classifier gives it the label that it gives the original text.
+
+        The other arguments are those of :meth:`generate`.
+        """
+        with chosen(progress) as show:
+            found = list(
+                variant_lists(
+                    self._loaded,
+                    show,
+                    _listed(texts),
+                    count=count,
+                    share=share,
+                    keep=keep,
+                    change=change,
+                    check=check,
+                    top_k=top_k,
+                    temperature=temperature,
+                    batch_size=batch_size,
+                    seed=_or_fresh(seed),
+                )
+            )
+        places = [f"texts[{number}]" for number in range(len(found))]
+        for warning in shortfall(count, list(map(len, found)), places):
+            warn(warning)
+        return found
+
 
 def load(
     model: str | Path | Any = None,
@@ -129,7 +181,7 @@ def load(
     device: str | None = None,
     precision: str | None = None,
 ) -> MaskedLM:
-    """Load a masked language model, to generate and fill with many times.
+    """Load a masked language model, to generate, fill and augment with many times.
 
     :param model: A Hugging Face name, a folder, or a transformers model in memory, which is
         copied as it is now. The default is ``google-bert/bert-base-uncased``.

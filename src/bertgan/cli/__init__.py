@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from bertgan.cli.augment import augment
 from bertgan.cli.download import download
 from bertgan.cli.fill import fill
 from bertgan.cli.generate import generate
@@ -29,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in generate, fill, score, sheet, run, study, report, download:
+for command in generate, fill, augment, score, sheet, run, study, report, download:
     app.command()(command)
 
 

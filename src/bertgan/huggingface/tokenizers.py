@@ -89,6 +89,12 @@ class MaskedTokens(_Pretrained):
             always_spaced=self._wordpiece,
         )
 
+    def located(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """The text's ids, and where each token starts and stops, without its leading space."""
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        spans = [(stop - len(text[start:stop].lstrip()), stop) for start, stop in encoding.offsets]
+        return encoding.ids, spans
+
     def encode_whole_words(self, texts: Sequence[str]) -> list[list[int]]:
         """One id for each white-space word: the unknown token, if it would take several pieces.
 
@@ -135,6 +141,18 @@ class MaskedTokens(_Pretrained):
     def save(self, folder: Path) -> None:
         for path in (path for pattern in _FILES for path in self._folder.glob(pattern)):
             shutil.copyfile(path, folder / path.name)
+
+
+class ClassifierTokens(_Pretrained):
+    """The tokeniser of a classifier that reads at most ``positions`` ids."""
+
+    def __init__(self, folder: Path, positions: int) -> None:
+        super().__init__(folder)
+        self._tokenizer.enable_truncation(positions)
+
+    def framed(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's ids, with the special tokens that the classifier expects around them."""
+        return [encoding.ids for encoding in self._tokenizer.encode_batch(list(texts))]
 
 
 class CausalTokens(_Pretrained):

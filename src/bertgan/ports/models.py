@@ -58,11 +58,28 @@ class Chains:
     log_probs: Floats
 
 
+@dataclass(frozen=True)
+class Proposal:
+    """A masked language model's candidates for some sites."""
+
+    #: ``[sentences, sites, candidates]``: the top k, likeliest first, then any ids asked for.
+    candidates: Ints
+    #: ``[sentences, sites, candidates]``, normalised over the whole vocabulary.
+    log_probs: Floats
+    #: What the backward pass needs. It is valid until the generator's next step.
+    handle: object
+
+
 class Sampler(Protocol):
     """Runs plans on a masked language model, without dropout."""
 
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         """Take steps ``first`` to ``stop - 1`` of the plan, with no trip to the host between."""
+
+    def propose(
+        self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None
+    ) -> Proposal:
+        """One pass that draws nothing, read as :meth:`Generator.propose` reads it."""
 
 
 @dataclass(frozen=True)
@@ -75,18 +92,6 @@ class Update:
     weight_decay: float
     #: The global norm to which gradients are clipped.
     clip: float
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """The generator's candidates for some sites."""
-
-    #: ``[sentences, sites, candidates]``: the top k, likeliest first, then any ids asked for.
-    candidates: Ints
-    #: ``[sentences, sites, candidates]``, normalised over the whole vocabulary.
-    log_probs: Floats
-    #: What the backward pass needs. It is valid until the generator's next step.
-    handle: object
 
 
 class Resumable(Protocol):
@@ -167,6 +172,13 @@ class Discriminator(Trainable, Protocol):
         """
 
 
+class Classifier(Protocol):
+    """A model that labels whole texts."""
+
+    def logits(self, batch: Batch) -> Floats:
+        """``[sentences, labels]``"""
+
+
 class Baseline(Protocol):
     """A causal language model to sample from."""
 
@@ -221,6 +233,9 @@ class Backend(Protocol):
 
         The same goes for ``minibatch``, the weights of a layer of minibatch discrimination.
         """
+
+    def classifier(self, folder: Path) -> Classifier:
+        """A sequence classifier, as it was saved."""
 
     def causal(self, folder: Path) -> CausalModel:
         """A baseline or a judge."""

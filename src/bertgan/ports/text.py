@@ -70,5 +70,8 @@ class Writer(Tokenizer, Protocol):
     def spelling(self) -> Spelling:
         """How each token reads."""
 
+    def located(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """The text's ids, and where in the text each token starts and stops."""
+
     def write(self, ids: Sequence[int]) -> str:
         """The text as a person writes it, on one line."""

@@ -95,9 +95,14 @@ def _allowed(model: LoadedModel, words: Iterable[str] | None, lettered: bool) ->
     return allowed
 
 
+def check_share(share: float) -> None:
+    if not 0 < share <= 1:
+        raise BertganError(f"The share of words is {share}. It must be above 0 and at most 1.")
+
+
 def _check(texts: Sequence[str], mask_share: float | None, min_log_prob: float | None) -> None:
-    if mask_share is not None and not 0 < mask_share <= 1:
-        raise BertganError(f"The share to mask is {mask_share}. It must be above 0 and at most 1.")
+    if mask_share is not None:
+        check_share(mask_share)
     if min_log_prob is not None and not min_log_prob <= 0:
         raise BertganError(f"No log-probability reaches {min_log_prob}. Use a negative number.")
     marks = any(gaps.marked(text).sizes for text in texts)

@@ -11,8 +11,9 @@ from bertgan.huggingface import checkpoints
 from bertgan.huggingface.checkpoints import Checkpoint
 from bertgan.huggingface.families import family_of
 from bertgan.huggingface.tokenizers import MaskedTokens
-from bertgan.ports import Backend, Chains, Plan, Sampler
+from bertgan.ports import Backend, Batch, Chains, Ints, Plan, Proposal, Sampler
 from bertgan.wiring.backends import load_backend
+from bertgan.wiring.classifier import Labeller
 
 
 class LoadedModel:
@@ -22,7 +23,7 @@ class LoadedModel:
     """
 
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self._config, self._labeller = config, dict[str, Labeller]()
 
     @cached_property
     def backend(self) -> Backend:
@@ -50,6 +51,12 @@ class LoadedModel:
         """The weights, for any number of threads to sample from."""
         return _InTurn(self.backend.sampler(self.checkpoint.folder))
 
+    def labeller(self, name: str) -> Labeller:
+        """A classifier on the same backend. The last one that was asked for stays loaded."""
+        labeller = self._labeller.get(name) or Labeller(name, self.backend)
+        self._labeller = {name: labeller}
+        return labeller
+
     @property
     def room(self) -> int:
         """The most tokens that a text can have."""
@@ -72,3 +79,9 @@ class _InTurn:
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         with self.lock:
             return self.sampler.run(plan, chains, first, stop)
+
+    def propose(
+        self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None
+    ) -> Proposal:
+        with self.lock:
+            return self.sampler.propose(batch, sites, top_k, include=include)

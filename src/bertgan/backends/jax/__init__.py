@@ -8,6 +8,7 @@ import platformdirs
 
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.causal import JaxCausalModel
+from bertgan.backends.jax.classifier import JaxClassifier
 from bertgan.backends.jax.discriminator import JaxDiscriminator
 from bertgan.backends.jax.generator import JaxGenerator
 from bertgan.backends.jax.loading import load
@@ -63,6 +64,10 @@ class JaxBackend:
         self, folder: Path, head: Floats | None, minibatch: Mapping[str, Floats] | None = None
     ) -> JaxDiscriminator:
         return JaxDiscriminator(folder, self._device, head, minibatch, self._training)
+
+    @reports_memory
+    def classifier(self, folder: Path) -> JaxClassifier:
+        return JaxClassifier(folder, self._device)
 
     @reports_memory
     def causal(self, folder: Path) -> JaxCausalModel:

@@ -134,19 +134,19 @@ class MaskedLM(nnx.Module):
 
 
 class Classifier(nnx.Module):
-    def __init__(self, stored: Stored) -> None:
+    def __init__(self, stored: Stored, labels: int = 1) -> None:
         family, config = _family(stored)
         hidden = config["hidden_size"]
         self.encoder = Encoder(stored)
         self.pooler = Linear(stored, family.pooler, hidden, hidden)
-        self.head = Linear(stored, family.logit, hidden, 1)
+        self.head = Linear(stored, family.logit, hidden, labels)
         self.activation = family.pooler_activation
         self.rate, self.pooler_rate = config["classifier_dropout"], config["pooler_dropout"]
 
     def __call__(
         self, words: Array, positions: Array, visible: Array, drop: Dropout
     ) -> tuple[Array, Array]:
-        """Logits and last hidden states. A sentence's are those at its start token."""
+        """Each label's logits, and the last hidden states. A sentence's are those at its start token."""
         states = self.encoder(words, positions, visible, drop)
         pooled = ACTIVATIONS[self.activation](self.pooler(drop(states, self.pooler_rate)))
-        return self.head(drop(pooled, self.rate))[..., 0], states
+        return self.head(drop(pooled, self.rate)), states

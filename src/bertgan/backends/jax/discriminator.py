@@ -160,7 +160,7 @@ def _run(
 ) -> tuple[Array, Array]:
     model, words = at_precision((model, words), precision)
     logits, states = model(words, chunk.positions, chunk.visible(), Dropout(key))
-    return logits.astype(jnp.float32), states.astype(jnp.float32)
+    return logits[..., 0].astype(jnp.float32), states.astype(jnp.float32)
 
 
 def _among(peers: _Peers, logits: Array, states: Array) -> tuple[Array, Array | float]:

@@ -16,7 +16,7 @@ from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load, save
 from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
-from bertgan.backends.jax.sampler import JaxSampler
+from bertgan.backends.jax.sampler import JaxSampler, read_candidates
 from bertgan.backends.jax.training import Learner, add, at_precision, dropout_key
 from bertgan.huggingface import weights
 from bertgan.ports import Batch, Floats, Ints, Proposal, Update
@@ -101,10 +101,7 @@ def _log_probs(model: MaskedLM, chunk: Chunk, key: Array | None, precision: str)
 def _propose(
     model: MaskedLM, chunk: Chunk, include: Array, key: Array | None, top_k: int, precision: str
 ) -> tuple[Array, Array]:
-    log_probs = _log_probs(model, chunk, key, precision)
-    _, best = jax.lax.top_k(log_probs, min(top_k, log_probs.shape[-1]))
-    candidates = jnp.concatenate([best, include], -1)
-    return candidates, jnp.take_along_axis(log_probs, candidates, -1)
+    return read_candidates(_log_probs(model, chunk, key, precision), top_k, include)
 
 
 @partial(jax.jit, donate_argnums=0, static_argnames="precision")

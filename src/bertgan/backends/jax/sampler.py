@@ -15,9 +15,9 @@ from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.layers import Dropout, Lengths
 from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.training import at_precision
-from bertgan.backends.shapes import bucket, cropped, grown, padded, shape_of
+from bertgan.backends.shapes import Shape, bucket, cropped, grown, padded, shape_of
 from bertgan.domain.sampling.draw import draw
-from bertgan.ports import Chains, Phase, Plan
+from bertgan.ports import Batch, Chains, Ints, Phase, Plan, Proposal
 
 State = tuple[Array, Array]
 Step = tuple[Array, Array, Array]
@@ -65,6 +65,24 @@ class JaxSampler:
             after = way(_compiled)()
         return cropped(after, chains)
 
+    @reports_memory
+    def propose(
+        self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None
+    ) -> Proposal:
+        model, (rows, count) = self._model(), sites.shape
+        room = model.encoder.positions.shape[0] - model.encoder.first_position
+        shape = bucket(Shape(rows, batch.ids.shape[1], count), room)
+        extra = np.zeros((rows, count, 0), int) if include is None else include
+        arrays = (
+            grown(batch.ids, (shape.rows, shape.width)),
+            grown(batch.lengths, (shape.rows,), shape.width),
+            grown(sites, (shape.rows, shape.sites)),
+            grown(extra, (shape.rows, shape.sites, extra.shape[2])),
+        )
+        found = _propose(model, *(x.astype(np.int32) for x in arrays), top_k, self._precision)
+        ids, log_probs = (x[:rows, :count] for x in jax.device_get(found))
+        return Proposal(ids, log_probs, None)
+
     def _run(
         self,
         program: Callable[..., State],
@@ -95,6 +113,29 @@ class JaxSampler:
                 precision=self._precision,
             )
         return Chains(*jax.device_get(state))
+
+
+def read_candidates(log_probs: Array, top_k: int, include: Array) -> tuple[Array, Array]:
+    """The top k ids at each site and then those in ``include``, with their log-probabilities."""
+    _, best = jax.lax.top_k(log_probs, min(top_k, log_probs.shape[-1]))
+    ids = jnp.concatenate([best, include], -1)
+    return ids, jnp.take_along_axis(log_probs, ids, -1)
+
+
+@partial(jax.jit, static_argnames=("top_k", "precision"))
+def _propose(
+    model: MaskedLM,
+    ids: Array,
+    lengths: Array,
+    sites: Array,
+    include: Array,
+    top_k: int,
+    precision: str,
+) -> tuple[Array, Array]:
+    positions = jnp.arange(ids.shape[1])
+    visible = (positions < lengths[:, None])[:, None]
+    logits = at_precision(model, precision)(ids, positions, visible, Dropout(), sites)
+    return read_candidates(jax.nn.log_softmax(logits), top_k, include)
 
 
 def _run_phase(

@@ -8,6 +8,7 @@ from transformers import AutoModelForMaskedLM
 
 from bertgan.backends.torch.bert import site_model
 from bertgan.backends.torch.causal import TorchCausalModel
+from bertgan.backends.torch.classifier import TorchClassifier
 from bertgan.backends.torch.discriminator import TorchDiscriminator
 from bertgan.backends.torch.generator import TorchGenerator
 from bertgan.backends.torch.loading import load
@@ -60,6 +61,10 @@ class TorchBackend:
         self, folder: Path, head: Floats | None, minibatch: Mapping[str, Floats] | None = None
     ) -> TorchDiscriminator:
         return TorchDiscriminator(folder, self._device, head, minibatch, self._training)
+
+    @reports_memory
+    def classifier(self, folder: Path) -> TorchClassifier:
+        return TorchClassifier(folder, self._device)
 
     @reports_memory
     def causal(self, folder: Path) -> TorchCausalModel:

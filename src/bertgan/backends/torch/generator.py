@@ -13,6 +13,7 @@ from bertgan.backends.torch.bert import at_sites, head_layers, site_model
 from bertgan.backends.torch.loading import load, save, send, to_device
 from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.sampler import FollowingSampler
+from bertgan.backends.torch.step import read_candidates
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
 from bertgan.huggingface import weights
 from bertgan.huggingface.families import family_of
@@ -43,10 +44,8 @@ class TorchGenerator:
         model = self._model
         with keyed_dropout(model, dropout), products_in(self._training, model):
             logits = self._logits(batch, send(sites, model.device, torch.long)).float()
-        candidates = logits.detach().topk(min(top_k, logits.shape[-1])).indices
-        if include is not None:
-            candidates = torch.cat([candidates, send(include, model.device)], -1)
-        log_probs = logits.log_softmax(-1).gather(-1, candidates)
+        extra = None if include is None else send(include, model.device, torch.long)
+        candidates, log_probs = read_candidates(logits, top_k, extra)
         return Proposal(candidates.cpu().numpy(), log_probs.detach().cpu().numpy(), log_probs)
 
     @reports_memory

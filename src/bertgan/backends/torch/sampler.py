@@ -3,18 +3,20 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from bertgan.backends.shapes import bucket, cropped, padded, shape_of
 from bertgan.backends.torch import compiled
-from bertgan.backends.torch.loading import presence, send
+from bertgan.backends.torch.loading import presence, send, to_device
 from bertgan.backends.torch.memory import reports_memory
-from bertgan.backends.torch.step import redraw
+from bertgan.backends.torch.step import read_candidates, redraw
 from bertgan.backends.torch.threads import shares, side_by_side
-from bertgan.ports import Chains, Plan
+from bertgan.ports import Batch, Chains, Ints, Plan, Proposal
 
 Step = Callable[..., tuple[Tensor, Tensor]]
 
@@ -33,7 +35,7 @@ class TorchSampler:
         if self._compilable:
             return self._run_padded(plan, chains, first, stop)
         after, jobs = Chains(chains.ids.copy(), chains.log_probs.copy()), []
-        for rows in shares(len(chains.ids)) if self._device.type == "cpu" else [slice(None)]:
+        for rows in self._shares(len(chains.ids)):
             lengths = plan.start.lengths[rows]
             width = int(lengths.max())
             present = None if lengths.min() == width else presence(lengths, width, self._device)
@@ -41,6 +43,29 @@ class TorchSampler:
             jobs.append(self._steps(step, plan, after, rows, width, first, stop))
         side_by_side(jobs)
         return after
+
+    @reports_memory
+    def propose(
+        self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None
+    ) -> Proposal:
+        device, found = self._device, dict[int, list[Any]]()
+
+        @torch.no_grad()
+        def read(rows: slice) -> Iterator[None]:
+            lengths = batch.lengths[rows]
+            ids, present = to_device(Batch(batch.ids[rows, : lengths.max()], lengths), device)
+            logits = self._model(ids, present, send(sites[rows], device, torch.long))
+            extra = None if include is None else send(include[rows], device, torch.long)
+            found[rows.start] = [x.cpu().numpy() for x in read_candidates(logits, top_k, extra)]
+            yield
+
+        parts = self._shares(len(sites))
+        side_by_side(list(map(read, parts)))
+        ids, log_probs = map(np.concatenate, zip(*(found[p.start] for p in parts), strict=True))
+        return Proposal(ids, log_probs, None)
+
+    def _shares(self, rows: int) -> list[slice]:
+        return shares(rows) if self._device.type == "cpu" else [slice(0, rows)]
 
     def _run_padded(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         """Uncompiled steps are padded too, since cuDNN's attention prepares for each new shape."""
@@ -101,6 +126,12 @@ class FollowingSampler(TorchSampler):
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         self._refresh()
         return super().run(plan, chains, first, stop)
+
+    def propose(
+        self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None
+    ) -> Proposal:
+        self._refresh()
+        return super().propose(batch, sites, top_k, include=include)
 
     @reports_memory
     @torch.no_grad()

@@ -40,6 +40,14 @@ def drawn_ids(
     return torch.cat(ids).view_as(keys)
 
 
+def read_candidates(logits: Tensor, top_k: int, include: Tensor | None) -> tuple[Tensor, Tensor]:
+    """The top k ids at each site and then those in ``include``, with their log-probabilities."""
+    ids = logits.detach().topk(min(top_k, logits.shape[-1])).indices
+    if include is not None:
+        ids = torch.cat([ids, include], -1)
+    return ids, logits.log_softmax(-1).gather(-1, ids)
+
+
 def redraw(
     model: torch.nn.Module,
     ids: Tensor,

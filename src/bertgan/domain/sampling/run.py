@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
+from bertgan.domain.asking import by_length
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.state import Draws, Method, Models, Row, State, first_state
@@ -38,20 +37,20 @@ class Runner:
         self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None, width: int = 0
     ) -> list[Drawn]:
         """The rows, in their order. Every batch is padded to at least ``width``."""
-        order = np.argsort([len(row.ids) for row in rows], kind="stable")
+        done = 0
 
-        def batch(part: slice) -> list[Drawn]:
-            state = first_state([rows[n] for n in order[part]], stream, self.draws, width)
+        def batch(part: list[Row]) -> list[Drawn]:
+            nonlocal done
+            state = first_state(part, stream, self.draws, width)
             while state.step < self.draws.steps:
                 state = self._step(state)
                 if advance:
-                    share = min(1, state.step / self.draws.steps)
-                    advance((part.start + share * len(state.ids)) / len(rows))
+                    advance((done + len(part) * min(1, state.step / self.draws.steps)) / len(rows))
+            done += len(part)
             ends = zip(state.ids, state.log_probs, state.lengths, strict=True)
             return [Drawn(ids[:end].tolist(), log_probs[:end]) for ids, log_probs, end in ends]
 
-        drawn = self.batches.map(batch, len(rows))
-        return [drawn[place] for place in np.argsort(order)]
+        return by_length(self.batches, batch, rows, lambda row: len(row.ids))
 
     def _step(self, state: State) -> State:
         after = self.method.step(state, self.models)

@@ -2,12 +2,19 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from bertgan.domain.noise import Stream
-from bertgan.domain.text.words import word_spans
+from bertgan.domain.text import protected
+from bertgan.domain.text.protected import Span
+from bertgan.domain.text.words import RUN_ON, word_spans
+from bertgan.errors import BertganError
+from bertgan.ports import Writer
 
-_MARK = r"\[MASK(?::([1-9]\d{0,5}))?\]"
-_GAP = re.compile(f"(?:{_MARK})+", re.IGNORECASE)
+_MARK = re.compile(r"\[MASK(?:\s*:([^\[\]]*))?\]", re.IGNORECASE)
+_GAP = re.compile(f"(?:{_MARK.pattern})+", re.IGNORECASE)
+_SIZE = re.compile(r"\s*([1-9][0-9]{0,5})\s*(?:[-\u2013]\s*([1-9][0-9]{0,5})\s*)?")
+_RUN_ON = re.compile(f"[{RUN_ON}]")
 
 
 @dataclass(frozen=True)
@@ -16,28 +23,61 @@ class Gapped:
 
     #: The text before, between and after them.
     parts: list[str]
-    #: The tokens in each.
-    sizes: list[int]
+    #: How many tokens each may have.
+    sizes: list[range]
 
 
 def marked(text: str) -> Gapped:
-    """``[MASK]`` is one token and ``[MASK:3]`` three. Marks that touch are one gap.
+    """``[MASK]`` is one token, ``[MASK:3]`` three and ``[MASK:1-3]`` up to three.
 
-    >>> marked("a [MASK] b[MASK:2][MASK].")
-    Gapped(parts=['a ', ' b', '.'], sizes=[1, 3])
+    Marks that touch are one gap.
+
+    >>> marked("a [MASK] b[MASK:1-2][MASK].")
+    Gapped(parts=['a ', ' b', '.'], sizes=[range(1, 2), range(2, 4)])
     """
-    gaps = list(_GAP.finditer(text))
-    sizes = [sum(int(n or 1) for n in re.findall(_MARK, gap[0], re.IGNORECASE)) for gap in gaps]
-    return _cut(text, [gap.span() for gap in gaps], sizes)
+    gaps, sizes = list(_GAP.finditer(text)), []
+    for gap in gaps:
+        least, most = map(sum, zip(*map(_limits, _MARK.finditer(gap[0])), strict=True))
+        sizes.append(range(least, most + 1))
+    return cut(text, [gap.span() for gap in gaps], sizes)
 
 
-def picked(text: str, share: float, stream: Stream) -> Gapped:
-    """A gap of one token for this share of the words, and for at least one."""
-    spans = list(word_spans(text))
+def picked(tokenizer: Writer, text: str, share: float, stream: Stream) -> Gapped:
+    """A gap of one token for this share of the words, and for at least one.
+
+    Figures and markup are left alone.
+    """
+    spans = maskable(tokenizer, text, *tokenizer.located(text))
+    spans = protected.outside(spans, [*protected.markup(text), *protected.figures(text)])
     chosen = sorted(stream.permutation(len(spans))[: max(1, round(share * len(spans)))])
-    return _cut(text, [spans[number] for number in chosen], [1] * len(chosen))
+    return cut(text, [spans[number] for number in chosen], [range(1, 2)] * len(chosen))
 
 
-def _cut(text: str, spans: list[tuple[int, int]], sizes: list[int]) -> Gapped:
+def maskable(tokenizer: Writer, text: str, ids: list[int], tokens: list[Span]) -> list[Span]:
+    """A text's words or, where it is written without spaces, the model's tokens."""
+    # A protein model, for one, has no spaces at all.
+    spaceless = not tokenizer.spelling.after_space[tokenizer.vocabulary.ordinary].any()
+    ends = {end for _, end in tokens if spaceless or _RUN_ON.search(text, end - 1, end + 1)}
+    spans = [
+        span
+        for start, stop in word_spans(text)
+        for span in pairwise([start, *(n for n in range(start + 1, stop) if n in ends), stop])
+    ]
+    # One unknown token may stand for a whole sentence of a script that the model lacks.
+    unknown = (span for n, span in zip(ids, tokens, strict=True) if n == tokenizer.vocabulary.unknown)
+    return protected.outside(spans, (span for span in unknown if _RUN_ON.search(text, *span)))
+
+
+def cut(text: str, spans: list[Span], sizes: list[range]) -> Gapped:
     edges = [0, *(edge for span in spans for edge in span), len(text)]
     return Gapped([text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)], sizes)
+
+
+def _limits(mark: re.Match[str]) -> tuple[int, int]:
+    size = _SIZE.fullmatch("1" if mark[1] is None else mark[1])
+    if not size or int(size[1]) > int(size[2] or size[1]):
+        raise BertganError(
+            f"{mark[0]:.40} is not a gap that can be filled. Write [MASK] for one token, [MASK:3] "
+            "for three, or [MASK:1-3] for one to three."
+        )
+    return int(size[1]), int(size[2] or size[1])

@@ -13,6 +13,9 @@ TOKENS = ("space", "punctuation", "characters")
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
 # With the kana and punctuation beside which no space is written.
 _UNSPACED = _HAN + "\u3000-\u30ff\uff00-\uff65"
+_KANA = "\u3040-\u30ff\uff66-\uff9f"
+#: The letters of scripts that put no space between words: also Thai, Lao, Burmese and Khmer.
+RUN_ON = _HAN + _KANA + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _SPECIAL = r"\[[A-Za-z]{3,6}\d*\]|</?[a-z]{1,4}>"
 
 _JOINS = [
@@ -85,10 +88,10 @@ def _closed(rest: str) -> bool:
 def word_spans(text: str) -> Iterator[tuple[int, int]]:
     """Where each word starts and stops. Over four Chinese characters in a row count one by one.
 
-    >>> list(word_spans("Don't go, Zoë."))
+    >>> list(word_spans("Don't go, Zoë👋"))
     [(0, 5), (6, 8), (10, 13)]
     """
-    letters = rf"[^\s{_punctuation()}{_HAN}]+"
+    letters = rf"[^\s{_punctuation()}{_symbols()}{_HAN}]+"
     pattern = rf"(?<![{_HAN}])[{_HAN}]{{1,4}}(?![{_HAN}])|[{_HAN}]|{letters}(?:['\u2019]{letters})*"
     return (word.span() for word in re.finditer(pattern, text) if has_letter(word[0]))
 
@@ -98,8 +101,40 @@ def has_letter(text: str) -> bool:
 
 
 def inside_word(before: str) -> bool:
-    """Whether letters that follow this text would belong to its last word."""
-    return before[-1:].isalnum() and not re.match(f"[{_UNSPACED}]", before[-1])
+    """Whether letters that follow this text would belong to its last word.
+
+    >>> inside_word("walk"), inside_word("लड़कि"), inside_word("walk "), inside_word("今")
+    (True, True, False, False)
+    """
+    last = next((c for c in reversed(before) if not _attaches(c)), "")
+    return last.isalnum() and not re.match(f"[{_UNSPACED}]", last)
+
+
+def ends_in_kana(before: str) -> bool:
+    """After kana, a model's next token may be a word or a piece of one."""
+    return bool(re.match(f"[{_KANA}]", before[-1:]))
+
+
+def without_emoji(text: str) -> str:
+    """The text with a space in place of each emoji or like sign, so that no word moves."""
+    return re.sub(f"(?![!-~])[{_symbols()}]", " ", text)
+
+
+def is_word(text: str) -> bool:
+    """Whether the text is nothing but letters or digits, with their accents and vowel signs."""
+    return bool(text) and all(c.isalnum() or _attaches(c) for c in text)
+
+
+def _attaches(character: str) -> bool:
+    """Combining marks and joiners belong to the letter before them."""
+    return unicodedata.category(character).startswith("M") or character in "\u200c\u200d"
+
+
+@cache
+def _symbols() -> str:
+    """Emoji and other signs, with the characters that make an emoji of what they follow."""
+    signs = (c for c in map(chr, range(0x10000)) if unicodedata.category(c).startswith("S"))
+    return re.escape("".join(signs)) + "\u2139\u20e3\ufe0f\U0001f000-\U0001faff"
 
 
 @cache

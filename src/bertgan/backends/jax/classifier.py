@@ -1,0 +1,35 @@
+"""The Classifier port."""
+
+from functools import partial
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from bertgan.backends.jax.bert import Classifier
+from bertgan.backends.jax.layers import Dropout
+from bertgan.backends.jax.loading import load
+from bertgan.backends.jax.memory import reports_memory
+from bertgan.backends.jax.packing import Chunk, Packed
+from bertgan.huggingface import weights
+from bertgan.ports import Batch, Floats
+
+
+class JaxClassifier:
+    """A sequence classifier of BERT's families."""
+
+    def __init__(self, folder: Path, device: jax.Device) -> None:
+        # transformers leaves the labels out of config.json if they are its default two.
+        labels = len(weights.read_config(folder).get("id2label", range(2)))
+        self._model, self._device = load(partial(Classifier, labels=labels), folder, device), device
+
+    @reports_memory
+    def logits(self, batch: Batch) -> Floats:
+        packed = Packed(batch, self._device)
+        outputs = [_logits(self._model, chunk) for chunk in packed.chunks]
+        return packed.collect(outputs, np.zeros((1, 1), int))[:, 0]
+
+
+@jax.jit
+def _logits(model: Classifier, chunk: Chunk) -> jax.Array:
+    return model(model.encoder.words[chunk.ids], chunk.positions, chunk.visible(), Dropout())[0]

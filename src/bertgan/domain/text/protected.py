@@ -1,0 +1,125 @@
+"""The parts of a text that must not be replaced at random. Each function gives their spans.
+
+The word lists are English, but for the commonest negations of some other languages.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from bertgan.domain.text.words import RUN_ON, word_spans
+
+Span = tuple[int, int]
+
+#: Words of grammar. At the start of a sentence they are no names, despite their capital.
+FUNCTION_WORDS = frozenset(
+    """a about above after again against all also although always am an and another any are as at
+    be because been before being below between both but by can could despite did do does doing
+    down during each either even ever every few for from had has have having he her here hers him
+    his how however i if in into is it its just least less many me might more most much must my
+    of off on once only onto or other our ours out over same she should since so some still such
+    than that the their theirs them then there these they this those though through to too under
+    unless until up upon us very was we were what when where whether which while who whom whose
+    why with within would yet you your yours""".split()  # noqa: SIM905
+)
+
+_SOLID = rf"[^\s{RUN_ON}]"
+_ENCLOSED = re.compile(
+    r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"  # {name}, {{name}} and nested plurals
+    r"|<[\w/!?%][^<>]*>|\[[^\[\]]*\]|`[^`]*`|%\([^()]*\)\w"
+)
+_ADDRESS = re.compile(
+    r"://\S+|\b\d{1,6}[a-z]?,? (?:\w+ ){1,3}"
+    r"(?:street|st|road|rd|avenue|ave|lane|boulevard|square)\b",
+    re.IGNORECASE,
+)
+# Signs of a link, an e-mail address, a path, a variable, a hashtag, an entity or an emoticon.
+_TECHNICAL = re.compile(
+    r"://|\w\.[a-z]{2}|[@#$%][^\W\d]|\w@|&\w+;|[_\\]|(?<!\w)/\w|/\w+/|\w=\w|^--?[a-z]|:\w+:"
+    r"|^(?:[:;=]-?[a-z]|xd)\W*$",
+    re.IGNORECASE,
+)
+_NUMBER_WORDS = (
+    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|"
+    "seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|(?:hundred|thousand|million|"
+    "billion|dozen)s?|half|twice|first|second|third|(?:four|fif|six|seven|eigh|nin|ten)th"
+)
+# With the next word, which is often the unit.
+_NUMBER = re.compile(
+    rf"(?:\d|\b(?:{_NUMBER_WORDS})\b)(?:[ -][a-z])?|\ban? (?:minute|hour|day|week|month|year)\b",
+    re.IGNORECASE,
+)
+_NEGATION = re.compile(
+    r"\b(?:no|not|never|none|nothing|nobody|nowhere|neither|nor|cannot|without|hardly|barely|"
+    r"scarcely|rarely|seldom|(?:\w+ ?n ?['\u2019] ?|(?:do|does|did|is|are|was|were|has|have|had|ca|"
+    r"wo|ai|could|would|should)n)t|nicht|nichts|nie|kein\w*|ne|pas|jamais|rien|non|mai|nunca|nada|"
+    r"ni|não|niet|geen|не|нет|ни|никогда)\b|नहीं|ไม่|[不没沒無无未非]|な[いく]|なかった|ません",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"[.!?:\n…]")
+# Small words inside a name, as in Bank of England.
+_PARTICLE = re.compile(r" (?:(?:of|the|de|del|da|di|du|la|le|van|von|der|den|bin|al|upon) )+")
+
+
+def markup(text: str) -> Iterator[Span]:
+    """Links, addresses, paths, placeholders, tags and code."""
+    yield from (found.span() for found in _ADDRESS.finditer(text))
+    yield from (found.span() for found in _ENCLOSED.finditer(text))
+    rest = _ENCLOSED.sub(lambda found: " " * len(found[0]), text)
+    yield from (run.span() for run in re.finditer(f"{_SOLID}+", rest) if _TECHNICAL.search(run[0]))
+
+
+def figures(text: str) -> Iterator[Span]:
+    """Whatever is written with a digit in it, such as a price, a time or a model number."""
+    rest = _ENCLOSED.sub(lambda found: " " * len(found[0]), text)
+    return (run.span() for run in re.finditer(f"{_SOLID}+", rest) if re.search(r"\d", run[0]))
+
+
+def numbers(text: str) -> Iterator[Span]:
+    """Figures and numbers in words, each with the word after it."""
+    yield from figures(text)
+    yield from (found.span() for found in _NUMBER.finditer(text))
+
+
+def negations(text: str) -> Iterator[Span]:
+    return (found.span() for found in _NEGATION.finditer(text))
+
+
+def names(text: str) -> Iterator[Span]:
+    """Words with a capital, but for a function word that starts a sentence.
+
+    In a text that is all capitals, they tell nothing.
+
+    >>> text = "The Bank of England rang Zoë."
+    >>> [text[start:stop] for start, stop in names(text)]
+    ['Bank', ' of England', 'Zoë']
+    """
+    end, named = 0, -1
+    for start, stop in () if text.isupper() else word_spans(text):
+        word = text[start:stop]
+        opening = not end or _SENTENCE_END.search(text, end, start)
+        common = word == "I" or (opening and word.istitle() and word.lower() in FUNCTION_WORDS)
+        if word != word.lower() and not common:
+            yield named if named > 0 and _PARTICLE.fullmatch(text, named, start) else start, stop
+            named = stop
+        end = stop
+
+
+def quoted(text: str, kept: Iterable[str]) -> Iterator[Span]:
+    """Where any of ``kept`` stands, in any letter case and spacing."""
+    for each in kept:
+        pattern = r"\s+".join(map(re.escape, each.split()))
+        yield from (found.span(1) for found in re.finditer(f"(?=({pattern}))", text, re.IGNORECASE))
+
+
+#: The kinds that a user may choose to let change.
+KINDS: dict[str, Callable[[str], Iterator[Span]]] = {
+    "names": names,
+    "numbers": numbers,
+    "negations": negations,
+}
+
+
+def outside(spans: Iterable[Span], protected: Iterable[Span]) -> list[Span]:
+    """The spans that share no character with a protected one."""
+    taken = {place for start, stop in protected for place in range(start, stop)}
+    return [span for span in spans if taken.isdisjoint(range(*span))]
