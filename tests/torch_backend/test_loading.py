@@ -130,7 +130,9 @@ def test_each_thread_gets_the_dropout_of_its_own_key(toy_bert):
     def mask(model, key):
         with keyed_dropout(model, key):
             meet(barrier)
-            return torch.dropout(torch.ones(100), 0.5, train=True).tolist()
+            kept = torch.dropout(torch.ones(100), 0.5, train=True).tolist()
+            meet(barrier)
+        return kept
 
     with ThreadPoolExecutor(2) as pool:
         together = list(pool.map(mask, models, [1, 2]))
