@@ -10,7 +10,8 @@ import jax
 
 from bertgan.errors import OutOfMemory
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 _EXHAUSTED = re.compile("RESOURCE_EXHAUSTED|out[ _]of[ _]memory", re.IGNORECASE)
 # JAX's "platform" allocator keeps no statistics.

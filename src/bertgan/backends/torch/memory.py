@@ -10,7 +10,8 @@ import torch
 
 from bertgan.errors import OutOfMemory
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 # CUDA itself, its libraries and the CPU's allocator raise a plain RuntimeError.
 _EXHAUSTED = re.compile("out of memory|_STATUS_ALLOC_FAILED|DefaultCPUAllocator")
