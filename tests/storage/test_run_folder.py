@@ -50,4 +50,4 @@ def test_a_corpus_that_changed_while_the_run_was_stopped(toy_settings, tmp_path)
     folder = experiment.run(tmp_path / "run", progress=False).folder
     (folder / "results.json").unlink()
     corpus.write_text(corpus.read_text() + "\na b c")
-    assert_refused(experiment, folder, "'mine' in the corpora has changed")
+    assert_refused(experiment, folder, "The corpus 'mine' has changed")

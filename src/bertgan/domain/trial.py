@@ -9,13 +9,13 @@ from typing import Generic, TypeVar
 from bertgan.domain.evaluation import evaluate_with_errors
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source, undrawn_warnings
-from bertgan.domain.training.collapse import collapse_warnings
+from bertgan.domain.training.collapse import CollapseWatch, collapse_warnings
 from bertgan.domain.training.loop import Training
 from bertgan.ports import Metric, Progress, Sampler, TrialStore
 
 Model = TypeVar("Model")
 
-# Training runs for this many times as long as its last snapshot took, before it takes another.
+# Snapshots are spaced to take at most 5% of training time.
 _WORK_PER_SNAPSHOT = 20
 
 
@@ -36,7 +36,7 @@ class Lazy(Generic[Model]):
 
 @dataclass(frozen=True)
 class Trial:
-    """Whatever the store already holds is not done again.
+    """A trial's stages, in order. Work that the store already holds is not done again.
 
     Each model is released after its last stage, and the judge for as long as training takes.
     """
@@ -67,8 +67,8 @@ class Trial:
     def run(self) -> None:
         """Do all that is left to do."""
         if self.real:
-            if not self.store.samples("real"):
-                self.store.add_samples("real", self.real)
+            if missing := self.real[len(self.store.samples("real")) :]:
+                self.store.add_samples("real", missing)
             self._score("real")
         if self.baseline:
             self._sample("baseline", self.baseline)
@@ -114,20 +114,22 @@ class Trial:
                 self.store.add_samples(stage, next(blocks))
 
     def _train(self, training: Training) -> None:
-        records, warned = self.store.restore_snapshot(training.parts), False
-        steps = training.run(self.progress, done=len(records))
+        done, watch = self.store.restore_snapshot(training.parts), CollapseWatch()
+        for warning in (each for record in done for each in watch.see(record)):
+            self.warn(warning)
         # The first snapshot follows the first step, so that a disk too small shows at once.
-        due = time.perf_counter()
-        for step in range(len(records) + 1, training.steps + 1):
-            with self._timed("training"):
-                records.append(next(steps))
-                self.store.write_training(records)
-                if (start := time.perf_counter()) >= due:
-                    self.store.save_snapshot(step, training.parts)
-                    due = start + (1 + _WORK_PER_SNAPSHOT) * (time.perf_counter() - start)
-            for warning in () if warned else collapse_warnings(records):
+        due = counted = time.perf_counter()
+        for step, record in enumerate(training.run(self.progress, len(done)), len(done) + 1):
+            self.store.add_training(record)
+            for warning in watch.see(record):
                 self.warn(warning)
-                warned = True
+            if (start := time.perf_counter()) >= due:
+                self.store.save_snapshot(step, training.parts)
+                # Time is stored with each snapshot, since a stop undoes the steps after it.
+                self.store.add_time("training", start - counted)
+                counted = start
+                due = start + (1 + _WORK_PER_SNAPSHOT) * (time.perf_counter() - start)
+        self.store.add_time("training", time.perf_counter() - counted)
         self.store.save_models(training.generator, training.discriminator)
 
     @contextmanager

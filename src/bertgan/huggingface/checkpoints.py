@@ -9,8 +9,9 @@ from typing import Any
 
 from bertgan.errors import BertganError
 
+_WEIGHTS = "model*.safetensors"
 # Configuration, tokeniser and safetensors: never code or pickles.
-_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
+_FILES = ["*.json", "*.txt", "*.model", _WEIGHTS]
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Checkpoint:
 
     name: str
     folder: Path
-    #: The hub's commit or, for a folder, a checksum of the weights.
+    #: Its commit on Hugging Face or, for a folder, a checksum of the weights.
     revision: str
     #: The contents of ``config.json``.
     config: dict[str, Any]
@@ -35,7 +36,7 @@ class Checkpoint:
 
     @property
     def label(self) -> str:
-        """What a signature calls the model: the same wherever a folder is moved to."""
+        """The model's name in a score's signature. Moving its folder does not change it."""
         name = "folder" if Path(self.name).is_dir() else self.name
         return f"{name}@{self.revision[:12]}"
 
@@ -46,26 +47,34 @@ def anchored(name: str) -> str:
     return str(folder.resolve()) if folder.is_dir() else name
 
 
-def fetch(name: str) -> Checkpoint:
-    """Find a model, downloading it if it is neither a folder nor in the cache."""
+def fetch(name: str, revision: str | None = None) -> Checkpoint:
+    """Find a model, downloading it if it is neither a folder nor in the cache.
+
+    ``revision`` is a commit on Hugging Face, by default the latest. A folder ignores it.
+    """
     name = anchored(name)
     local = Path(name).is_dir()
-    folder = Path(name) if local else _download(name)
+    if not local and Path(name).is_absolute():
+        raise BertganError(
+            f"The model {name!r} is not a folder. Check the path, or give the new one if the "
+            "model has moved."
+        )
+    folder = Path(name) if local else _download(name, revision)
     try:
         config = json.loads((folder / "config.json").read_text("utf-8"))
     except (OSError, ValueError):
         inner = folder / "generator"
         cure = f"Use {inner}." if inner.is_dir() else "Use a model saved by save_pretrained."
         raise BertganError(f"{name} is not a model: it has no valid config.json. {cure}") from None
-    if not (weights := sorted(folder.glob("model*.safetensors"))):
+    if not any(folder.glob(_WEIGHTS)):
         raise BertganError(
             f"{name} has no model.safetensors, and pickled weights are not read. Save it again "
             "with save_pretrained."
         )
-    return Checkpoint(name, folder, _checksum(weights) if local else folder.name, config)
+    return Checkpoint(name, folder, _checksum(folder) if local else folder.name, config)
 
 
-def _download(name: str) -> Path:
+def _download(name: str, revision: str | None) -> Path:
     # These are slow to import.
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils.tqdm import tqdm
@@ -77,19 +86,43 @@ def _download(name: str) -> Path:
             super().__init__(*args, **options | {"delay": 2, "leave": False})  # type: ignore[no-untyped-call]
 
     try:
-        return Path(
-            snapshot_download(name, allow_patterns=_FILES, ignore_patterns="*/*", tqdm_class=Bar)
+        folder = snapshot_download(
+            name, revision=revision, allow_patterns=_FILES, ignore_patterns="*/*", tqdm_class=Bar
         )
     except Exception as error:  # the hub's errors share no base class with its HTTP client's
-        raise BertganError(
-            f"The model {name!r} is not a folder, and Hugging Face did not supply it "
-            f"({type(error).__name__}). Check the name and the network."
-        ) from error
+        raise BertganError(_refusal(name, revision, error)) from error
+    return Path(folder)
 
 
-def _checksum(files: list[Path]) -> str:
+def _refusal(name: str, revision: str | None, error: Exception) -> str:
+    from huggingface_hub.errors import (
+        GatedRepoError,
+        RepositoryNotFoundError,
+        RevisionNotFoundError,
+    )
+
+    if isinstance(error, GatedRepoError):
+        return (
+            f"The model {name!r} is gated. Ask for access on its Hugging Face page, and then log "
+            "in with `hf auth login`, or set HF_TOKEN."
+        )
+    if revision and isinstance(error, RevisionNotFoundError):
+        return (
+            f"Hugging Face no longer has the commit {revision} of {name!r}, which the run began "
+            "with. Choose another folder, to start again with the latest."
+        )
+    private = isinstance(error, RepositoryNotFoundError)
+    return (
+        f"The model {name!r} is not a folder, and Hugging Face did not supply it "
+        f"({type(error).__name__}). Check the name and the network."
+        + (" If the model is private, log in with `hf auth login`." if private else "")
+    )
+
+
+def _checksum(folder: Path) -> str:
+    """The checksum of the weights in a model's folder."""
     digest = hashlib.sha256()
-    for path in files:
+    for path in sorted(folder.glob(_WEIGHTS)):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

@@ -59,7 +59,7 @@ class TrialStore(Protocol):
         """The samples of a stage so far."""
 
     def add_samples(self, stage: str, samples: Sequence[str]) -> None:
-        """Keep one more batch: all of it or, if stopped, none."""
+        """Keep one more batch. If stopped, it may keep only the first few samples."""
 
     def evaluations(self) -> dict[str, Evaluation]:
         """The scores of the finished stages."""
@@ -72,17 +72,20 @@ class TrialStore(Protocol):
     def training(self) -> list[dict[str, Any]]:
         """The training log."""
 
-    def write_training(self, records: Sequence[Mapping[str, object]]) -> None:
-        """Replace the training log."""
+    def add_training(self, record: Mapping[str, object]) -> None:
+        """Add one step's record to the end of the training log."""
 
     def save_snapshot(self, step: int, models: Mapping[str, Resumable]) -> None:
         """Keep the state of training after a step that is already in the log."""
 
     def restore_snapshot(self, models: Mapping[str, Resumable]) -> list[dict[str, Any]]:
-        """Put the models as they were at the last snapshot, if any. Returns the log up to it."""
+        """Put the models and the log back as they were at the last snapshot. Returns that log.
+
+        With no snapshot, the models are left alone and the log is emptied.
+        """
 
     def save_models(self, generator: Saveable, discriminator: Saveable | None) -> None:
-        """Finish training."""
+        """Finish training, and forget the samples and scores of any generator trained before."""
 
     def trained(self) -> bool:
         """Whether training is finished."""

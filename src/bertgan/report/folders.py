@@ -5,15 +5,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from bertgan.config import Config, configure, described, flatten, read_settings
+from bertgan.config import Config, configure, described
 from bertgan.errors import BertganError
 from bertgan.report.arms import Arm, Outcome
+from bertgan.report.stored import INCIDENTAL, MODELS, check_whole, stored_settings
 from bertgan.storage.files import remove, write_text
 from bertgan.storage.run_folder import RunFolder
 from bertgan.storage.study_folder import StudyFolder
 
-# Trials that differ only in these draw from one distribution.
-_INCIDENTAL = ("seed", "device", "sampling.batch_size")
+# Files may move between trials, so the manifest's checksums are compared in place of these.
+_PATHS = ("data.corpora", *MODELS.values())
 
 
 def write_report(
@@ -24,17 +25,15 @@ def write_report(
     Writes ``report.html``, and each table as CSV, Markdown and LaTeX under ``tables/``, into
     ``out``. That is by default the one folder, or ``comparison`` for several. The report names
     unfinished seeds, and any of ``seeds`` that a study lacks. Raises :class:`BertganError` if
-    a study's trials differ in their settings or signatures.
+    a study's trials differ in their settings or signatures, or if one has lost a file.
     """
     # These bring in matplotlib and SciPy, which are slow to import.
     from bertgan.report import formats, summary
 
     arms = read_arms(folders, seeds)
     where = Path(out or (folders[0] if len(folders) == 1 else "comparison")).expanduser()
-    for name in (
-        *summary.SCORE_TABLES,
-        summary.CURVES,
-    ):  # an earlier report may have had more of them
+    # An earlier report may have had more tables than this one.
+    for name in *summary.SCORE_TABLES, summary.CURVES:
         for suffix in formats.FORMATS:
             remove(where / "tables" / f"{name}.{suffix}")
     for table in summary.sample_table(arms), *summary.score_tables(arms):
@@ -50,8 +49,14 @@ def write_page(arms: Sequence[Arm], folder: Path) -> Path:
     return folder / "report.html"
 
 
+def has_page(folder: Path) -> bool:
+    """Whether the folder's ``report.html`` is there, down to its last line."""
+    page = folder / "report.html"
+    return page.is_file() and page.read_bytes().rstrip().endswith(b"</html>")
+
+
 def read_arms(folders: Sequence[str | Path], seeds: Iterable[int] = ()) -> list[Arm]:
-    """An arm for each folder, named by as much of its path as tells it from the others."""
+    """The finished trials of each folder, named by enough of its path to tell it from the rest."""
     if not (paths := list(dict.fromkeys(Path(f).expanduser().resolve() for f in folders))):
         raise BertganError("Name at least one run or study folder.")
     common, expected = os.path.commonpath([path.parent for path in paths]), list(seeds)
@@ -64,14 +69,20 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
         planned = {seed: study.run(seed) for seed in (*seeds, *expected)}
         missing = [seed for seed, run in planned.items() if not run.finished()]
         runs = [run for seed, run in planned.items() if seed not in missing]
-    elif (path / "manifest.json").is_file() and RunFolder(path).holds_run():
-        runs = [run for run in [RunFolder(path)] if run.finished()]
+    elif (path / "manifest.json").is_file():
+        runs = [run for run in [RunFolder(path)] if run.holds_run() and run.finished()]
     else:
-        raise BertganError(f"{path} is not a run, nor a study with a folder seed-N for each seed.")
+        raise BertganError(
+            f"{path} is not a run, which has a manifest.json, nor a study, which has a folder "
+            "seed-N for each seed."
+        )
     if not runs:
-        raise BertganError(f"{path} has no finished trial. Give its command again to finish it.")
+        raise BertganError(
+            f"{path} has no finished trial: no results.json has the scores after training. Give "
+            "its command again to finish it."
+        )
 
-    configs = [configure(read_settings(run.config)) for run in runs]
+    configs = [configure(stored_settings(run)) for run in runs]
     facts = [_facts(run, config) for run, config in zip(runs, configs, strict=True)]
     first: dict[str, tuple[Any, RunFolder]] = {}
     for run, config, these in zip(runs, configs, facts, strict=True):
@@ -84,6 +95,7 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
                     f"The trials in {path} cannot be pooled: {key} is {expected_value!r} in "
                     f"{other.path.name} and {value!r} in {run.path.name}. Move one away."
                 )
+        check_whole(run, config)
     thesis = _settings(Config())
     changes = {key: value for key, value in _settings(configs[0]).items() if value != thesis[key]}
     trials = [
@@ -94,7 +106,7 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
 
 
 def _settings(config: Config) -> dict[str, Any]:
-    return {key: value for key, value in described(config).items() if key not in _INCIDENTAL}
+    return {k: value for k, value in described(config).items() if k not in ("seed", *INCIDENTAL)}
 
 
 def _facts(run: RunFolder, config: Config) -> dict[str, Any]:
@@ -105,5 +117,12 @@ def _facts(run: RunFolder, config: Config) -> dict[str, Any]:
         for stage, evaluation in run.evaluations().items()
         for score, signature in evaluation.signatures.items()
     }
-    inputs = flatten({kind: manifest[kind] for kind in ("models", "corpora")})
-    return _settings(config) | signatures | inputs
+    settings = {key: value for key, value in _settings(config).items() if key not in _PATHS}
+    models, corpora = manifest["models"], manifest["corpora"]
+    return (
+        settings
+        | {"data.corpora": list(corpora)}
+        | {f"corpora.{name}.sha256": corpus["sha256"] for name, corpus in corpora.items()}
+        | {f"models.{role}.revision": model["revision"] for role, model in models.items()}
+        | signatures
+    )

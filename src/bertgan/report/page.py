@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
+from threading import Lock
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -9,9 +10,15 @@ from bertgan.domain.display import visible
 from bertgan.report import charts, published, summary
 from bertgan.report.arms import Arm
 
+# matplotlib's settings and fonts belong to the whole process, so threads draw in turn.
+_DRAWING = Lock()
+
 
 def page(arms: Sequence[Arm]) -> str:
     """The HTML of the report on these runs or studies."""
+    with _DRAWING:
+        training = charts.svg(charts.training, arms)
+        quality = charts.svg(charts.quality_and_diversity, arms)
     loader = PackageLoader("bertgan.report", "")
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     html = templates.get_template("page.html").render(
@@ -20,7 +27,7 @@ def page(arms: Sequence[Arm]) -> str:
         scores=summary.score_tables(arms),
         samples=summary.sample_table(arms),
         window=published.WINDOW,
-        training=b64encode(charts.svg(charts.training, arms)).decode(),
-        quality=b64encode(charts.svg(charts.quality_and_diversity, arms)).decode(),
+        training=b64encode(training).decode(),
+        quality=b64encode(quality).decode(),
     )
     return visible(html)

@@ -12,7 +12,22 @@ from uuid import uuid4
 from bertgan.errors import BertganError
 
 FORMAT = 1
+#: The cure for a lost file that cannot be made again.
+RESTORE = "Restore it from a copy, or choose another folder."
 _UNFINISHED = ".unfinished"
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Make the file's folder, and turn a failed write into an error that names the file."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise BertganError(
+            f"Cannot write {path}: {error.strerror or error}. Nothing is lost: put that right, "
+            "and give the same command again."
+        ) from error
 
 
 @contextmanager
@@ -20,19 +35,19 @@ def replacing(path: Path) -> Iterator[Path]:
     """A place to write a file or folder, which takes the name ``path`` once it is on the disk."""
     unfinished = path.with_name(f".{path.name}.{uuid4().hex[:8]}{_UNFINISHED}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield unfinished
-        for written in unfinished.iterdir() if unfinished.is_dir() else [unfinished]:
-            with written.open("rb+") as file:
-                os.fsync(file.fileno())
-        unfinished.replace(path)
-    except OSError as error:
-        raise BertganError(
-            f"Cannot write {path}: {error.strerror or error}. Nothing is lost: put that right, "
-            "and give the same command again."
-        ) from error
+        with writing(path):
+            yield unfinished
+            for written in unfinished.iterdir() if unfinished.is_dir() else [unfinished]:
+                flush(written)
+            unfinished.replace(path)
     finally:
         remove(unfinished)
+
+
+def flush(path: Path) -> None:
+    """Wait until the file is on the disk."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 def discard_unfinished(folder: Path) -> None:
@@ -57,12 +72,14 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
     write_text(path, json.dumps({"format": FORMAT, **content}, indent=2) + "\n")
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, cure: str = RESTORE) -> dict[str, Any]:
     """What ``write_json`` wrote. Another program's file, or a later format, is refused."""
     try:
         content = dict(json.loads(path.read_text("utf-8")))
+    except OSError as error:
+        raise BertganError(f"Cannot read {path}: {error.strerror}. {cure}") from None
     except (TypeError, ValueError) as error:
-        raise BertganError(f"{path} is damaged ({error}). Choose another folder.") from None
+        raise BertganError(f"{path} is damaged ({error}). {cure}") from None
     if "format" not in content:
         raise BertganError(f"{path} was not written by bertgan. Choose another folder.")
     if (found := content.pop("format")) != FORMAT:

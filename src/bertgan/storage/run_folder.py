@@ -1,6 +1,7 @@
 """The run folder: the TrialStore port on disk."""
 
 import json
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -15,6 +16,7 @@ from filelock import FileLock, Timeout
 from bertgan.errors import BertganError
 from bertgan.ports import Evaluation, Resumable, Saveable
 from bertgan.storage.files import (
+    RESTORE,
     discard_unfinished,
     occupied,
     read_json,
@@ -23,29 +25,43 @@ from bertgan.storage.files import (
     write_json,
     write_text,
 )
+from bertgan.storage.lines import Lines
 
 _LOCK = ".lock"
 _MODELS = ("discriminator", "generator")
+# What the manifest says of the machine, which may change while a run is stopped.
+_MACHINE = ("versions", "device", "precision")
 
 
 class RunFolder:
-    """Files are replaced whole, so that a stopped run leaves each one old or new, never torn."""
+    """A trial's files. The log and the samples grow by lines, and the rest are replaced whole."""
 
     def __init__(self, path: Path, tokenizer: Saveable | None = None) -> None:
         self.path = path
         self.config = path / "config.toml"
         self.generator = path / "generator"
+        self.log = path / "training.jsonl"
         self._snapshot = path / "snapshot.npz"
         self._tokenizer = tokenizer
 
     def holds_run(self) -> bool:
         """Whether a run was begun here. A folder that holds anything else is refused."""
-        if (self.path / "manifest.json").is_file():
-            self.manifest()  # refuses another program's file, or a later format
-            return self.config.is_file()
-        if occupied(self.path):
-            raise BertganError(f"{self.path} exists and is not a run. Choose another folder.")
-        return False
+        if not occupied(self.path):
+            return False
+        names = {path.name for path in self.path.glob("[!.]*")}
+        if "manifest.json" not in names:
+            raise BertganError(
+                f"{self.path} exists and is not a run: it has no manifest.json. Choose another "
+                "folder, or restore that file if it was deleted."
+            )
+        self.manifest()  # refuses another program's file, or a later format
+        if names == {"manifest.json"}:  # stopped between its first two writes
+            return False
+        if self.config.name not in names:
+            raise BertganError(
+                f"{self.config} is missing, so the run's settings are unknown. {RESTORE}"
+            )
+        return True
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -70,32 +86,51 @@ class RunFolder:
         write_json(self.path / "manifest.json", {**manifest, "seconds": {}})
         write_text(self.config, tomli_w.dumps(settings))
 
+    def go_on(self, changes: Mapping[str, Any], manifest: Mapping[str, Any]) -> None:
+        """Record the machine that a stopped run goes on with, and changes under dotted keys."""
+        was = self.manifest()
+        now = was | {key: manifest[key] for key in (*_MACHINE, "models")}
+        if any(was[key] != now[key] for key in _MACHINE):
+            left = {key: was[key] for key in (*_MACHINE, "seconds")}
+            now["earlier"] = [*was.get("earlier", ()), left]
+        if now != was:
+            write_json(self.path / "manifest.json", now)
+        if changes:
+            settings = tomllib.loads(self.config.read_text("utf-8-sig"))
+            for key, value in changes.items():
+                section, _, name = key.rpartition(".")
+                (settings[section] if section else settings)[name] = value
+            write_text(self.config, tomli_w.dumps(settings))
+
     def manifest(self) -> dict[str, Any]:
         return read_json(self.path / "manifest.json")
 
+    def samples_file(self, stage: str) -> Path:
+        return self.path / "samples" / f"{stage}.txt"
+
     def samples(self, stage: str) -> list[str]:
-        path = self._samples(stage)
-        return path.read_text("utf-8").split("\n")[:-1] if path.exists() else []
+        path = self.samples_file(stage)
+        try:
+            return [line.decode().rstrip("\r\n") for line in Lines(path).read()]
+        except UnicodeDecodeError:
+            raise BertganError(f"{path} is damaged: it is not UTF-8 text. {RESTORE}") from None
 
     def all_samples(self) -> dict[str, list[str]]:
-        """Those of each finished stage."""
+        """The samples of each finished stage."""
         return {stage: self.samples(stage) for stage in self.evaluations()}
 
     def add_samples(self, stage: str, samples: Sequence[str]) -> None:
-        write_text(
-            self._samples(stage), "".join(f"{s}\n" for s in (*self.samples(stage), *samples))
-        )
+        lines = Lines(self.samples_file(stage))
+        lines.add(samples)
+        lines.flush()
 
     def evaluations(self) -> dict[str, Evaluation]:
-        if not (self.path / "results.json").exists():
-            return {}
-        stages = read_json(self.path / "results.json")["stages"]
+        stages = self._stages("results.json", "it")
         return {stage: Evaluation(**fields) for stage, fields in stages.items()}
 
     def errors(self) -> dict[str, dict[str, float]]:
         """Each stage's standard errors over its samples."""
-        path = self.path / "errors.json"
-        return dict(read_json(path)["stages"]) if path.exists() else {}
+        return self._stages("errors.json", "it and results.json")
 
     def finished(self) -> bool:
         return "after" in self.evaluations()
@@ -104,17 +139,13 @@ class RunFolder:
         self, stage: str, evaluation: Evaluation, errors: Mapping[str, float]
     ) -> None:
         write_json(self.path / "errors.json", {"stages": self.errors() | {stage: errors}})
-        stages = self.evaluations() | {stage: evaluation}
-        write_json(
-            self.path / "results.json", {"stages": {k: asdict(v) for k, v in stages.items()}}
-        )
+        self._write_evaluations(self.evaluations() | {stage: evaluation})
 
     def training(self) -> list[dict[str, Any]]:
-        lines = (self.path / "training.jsonl").read_text("utf-8").splitlines()
-        return [json.loads(line) for line in lines]
+        return self._records(Lines(self.log).read())
 
-    def write_training(self, records: Sequence[Mapping[str, object]]) -> None:
-        write_text(self.path / "training.jsonl", "".join(f"{json.dumps(r)}\n" for r in records))
+    def add_training(self, record: Mapping[str, object]) -> None:
+        Lines(self.log).add([json.dumps(record)])
 
     def save_snapshot(self, step: int, models: Mapping[str, Resumable]) -> None:
         arrays: dict[str, Any] = {
@@ -122,24 +153,25 @@ class RunFolder:
             for role, model in models.items()
             for key, array in model.state().items()
         }
+        Lines(self.log).flush()
         with replacing(self._snapshot) as unfinished, unfinished.open("wb") as file:
             np.savez(file, step=step, **arrays)
 
     def restore_snapshot(self, models: Mapping[str, Resumable]) -> list[dict[str, Any]]:
-        if not self._snapshot.exists():
-            return []
-        try:
-            with np.load(self._snapshot) as arrays:
-                for role, model in models.items():
-                    keys = [key for key in arrays if key.startswith(f"{role}:")]
-                    model.restore({key.partition(":")[2]: arrays[key] for key in keys})
-                return self.training()[: int(arrays["step"])]
-        except (BadZipFile, EOFError, ValueError) as error:
+        log, step = Lines(self.log), self._restore(models) if self._snapshot.exists() else 0
+        records = self._records(log.read()[:step])
+        if len(records) < step:
             raise BertganError(
-                f"{self._snapshot} is damaged. Delete it, and training starts again."
-            ) from error
+                f"{self.log} is missing or cut short: it has {len(records)} of the {step} steps "
+                f"that were trained. Restore it, or delete {self._snapshot.name} to train again "
+                "from the start."
+            )
+        log.keep(step)
+        return records
 
     def save_models(self, generator: Saveable, discriminator: Saveable | None) -> None:
+        Lines(self.log).flush()
+        self._forget_after()
         # The generator's folder comes last, because it marks training as finished.
         for name, model in zip(_MODELS, (discriminator, generator), strict=True):
             if not model:
@@ -150,6 +182,7 @@ class RunFolder:
                 model.save(unfinished)
                 if self._tokenizer:
                     self._tokenizer.save(unfinished)
+                self._record_sizes(name, unfinished)
         remove(self._snapshot)
 
     def trained(self) -> bool:
@@ -167,5 +200,47 @@ class RunFolder:
         manifest["seconds"][task] = round(manifest["seconds"].get(task, 0) + seconds, 2)
         write_json(self.path / "manifest.json", manifest)
 
-    def _samples(self, stage: str) -> Path:
-        return self.path / "samples" / f"{stage}.txt"
+    def _stages(self, name: str, to_delete: str) -> dict[str, Any]:
+        cure = f"Delete {to_delete}, and the run's command scores the samples again."
+        path = self.path / name
+        return dict(read_json(path, cure)["stages"]) if path.exists() else {}
+
+    def _write_evaluations(self, stages: Mapping[str, Evaluation]) -> None:
+        content = {stage: asdict(evaluation) for stage, evaluation in stages.items()}
+        write_json(self.path / "results.json", {"stages": content})
+
+    def _records(self, lines: Sequence[bytes]) -> list[dict[str, Any]]:
+        try:
+            return [dict(json.loads(line)) for line in lines]
+        except (TypeError, ValueError):
+            raise BertganError(f"{self.log} is damaged: a line is not JSON. {RESTORE}") from None
+
+    def _restore(self, models: Mapping[str, Resumable]) -> int:
+        """Load the snapshot into the models, and return its step."""
+        try:
+            with self._snapshot.open("rb") as file, np.load(file) as arrays:
+                for role, model in models.items():
+                    keys = [key for key in arrays if key.startswith(f"{role}:")]
+                    model.restore({key.partition(":")[2]: arrays[key] for key in keys})
+                return int(arrays["step"])
+        except (BadZipFile, EOFError, ValueError) as error:
+            raise BertganError(
+                f"{self._snapshot} is damaged. Delete it, and training starts again."
+            ) from error
+
+    def _forget_after(self) -> None:
+        """Training again, perhaps on another device, need not give the same generator."""
+        stages = self.evaluations()
+        kept = {stage: each for stage, each in stages.items() if not stage.startswith("after")}
+        if len(kept) < len(stages):
+            self._write_evaluations(kept)
+        for path in *self.path.glob("samples/after*.txt"), self.path / "report.html":
+            remove(path)
+
+    def _record_sizes(self, name: str, model: Path) -> None:
+        """These show later whether one of a model's files is missing or cut short."""
+        if (self.path / "manifest.json").exists():
+            manifest = self.manifest()
+            sizes = {file.name: file.stat().st_size for file in sorted(model.iterdir())}
+            manifest.setdefault("saved", {})[name] = sizes
+            write_json(self.path / "manifest.json", manifest)

@@ -20,9 +20,15 @@ class StudyFolder:
 
     def seeds(self) -> list[int]:
         """Those last planned, in their order, and then any others that have a folder."""
-        planned = read_json(self.plan)["seeds"] if self.plan.is_file() else []
+        cure = "Delete it: the study's command writes it again."
+        planned = read_json(self.plan, cure)["seeds"] if self.plan.is_file() else []
         names = (re.fullmatch(r"seed-(0|[1-9][0-9]*)", p.name) for p in self.path.glob("seed-*/"))
         return list(dict.fromkeys([*planned, *sorted(int(name[1]) for name in names if name)]))
 
+    def begun(self) -> dict[int, RunFolder]:
+        """The runs that have begun, by seed."""
+        return {seed: run for seed in self.seeds() if (run := self.run(seed)).holds_run()}
+
     def record(self, seeds: Sequence[int]) -> None:
+        """Note which seeds were asked for."""
         write_json(self.plan, {"seeds": list(seeds)})

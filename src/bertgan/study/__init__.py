@@ -4,12 +4,14 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import CancelledError, as_completed
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from bertgan.config import configure
 from bertgan.errors import BertganError
 from bertgan.experiment import Experiment, Result
+from bertgan.experiment.matching import as_begun, matched
 from bertgan.ports import Progress
 from bertgan.progress import chosen, warn
 from bertgan.report.folders import write_report
@@ -34,7 +36,7 @@ class StudyResult:
 
 
 class Study:
-    """An experiment, once for each seed. Without ``seeds`` it takes the thesis's twenty.
+    """An experiment, run once for each seed. The default is the twenty seeds of the thesis.
 
     >>> Study(Experiment.from_preset("tiny"), seeds=range(3)).seeds
     (0, 1, 2)
@@ -44,10 +46,10 @@ class Study:
         from bertgan.report.published import SEEDS
 
         self._experiment, self._own = experiment, packed(experiment)
-        self._settings = experiment.config.model_dump()
-        #: In the order in which they are started.
+        settings = experiment.config.model_dump()
+        #: The seeds, in the order in which their trials are started.
         self.seeds: tuple[int, ...] = tuple(
-            self._trial(seed).config.seed for seed in (SEEDS if seeds is None else seeds)
+            configure(settings, {"seed": seed}).seed for seed in (SEEDS if seeds is None else seeds)
         )
         if not self.seeds:
             raise BertganError("A study needs at least one seed.")
@@ -72,22 +74,19 @@ class Study:
         folder = StudyFolder(Path(out).expanduser().resolve())
         if not folder.seeds() and occupied(folder.path):
             raise BertganError(f"{out} exists and is not a study. Choose another folder.")
-        # Every folder is looked at, so that no trial joins a study with other settings.
-        finished = {
-            seed: self._trial(seed).finished_in(folder.run(seed).path)
-            for seed in (*folder.seeds(), *self.seeds)
-        }
+        settings, begun = self._matched(folder, keep_models), folder.begun()
         jobs = {
-            seed: Job(
-                self._settings | {"seed": seed}, str(folder.run(seed).path), keep_models, self._own
-            )
+            seed: Job(settings | {"seed": seed}, str(folder.run(seed).path), keep_models, self._own)
             for seed in self.seeds
-            if not finished[seed]
+            if not (seed in begun and begun[seed].finished())
         }
         failures = self._run(jobs, folder, scheduler, progress) if jobs else {}
         folder.record(self.seeds)
+        own = own_code(self._experiment)
         trials = {
-            seed: self._trial(seed).run(folder.run(seed).path, keep_models=keep_models)
+            seed: Experiment(**own, **settings | {"seed": seed}).run(
+                folder.run(seed).path, keep_models=keep_models
+            )
             for seed in self.seeds
             if seed not in failures
         }
@@ -101,7 +100,7 @@ class Study:
         failures, done = {}, len(self.seeds) - len(jobs)
         for warning in self._experiment.warnings:
             warn(warning)
-        check = Job(self._settings, own=self._own)
+        check = replace(next(iter(jobs.values())), out=None)
         with (
             chosen(show) as progress,
             workers.cluster(check, scheduler, folder)
@@ -120,8 +119,13 @@ class Study:
                 progress("study", count, len(self.seeds))
         return {seed: failures[seed] for seed in jobs if seed in failures}
 
-    def _trial(self, seed: int) -> Experiment:
-        return Experiment(**own_code(self._experiment), **self._settings | {"seed": seed})
+    def _matched(self, folder: StudyFolder, keep_models: bool) -> dict[str, Any]:
+        """The trials' settings. Every run is checked, so that no trial joins unlike ones."""
+        experiment, begun = self._experiment, folder.begun()
+        config = as_begun(experiment.config, experiment._automatic, begun.values())
+        for seed, run in begun.items():
+            config = matched(configure(config.model_dump(), {"seed": seed}), run, keep_models)
+        return config.model_dump()
 
 
 def _reason(error: Exception) -> str:

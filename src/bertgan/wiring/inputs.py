@@ -1,6 +1,7 @@
 """The corpora and models that a trial's settings name, and the record of what they were."""
 
 import platform
+from collections.abc import Mapping
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -21,10 +22,14 @@ _LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
 
 
 class Inputs:
-    """Each is read or downloaded once, when it is first needed."""
+    """Each corpus and model is read or downloaded once, when it is first needed.
 
-    def __init__(self, config: Config) -> None:
-        self.config, self.model = config, LoadedModel(config)
+    ``revisions`` gives, by a model's name, the Hugging Face commit to use in place of the latest.
+    """
+
+    def __init__(self, config: Config, revisions: Mapping[str, str] | None = None) -> None:
+        self.config, self._revisions = config, revisions or {}
+        self.model = LoadedModel(config, self._revisions.get(config.model))
 
     @cached_property
     def corpora(self) -> dict[str, Corpus]:
@@ -45,14 +50,15 @@ class Inputs:
     @cached_property
     def baseline(self) -> Checkpoint | None:
         name = self.config.baseline.model
-        return None if name == "none" else checkpoints.fetch(name)
+        return None if name == "none" else checkpoints.fetch(name, self._revisions.get(name))
 
     @cached_property
     def judge(self) -> JudgeFiles | None:
-        return find_judge(self.config.scoring.judge)
+        name = self.config.scoring.judge
+        return find_judge(name, self._revisions.get(name))
 
     def models(self) -> dict[str, Checkpoint | FairseqJudge]:
-        """Those that the settings name, by role."""
+        """The models that the settings name, by role."""
         models = {"model": self.model.checkpoint, "baseline": self.baseline, "judge": self.judge}
         return {role: model for role, model in models.items() if model}
 

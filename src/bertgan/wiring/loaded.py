@@ -22,8 +22,9 @@ class LoadedModel:
     A mistake in a request is therefore refused before any download, or before the weights.
     """
 
-    def __init__(self, config: Config) -> None:
-        self._config, self._labeller = config, dict[str, Labeller]()
+    def __init__(self, config: Config, revision: str | None = None) -> None:
+        self._config, self._revision = config, revision
+        self._labeller: dict[str, Labeller] = {}
 
     @cached_property
     def backend(self) -> Backend:
@@ -31,7 +32,7 @@ class LoadedModel:
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
-        model = checkpoints.fetch(self._config.model)
+        model = checkpoints.fetch(self._config.model, self._revision)
         config = model.config
         causal = re.search("CausalLM|LMHead", " ".join(config.get("architectures") or ()))
         decoder = config.get("is_decoder") or config.get("is_encoder_decoder")

@@ -27,10 +27,10 @@ def counted(
     return [ngrams, *([Copying(trained_on, cased=cased, tokens=tokens)] if trained_on else [])]
 
 
-def find_judge(name: str) -> JudgeFiles | None:
+def find_judge(name: str, revision: str | None = None) -> JudgeFiles | None:
     if name.startswith(fairseq.PREFIX):
         return fairseq.FairseqJudge(name)
-    return None if name == "none" else checkpoints.fetch(name)
+    return None if name == "none" else checkpoints.fetch(name, revision)
 
 
 def judged(

@@ -1,6 +1,7 @@
 """Noticing, during training, that the generator says fewer and fewer things."""
 
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,11 @@ from bertgan.ports import Batch
 
 _WINDOW = 5
 _COLLAPSED = 0.5
+_WARNING = (
+    "Diversity collapsed by training step {}: the fakes had under half as many different tokens "
+    "as at the start. Lower training.generator.rate, or raise training.mlm_weight, training.kl or "
+    "training.minibatch."
+)
 
 
 def diversity(fakes: Fakes, real: Batch) -> float:
@@ -18,15 +24,28 @@ def diversity(fakes: Fakes, real: Batch) -> float:
     return len(np.unique(ours[fakes.drawn])) / len(np.unique(theirs[fakes.drawn]))
 
 
-def collapse_warnings(records: Sequence[Mapping[str, Any]]) -> list[str]:
-    """A warning, if five steps' mean diversity ever fell below half that of the first five."""
-    logged = [record for record in records if "fake_diversity" in record]
-    if len(logged) < _WINDOW:
-        return []
-    means = np.convolve([r["fake_diversity"] for r in logged], np.ones(_WINDOW), "valid")
-    return [
-        f"Diversity collapsed by training step {logged[place + _WINDOW - 1]['step']}: the fakes "
-        "had under half as many different tokens as at the start. Lower training.generator.rate, "
-        "or raise training.mlm_weight, training.kl or training.minibatch."
-        for place in np.flatnonzero(means < _COLLAPSED * means[0])[:1]
-    ]
+class CollapseWatch:
+    """Warns once, when five steps' mean diversity falls below half that of the first five."""
+
+    def __init__(self) -> None:
+        self._latest = deque[float](maxlen=_WINDOW)
+        self._first: float | None = None
+        self._warned = False
+
+    def see(self, record: Mapping[str, Any]) -> list[str]:
+        """Take in the next step's record. Returns the warning, if it is due at this step."""
+        if self._warned or "fake_diversity" not in record:
+            return []
+        self._latest.append(record["fake_diversity"])
+        if len(self._latest) < _WINDOW:
+            return []
+        if self._first is None:
+            self._first = sum(self._latest)
+        self._warned = sum(self._latest) < _COLLAPSED * self._first
+        return [_WARNING.format(record["step"])] if self._warned else []
+
+
+def collapse_warnings(records: Iterable[Mapping[str, Any]]) -> list[str]:
+    """A warning, if diversity collapsed anywhere in a training log."""
+    watch = CollapseWatch()
+    return [warning for record in records for warning in watch.see(record)]

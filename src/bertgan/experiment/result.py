@@ -1,0 +1,39 @@
+"""A finished trial, read from its folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bertgan.ports import Evaluation
+from bertgan.storage.run_folder import RunFolder
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished trial."""
+
+    #: The run folder.
+    folder: Path
+    #: The scores of ``"after"``, and of those that the settings ask for: ``"before"``,
+    #: ``"baseline"``, ``"real"``, and further temperatures as in ``"after@0.8"``.
+    stages: dict[str, Evaluation]
+    #: The samples of the same stages.
+    samples: dict[str, list[str]]
+    #: A record of each training step, as in ``training.jsonl``.
+    training: list[dict[str, Any]]
+    #: For each corpus, how many rows were read, kept, and dropped for each reason.
+    rows: dict[str, dict[str, int]]
+    #: How many sentences were kept, dropped, trained on and held out, as in ``manifest.json``.
+    sentences: dict[str, int]
+
+
+def read_result(run: RunFolder) -> Result:
+    manifest = run.manifest()
+    return Result(
+        run.path,
+        run.evaluations(),
+        run.all_samples(),
+        run.training(),
+        manifest.get("rows", {}),
+        manifest["sentences"],
+    )
