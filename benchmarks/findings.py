@@ -11,13 +11,13 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from bertgan.bootstrap import Adapters
 from matplotlib.figure import Figure
 
 from benchmarks.charts import BLUE, GREEN, GREY, ORANGE, publish
 from bertgan import Experiment
 from bertgan.metrics.ngrams import NgramMetric
 from bertgan.storage.run_folder import RunFolder
+from bertgan.wiring.inputs import Inputs
 
 HALVES, Z = 400, 1.96
 NGRAMS = {
@@ -76,10 +76,10 @@ def read(path):
     """A run's sets. Real text has no seed or temperature, and 0 stands for both."""
     store = RunFolder(path)
     config = Experiment.from_file(store.config).config
-    adapters = Adapters(config)
-    references = adapters.data.references()
+    text = Inputs(config).text
+    references = text.references()
     # The folders that we keep leave out the corpora's sentences.
-    real = list(map(adapters.tokenizer.decode, adapters.data.real))
+    real = list(map(text.tokenizer.decode, text.real))
     after = config.training.estimator if config.training.generator.rate else UNTRAINED
     arms = {"real": REAL, "before": UNTRAINED, "after": after}
     for stage, evaluation in store.evaluations().items():

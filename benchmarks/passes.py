@@ -10,15 +10,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from bertgan.bootstrap import Adapters
 from matplotlib.figure import Figure
 
 from benchmarks.charts import BLUE, GREEN, GREY, ORANGE, publish
 from bertgan import Experiment, read_texts
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling import sample_batches
+from bertgan.domain.sampling.sources import Lengths
 from bertgan.progress import shown, silent
 from bertgan.storage.run_folder import RunFolder
+from bertgan.wiring import metrics
+from bertgan.wiring.inputs import Inputs
+from bertgan.wiring.loaded import LoadedModel
+from bertgan.wiring.sampling import Sampling
 
 # The sweep was tuned on the other orders' seed, among others, so it is judged on its own.
 SEED, SWEEP_SEED, MANY, FEW = 2026, 2028, 1000, 96
@@ -79,14 +82,13 @@ def repeated(text, order):
 def draw(work, precision, sampler, passes, count):
     sampling = {"sampler": sampler, "steps": passes}
     seed = SWEEP_SEED if sampler == "sweep" else SEED
-    adapters = Adapters(Experiment(precision=precision, sampling=sampling).config)
+    config = Experiment(precision=precision, sampling=sampling).config
     store, name = RunFolder(work), f"{sampler}-{passes}"
     if missing := range(len(store.samples(name)), count):
-        source, stream = adapters.masked_source(adapters.model.folder), Stream(seed).split("before")
+        model, lengths = LoadedModel(config), Lengths.between(config.sampling.length)
+        source = Sampling(model, config.sampling).source(model.sampler, lengths)
         with shown() as progress:
-            for batch in sample_batches(
-                source, stream, missing, adapters.batch_size(), name, progress
-            ):
+            for batch in source.blocks(Stream(seed).split("before"), missing, name, progress):
                 store.add_samples(name, batch)
     return store.samples(name)
 
@@ -142,7 +144,9 @@ def chart(rows):
 def main(work, authors, precision):
     work /= precision
     (work / "samples").mkdir(parents=True, exist_ok=True)
-    ngrams, perplexity = Adapters(Experiment().config).trial_metrics(silent)
+    inputs = Inputs(config := Experiment().config)
+    [ngrams] = metrics.counted(config.scoring, inputs.text.references())
+    [perplexity] = metrics.judged(inputs.judge, lambda: inputs.model.backend, False, silent)
     theirs = [text for path in authors for text in read_texts(path)]
     arms = {AUTHOR: judged(work / "author.npy", theirs, perplexity)}
     for arm, count in {JUDGED: MANY, **dict.fromkeys(OTHERS, FEW)}.items():

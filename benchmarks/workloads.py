@@ -7,14 +7,20 @@ the one that it measures.
 from types import SimpleNamespace
 
 import numpy as np
-from bertgan.bootstrap import Adapters
 
 from bertgan import Experiment
 from bertgan.domain.noise import Stream
+from bertgan.domain.sampling.sources import Lengths
 from bertgan.domain.text.batching import pad
 from bertgan.metrics.ngrams import NgramMetric
 from bertgan.metrics.perplexity import Perplexity
 from bertgan.progress import silent
+from bertgan.wiring.backends import load_backend
+from bertgan.wiring.inputs import Inputs
+from bertgan.wiring.loaded import LoadedModel
+from bertgan.wiring.own import OwnCode
+from bertgan.wiring.sampling import Sampling
+from bertgan.wiring.training import load_training
 from tests.toys import save_random_bert
 
 LENGTH, HIDDEN, LAYERS, TOKENS = 40, 768, 12, 30522
@@ -42,37 +48,37 @@ def gibbs_flop():
 def sampling(models, backend, sampler):
     """A whole stage on a GPU. On a CPU, a few steps of one batch."""
     settings = {"model": models / "bert", "backend": backend, "sampling.sampler": sampler}
-    adapters = Adapters(Experiment(**settings).config)
-    if not adapters.backend.gpu_memory:
-        settings |= {"sampling.count": adapters.batch_size(), "sampling.steps": 6}
-        adapters = Adapters(Experiment(**settings).config)
-    source, config = adapters.masked_source(models / "bert"), adapters.config.sampling
-
-    size = adapters.batch_size()
+    config = Experiment(**settings).config
+    model = LoadedModel(config)
+    job = Sampling(model, config.sampling)
+    if not model.backend.gpu_memory:
+        job = job.but(count=job.batches(LENGTH).size, steps=6)
+    source, count = job.source(model.sampler, Lengths([LENGTH])), job.settings.count
 
     def work():
-        for first in range(0, config.count, size):
-            samples = np.arange(config.count)[first : first + size]
-            assert len(source(Stream(0), samples, lambda share: None)) == len(samples)
+        assert sum(map(len, source.blocks(Stream(0), range(count), "", silent))) == count
 
-    where = {"device": adapters.backend.device, "precision": adapters.backend.precision}
-    return work, {"units": config.count * config.steps, **where}
+    where = {"device": model.backend.device, "precision": model.backend.precision}
+    return work, {"units": count * job.settings.steps, **where}
 
 
 def gan_step(models, backend):
     """Both updates, on 32 sentences of 20 ids."""
-    gan = Adapters(Experiment(model=models / "bert", backend=backend).config).gan()
+    # The text only sets the number of steps, which is the thesis's.
+    data = {"corpora": ["starter"], "batching": "mixed"}
+    config = Experiment(model=models / "bert", backend=backend, data=data).config
+    training = load_training(Inputs(config), OwnCode())
     words = np.random.default_rng(0).integers(1000, TOKENS, (32, 18))
-    real = pad([[gan.vocabulary.start, *row, gan.vocabulary.end] for row in words])
+    real = pad([[training.vocabulary.start, *row, training.vocabulary.end] for row in words])
 
     def work():
-        assert gan.step(real, 1, 108)["generator_gradient_norm"] > 0
+        assert training.step(real, 1)["generator_gradient_norm"] > 0
 
     return work, {"units": 1}
 
 
 def perplexity(models, backend):
-    device = Adapters(Experiment(backend=backend).config).backend
+    device = load_backend(Experiment(backend=backend).config)
     numbers = SimpleNamespace(encode=lambda texts: [list(map(int, t.split())) for t in texts])
     metric = Perplexity(device.causal(models / "gpt2"), numbers, 50256, 1024, "random", silent)
     samples = sentences(1000 if device.gpu_memory else 48, LENGTH, seed=0)

@@ -1,9 +1,12 @@
 """Small working stand-ins for the ports, in NumPy."""
 
 import numpy as np
-from bertgan.domain.plans import Draws
 
-from bertgan.domain.noise import gumbel
+from bertgan.domain.halving import Halving
+from bertgan.domain.noise import Stream, gumbel
+from bertgan.domain.sampling.methods import METHODS
+from bertgan.domain.sampling.run import Runner
+from bertgan.domain.sampling.state import Draws, Models, blank_rows, first_state
 from bertgan.ports import Chains, Proposal, Vocabulary
 from tests.toys import BERT_TOKENS, CLS, MASK, PAD, SEP, UNK
 
@@ -11,16 +14,35 @@ VOCABULARY = Vocabulary(CLS, SEP, MASK, PAD, UNK, np.arange(len(BERT_TOKENS)) > 
 
 
 def draws(steps, **changes):
-    usual = {"burn_in_share": 0.5, "top_k": 100, "temperature": 1, "special_tokens": False}
+    usual = {"allowed": VOCABULARY.ordinary, "burn_in_share": 0.5, "top_k": 100, "temperature": 1}
     return Draws(**{"vocabulary": VOCABULARY, "steps": steps} | usual | changes)
 
 
+def blanks(lengths, numbers=None):
+    """Rows of free sites, numbered from 0 unless told otherwise."""
+    numbers = range(len(lengths)) if numbers is None else numbers
+    return blank_rows(VOCABULARY, np.array(numbers), np.array(lengths))
+
+
+def planned(method, lengths, how, seed=0):
+    """The plan that a method makes for blank rows."""
+    return METHODS[method].method.plan(first_state(blanks(lengths), Stream(seed), how))
+
+
+def runner(sampler, method, how, batch_size=10**6):
+    return Runner(METHODS[method].method, how, Models(sampler), Halving(batch_size))
+
+
 class Words:
+    vocabulary = VOCABULARY
+
     def encode(self, texts):
         return [[BERT_TOKENS.index(word) for word in text.split()] for text in texts]
 
     def decode(self, ids):
         return " ".join(BERT_TOKENS[token] for token in ids)
+
+    write = decode
 
 
 class Unigram:
@@ -48,13 +70,18 @@ class Unigram:
         return self
 
     def run(self, plan, chains, first, stop):
-        ids, tokens = chains.ids.copy(), np.arange(len(self.logits), dtype=np.int32)
+        # A spare last column takes the draws for site −1.
+        ids, log_probs = (np.pad(each, [(0, 0), (0, 1)]) for each in (chains.ids, chains.log_probs))
         logits = np.where(plan.allowed, self.logits, -np.inf)
+        table = self.logits - np.logaddexp.reduce(self.logits)
         for phase in plan.between(first, stop):
-            for step in range(len(phase.temperatures)):
-                drawn = (logits + gumbel(phase.keys[:, step, :, None], tokens)).argmax(-1)
+            tokens = np.argsort(-logits, kind="stable")[: phase.top_k].astype(np.int32)
+            for step, temperature in enumerate(phase.temperatures):
+                noise = gumbel(phase.keys[:, step, :, None], tokens)
+                drawn = tokens[(logits[tokens] / temperature + noise).argmax(-1)]
                 np.put_along_axis(ids, phase.sites[:, step], drawn, 1)
-        return Chains(ids, chains.log_probs)
+                np.put_along_axis(log_probs, phase.sites[:, step], table[drawn], 1)
+        return Chains(ids[:, :-1], log_probs[:, :-1])
 
 
 class Stubborn:
@@ -66,9 +93,10 @@ class Stubborn:
     def score(self, batch):
         return np.full(len(batch.ids), self.fake)
 
-    def step(self, real, fake, labels, update, *, dropout=None):
-        self.steps.append((real, fake, labels, update))
-        return np.full(len(real.ids), self.real), self.score(fake)
+    def step(self, terms, update, *, dropout=None):
+        real, fake = terms
+        self.steps.append((real.batch, fake.batch, (real.label, fake.label), update))
+        return [np.full(len(real.batch.ids), self.real), self.score(fake.batch)]
 
 
 class Fond(Stubborn):

@@ -2,10 +2,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from bertgan.bootstrap import Adapters
 
 from bertgan import BertganError, Experiment
 from bertgan.config import Config, flatten
+from bertgan.wiring.loaded import LoadedModel
+from bertgan.wiring.sampling import Sampling
 
 
 def test_the_thesis_preset_is_the_defaults():
@@ -64,6 +65,8 @@ def test_the_manual_lists_every_setting():
         ({"sampling.sampler": "sweep"}, (50, 50)),
         ({"sampling.sampler": "left-to-right"}, (40, 40)),
         ({"sampling.sampler": "all-at-once", "validation.steps": 3}, (10, 3)),
+        ({"sampling.sampler": "ancestral"}, (40, 40)),
+        ({"sampling.sampler": "confidence"}, (10, 10)),
         ({"sampling.steps": 7}, (7, 7)),
     ],
 )
@@ -84,6 +87,7 @@ def test_steps_follow_the_sampler_unless_given(settings, steps):
     ],
 )
 def test_the_batch_suits_the_device(random_tiny, gpu_memory, sampling, least, most):
-    adapters = Adapters(Experiment(model=random_tiny, sampling=sampling).config)
-    adapters.backend = SimpleNamespace(gpu_memory=int(gpu_memory))
-    assert least <= adapters.batch_size() <= most
+    config = Experiment(model=random_tiny, sampling=sampling).config
+    model = LoadedModel(config)
+    model.backend = SimpleNamespace(gpu_memory=int(gpu_memory), free_memory=lambda: int(gpu_memory))
+    assert least <= Sampling(model, config.sampling).batches(config.sampling.length).size <= most

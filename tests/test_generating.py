@@ -6,7 +6,8 @@ import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from bertgan import BertganError, fill, generate
-from bertgan.domain.text import filling, gaps
+from bertgan.domain import filling
+from bertgan.domain.text import gaps
 from bertgan.huggingface.checkpoints import fetch
 from bertgan.huggingface.tokenizers import MaskedTokens
 from tests.processes import start
@@ -57,11 +58,11 @@ def test_gaps_are_filled_and_no_other_character_changes(bertgan, name):
 
 def test_the_model_sees_what_its_own_tokeniser_would_give_it(toy_encoder):
     tokenizer = MaskedTokens(toy_encoder, fetch(str(toy_encoder)).config["vocab_size"])
-    template = filling.template(tokenizer, 0, gaps.marked("a [MASK:2]. b [MASK] c"))
+    template = filling.template(tokenizer, gaps.marked("a [MASK:2]. b [MASK] c"), (0, 0))
     expected = AutoTokenizer.from_pretrained(toy_encoder).encode("a d e. b f c")
     for site in 2, 3, 6:
         expected[site] = tokenizer.vocabulary.mask
-    assert template.ids == expected
+    assert template.row.ids == expected
 
 
 @torch.no_grad()

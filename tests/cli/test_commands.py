@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from bertgan.domain.sampling.methods import METHODS
+
 
 def test_a_stage_is_scored_just_as_its_file_is(bertgan, config, toy_settings, tmp_path):
     assert bertgan("run", config, "--seed", 4, "--set", "sampling.count=5").status == 0
@@ -22,7 +24,7 @@ def test_the_baseline_the_judge_and_validation_can_be_left_out(bertgan, config):
     assert not any(word in done.out for word in ("baseline", "perplexity", "validation"))
 
 
-@pytest.mark.parametrize("sampler", ["sweep", "gibbs", "left-to-right", "all-at-once"])
+@pytest.mark.parametrize("sampler", METHODS)
 def test_generate_gives_exactly_n_samples_at_any_batch_size(bertgan, toy_bert, sampler):
     def generate(*options):
         options = "--sampler", sampler, "--precision", "float32", *options

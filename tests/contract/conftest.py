@@ -1,9 +1,9 @@
 """Every test in this folder runs on every backend and device."""
 
 import pytest
-from bertgan.bootstrap import Adapters
 
 from bertgan import BertganError, Experiment
+from bertgan.wiring.backends import load_backend
 from tests import gpus
 
 
@@ -25,7 +25,7 @@ def where(request):
 @pytest.fixture(scope="session")
 def backend(where, pytestconfig):
     try:
-        return Adapters(Experiment(**where).config).backend
+        return load_backend(Experiment(**where).config)
     except BertganError as error:
         if where["device"] == "cpu":
             raise
@@ -36,4 +36,4 @@ def backend(where, pytestconfig):
 @pytest.fixture(scope="session")
 def coarse_backend(backend, where):
     gpus.need_bfloat16(where["device"])
-    return Adapters(Experiment(**where | {"precision": "bfloat16"}).config).backend
+    return load_backend(Experiment(**where | {"precision": "bfloat16"}).config)

@@ -3,12 +3,12 @@ import math
 import numpy as np
 import pytest
 import torch
-from bertgan.bootstrap import Adapters
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from bertgan import BertganError, Experiment
+from bertgan import BertganError
 from bertgan.domain.noise import Stream, gumbel
 from bertgan.progress import silent
+from bertgan.wiring.metrics import find_judge, judged
 from tests import toys
 
 
@@ -18,10 +18,10 @@ def folder(request):
 
 
 @pytest.fixture
-def perplexity(backend, where):
+def perplexity(backend):
     def build(judge):
-        config = Experiment(**where, scoring={"judge": judge}).config
-        return Adapters(config).metrics(silent, references={})[-1]
+        [metric] = judged(find_judge(str(judge)), lambda: backend, False, silent)
+        return metric
 
     return build
 

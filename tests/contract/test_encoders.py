@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from bertgan.domain.gan import new_head
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from bertgan import BertganError, Experiment, fill, generate
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad
+from bertgan.domain.training.adversary import new_head
 from bertgan.ports import Chains, Phase, Plan
 
 

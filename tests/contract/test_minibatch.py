@@ -9,6 +9,7 @@ from transformers import AutoModelForSequenceClassification
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad, unpadded
+from bertgan.domain.training.adversary import Labels, terms
 from bertgan.domain.training.minibatch import new_layer
 from tests.contract.test_training import HEAD, descent, flat, reloaded
 from tests.toys import CLS, SEP
@@ -46,7 +47,7 @@ def models(backend, toy_bert, tmp_path):
 
 def test_a_step_follows_the_whole_gradient_and_the_layer_is_saved(backend, models, tmp_path):
     ours, stock, layer = models
-    found, loss = ours.step(REAL, FAKE, (0.9, 0.1), descent(1e9)), 0
+    found, loss = ours.step(terms(REAL, FAKE, Labels(0.9, 0.1)), descent(1e9)), 0
     for batch, label, logits in zip((REAL, FAKE), (0.9, 0.1), found, strict=True):
         expected = plainly(stock, layer, embedded(stock, batch))
         assert logits == pytest.approx(expected.detach().numpy(), abs=1e-4)

@@ -1,30 +1,26 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
-from bertgan.domain.plans import ORDERS
 from transformers import AutoModelForMaskedLM
 
 from bertgan.domain.noise import Stream, gumbel
-from bertgan.domain.sampling import run_plan
+from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.text.batching import pad
 from bertgan.ports import Chains, Phase, Plan, Update
-from tests.fakes import VOCABULARY, draws
+from tests.fakes import VOCABULARY, blanks, draws, planned, runner
 from tests.toys import CLS, MASK, SEP
 
 
-def plan_for(samples, lengths, steps, order="gibbs", **changes):
-    samples, lengths = np.broadcast_arrays(samples, lengths)
-    return ORDERS[order].plan(Stream(3), samples, lengths, draws(steps, **{"top_k": 2} | changes))
+def plan_for(lengths, steps, **changes):
+    return planned("gibbs", lengths, draws(steps, **{"top_k": 2} | changes), seed=3)
 
 
 def start(plan):
     return Chains(plan.start.ids, np.zeros(plan.start.ids.shape, np.float32))
 
 
-def finish(sampler, plan):
-    return run_plan(sampler, plan, lambda share: None).ids
+def finish(sampler, method, rows, how):
+    return [drawn.ids for drawn in runner(sampler, method, how)(rows, Stream(3))]
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +49,7 @@ def test_a_step_draws_what_the_stock_model_and_numpys_noise_would(backend, rando
 
 
 def test_slices_add_up_to_the_whole_plan_and_leave_their_input_alone(sampler):
-    plan = plan_for(np.arange(5), 6, 20)
+    plan = plan_for([6] * 5, 20)
     whole = sampler.run(plan, start(plan), 0, 20)
     parts = sampler.run(plan, sampler.run(plan, start(plan), 0, 7), 7, 20)
     assert (parts.ids == whole.ids).all()
@@ -61,26 +57,27 @@ def test_slices_add_up_to_the_whole_plan_and_leave_their_input_alone(sampler):
     assert (plan.start.ids[:, 1:-1] == MASK).all()
 
 
-@pytest.mark.parametrize("order", ORDERS)
-def test_a_sample_does_not_depend_on_its_neighbours_or_their_lengths(sampler, order):
-    lengths = [11, 2, 11]
-    together = finish(sampler, plan_for(np.arange(3), lengths, 120, order))
-    for number, length in enumerate(lengths):
-        [alone] = finish(sampler, plan_for([number], length, 120, order))
-        assert together[number, : length + 2].tolist() == alone.tolist()
+@pytest.mark.parametrize(
+    ("method", "steps"),
+    [*((name, 4 if name == "confidence" else 120) for name in METHODS), ("ancestral", 4)],
+)
+def test_a_sample_does_not_depend_on_its_neighbours_or_their_lengths(sampler, method, steps):
+    rows, how = blanks([11, 2, 11]), draws(steps, top_k=2)
+    for row, among_others in zip(rows, finish(sampler, method, rows, how), strict=True):
+        [alone] = finish(sampler, method, [row], how)
+        assert among_others == alone
         assert VOCABULARY.ordinary[alone[1:-1]].all()
 
 
 @pytest.mark.parametrize("top_k", [5, 1000])
 def test_a_top_k_above_the_allowed_tokens_draws_only_those(sampler, top_k):
-    vocabulary = replace(VOCABULARY, ordinary=np.arange(12) == 9)
-    ids = finish(sampler, plan_for(np.arange(50), 2, 40, vocabulary=vocabulary, top_k=top_k))
-    assert (ids[:, 1:-1] == 9).all()
+    how = draws(40, allowed=np.arange(12) == 9, top_k=top_k)
+    assert finish(sampler, "gibbs", blanks([2] * 50), how) == [[CLS, 9, 9, SEP]] * 50
 
 
 def test_bfloat16_is_close_to_float32_and_follows_training(coarse_backend, sampler, toy_bert):
     generator = coarse_backend.generator(toy_bert)
-    coarse, plan = generator.sampler(), plan_for(np.arange(500), 1, 1, burn_in_share=1)
+    coarse, plan = generator.sampler(), plan_for([1] * 500, 1, burn_in_share=1)
     low, high = (each.run(plan, start(plan), 0, 1) for each in (coarse, sampler))
     same = (low.ids == high.ids).all(1)
     assert same.mean() > 0.95

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 import torch
-from bertgan.domain.plans import all_masks
 from safetensors.torch import load_file, save_file
 from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification
@@ -14,17 +13,18 @@ from bertgan import BertganError
 from bertgan.domain.noise import Stream, gumbel
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training import estimators
+from bertgan.domain.training.adversary import Labels, terms
 from bertgan.domain.training.fakes import draw_fakes
 from bertgan.domain.training.schedules import scheduled
 from bertgan.ports import Update
 from tests import toys
-from tests.fakes import VOCABULARY
 from tests.toys import CLS, MASK, SEP
 
-INPUTS = all_masks(VOCABULARY, np.array([4, 4, 4]))
+INPUTS = pad([[CLS, *[MASK] * 4, SEP]] * 3)
 SITES = np.tile(np.arange(1, 5), (3, 1))
 REAL = pad([[CLS, 5, 6, 7, SEP], [CLS, 8, SEP]])
 FAKE = pad([[CLS, 9, 9, 9, SEP], [CLS, 10, 11, 5, SEP]])
+TERMS = terms(REAL, FAKE, Labels(1, 0))
 HEAD = np.linspace(-1, 1, 16, dtype=np.float32)
 BIAS = "cls.predictions.bias"
 
@@ -146,21 +146,28 @@ def test_one_step_may_sum_several_proposals(backend, toy_bert, tmp_path):
     assert_descended(stock, after, gradient(loss, stock))
 
 
-def test_the_discriminator_clips_the_real_gradient_and_then_the_sum(backend, toy_bert, tmp_path):
+@pytest.mark.parametrize("rule", ["twice", "once"])
+def test_the_discriminators_clipping_rules_match_autograd(backend, toy_bert, tmp_path, rule):
     kind, discriminator = AutoModelForSequenceClassification, backend.discriminator(toy_bert, HEAD)
     stock = reloaded(discriminator, kind, tmp_path / "before")
     assert stock.classifier.weight.tolist() == [HEAD.tolist()]
-    logits = discriminator.step(REAL, FAKE, (0.95, 0.02), descent(0.5))
+    parts = terms(REAL, FAKE, Labels(0.95, 0.02), real_clip=0.5 if rule == "twice" else None)
+    logits = discriminator.step(parts, descent(0.5))
 
-    expected = 0
+    def clipped(slopes):
+        assert slopes.norm() > 0.5
+        return 0.5 * slopes / slopes.norm()
+
+    slopes = []
     for batch, label, ours in zip((REAL, FAKE), (0.95, 0.02), logits, strict=True):
         theirs = classify(stock, batch)
         assert ours == pytest.approx(theirs.detach().numpy(), abs=1e-4)
         loss = binary_cross_entropy_with_logits(theirs, torch.full_like(theirs, label))
-        expected = expected + gradient(loss, stock)
-        assert expected.norm() > 0.5
-        expected = 0.5 * expected / expected.norm()
-    assert_descended(stock, reloaded(discriminator, kind, tmp_path / "after"), expected)
+        slopes.append(gradient(loss, stock))
+    real, fake = slopes
+    rules = {"twice": clipped(clipped(real) + fake), "once": clipped(real + fake)}
+    assert (rules["twice"] - rules["once"]).norm() > 0.01
+    assert_descended(stock, reloaded(discriminator, kind, tmp_path / "after"), rules[rule])
     again = backend.discriminator(tmp_path / "after", None)
     assert again.score(REAL) == pytest.approx(discriminator.score(REAL), abs=1e-6)
 
@@ -183,7 +190,7 @@ def test_dropout_depends_on_its_key_alone(backend, toy_bert):
     still = Update(0, 1, (0.9, 0.999), 0, 1)
     for run in (
         lambda key: generator.propose(INPUTS, SITES, 3, dropout=key).log_probs,
-        lambda key: discriminator.step(REAL, FAKE, (1, 0), still, dropout=key)[1],
+        lambda key: discriminator.step(TERMS, still, dropout=key)[1],
     ):
         off, one, two, one_again, off_again = (run(k).tobytes() for k in (None, 1, 2, 1, None))
         assert (off, one) == (off_again, one_again)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bertgan.domain import gaps, words
 from bertgan.domain.noise import Stream
+from bertgan.domain.text import gaps, words
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,11 @@
 import json
 
 import pytest
-from bertgan.bootstrap import Adapters
 
 from bertgan import Experiment
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import split_by_length
+from bertgan.wiring.inputs import Inputs
 
 
 @pytest.mark.parametrize("stage", ["before", "after", "baseline"])
@@ -25,7 +25,7 @@ def test_score_gives_the_authors_ngram_figures(bertgan, data_dir, trial, stage):
 
 
 def test_the_thesiss_batches_span_as_many_lengths_as_the_authors(data_dir, bert_tiny):
-    selection = Adapters(Experiment.from_preset("thesis", model=bert_tiny).config).data.selection
+    selection = Inputs(Experiment.from_preset("thesis", model=bert_tiny).config).text.selection
     spans = []
     for seed in range(21):
         split = split_by_length(selection, Stream(seed), 32, 36, 4)

@@ -1,13 +1,14 @@
 """PyTorch and JAX, side by side in float32."""
 
 import json
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import jax
 import numpy as np
 import pytest
 import torch
-from bertgan.bootstrap import Adapters
 from safetensors.numpy import load_file
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
@@ -24,6 +25,11 @@ from bertgan.huggingface.tokenizers import CausalTokens
 from bertgan.progress import silent
 from bertgan.storage.corpora import load_corpora
 from bertgan.storage.run_folder import RunFolder
+from bertgan.wiring.backends import load_backend
+from bertgan.wiring.inputs import Inputs
+from bertgan.wiring.metrics import judged
+from bertgan.wiring.own import OwnCode
+from bertgan.wiring.training import load_training
 
 BACKENDS = ("torch", "jax")
 TEXTS = load_corpora(["starter"])["starter"].sentences[:8]
@@ -39,10 +45,8 @@ GPTS = [
 ]
 
 
-def adapters(backend, **settings):
-    return Adapters(
-        Experiment.from_preset("tiny", backend=backend, device="cpu", **settings).config
-    )
+def tiny(backend, **settings):
+    return Experiment.from_preset("tiny", backend=backend, device="cpu", **settings).config
 
 
 def generated(backend, count, model="google/bert_uncased_L-2_H-128_A-2", **options):
@@ -101,10 +105,8 @@ def test_perplexities(name):
     judge = fetch(name)
     stock = AutoTokenizer.from_pretrained(judge.folder)(TEXTS)["input_ids"]
     assert CausalTokens(judge.folder, judge.config).encode(TEXTS) == stock
-    first, second = (
-        np.exp(adapters(b, scoring={"judge": name}).metrics(silent, {})[-1].log_perplexities(TEXTS))
-        for b in BACKENDS
-    )
+    metrics = (judged(judge, partial(load_backend, tiny(b)), False, silent) for b in BACKENDS)
+    first, second = (np.exp(metric.log_perplexities(TEXTS)) for [metric] in metrics)
     print(f"{name}: perplexities within {np.abs(second / first - 1).max():.1e}")
     assert second == pytest.approx(first, rel=1e-3)
 
@@ -124,14 +126,15 @@ def trained(tmp_path_factory):
     """Each backend's records of ten steps, and its models before and after them."""
     runs = {}
     for backend in BACKENDS:
-        wiring = adapters(backend, training={"dropout": False, "epochs": 1})
-        gan, folder = wiring.gan(), tmp_path_factory.mktemp(backend)
-        before, after = (RunFolder(folder / name, wiring.tokenizer) for name in ("before", "after"))
+        inputs = Inputs(tiny(backend, training={"dropout": False, "epochs": 1}))
+        split = split_by_length(inputs.text.selection, Stream(0), 8, 10, 0)
+        training = replace(load_training(inputs, OwnCode()), split=split)
+        folder, tokenizer = tmp_path_factory.mktemp(backend), inputs.model.tokenizer
+        before, after = (RunFolder(folder / name, tokenizer) for name in ("before", "after"))
         with before.locked(), after.locked():
-            before.save_models(gan.generator, gan.discriminator)
-            split = split_by_length(wiring.data.selection, Stream(0), 8, 10, 0)
-            records = list(gan.train(split, silent))
-            after.save_models(gan.generator, gan.discriminator)
+            before.save_models(training.generator, training.discriminator)
+            records = list(training.run(silent))
+            after.save_models(training.generator, training.discriminator)
         runs[backend] = records, folder
     return runs
 

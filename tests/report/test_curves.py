@@ -1,10 +1,10 @@
 """Held-out text and several temperatures, from the settings to the report."""
 
 import pytest
-from bertgan.bootstrap import Adapters
 
 from bertgan import BertganError, Experiment, score, write_report
 from bertgan.domain.text.batching import unpadded
+from bertgan.wiring.inputs import Inputs
 from tests.report.test_report import charts, rows
 
 HELD_OUT = {
@@ -30,15 +30,15 @@ def result(experiment, tmp_path_factory):
 
 
 def test_bleu_is_against_sentences_that_no_seed_trains_on(experiment, result, toy_settings):
-    references = Adapters(experiment.config).data.references()
+    references = Inputs(experiment.config).text.references()
     expected = score(result.samples["after"], references, bleu_order=2)
     assert result.stages["after"].scores["bleu/toy"] == expected.scores["bleu/toy"]
     held = {*references["toy"], *result.samples["real"]}
     assert len(held) == 12 + 7
     for seed in 9, 10:
-        data = Adapters(Experiment(**toy_settings, **HELD_OUT, seed=seed).config).data
+        data = Inputs(Experiment(**toy_settings, **HELD_OUT, seed=seed).config).text
         assert data.references() == references
-        trained = [ids[1:-1] for batch in data.split().training for ids in unpadded(batch)]
+        trained = [ids[1:-1] for batch in data.split.training for ids in unpadded(batch)]
         assert held.isdisjoint(map(data.tokenizer.decode, trained))
 
 

@@ -2,7 +2,6 @@ import csv
 
 import numpy as np
 import pytest
-from bertgan.bootstrap import Adapters
 from scipy.stats import ttest_rel
 
 from bertgan import Evaluation, Experiment, read_texts
@@ -11,6 +10,8 @@ from bertgan.ports import Scores
 from bertgan.report import published, summary
 from bertgan.report.arms import STAGES, Arm, Outcome
 from bertgan.report.statistics import change, mean
+from bertgan.wiring.inputs import Inputs
+from bertgan.wiring.metrics import counted
 
 THESIS_JUDGE = {"scoring.judge": "fairseq:/models/adaptive_lm_wiki103.v2/model.pt"}
 
@@ -86,7 +87,8 @@ def test_the_errors_of_a_mean_are_the_textbooks():
 
 
 def test_errors_within_a_trial_predict_the_spread_between_the_authors_trials(thesis):
-    [ngrams] = Adapters(Experiment(scoring={"judge": "none"}).config).trial_metrics(None)
+    config = Experiment().config
+    [ngrams] = counted(config.scoring, Inputs(config).text.references())
     errors = jackknife(ngrams, read_texts(thesis / "trial-1/before.txt"))
     spreads = {name: published.score({}, "before", name) for name in errors}
     ratios = [errors[name] / figure.sd for name, figure in spreads.items() if figure]

@@ -9,8 +9,8 @@ from distributed import LocalCluster
 
 from bertgan import BertganError
 from bertgan.storage.study_folder import StudyFolder
-from bertgan.study import workers
 from bertgan.study.jobs import Job
+from bertgan.study.workers import _on_worker
 from tests.processes import checksums, start, wait_for
 
 
@@ -57,4 +57,4 @@ def test_losing_a_worker_in_training_changes_nothing(serial, cluster, tmp_path):
 
 def test_a_worker_that_does_not_see_the_folder_says_so(tmp_path):
     with pytest.raises(BertganError, match="a folder that all share"):
-        workers._on_worker(Job({}, str(tmp_path / "seed-1")), StudyFolder(tmp_path))
+        _on_worker(Job({}, str(tmp_path / "seed-1")), StudyFolder(tmp_path))

@@ -10,7 +10,7 @@ import pytest
 from distributed import LocalCluster
 
 from bertgan.storage.study_folder import StudyFolder
-from bertgan.study import jobs
+from bertgan.study import jobs, workers
 from bertgan.study.gpus import least_busy
 from bertgan.study.jobs import Job
 
@@ -45,9 +45,9 @@ def test_the_workers_of_one_machine_use_different_gpus(tmp_path, monkeypatch, de
     monkeypatch.setattr(jobs.Children, "run", run)
     folder, settings = StudyFolder(tmp_path / "study"), {"device": device}
     folder.record([1, 2, 3])
-    workers = {"n_workers": 3, "threads_per_worker": 1, "processes": False, "protocol": "tcp"}
+    options = {"n_workers": 3, "threads_per_worker": 1, "processes": False, "protocol": "tcp"}
     with (
-        LocalCluster(**workers, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
+        LocalCluster(**options, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
         workers.cluster(Job(settings), cluster, folder) as submit,
     ):
         futures = [submit(Job(settings, f"seed-{seed}")) for seed in (1, 2, 3)]

@@ -3,62 +3,82 @@ from functools import partial
 
 import numpy as np
 import pytest
-from bertgan.domain.gan import Gan, Recipe
-from bertgan.domain.plans import gibbs
 from scipy import stats
 
 from bertgan import BertganError
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import Split, pad
 from bertgan.domain.training import estimators
+from bertgan.domain.training.adversarial import Adversarial, all_masks, partly_masked
+from bertgan.domain.training.adversary import Learning, blind
 from bertgan.domain.training.collapse import collapse_warnings
+from bertgan.domain.training.fakes import could_be_real
+from bertgan.domain.training.loop import Training
+from bertgan.domain.training.mixed import Mixed
+from bertgan.domain.training.mlm import Mlm
 from bertgan.domain.training.statistics import accuracy, auc, softmax
+from bertgan.domain.training.validation import Discrimination, HeldOutLoss
 from bertgan.ports import Update
 from bertgan.progress import silent
-from tests.fakes import VOCABULARY, Fond, Stubborn, Unigram, Words, draws
-from tests.toys import CLS, SEP
+from tests.fakes import VOCABULARY, Fond, Stubborn, Unigram, Words, draws, runner
+from tests.toys import CLS, MASK, SEP
 
 
 def real(length):
     return pad([[CLS, *[5] * length, SEP]] * 8)
 
 
-def train(discriminator, epochs=2, **changes):
-    recipe = {
-        "estimator": estimators.thesis,
-        "epochs": epochs,
-        "top_k": 7,
-        "temperature": 1.0,
-        "label_noise": 0.1,
-        "dropout": True,
-        "generator": Update(0.06, 1e-3, (0.9, 0.999), 0, 1),
-        "discriminator": Update(6.0, 1e-8, (0.9, 0.999), 0, 1),
-        "validation_planner": partial(gibbs, draws=draws(5)),
-        "validation_count": 3,
-    }
-    gan = Gan(Unigram(), discriminator, Words(), VOCABULARY, Recipe(**recipe | changes), Stream(0))
-    split = Split([real(4), real(6), real(5)], [real(3), real(7)])
-    return gan, list(gan.train(split, silent))
+def train(
+    discriminator,
+    epochs=2,
+    estimator=estimators.thesis,
+    inputs=all_masks,
+    label_noise=0.1,
+    encode_real=None,
+    mlm_weight=0,
+    rate=0.06,
+    dropout=True,
+):
+    adversary, validation = blind, HeldOutLoss(MASK, Stream(1))
+    if discriminator:
+        fair = encode_real and partial(could_be_real, Words(), encode_real)
+        adversary = Learning(discriminator, Update(6.0, 1e-8, (0.9, 0.999), 0, 1), None, fair)
+        gibbs = partial(runner, method="gibbs", how=draws(5))
+        validation = Discrimination(discriminator, gibbs, 3, Stream(1))
+    objective = Adversarial(adversary, estimator, inputs, 7, 1.0, label_noise, Words())
+    training = Training(
+        generator=Unigram(),
+        objective=Mixed(objective, Mlm(), mlm_weight) if mlm_weight else objective,
+        validation=validation,
+        split=Split([real(4), real(6), real(5)], [real(3), real(7)]),
+        epochs=epochs,
+        update=Update(rate, 1e-3, (0.9, 0.999), 0, 1),
+        dropout=dropout,
+        vocabulary=VOCABULARY,
+        stream=Stream(0),
+        discriminator=discriminator,
+    )
+    return training, list(training.run(silent))
 
 
 def test_every_epoch_takes_the_same_batches_and_fakes_have_their_shape():
-    gan, records = train(Stubborn())
+    training, records = train(Stubborn())
     assert [record["length"] for record in records] == [6, 8, 7, 6, 8, 7]
-    for real_batch, fake, _, _ in gan.discriminator.steps:
+    for real_batch, fake, _, _ in training.discriminator.steps:
         assert fake.ids.shape == real_batch.ids.shape
         assert (fake.ids[:, [0, -1]] == [CLS, SEP]).all()
         assert VOCABULARY.ordinary[fake.ids[:, 1:-1]].all()
 
 
 def test_rates_fall_linearly_from_the_first_step():
-    gan, _ = train(Stubborn())
-    assert [u.rate for *_, u in gan.discriminator.steps] == pytest.approx([6, 5, 4, 3, 2, 1])
-    assert [100 * u.rate for u in gan.generator.updates] == pytest.approx([6, 5, 4, 3, 2, 1])
+    training, _ = train(Stubborn())
+    assert [u.rate for *_, u in training.discriminator.steps] == pytest.approx([6, 5, 4, 3, 2, 1])
+    assert [100 * u.rate for u in training.generator.updates] == pytest.approx([6, 5, 4, 3, 2, 1])
 
 
 def test_labels_are_uniform_and_drawn_apart():
-    gan, _ = train(Stubborn(), epochs=100)
-    real_labels, fake_labels = np.array([step[2] for step in gan.discriminator.steps]).T
+    training, _ = train(Stubborn(), epochs=100)
+    real_labels, fake_labels = np.array([step[2] for step in training.discriminator.steps]).T
     assert stats.kstest(real_labels, "uniform", (0.9, 0.1)).pvalue > 0.001
     assert stats.kstest(fake_labels, "uniform", (0, 0.1)).pvalue > 0.001
     assert abs(np.corrcoef(real_labels, fake_labels)[0, 1]) < 0.2
@@ -87,28 +107,28 @@ def test_the_thesis_update_raises_token_ids_though_the_discriminator_says_nothin
     ],
 )
 def test_who_follows_a_discriminator_that_likes_one_token(estimator, follows, token):
-    gan, _ = train(Fond(token), epochs=120, estimator=estimator)
-    chances = softmax(gan.generator.logits)
+    training, _ = train(Fond(token), epochs=120, estimator=estimator)
+    chances = softmax(training.generator.logits)
     assert chances[token if follows else 11] > 0.5
 
 
 def test_blind_training_is_the_thesiss_under_a_constant_discriminator():
-    blind, constant = (train(each)[0] for each in (None, Stubborn(fake=-3)))
-    assert (blind.generator.logits == constant.generator.logits).all()
+    control, constant = (train(each)[0] for each in (None, Stubborn(fake=-3)))
+    assert (control.generator.logits == constant.generator.logits).all()
 
 
 def test_the_discriminator_never_sees_a_fake_that_no_text_would_give():
     def encode(texts):
         return [[5 if token == 11 else token for token in ids] for ids in Words().encode(texts)]
 
-    gan, records = train(Stubborn(), encode_real=encode)
-    for (real_batch, fake, *_), record in zip(gan.discriminator.steps, records, strict=True):
+    training, records = train(Stubborn(), encode_real=encode)
+    for (real_batch, fake, *_), record in zip(training.discriminator.steps, records, strict=True):
         assert 11 not in fake.ids
         assert real_batch.lengths.tolist() == fake.lengths.tolist()
         assert len(fake.ids) == 8 * (1 - record["giveaways"])
     assert any(record["giveaways"] for record in records)
-    gan, _ = train(Stubborn(), encode_real=lambda texts: [[] for _ in texts])
-    assert gan.discriminator.steps == []
+    training, _ = train(Stubborn(), encode_real=lambda texts: [[] for _ in texts])
+    assert training.discriminator.steps == []
 
 
 def test_collapse_is_noticed_and_a_still_generator_is_not():
@@ -116,22 +136,22 @@ def test_collapse_is_noticed_and_a_still_generator_is_not():
         train(Fond(5), epochs=120, estimator=estimators.straight_through)[1]
     )
     assert "collapsed by training step" in warning
-    assert not collapse_warnings(
-        train(Fond(5), epochs=120, generator=Update(0, 1, (0, 0), 0, 1))[1]
-    )
+    assert not collapse_warnings(train(Fond(5), epochs=120, rate=0)[1])
 
 
 def test_refilled_fakes_keep_some_real_tokens_and_no_mask():
-    gan, _ = train(Stubborn(), epochs=20, refill=True, generator=Update(0, 1, (0, 0), 0, 1))
-    tokens = np.concatenate([fake.ids[:, 1:-1].ravel() for _, fake, *_ in gan.discriminator.steps])
+    training, _ = train(Stubborn(), epochs=20, inputs=partly_masked, rate=0)
+    tokens = np.concatenate(
+        [fake.ids[:, 1:-1].ravel() for _, fake, *_ in training.discriminator.steps]
+    )
     assert VOCABULARY.ordinary[tokens].all()
     # Of 15 sites in three sentences, 2.5 + 3.5 + 3 are redrawn, each to the real token 1 time in 7.
     assert (tokens == 5).mean() == pytest.approx(6 / 15 + 9 / 15 / 7, abs=0.03)
 
 
 def test_a_mixed_in_loss_pulls_towards_the_real_text():
-    gan, records = train(Stubborn(), epochs=20, mlm_weight=30)
-    assert gan.generator.logits.argmax() == 5
+    training, records = train(Stubborn(), epochs=20, mlm_weight=30)
+    assert training.generator.logits.argmax() == 5
     assert records[0]["mlm_loss"] == pytest.approx(math.log(7))
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from bertgan.bootstrap import Adapters
 
 from bertgan import Experiment
 from bertgan.storage.run_folder import RunFolder
-from tests.contract.test_training import FAKE, HEAD, INPUTS, REAL, SITES, descent
+from bertgan.wiring.backends import load_backend
+from tests.contract.test_training import HEAD, INPUTS, SITES, TERMS, descent
 from tests.contract.test_trial import outcome
 from tests.gpus import assert_repeats, need_bfloat16
 
@@ -44,7 +44,7 @@ def test_a_run_stopped_within_a_pool_goes_on_to_the_same_result(
 
 def test_training_in_bfloat16_is_near_float32_and_keeps_float32_weights(backend, where, toy_bert):
     need_bfloat16(where["device"])
-    coarse = Adapters(Experiment(**where, training={"precision": "bfloat16"}).config).backend
+    coarse = load_backend(Experiment(**where, training={"precision": "bfloat16"}).config)
 
     def changes(backend):
         generator, discriminator = (
@@ -53,7 +53,7 @@ def test_training_in_bfloat16_is_near_float32_and_keeps_float32_weights(backend,
         )
         proposal = generator.propose(INPUTS, SITES, 0, include=np.full((*SITES.shape, 1), 7))
         generator.step([(proposal.handle, np.ones(proposal.log_probs.shape))], descent(1e9))
-        discriminator.step(REAL, FAKE, (1, 0), descent(1e9))
+        discriminator.step(TERMS, descent(1e9))
         for state in generator.state(), discriminator.state():
             assert {str(array.dtype) for array in state.values()} <= {"float32", "int32"}
             momenta = [state[key] for key in state if key.endswith(("/exp_avg", "/mu"))]
@@ -68,5 +68,5 @@ def test_a_discriminator_that_has_taken_no_step_can_be_saved_and_restored(backen
     first, second = (backend.discriminator(toy_bert, head) for head in (HEAD, -HEAD))
     second.restore(first.state())
     for each in first, second:
-        each.step(REAL, FAKE, (1, 0), descent(1e9))
+        each.step(TERMS, descent(1e9))
     assert_repeats(second.state(), first.state(), where["device"])
