@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from benchmarks.workloads import HIDDEN, LENGTH, references, sentences
+from benchmarks.workloads import FILLS, GAPPED, HIDDEN, LENGTH, references, sentences
 
 
 def plain_loop(models):
@@ -26,6 +26,20 @@ def plain_loop(models):
     return work, {"units": len(ids) * steps}
 
 
+def fill_mask_pipeline(models):
+    """transformers' way to fill a gap. Like ``fill``, it is asked for one answer."""
+    from transformers import pipeline
+
+    fill = pipeline("fill-mask", str(models / "bert"), top_k=1)
+
+    def work():
+        for _ in range(FILLS):
+            [one] = fill(GAPPED)
+            assert one["sequence"].startswith("she left the")
+
+    return work, {"units": FILLS}
+
+
 def nltk_bleu():
     """BLEU against both corpora and Self-BLEU, for 3 of 1,000 samples. Each costs the same."""
     from nltk.translate.bleu_score import SmoothingFunction, corpus_bleu
@@ -35,9 +49,13 @@ def nltk_bleu():
     corpora = [[text.split() for text in corpus] for corpus in references().values()]
 
     def work():
-        for corpus in *corpora, others:
-            smoothing = SmoothingFunction().method1
-            assert corpus_bleu([corpus] * len(scored), scored, smoothing_function=smoothing) > 0
+        smoothing = SmoothingFunction().method1
+        *_, among_samples = (
+            corpus_bleu([corpus] * len(scored), scored, smoothing_function=smoothing)
+            for corpus in (*corpora, others)
+        )
+        # Two of the three are among their own references, and so match in full.
+        assert 2 / 3 <= among_samples < 1
 
     return work, {"units": len(scored)}
 

@@ -37,6 +37,16 @@ def rows(found):
         rate = found[name := f"sweep[{backend}]"]["rate"]
         cost = found[f"gibbs[{backend}]"]["rate"] / rate
         yield name, f"Sweep, {label}", f"{rate:,.1f} passes/s", f"{cost:.2f}× a Gibbs pass's time"
+    stock = 1000 / found["fill_mask_pipeline"]["rate"]
+    yield "fill_mask_pipeline", "One gap, transformers' pipeline", f"{stock:,.1f} ms", ""
+    for backend, label in BACKENDS.items():
+        ours = 1000 / found[name := f"fill[{backend}]"]["rate"]
+        yield (
+            name,
+            f"One gap, {label}",
+            f"{ours:,.1f} ms",
+            f"{ours / stock:.2f}× the pipeline's time",
+        )
     for backend, label in BACKENDS.items():
         seconds = found[name := f"gan_step[{backend}]"]["seconds"]
         yield name, f"GAN step, {label}", f"{seconds:.3g} s", ""

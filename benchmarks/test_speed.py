@@ -24,6 +24,16 @@ class TestSampling:
         measure(workloads.sampling, models, backend, "sweep", rounds=3)
 
 
+@pytest.mark.benchmark(group="filling one gap")
+class TestFilling:
+    def test_fill_mask_pipeline(self, measure, models):
+        measure(baselines.fill_mask_pipeline, models)
+
+    @each_backend
+    def test_fill(self, measure, models, backend):
+        measure(workloads.fill, models, backend)
+
+
 @each_backend
 @pytest.mark.benchmark(group="GAN step")
 def test_gan_step(measure, models, backend):

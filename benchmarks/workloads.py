@@ -4,11 +4,13 @@
 the one that it measures.
 """
 
+from collections import Counter
+from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
 
-from bertgan import Experiment
+from bertgan import Experiment, load
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths
 from bertgan.domain.text.batching import pad
@@ -24,6 +26,7 @@ from bertgan.wiring.training import load_training
 from tests.toys import save_random_bert
 
 LENGTH, HIDDEN, LAYERS, TOKENS = 40, 768, 12, 30522
+GAPPED, FILLS = "She left the [MASK] on the table and went out.", 20
 
 
 def save_models(folder):
@@ -62,6 +65,19 @@ def sampling(models, backend, sampler):
     return work, {"units": count * job.settings.steps, **where}
 
 
+def fill(models, backend):
+    """One gap of one text at each call, on a model that is already loaded."""
+    model, (start, _, end) = load(models / "bert", backend=backend), GAPPED.partition("[MASK]")
+
+    def work():
+        for _ in range(FILLS):
+            [one] = model.fill(GAPPED)
+            [word] = one.gaps[0].split()
+            assert one.text == start + word + end
+
+    return work, {"units": FILLS}
+
+
 def gan_step(models, backend):
     """Both updates, on 32 sentences of 20 ids."""
     # The text only sets the number of steps, which is the thesis's.
@@ -71,8 +87,12 @@ def gan_step(models, backend):
     words = np.random.default_rng(0).integers(1000, TOKENS, (32, 18))
     real = pad([[training.vocabulary.start, *row, training.vocabulary.end] for row in words])
 
+    losses = []
+
     def work():
-        assert training.step(real, 1)["generator_gradient_norm"] > 0
+        losses.append(training.step(real, 1)["discriminator_loss"])
+        # A new discriminator is at chance, which costs log 2 on each of its two batches.
+        assert abs(losses[0] - 2 * np.log(2)) < 0.3
 
     return work, {"units": 1}
 
@@ -84,7 +104,8 @@ def perplexity(models, backend):
     samples = sentences(1000 if device.gpu_memory else 48, LENGTH, seed=0)
 
     def work():
-        assert metric.measure(samples).values["perplexity"] > 1
+        # Random weights guess about evenly among GPT-2's tokens.
+        assert 0.5 < metric.measure(samples).values["perplexity"] / 50257 < 2
 
     return work, {"units": len(samples)}
 
@@ -92,9 +113,12 @@ def perplexity(models, backend):
 def ngrams(count):
     """Every n-gram score, with the counting of the references."""
     samples, corpora = sentences(count, LENGTH, seed=0), references()
+    bigrams = Counter(pair for text in samples for pair in pairwise(text.split()))
+    unique = 100 * [*bigrams.values()].count(1) / bigrams.total()
+    del bigrams
 
     def work():
-        assert 0 < NgramMetric(corpora).measure(samples).values["self_bleu"] < 100
+        assert np.isclose(NgramMetric(corpora).measure(samples).values["unique2/self"], unique)
 
     return work, {"units": count}
 

@@ -48,8 +48,8 @@ class Words:
 class Unigram:
     """A generator and sampler that ignores context, and learns by plain gradient descent."""
 
-    def __init__(self):
-        self.logits = np.where(VOCABULARY.ordinary, 0.0, -30.0)
+    def __init__(self, logits=None):
+        self.logits = np.where(VOCABULARY.ordinary, 0.0, -30.0) if logits is None else logits
         self.updates, self.dropouts = [], []
 
     def propose(self, batch, sites, top_k, *, include=None, dropout=None):
@@ -65,6 +65,12 @@ class Unigram:
         for candidates, gradient in gradients:
             np.subtract.at(self.logits, candidates, update.rate * gradient)
         return float(np.linalg.norm(gradient))
+
+    def state(self):
+        return {"logits": self.logits}
+
+    def restore(self, state):
+        self.logits = state["logits"]
 
     def sampler(self):
         return self

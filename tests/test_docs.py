@@ -9,6 +9,8 @@ import pytest
 
 from bertgan.huggingface import checkpoints
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 # The other pages' examples are benchmarks, or need a cluster or the thesis's corpora.
 PAGES = ["README.md"]

@@ -23,13 +23,16 @@ def test_lengths_come_from_a_range_or_from_texts_at_any_batch_size(toy_bert):
     assert {len(sample.split()) for sample in samples(lengths_from=["a b", "c " * 9])} == {2, 9}
 
 
-def test_a_prefix_is_kept_to_the_letter_and_steers_what_follows(bert_tiny):
-    def after(prefix):
-        samples = generate(8, model=bert_tiny, length=4, prefix=prefix)
-        assert all(sample.startswith(prefix) and sample != prefix for sample in samples)
-        return [sample.removeprefix(prefix) for sample in samples]
-
-    assert after("Zoë didn't go to") != after("The US army,")
+@pytest.mark.parametrize("prefix", ["Zoë didn't go to", "The US army,"])
+def test_a_prefix_is_kept_to_the_letter_and_steers_what_follows(bert_tiny, prefix):
+    options = {"model": bert_tiny, "prefix": prefix, "precision": "float32"}
+    samples = generate(8, length=4, **options)
+    assert all(sample.startswith(prefix) and sample != prefix for sample in samples)
+    tokenizer = AutoTokenizer.from_pretrained(bert_tiny)
+    ids = tokenizer.encode(f"{prefix} [MASK]", return_tensors="pt")
+    likeliest = AutoModelForMaskedLM.from_pretrained(bert_tiny)(ids).logits[0, -2].argmax()
+    [greedy] = generate(1, length=1, top_k=1, **options)
+    assert greedy.removeprefix(prefix).strip() == tokenizer.decode([likeliest])
 
 
 def test_the_spaced_form_differs_only_in_spaces(bert_tiny):
@@ -39,6 +42,7 @@ def test_the_spaced_form_differs_only_in_spaces(bert_tiny):
     assert "".join(plain).replace(" ", "") == "".join(spaced).replace(" ", "")
 
 
+@pytest.mark.slow
 def test_head_ends_an_endless_generate_quietly(toy_bert):
     process = start("generate", "--model", toy_bert, "--length=3", "-n", 10**9)
     assert len(process.stdout.readline().split()) == 3
@@ -48,7 +52,13 @@ def test_head_ends_an_endless_generate_quietly(toy_bert):
     process.stderr.close()
 
 
-@pytest.mark.parametrize("name", ["google/bert_uncased_L-2_H-128_A-2", "FacebookAI/roberta-base"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "google/bert_uncased_L-2_H-128_A-2",
+        pytest.param("FacebookAI/roberta-base", marks=pytest.mark.slow),
+    ],
+)
 def test_gaps_are_filled_and_no_other_character_changes(bertgan, name):
     done = bertgan("fill", "Zoë bought [MASK] [MASK] in Köln.", "--model", name, "-n", 4)
     lines = done.out.splitlines()

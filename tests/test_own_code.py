@@ -19,6 +19,7 @@ def own():
     return {"metrics": [Masks()], "plan": all_but_the_first}
 
 
+@pytest.mark.slow
 def test_both_reach_a_studys_processes_and_its_report(toy_settings, tmp_path):
     result = Study(Experiment(**toy_settings, **own()), [1]).run(tmp_path, progress=False)
     [trial] = result.trials.values()

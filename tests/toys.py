@@ -96,19 +96,19 @@ def save_gpt(folder):
     return _save_causal(folder, transformers.OpenAIGPTLMHeadModel, tokenizer)
 
 
-def save_gpt2(folder):
+def save_gpt2(folder, positions=POSITIONS):
     import transformers
 
     tokens = [*WORDS, "Ġ", "Ċ", *(f"Ġ{word}" for word in WORDS), "<|endoftext|>"]
     tokenizer = transformers.GPT2Tokenizer(_numbered(tokens), [("Ġ", word) for word in WORDS])
-    return _save_causal(folder, transformers.GPT2LMHeadModel, tokenizer)
+    return _save_causal(folder, transformers.GPT2LMHeadModel, tokenizer, positions)
 
 
 def _numbered(tokens):
     return {token: index for index, token in enumerate(tokens)}
 
 
-def _save_causal(folder, kind, tokenizer):
+def _save_causal(folder, kind, tokenizer, positions=POSITIONS):
     import torch
 
     torch.manual_seed(0)
@@ -117,7 +117,7 @@ def _save_causal(folder, kind, tokenizer):
         n_embd=16,
         n_layer=2,
         n_head=2,
-        n_positions=POSITIONS,
+        n_positions=positions,
         initializer_range=0.4,
         bos_token_id=tokenizer.bos_token_id,
         eos_token_id=tokenizer.eos_token_id,

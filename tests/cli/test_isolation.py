@@ -5,8 +5,18 @@ import subprocess
 import sys
 
 import pytest
+from nltk.translate.bleu_score import corpus_bleu
+
+from bertgan.domain.text.words import spaced
+from bertgan.storage.corpora import load_corpora
+
+pytestmark = pytest.mark.slow
 
 OTHERS = {"torch": ["jax", "jaxlib", "flax", "optax"], "jax": ["torch", "transformers"]}
+
+
+def words(text):
+    return spaced(text.lower()).split()
 
 
 def without(modules, *arguments):
@@ -26,9 +36,16 @@ def test_the_tiny_preset_needs_only_its_own_backend(bertgan, backend, tmp_path):
     assert str(tmp_path) in done.stdout
     assert "training: done" in done.stderr
     assert "Warning" not in done.stderr
+    corpus = [words(text) for text in load_corpora(["starter"])["starter"].sentences]
     for stage, found in json.loads((tmp_path / "results.json").read_text())["stages"].items():
-        assert found["scores"]["bleu/starter"] > 0 < found["scores"]["self_bleu"]
-        assert (tmp_path / f"samples/{stage}.txt").read_text("utf-8").split("\n")[0] in done.stdout
+        texts = (tmp_path / f"samples/{stage}.txt").read_text("utf-8").split("\n")[:-1]
+        assert texts[0] in done.stdout
+        samples = list(map(words, texts))
+        others = [samples[:n] + samples[n + 1 :] for n in range(len(samples))]
+        for name, references in ("bleu/starter", [corpus] * len(samples)), ("self_bleu", others):
+            expected = 100 * corpus_bleu(references, samples, [0.5, 0.5])
+            assert found["scores"][name] == pytest.approx(expected)
+            assert expected > 1e-3, "no bigram matches, so the preset shows a new user nothing"
     generated = bertgan("generate", "--model", tmp_path / "generator", "-n", 3, "--length", 6)
     assert (generated.status, len(generated.out.splitlines())) == (0, 3)
 

@@ -8,6 +8,8 @@ import pytest
 
 from tests.processes import start
 
+pytestmark = pytest.mark.slow
+
 SMALL = ["tiny", "--set=baseline.model=none", "--set=scoring.judge=none", "--set=sampling.count=2"]
 
 

@@ -11,6 +11,8 @@ import pytest
 from bertgan import BertganError, Experiment
 from tests.processes import checksums, start, wait_for
 
+pytestmark = pytest.mark.slow
+
 KILLED = """
 import json, os, signal, sys
 from bertgan import Experiment

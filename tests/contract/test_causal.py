@@ -9,7 +9,7 @@ from bertgan import BertganError
 from bertgan.domain.noise import Stream, gumbel
 from bertgan.progress import silent
 from bertgan.wiring.metrics import find_judge, judged
-from tests import toys
+from tests import stock, toys
 
 
 @pytest.fixture(params=["toy_gpt", "toy_gpt2"])
@@ -26,19 +26,12 @@ def perplexity(backend):
     return build
 
 
-def stock_losses(folder, ids):
-    ids = torch.tensor(ids)
-    with torch.no_grad():
-        logits = AutoModelForCausalLM.from_pretrained(folder)(ids[None]).logits[0]
-    return torch.nn.functional.cross_entropy(logits[:-1], ids[1:], reduction="none").tolist()
-
-
 def test_cached_sampling_draws_what_whole_passes_of_the_stock_model_would(backend, folder):
     keys = Stream(0).keys(np.arange(20)[:, None], np.arange(12))
     ours = backend.causal(folder).sample(3, keys, top_k=5, temperature=1.5)
-    stock, ids = AutoModelForCausalLM.from_pretrained(folder), torch.full((20, 1), 3)
+    model, ids = AutoModelForCausalLM.from_pretrained(folder), torch.full((20, 1), 3)
     for key in keys.T:
-        logits, tokens = stock(ids).logits[:, -1].detach().topk(5)
+        logits, tokens = model(ids).logits[:, -1].detach().topk(5)
         scores = logits / 1.5 + torch.tensor(gumbel(key[:, None], tokens.int().numpy()))
         ids = torch.cat([ids, tokens.gather(1, scores.argmax(1, keepdim=True))], 1)
     assert ours.tolist() == ids[:, 1:].tolist()
@@ -47,7 +40,7 @@ def test_cached_sampling_draws_what_whole_passes_of_the_stock_model_would(backen
 def test_both_means_match_the_stock_models_loss(perplexity, toy_gpt2):
     texts, tokenizer = ["a b c", "g f e d c b a"], AutoTokenizer.from_pretrained(toy_gpt2)
     rows = [[tokenizer.bos_token_id, *tokenizer.encode(text)] for text in texts]
-    first, second = (math.exp(np.mean(stock_losses(toy_gpt2, row))) for row in rows)
+    first, second = (math.exp(np.mean(stock.losses(toy_gpt2, row))) for row in rows)
     scores = perplexity(toy_gpt2).measure(texts)
     assert scores.values == pytest.approx(
         {"perplexity": (first + second) / 2, "perplexity_geometric": math.sqrt(first * second)},
@@ -66,7 +59,7 @@ def test_a_line_scores_the_same_among_any_neighbours(perplexity, folder, neighbo
 
 def test_a_one_word_line_is_scored_after_a_start_token(perplexity, toy_gpt2):
     scores = perplexity(toy_gpt2).measure(["a"])
-    assert 1 < scores.values["perplexity"] < math.inf
+    assert scores.values["perplexity"] == pytest.approx(stock.perplexity(toy_gpt2, ["a"]), 1e-4)
     assert scores.warnings == []
 
 
@@ -81,7 +74,7 @@ def test_without_a_start_token_what_cannot_be_scored_is_counted(perplexity, toy_
 def test_every_token_of_a_2000_token_line_is_scored_once(perplexity, toy_gpt):
     # The line repeats every 8 tokens, so all windows of 16 that overlap by half are alike.
     period = "a b c d e f g a "
-    losses = stock_losses(toy_gpt, AutoTokenizer.from_pretrained(toy_gpt).encode(period * 2))
+    losses = stock.losses(toy_gpt, AutoTokenizer.from_pretrained(toy_gpt).encode(period * 2))
     expected = (sum(losses) + 248 * sum(losses[-8:])) / 1999
     assert perplexity(toy_gpt).log_perplexities([period * 250]) == pytest.approx([expected], 1e-4)
 

@@ -20,6 +20,12 @@ TOKENS, TOP_KS = [5, 6, 7, 8], [4, 4, 4, 2, 2, 2]
 ANY_ONE = [[(0,), (1,), (2,)]] * 6
 
 
+@pytest.fixture(autouse=True)
+def large_pieces(monkeypatch):
+    """PyTorch draws in pieces that suit 30,000 tokens, which would take most of the time here."""
+    monkeypatch.setattr("bertgan.backends.torch.step._DRAWS_IN_CACHE", 4096)
+
+
 def sample(backend, folder, method, length, tokens=TOKENS, steps=6, **settings):
     how = draws(steps, **{"allowed": np.isin(np.arange(12), tokens), "top_k": 2} | settings)
     drawn = runner(backend.sampler(folder), method, how)(blanks([length] * SAMPLES), Stream(3))

@@ -10,6 +10,7 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training.adversary import new_head
 from bertgan.ports import Chains, Phase, Plan
+from tests.stock import assert_after_is_trained
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def test_a_trial_trains_it_and_the_result_generates_and_fills(
 ):
     settings = toy_settings | where | {"model": folder, "data.batching": "mixed"}
     result = Experiment(**settings).run(tmp_path, progress=False)
-    assert result.samples["before"] != result.samples["after"]
+    assert_after_is_trained(result, folder)
     trained = result.folder / "generator"
     before, after = (AutoModelForMaskedLM.from_pretrained(each) for each in (folder, trained))
     assert not torch.equal(

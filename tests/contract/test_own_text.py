@@ -4,6 +4,11 @@ import numpy as np
 import pytest
 
 from bertgan import Experiment
+from bertgan.domain.noise import Stream
+from bertgan.domain.training.fakes import mask_at_random
+from bertgan.wiring.inputs import Inputs
+from tests import stock
+from tests.toys import MASK
 
 TEXTS = [" ".join("abc"[n % 3] for n in range(length)) for length in range(1, 11)]
 
@@ -26,14 +31,24 @@ def test_a_few_strings_train_and_the_stored_config_repeats_the_trial(settings, t
     assert "11 texts, sha256" in (result.folder / "report.html").read_text("utf-8")
 
 
-def test_the_policy_gradient_trains_on_refilled_sentences(settings, tmp_path):
+def test_the_policy_gradient_trains_on_refilled_sentences(settings, toy_bert, tmp_path):
     settings["training"] = settings["training"] | {
         "estimator": "policy-gradient",
         "fakes": "refill",
+        "mlm_weight": 0.5,
+        "dropout": False,
     }
-    result = Experiment(**settings | {"training.mlm_weight": 0.5}).run(tmp_path, progress=False)
-    assert all(record["mlm_loss"] > 0 < record["generator_loss"] for record in result.training)
-    assert result.samples["before"] != result.samples["after"]
+    experiment = Experiment(**settings)
+    result = experiment.run(tmp_path, progress=False)
+    stock.assert_after_is_trained(result, toy_bert)
+
+    first, real = result.training[0], Inputs(experiment.config).text.split.training[0]
+    masked = mask_at_random(real, MASK, Stream(9).split("training/masks/1")).ids
+    table = stock.Masked(toy_bert).log_probs(masked, real.lengths)
+    losses = -np.take_along_axis(table, real.ids[..., None], -1)[..., 0]
+    assert first["mlm_loss"] == pytest.approx(losses.mean(1, where=masked == MASK).mean(), 1e-4)
+    # A new discriminator's logits are near 0, where the cross-entropy is log 2 for any label.
+    assert [r["generator_loss"] for r in result.training] == pytest.approx([np.log(2)] * 6, abs=0.1)
 
 
 def test_masked_lm_training_learns_the_corpus(settings, tmp_path):

@@ -9,6 +9,7 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from bertgan import Experiment
 from bertgan.storage.run_folder import RunFolder
+from tests import stock, toys
 from tests.gpus import assert_repeats
 
 
@@ -54,11 +55,18 @@ def test_the_saved_generator_is_trained_and_loads_in_transformers(result, toy_be
     assert {str(w.dtype) for w in load_file(folder / "model.safetensors").values()} == {"float32"}
 
 
-def test_only_the_after_stage_sees_the_training(result, where, toy_settings, tmp_path):
+def test_only_the_after_stage_sees_the_training(result, where, toy_settings, toy_bert, tmp_path):
+    stock.assert_after_is_trained(result, toy_bert)
     still = Experiment(**toy_settings | where, **{"training.generator.rate": 0})
     samples = still.run(tmp_path, progress=False).samples
     assert samples["before"] == result.samples["before"]
-    assert samples["after"] != result.samples["after"]
+    assert samples["after"] == stock.samples(result, "after", toy_bert)
+
+
+def test_each_stages_perplexity_is_the_stock_judges(result, toy_gpt2):
+    for stage, samples in result.samples.items():
+        expected = stock.perplexity(toy_gpt2, samples)
+        assert result.stages[stage].scores["perplexity"] == pytest.approx(expected, 1e-3)
 
 
 def test_the_stored_config_repeats_the_trial_and_another_seed_does_not(result, where, tmp_path):
@@ -114,16 +122,19 @@ def test_a_finished_run_opens_without_its_models(experiment, result, tmp_path):
     assert not (copy / "generator").exists()
 
 
+@pytest.mark.slow
 def test_the_tiny_preset_on_the_devices_default_path(
     backend, where, random_tiny, toy_gpt2, tmp_path
 ):
-    models = {"model": random_tiny, "baseline.model": toy_gpt2, "scoring.judge": toy_gpt2}
+    judge = toys.save_gpt2(tmp_path / "judge", positions=64)
+    models = {"model": random_tiny, "baseline.model": toy_gpt2, "scoring.judge": judge}
     experiment = Experiment.from_preset("tiny", **where | models | {"precision": "auto"})
-    result = experiment.run(tmp_path, progress=False)
+    result = experiment.run(tmp_path / "run", progress=False)
     assert len(result.training) == 12
     for stage in "before", "after":
         assert len(set(result.samples[stage])) == 32
         assert "[unused" not in " ".join(result.samples[stage])
-        assert result.stages[stage].scores["perplexity"] > 1
-    precision = RunFolder(tmp_path).manifest()["precision"]
+        expected = stock.perplexity(judge, result.samples[stage])
+        assert result.stages[stage].scores["perplexity"] == pytest.approx(expected, 1e-3)
+    precision = RunFolder(result.folder).manifest()["precision"]
     assert precision in (["bfloat16", "float32"] if backend.gpu_memory else ["float32"])

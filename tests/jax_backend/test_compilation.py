@@ -17,6 +17,7 @@ from bertgan.backends.jax.packing import Packed
 from bertgan.domain.text.batching import pad
 
 
+@pytest.mark.slow
 def test_a_whole_trial_compiles_each_program_once(toy_settings, tmp_path):
     compiled = Counter()
 

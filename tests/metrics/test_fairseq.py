@@ -59,6 +59,7 @@ def judge(folder):
     return FairseqJudge(f"fairseq:{folder}")
 
 
+@pytest.mark.slow
 def test_perplexity_is_that_of_fairseqs_own_command(python, folder, judge):
     options = ". --path model.pt --cpu --sample-break-mode eos --batch-size 1 --output-word-probs"
     log = fairseq(python, folder, "eval_lm", f"{options} {NO_PREFETCH}")
@@ -71,6 +72,7 @@ def test_perplexity_is_that_of_fairseqs_own_command(python, folder, judge):
     assert "leaves out 1 of 2" in scores.warnings[0]
 
 
+@pytest.mark.slow
 def test_case_counts_if_asked_and_unknown_words_are_one_token(judge):
     def score(text):
         return FairseqPerplexity(judge, silent, cased=True).measure([text]).values["perplexity"]
@@ -78,7 +80,8 @@ def test_case_counts_if_asked_and_unknown_words_are_one_token(judge):
     assert score("A b") == score("Köln b") != score("a b")
 
 
-def test_a_trial_loads_the_judge_once(python, folder, toy_settings, tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_a_trial_loads_the_judge_once(python, folder, judge, toy_settings, tmp_path, monkeypatch):
     counting = tmp_path / "python"
     counting.write_text(f'#!/bin/sh\necho started >> "$0.log"\nexec "{python}" "$@"\n')
     counting.chmod(0o755)
@@ -86,12 +89,15 @@ def test_a_trial_loads_the_judge_once(python, folder, toy_settings, tmp_path, mo
     experiment = Experiment(**toy_settings, **{"scoring.judge": f"fairseq:{folder}/model.pt"})
     result = experiment.run(tmp_path / "run", progress=False)
     assert (tmp_path / "python.log").read_text() == "started\n"
-    for stage in result.stages.values():
-        assert stage.scores["perplexity"] > 1
+    for name, stage in result.stages.items():
+        # Another test holds this judge to fairseq's own command.
+        expected = np.nanmean(np.exp(judge.log_perplexities(result.samples[name])))
+        assert stage.scores["perplexity"] == pytest.approx(expected, rel=1e-4)
         assert "judge:fairseq:" in stage.signatures["perplexity"]
     assert "fairseq" in json.loads((result.folder / "manifest.json").read_text())["versions"]
 
 
+@pytest.mark.slow
 def test_a_damaged_checkpoint_is_named(folder, tmp_path):
     shutil.copy(folder / "dict.txt", tmp_path)
     (tmp_path / "model.pt").write_bytes((folder / "model.pt").read_bytes()[:1000])

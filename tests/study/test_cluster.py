@@ -31,6 +31,7 @@ def cluster():
                 worker.wait()
 
 
+@pytest.mark.slow
 def test_losing_a_worker_in_training_changes_nothing(serial, cluster, tmp_path):
     (address, workers), folder = cluster, tmp_path / "study"
     config = serial.folder / "seed-1/config.toml"

@@ -19,6 +19,7 @@ def partial(serial, tmp_path):
     return "study", serial.folder / "seed-1/config.toml", "--out", tmp_path / "study"
 
 
+@pytest.mark.slow
 def test_separate_runs_make_the_same_study(bertgan, serial, tmp_path):
     assert (list(serial.trials), serial.failures) == ([1, 2, 3], {})
     assert len({tuple(trial.samples["after"]) for trial in serial.trials.values()}) == 3
@@ -31,6 +32,7 @@ def test_separate_runs_make_the_same_study(bertgan, serial, tmp_path):
     assert checksums(folder) == expected
 
 
+@pytest.mark.slow
 def test_a_failed_trial_is_named_and_only_it_is_redone(bertgan, serial, partial, tmp_path):
     folder = tmp_path / "study"
     with RunFolder(folder / "seed-2").locked():
@@ -48,6 +50,7 @@ def test_a_failed_trial_is_named_and_only_it_is_redone(bertgan, serial, partial,
     assert checksums(folder) == checksums(serial.folder)
 
 
+@pytest.mark.slow
 def test_a_trial_that_is_killed_does_not_stop_the_next(partial, tmp_path):
     process = start(*partial, "--seeds", "2,3", "--no-keep-models")
     wait_for((tmp_path / "study/seed-2/snapshot.npz").exists, process)
@@ -59,6 +62,7 @@ def test_a_trial_that_is_killed_does_not_stop_the_next(partial, tmp_path):
     assert not list(tmp_path.glob("study/seed-3/*/*.safetensors"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["SIGTERM", "SIGKILL"])
 def test_a_stopped_study_leaves_no_process_behind(partial, tmp_path, number):
     process = start(*partial, "--seeds", "2,3")
@@ -71,6 +75,7 @@ def test_a_stopped_study_leaves_no_process_behind(partial, tmp_path, number):
     assert not (tmp_path / "study/seed-3").exists()
 
 
+@pytest.mark.slow
 def test_a_study_with_other_settings_is_refused_even_for_new_seeds(serial, toy_settings):
     before = checksums(serial.folder)
     with pytest.raises(BertganError, match=r"training\.epochs is 30, not 2"):
