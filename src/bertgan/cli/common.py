@@ -19,32 +19,84 @@ from bertgan.storage.rows import Reading
 from bertgan.storage.texts import STDIN, read
 
 Preset = Annotated[
-    str, Argument(metavar="[PRESET|FILE.toml]", help=f"{', '.join(PRESETS)}, or a file.")
+    str,
+    Argument(
+        metavar="[PRESET|FILE.toml]",
+        help=f"The settings to start from: a preset ({', '.join(PRESETS)}) or a TOML file.",
+    ),
 ]
 Changes = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change a setting, as in sampling.count=8. Repeat it to change several.",
+    ),
 ]
 Corpora = Annotated[
     list[str] | None,
-    Option("--corpus", metavar="[NAME=]FILE", help="Text to train on; - for stdin. Repeatable."),
+    Option(
+        "--corpus",
+        metavar="[NAME=]FILE",
+        help="A file of text to train on, or - for standard input. Repeat it for several files.",
+    ),
 ]
-Column = Annotated[str | None, Option(metavar="NAME", help="The text column of --corpus.")]
+Column = Annotated[
+    str | None, Option(metavar="NAME", help="Which column of a --corpus table holds the text.")
+]
 Model = Annotated[
     str | None,
-    Option(metavar="NAME|DIR", help="A masked model. Default: google-bert/bert-base-uncased."),
+    Option(
+        metavar="NAME|DIR",
+        help="A masked language model: its Hugging Face name, or its folder. "
+        "Default: google-bert/bert-base-uncased.",
+    ),
 ]
 BatchSize = Annotated[
-    int | None, Option(metavar="B", min=1, help="Samples at once. Default: by device.")
+    int | None,
+    Option(
+        metavar="B",
+        min=1,
+        help="How many texts to work on at once. By default it suits the device's memory.",
+    ),
 ]
-Temperature = Annotated[float, Option(metavar="X", help="Below 1 is more cautious.")]
+Temperature = Annotated[
+    float, Option(metavar="X", help="Below 1 gives safer text, and above 1 more varied text.")
+]
 Precision = Annotated[
-    str | None, Option(metavar="NAME", help="float32 or bfloat16. Default: by device.")
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The number format: float32 or bfloat16. Default: bfloat16 on a GPU that has it, "
+        "and otherwise float32.",
+    ),
 ]
-KeepModels = Annotated[bool, Option(help="Whether a finished trial keeps its trained models.")]
-Seed = Annotated[int | None, Option(metavar="N", help="The seed of every random draw.")]
-Backend = Annotated[str | None, Option(metavar="NAME", help="torch (the default) or jax.")]
+KeepModels = Annotated[
+    bool,
+    Option(help="Keep the trained models when a trial ends, or delete them to save disk space."),
+]
+Seed = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        help="The random seed. The default is a fixed 9, so a command gives the same text every "
+        "time. Give another number for other text.",
+    ),
+]
+Backend = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The library that runs the model: torch (the default), jax, or a backend from "
+        "another package.",
+    ),
+]
 Device = Annotated[
-    str | None, Option(metavar="NAME", help="cpu, cuda or cuda:N. Default: a GPU if there is one.")
+    str | None,
+    Option(
+        metavar="NAME",
+        help="Where to run: cpu, cuda or cuda:N. Default: a GPU if there is one.",
+    ),
 ]
 
 
@@ -80,7 +132,7 @@ def experiment(
     column: str | None = None,
     **options: Any,
 ) -> Experiment:
-    """A preset or a file, under ``--set`` and then the other options."""
+    """A preset's or a file's settings, changed by ``--set`` and then by the other options."""
     load = Experiment.from_file if source.lower().endswith(".toml") else Experiment.from_preset
     settings = assignments(changes or []) | given(options | {"data.column": column})
     if corpora == ["-"]:
@@ -120,7 +172,8 @@ def resumable(out: Path) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        print(visible(f"Stopped. The same command goes on from what is in {out}."), file=sys.stderr)
+        message = f"Stopped. Run the same command to go on from what is saved in {out}."
+        print(visible(message), file=sys.stderr)
         raise Exit(128 + received) from None
     finally:
         signal.signal(signal.SIGTERM, earlier)

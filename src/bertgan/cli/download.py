@@ -5,6 +5,6 @@ from bertgan.domain.display import visible
 
 
 def download(source: common.Preset = "quick", changes: common.Changes = None) -> None:
-    """Fetch the models and corpora that a trial needs, so that it can run with no network."""
+    """Download the models and corpora that a run needs, so that it works with no network."""
     for name, path in common.experiment(source, changes).download().items():
         print(visible(f"{name}\t{path}"))

@@ -19,23 +19,50 @@ from bertgan.wiring.options import configured
 
 def generate(
     model: common.Model = None,
-    count: Annotated[int, Option("-n", "--count", metavar="N", min=1, help="Samples.")] = 5,
+    count: Annotated[
+        int, Option("-n", "--count", metavar="N", min=1, help="How many texts to write.")
+    ] = 5,
     length: Annotated[
-        str | None, Option(metavar="L|MIN-MAX", help="New tokens in a sample. Default: 16.")
+        str | None,
+        Option(
+            metavar="L|MIN-MAX",
+            help="How many new tokens a text has: a number, or a range such as 6-12. Default: 16.",
+        ),
     ] = None,
     lengths_from: Annotated[
-        str | None, Option(metavar="FILE|CORPUS", help="Draw the lengths from these texts'.")
+        str | None,
+        Option(
+            metavar="FILE|CORPUS",
+            help="Make the samples as long as the texts in this file or built-in corpus.",
+        ),
     ] = None,
-    prefix: Annotated[str, Option(metavar="TEXT", help="What each sample goes on from.")] = "",
-    spaced: Annotated[bool, Option("--spaced", help="The thesis's form: don ' t.")] = False,
+    prefix: Annotated[
+        str, Option(metavar="TEXT", help="The words that every sample begins with.")
+    ] = "",
+    spaced: Annotated[
+        bool, Option("--spaced", help="Put a space around every punctuation mark, as in: don ' t.")
+    ] = False,
     sampler: Annotated[
         str, Option(metavar="NAME", help=f"The sampling method: {', '.join(METHODS)}.")
     ] = "sweep",
     steps: Annotated[
-        int | None, Option(metavar="T", min=1, help="Passes of the model. Default: by sampler.")
+        int | None,
+        Option(
+            metavar="T",
+            min=1,
+            help="How many times the model is run on each sample. By default the sampler chooses.",
+        ),
     ] = None,
     batch_size: common.BatchSize = None,
-    top_k: Annotated[int, Option(metavar="K", min=1, help="Candidates after the burn-in.")] = 100,
+    top_k: Annotated[
+        int,
+        Option(
+            metavar="K",
+            min=1,
+            help="Draw each token from this many of the likeliest. Some samplers ignore it in "
+            "their first steps.",
+        ),
+    ] = 100,
     temperature: common.Temperature = 1.0,
     seed: common.Seed = None,
     column: Column = "",
@@ -46,7 +73,7 @@ def generate(
     device: common.Device = None,
     precision: common.Precision = None,
 ) -> None:
-    """Print samples of a masked language model, one to a line."""
+    """Write new texts with a masked language model, and print one on each line."""
     if length and lengths_from:
         raise BertganError("Give --length or --lengths-from, not both.")
     reading = Reading(column, encoding, format, sentences)

@@ -20,7 +20,11 @@ _SAMPLES_SHOWN = 3
 def run(
     source: common.Preset = "quick",
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="The run folder. Default: runs/NAME-SEED.")
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="The folder for the results. Default: runs/PRESET-SEED.",
+        ),
     ] = None,
     seed: common.Seed = None,
     changes: common.Changes = None,
@@ -31,7 +35,10 @@ def run(
     backend: common.Backend = None,
     device: common.Device = None,
 ) -> None:
-    """Run one trial, or go on with one that was stopped."""
+    """Train a model, and score its samples before and after training.
+
+    If the run is stopped, the same command goes on from where it was.
+    """
     experiment = common.experiment(
         source, changes, corpora, column, model=model, seed=seed, backend=backend, device=device
     )

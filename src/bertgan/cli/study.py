@@ -15,23 +15,39 @@ from bertgan.study import Study
 def study(
     source: common.Preset = "quick",
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="The study folder. Default: runs/NAME-study.")
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="The folder for the results. Default: runs/PRESET-study.",
+        ),
     ] = None,
     seeds: Annotated[
-        str | None, Option(metavar="N,N,...", help="Default: the thesis's twenty.")
+        str | None,
+        Option(
+            metavar="N,N,...",
+            help="The random seeds, as in 1,2,3. Default: the twenty that Longwill (2020) used.",
+        ),
     ] = None,
     changes: common.Changes = None,
     corpora: common.Corpora = None,
     column: common.Column = None,
     model: common.Model = None,
     scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="A Dask scheduler. Default: this machine.")
+        str | None,
+        Option(
+            metavar="ADDRESS",
+            help="Run the trials on the Dask cluster whose scheduler has this address. "
+            "By default they run on this machine.",
+        ),
     ] = None,
     keep_models: common.KeepModels = True,
     backend: common.Backend = None,
     device: common.Device = None,
 ) -> None:
-    """Run a trial for each seed, or those that are still missing, and report them."""
+    """Repeat a run with several seeds, and report the means.
+
+    If the study is stopped, the same command runs only what is missing.
+    """
     experiment = common.experiment(
         source, changes, corpora, column, model=model, backend=backend, device=device
     )

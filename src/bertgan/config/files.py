@@ -25,7 +25,7 @@ def preset(name: str) -> dict[str, Any]:
 
 
 def read_layers(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The settings of the preset that a TOML file's key ``preset`` names, and the file's own."""
+    """Two layers from a TOML file: the preset that it names, if any, and its own settings."""
     try:
         settings = flatten(tomllib.loads(path.read_text("utf-8-sig")))
     except RecursionError:
@@ -45,5 +45,5 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def is_stored(settings: Mapping[str, Any]) -> bool:
-    """Whether these are every setting, as a run stores them."""
+    """Whether every setting is given, as in the ``config.toml`` that a run stores."""
     return settings.keys() >= defaults().keys() - _LATER

@@ -6,6 +6,7 @@ from typing import Any
 from bertgan.config.layers import defaults, plain
 from bertgan.config.settings import Config
 
+_BY_SAMPLER = ("sampling.steps", "sampling.burn_in_share")
 _POOL = ("training.pool_steps", "training.pool_uses")
 _POLICY = ("training.draws", "training.kl")
 _SAMPLED = ("validation.count", "validation.steps")
@@ -26,16 +27,16 @@ def ignored_warnings(
 ) -> list[str]:
     """A warning for each of the ``changes`` to ``base`` that has no effect. Keys are dotted."""
     earlier, warnings = defaults() | dict(base), dict[str, str]()
-    changed = [key for key, value in changes.items() if plain(value) != plain(earlier[key])]
-    for reason, unread in _unread(config):
-        for key in changed:
-            if key in unread or key.rpartition(".")[0] in unread:
+    for reason, unread in _unread(config, earlier | dict(changes)):
+        for key, value in changes.items():
+            listed = key in unread or key.rpartition(".")[0] in unread
+            if listed and plain(value) != plain(earlier[key]):
                 warnings.setdefault(key, f"{key} has no effect, because {reason}.")
     return list(warnings.values())
 
 
-def _unread(config: Config) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Settings, or sections of them, each after the reason why it is not read."""
+def _unread(config: Config, given: Mapping[str, Any]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Pairs of a reason and the settings, or sections of settings, that go unread for it."""
     training, sampling = config.training, config.sampling
     if config.own.objective:
         yield "you gave your own objective", (*_ADVERSARIAL, "training.estimator")
@@ -44,7 +45,10 @@ def _unread(config: Config) -> Iterator[tuple[str, tuple[str, ...]]]:
         yield f"training.fakes is {training.fakes}", _POOL
     if not config.validation.batches:
         yield "validation.batches is 0", _SAMPLED
-    if config.own.plan or config.own.sampler:
+    # Beside the user's own method, the named sampler still decides what "auto" means, and how a
+    # pool of fakes is drawn.
+    decides = training.fakes == "sweep" or any(given[key] == "auto" for key in _BY_SAMPLER)
+    if (config.own.plan or config.own.sampler) and not decides:
         yield "you gave your own way of sampling", ("sampling.sampler",)
     if sampling.burn_in_share == 1 and config.baseline.model == "none":
         yield "sampling.burn_in_share is 1", ("sampling.top_k",)

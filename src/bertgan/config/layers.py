@@ -14,7 +14,7 @@ from bertgan.errors import BertganError
 
 
 def configure(*layers: Mapping[str, Any]) -> Config:
-    """The defaults under each layer in turn. Keys may be nested, or dotted."""
+    """Start from the defaults, and apply each layer in turn. Keys may be nested or dotted."""
     settings = defaults()
     for key, value in (item for layer in layers for item in flatten(layer).items()):
         if key not in settings:
@@ -33,7 +33,7 @@ def defaults() -> dict[str, Any]:
 
 
 def described(config: Config) -> dict[str, Any]:
-    """The settings under dotted keys, with ``data.texts`` shortened to what tells them apart."""
+    """The settings under dotted keys, with ``data.texts`` shortened to a count and a checksum."""
     settings = flatten(config.model_dump(mode="json"))
     if texts := config.data.texts:
         digest = hashlib.sha256("\n".join(texts).encode()).hexdigest()

@@ -136,7 +136,7 @@ class TrainingSettings(_Section):
     def _fits_in_memory(self) -> Self:
         if max(self.epochs, self.batch_size) * self.batches > _MOST_IN_TRAINING:
             raise ValueError(
-                f"batches, times epochs or batch_size, must not be above {_MOST_IN_TRAINING:,}"
+                f"batches × epochs and batches × batch_size must not be above {_MOST_IN_TRAINING:,}"
             )
         return self
 

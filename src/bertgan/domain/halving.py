@@ -27,8 +27,8 @@ class Halving:
                 results += work(slice(len(results), len(results) + size))
             except OutOfMemory:
                 if size == 1:
-                    message = f"The device's memory does not hold even one text. {self.cure}"
+                    message = f"The device ran out of memory with only one text. {self.cure}"
                     raise OutOfMemory(message) from None
                 self.size = -(-size // 2)
-                self.warn(f"{size} texts at once did not fit in memory, so {self.size} are tried.")
+                self.warn(f"A batch of {size} texts did not fit in memory. Trying {self.size}.")
         return results

@@ -1,4 +1,4 @@
-"""A user's own metric, made fit to be stored."""
+"""A user's own metric, with checks on what it returns."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from bertgan.ports import Metric, Scores
 
 @dataclass(frozen=True)
 class OwnMetric:
-    """Values become plain floats, and a score with no signature gets the metric's class."""
+    """Values become plain floats, and a score with no signature is signed with the class's name."""
 
     metric: Metric
 

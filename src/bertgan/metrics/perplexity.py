@@ -40,7 +40,7 @@ class Perplexity:
     tokens_per_batch: int = 512
 
     def measure(self, samples: Sequence[str]) -> Scores:
-        """``perplexity`` is the thesis's arithmetic mean; one bad sample can swamp it."""
+        """Both means. ``perplexity`` is the arithmetic one, which one bad sample can swamp."""
         signature = (
             f"judge:{self.name}|start:{'no' if self.start is None else 'yes'}|end:no"
             f"|window:{self.positions}|case:{'mixed' if self.cased else 'lower'}"
@@ -66,12 +66,12 @@ class Perplexity:
         return list(self.judge.log_probs(pad([window.ids for window in windows[part]])))
 
     def _batches(self, samples: Sequence[str]) -> Iterator[list[_Window]]:
-        batch: list[_Window] = []
+        batch, width = list[_Window](), 0
         for window in self._windows(samples):
-            width = max(len(each.ids) for each in (*batch, window))
+            width = max(width, len(window.ids))
             if batch and width * (len(batch) + 1) > self.tokens_per_batch:
                 yield batch
-                batch = []
+                batch, width = [], len(window.ids)
             batch.append(window)
         if batch:
             yield batch

@@ -51,14 +51,19 @@ def svg(chart: Callable[[Sequence[Arm], Figure], None], arms: Sequence[Arm]) -> 
 
 
 def training(arms: Sequence[Arm], figure: Figure) -> None:
-    """The training curves, averaged over trials. On the thesis's settings, its band is behind."""
-    logged = [key for key in _CURVES if any(_logs(arm, key) for arm in arms)]
+    """A panel for each logged figure: its mean over trials at each step, and in each window.
+
+    With the thesis's settings, a grey band shows the published mean ± 2 SD.
+    """
+    own = [key for arm in arms if "own.objective" in arm.changes for key in _own_keys(arm)]
+    logged = [key for key in _CURVES | dict.fromkeys(own) if any(_logs(arm, key) for arm in arms)]
     rows = -(-len(logged) // 2)
     figure.set_size_inches(10, 0.4 + 2.6 * rows)
-    band, window = all(published.same_training(arm.changes) for arm in arms), published.WINDOW
+    band = not own and all(published.same_training(arm.changes) for arm in arms)
+    window = published.WINDOW
     for place, key in enumerate(logged, 1):
         axes = figure.add_subplot(rows, min(2, len(logged)), place)
-        axes.set(title=_CURVES[key], xlabel="Training step")
+        axes.set(title=_CURVES.get(key, key), xlabel="Training step")
         axes.locator_params("x", integer=True)
         if band and key in published.CURVES:
             means, sds = map(np.array, published.CURVES[key])
@@ -67,9 +72,11 @@ def training(arms: Sequence[Arm], figure: Figure) -> None:
         for index, arm in enumerate(arms):
             if not _logs(arm, key):
                 continue
-            values = np.mean([[step[key] for step in trial.training] for trial in arm.trials], 0)
-            curve = np.array([np.arange(1, len(values) + 1), values])
-            windows = curve[:, : len(values) // window * window].reshape(2, -1, window).mean(2)
+            # A user's objective need not log a figure at every step.
+            logs = [[step.get(key, np.nan) for step in t.training] for t in arm.trials]
+            values = np.mean(logs, 0)
+            curve = np.array([np.arange(1, len(values) + 1), values])[:, np.isfinite(values)]
+            windows = curve[:, : curve.shape[1] // window * window].reshape(2, -1, window).mean(2)
             axes.plot(*curve, color=_colour(index), linewidth=0.8, alpha=0.6)
             axes.plot(*windows, color=_colour(index), marker="o", markersize=4)
     author = [Patch(color=_BAND, label="Longwill (2020), mean ± 2 SD")] if band else []
@@ -120,7 +127,13 @@ def _colour(index: int) -> str:
 
 
 def _logs(arm: Arm, key: str) -> bool:
-    return all(key in trial.training[0] for trial in arm.trials)
+    return all(any(key in step for step in trial.training) for trial in arm.trials)
+
+
+def _own_keys(arm: Arm) -> list[str]:
+    """The figures that a user's objective logged, and then the gradient's norm."""
+    keys = dict.fromkeys(key for step in arm.trials[0].training for key in step)
+    return [key for key in keys if key not in ("step", "epoch", "length", "validation")]
 
 
 def _arm_keys(arms: Sequence[Arm]) -> list[Patch]:

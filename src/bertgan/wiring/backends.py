@@ -1,9 +1,13 @@
 """Backends by name: bertgan's two, and any that other packages offer by entry point."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import EntryPoint, entry_points
+from typing import Any, cast
 
 from bertgan.config import Config
-from bertgan.errors import BertganError
+from bertgan.errors import BertganError, OutOfMemory
 from bertgan.ports import Backend
 
 _GROUP = "bertgan.backends"
@@ -14,6 +18,13 @@ _BUILT_IN = {
 _CURES = {
     "torch": "In bertgan's folder, run: pip install .",
     "jax": 'In bertgan\'s folder, run: pip install ".[jax]"',
+}
+# By the backend's method that loads a model: what it was for, and what to change.
+_IF_FULL = {
+    "sampler": "the model. Choose a smaller model, or the precision bfloat16",
+    "generator": "the model to train. Choose a smaller model",
+    "discriminator": "the discriminator. Choose a smaller model, or training.estimator=mlm",
+    "causal": "the baseline or the judge. Choose a smaller baseline.model or scoring.judge",
 }
 
 
@@ -32,10 +43,30 @@ def load_backend(config: Config) -> Backend:
     """The backend that the settings name, on their device."""
     try:
         build = find_backend(config.backend).load()
-        backend: Backend = build(config.device, config.precision, config.training.precision)
+        backend = _Explained(build(config.device, config.precision, config.training.precision))
     except ModuleNotFoundError as error:
         raise BertganError(
             f"The backend {config.backend} needs {error.name}, which is not installed. "
             + _CURES.get(config.backend, "Install it.")
         ) from error
-    return backend
+    return cast(Backend, backend)
+
+
+@dataclass(frozen=True)
+class _Explained:
+    """A backend that says which setting to change when a model does not fit on the device."""
+
+    backend: Backend
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self.backend, name)
+        return partial(_load, found, _IF_FULL[name]) if name in _IF_FULL else found
+
+
+def _load(method: Callable[..., Any], advice: str, *arguments: Any, **options: Any) -> Any:
+    try:
+        return method(*arguments, **options)
+    except OutOfMemory:
+        raise OutOfMemory(
+            f"The device ran out of memory while loading {advice}, or use another device."
+        ) from None

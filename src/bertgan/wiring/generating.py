@@ -33,7 +33,10 @@ def sample_blocks(
     options["sampler"] = sampler if named else "sweep"
     config = configured(**options)
     if isinstance(config.sampling.length, str):
-        raise BertganError("Name the corpus with --lengths-from (lengths_from in Python).")
+        raise BertganError(
+            "The length must be a number or a range. To make the samples as long as some texts, "
+            "give those to --lengths-from (lengths_from in Python)."
+        )
     prefix = " ".join(prefix.split())
     if gaps.marked(prefix).sizes:
         raise BertganError("The prefix has a gap. Use fill for that.")
@@ -58,5 +61,5 @@ def sample_blocks(
 def _lengths_of(model: LoadedModel, texts: list[str], room: int) -> Lengths:
     lengths = [len(ids) for ids in model.tokenizer.encode(texts)]
     if long := sum(length > room for length in lengths):
-        warn(f"{long} of the lengths are cut to {room}, which is all that the model holds.")
+        warn(f"{long} of the lengths are cut to {room} tokens, the most that the model can take.")
     return Lengths([min(max(1, length), room) for length in lengths])

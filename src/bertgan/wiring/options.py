@@ -1,4 +1,4 @@
-"""The arguments of ``generate``, ``fill`` and their kin, checked as the settings of those names."""
+"""The arguments of ``load``, ``generate`` and ``fill``, checked as settings of the same names."""
 
 from typing import Any
 

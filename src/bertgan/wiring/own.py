@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from bertgan.domain.sampling.own import OwnOrder, OwnPlan
 from bertgan.domain.sampling.plans import Planned
@@ -10,7 +10,9 @@ from bertgan.domain.sampling.state import Method
 from bertgan.domain.training.loop import Objective
 from bertgan.errors import BertganError
 from bertgan.metrics.own import OwnMetric
-from bertgan.ports import Metric
+from bertgan.ports import Metric, Resumable
+
+_RESUMING = ("state", "restore")
 
 
 @dataclass(frozen=True)
@@ -28,15 +30,26 @@ class OwnCode:
         object.__setattr__(self, "metrics", tuple(self.metrics))
         if self.plan and self.sampler:
             raise BertganError("Give a plan or a sampler, not both.")
-        _require_step(self.sampler, "a sampler", "state, models")
-        _require_step(self.objective, "an objective", "generator, real, step")
+        _require_step(self.sampler, "a sampler", "state, models", "sampling.sampler")
+        _require_step(self.objective, "an objective", "generator, real, step", "training.estimator")
+        if len({callable(getattr(self.objective, name, None)) for name in _RESUMING}) > 1:
+            raise BertganError(
+                f"{type(self.objective).__name__} has only one of state() and restore(state). "
+                "Give it both, so that a stopped run can go on, or neither."
+            )
+
+    @property
+    def resumable(self) -> Resumable | None:
+        """The objective, if it has a state to save in snapshots."""
+        saves = callable(getattr(self.objective, "state", None))
+        return cast(Resumable, self.objective) if saves else None
 
     @property
     def method(self) -> Method | None:
         return Planned(OwnOrder(self.plan)) if self.plan else self.sampler
 
     def names(self) -> dict[str, Any]:
-        """The settings that record it."""
+        """The ``own.*`` settings, which record the names of the user's classes and functions."""
         names = {
             "own.plan": self.plan and getattr(self.plan, "__name__", type(self.plan).__name__),
             "own.sampler": self.sampler and type(self.sampler).__name__,
@@ -46,9 +59,9 @@ class OwnCode:
         return {key: name for key, name in names.items() if name}
 
 
-def _require_step(own: object, role: str, arguments: str) -> None:
+def _require_step(own: object, role: str, arguments: str, setting: str) -> None:
     if own is not None and (isinstance(own, type) or not callable(getattr(own, "step", None))):
         raise BertganError(
             f"{own!r:.80} is not {role} of your own. Give an object with a method "
-            f"step({arguments}), or choose a built-in one in the settings."
+            f"step({arguments}), or name a built-in one in {setting}."
         )

@@ -27,8 +27,7 @@ def load_training(inputs: Inputs, own: OwnCode) -> Training:
     others: dict[str, Resumable] = {}
     if own.objective:
         objective = OwnObjective(own.objective)
-        if hasattr(own.objective, "state") and hasattr(own.objective, "restore"):
-            others["objective"] = own.objective  # type: ignore[assignment]
+        others |= {"objective": own.resumable} if own.resumable else {}
     elif settings.estimator != "mlm":
         discriminator = None if settings.estimator == "blind" else _discriminator(inputs, stream)
         pool = _pool(inputs, generator) if settings.fakes == "sweep" else None
@@ -98,7 +97,7 @@ def _estimator(inputs: Inputs) -> estimators.Estimator:
 
 
 def _pool(inputs: Inputs, generator: Generator) -> Pool:
-    """Its samples are drawn by ``sweep``: as the trial has it, if that is the trial's sampler."""
+    """The pool is drawn by ``sweep``: with the trial's settings if it uses that, else defaults."""
     config, settings = inputs.config, inputs.config.sampling
     if settings.sampler != "sweep":
         kept = {"count": settings.count, "batch_size": settings.batch_size}

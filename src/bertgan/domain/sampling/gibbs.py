@@ -7,7 +7,7 @@ from bertgan.domain.sampling.state import Named, State
 
 
 def gibbs(state: State) -> Schedule:
-    """Each step redraws one site, picked uniformly and apart for each row."""
+    """Each step redraws one site, picked uniformly and independently for each row."""
     picks = state.uniform("sites", np.arange(state.draws.steps)[None, :, None])
     return Schedule(1 + (picks * state.free.sum(1)[:, None, None]).astype(np.int64))
 

@@ -26,7 +26,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Planned:
-    """The kernel of a fixed order. Each call takes a slice of the plan that the first one made."""
+    """A method that follows a fixed order. Its first step makes a plan, and each runs a slice."""
 
     order: Callable[[State], Schedule]
 

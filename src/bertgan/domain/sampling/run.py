@@ -10,7 +10,7 @@ from bertgan.domain.sampling.state import Draws, Method, Models, Row, State, fir
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
 
-#: Hears what share of some work is done.
+#: Is called with the share of some work that is done, from 0 to 1.
 Advance = Callable[[float], None]
 
 

@@ -16,7 +16,7 @@ from bertgan.ports import Baseline, Ints, Progress, Tokenizer, Writer
 
 @dataclass(frozen=True)
 class Lengths:
-    """Each sample's length: one of the choices at random, or else the one with its number."""
+    """The samples' lengths: random ones of the choices, or the nth for sample n if ``in_order``."""
 
     choices: Sequence[int]
     in_order: bool = False
@@ -43,7 +43,7 @@ class Lengths:
 class Source:
     """A model with all its sampling settings."""
 
-    #: Gives the samples that have some numbers.
+    #: From the samples' numbers, their texts.
     texts: Callable[[Stream, Ints, Advance], list[str]]
     #: How many to ask it for at a time.
     block: int

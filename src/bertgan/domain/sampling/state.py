@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from bertgan.domain.noise import Stream, unit_interval
 from bertgan.domain.sampling.draw import bounded
 from bertgan.domain.text.batching import pad
+from bertgan.errors import BertganError
 from bertgan.ports import Batch, Bools, Chains, Floats, Ints, Keys, Phase, Plan, Sampler, Vocabulary
 
 _FIXED = -1
@@ -93,7 +94,7 @@ class State:
         return self.uniform("random", self.step, np.arange(self.ids.shape[1])[None])
 
     def finish(self) -> "State":
-        """The same state, with no steps left to take."""
+        """Return this from ``step`` to stop early: the same state, with no steps left."""
         return replace(self, step=self.draws.steps)
 
     def keys(self, purpose: str, *coordinates: ArrayLike) -> Keys:
@@ -144,8 +145,15 @@ class Models:
     def redraw(self, state: State, chosen: Bools) -> State:
         """Take one step: mask the ``chosen`` sites, run the model, and draw them all anew.
 
-        ``chosen`` is ``[rows, width]``. Sites that are not free are left as they are.
+        ``chosen`` holds booleans, as ``[rows, width]`` or as ``[width]`` for all rows alike. Sites
+        that are not free are left as they are.
         """
+        chosen, shape = np.asarray(chosen), state.ids.shape
+        if chosen.dtype != bool or chosen.shape not in (shape, shape[1:], (1, *shape[1:])):
+            raise BertganError(
+                f"redraw needs booleans of the shape of state.ids, which is {shape}. It was given "
+                f"{chosen.dtype} of shape {chosen.shape}."
+            )
         sites, draws = listed_sites(chosen & state.free)[:, None], state.draws
         keys = state.keys("tokens", state.step, sites)
         phase = state.phase(sites, keys, None if state.step < draws.burn_in else draws.top_k)
@@ -160,7 +168,7 @@ class Method(Protocol):
     """A way to sample."""
 
     def step(self, state: State, models: Models) -> State:
-        """The state after at least one more step. A row must not depend on the other rows."""
+        """Return the state after at least one more step. A row must not depend on other rows."""
 
 
 @dataclass(frozen=True)
@@ -168,9 +176,9 @@ class Named:
     """A built-in method, with the settings that it takes unless the user gives others."""
 
     method: Method
-    #: The steps, for samples of some length.
+    #: From the samples' length, the number of steps.
     steps: Callable[[int], int]
-    #: The share of the steps that ignores top-k, for some length and number of steps.
+    #: From the length and the number of steps, the share of the steps that ignores top-k.
     burn_in_share: Callable[[int, int], float]
     #: The fewest steps in which it can draw every site of a sample of some length.
     fewest: Callable[[int], int] = lambda length: 1

@@ -55,7 +55,11 @@ class Objective(Protocol):
     def step(
         self, generator: Generator, real: Batch, step: Step
     ) -> tuple[dict[str, float], Gradients]:
-        """The figures to log, and the gradients that the loop takes the generator's step along."""
+        """Return the figures to log, and the gradients of the loss on this batch of real text.
+
+        Each gradient is a pair of ``proposal.handle`` and ∂loss/∂``proposal.log_probs``. The loop
+        then takes the optimiser's step.
+        """
 
 
 class Validation(Protocol):
