@@ -23,7 +23,9 @@ def augment(
     ],
     out: Annotated[
         Path,
-        Option(metavar="FILE", help="Where to write, in the input's format; - for standard output."),
+        Option(
+            metavar="FILE", help="Where to write, in the input's format; - for standard output."
+        ),
     ] = STDOUT,
     count: Annotated[
         int, Option("-n", "--count", metavar="N", min=1, help="How many variants to make of a row.")

@@ -53,12 +53,14 @@ def template(
 ) -> Template:
     """Each part between the gaps is encoded alone, so no text can be taken for a gap.
 
-    ``numbers`` begins with the text's own. ``inner`` is the kind of each gap's later sites.
+    Each gap takes its least size. ``numbers`` begins with the text's own. ``inner`` is the kind
+    of each gap's later sites.
     """
     vocabulary, parts = tokenizer.vocabulary, gapped.parts
     ids = [vocabulary.start, *tokenizer.encode([parts[0].rstrip()])[0]]
     sites, kinds = list[slice](), dict[int, int]()
-    for (before, after), size in zip(pairwise(parts), gapped.sizes, strict=True):
+    for (before, after), sizes in zip(pairwise(parts), gapped.sizes, strict=True):
+        size = sizes[0]
         sites.append(slice(len(ids), len(ids) + size))
         kinds[len(ids)] = _first_kind(tokenizer, before)
         kinds |= dict.fromkeys(range(len(ids) + 1, len(ids) + size), inner)
@@ -82,6 +84,8 @@ def listed_tokens(tokenizer: Writer, listed: Sequence[str]) -> tuple[Bools, list
 def _first_kind(tokenizer: Writer, before: str) -> int:
     if words.inside_word(before):
         return PIECE
+    if words.ends_in_kana(before):
+        return ANY
     return WORD if before[-1:].isspace() or tokenizer.spelling.always_spaced else ANY
 
 

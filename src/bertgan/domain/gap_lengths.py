@@ -2,24 +2,79 @@
 
 The likeliest fill would favour the shortest gap, since every further token lowers a text's
 probability. So the fill is not scored at all. By Bayes's rule, with every length equally likely
-beforehand, ``P(length | text) ∝ P(text | length)``, and what a length changes is how well the
+beforehand, ``P(length | text) ∝ P(text | length)``, and what a length changes most is how well the
 tokens beside the gap fit. The same tokens are scored for every length.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bertgan.domain.asking import Question, Reader
-from bertgan.domain.filling import Template
+from bertgan.domain.filling import template
+from bertgan.domain.noise import Stream
+from bertgan.domain.sampling.draw import bounded, perturbed
 from bertgan.domain.text.gaps import Gapped
+from bertgan.ports import Floats, Writer
+
+#: How many tokens are scored on each side of a gap.
+NEIGHBOURS = 1
 
 
 @dataclass(frozen=True)
 class LengthChooser:
-    """Settles a text's ranges from left to right."""
+    """Settles a text's ranges from left to right. A later range has its least size meanwhile."""
 
     reader: Reader
-    template: Callable[[Gapped], Template]
-    mask: int
+    tokenizer: Writer
+    top_k: int
+    temperature: float
+
+    def __call__(self, texts: Sequence[Gapped], streams: Sequence[Stream]) -> list[Gapped]:
+        """The texts, with one size for each gap. Each text draws from its own stream."""
+        settled = list(texts)
+        while unsettled := [n for n, text in enumerate(settled) if _ranges(text)]:
+            fits = self.fits([settled[n] for n in unsettled])
+            for n, fit in zip(unsettled, fits, strict=True):
+                gap = _ranges(settled[n])[0]
+                best = np.argsort(-fit, kind="stable")[: self.top_k].astype(np.int32)
+                [scores] = perturbed(
+                    fit[best], best, streams[n].keys(gap), bounded(self.temperature)
+                )
+                settled[n] = _sized(settled[n], gap, settled[n].sizes[gap][best[scores.argmax()]])
+        return settled
+
+    def fits(self, texts: Sequence[Gapped]) -> list[Floats]:
+        """For each size of each text's first range, the log-probability of the tokens beside it."""
+        asked = [
+            [self._questions(_sized(text, gap, size), gap) for size in text.sizes[gap]]
+            for text in texts
+            for gap in _ranges(text)[:1]
+        ]
+        # Copies of a text ask the same.
+        distinct = list(dict.fromkeys(each for sizes in asked for some in sizes for each in some))
+        answers = zip(distinct, self.reader(distinct, 1), strict=True)
+        found = {question: log_probs[0, -1] for question, (_, log_probs) in answers}
+        return [
+            np.array([sum(found[each] for each in some) for some in sizes], np.float32)
+            for sizes in asked
+        ]
+
+    def _questions(self, text: Gapped, gap: int) -> list[Question]:
+        """One for each token beside the gap, which is masked together with the gap."""
+        made, mask = template(self.tokenizer, text, ()), self.tokenizer.vocabulary.mask
+        ids, sites = made.row.ids, made.sites[gap]
+        return [
+            Question((*ids[:site], mask, *ids[site + 1 :]), (site,), (ids[site],))
+            for site in range(sites.start - NEIGHBOURS, sites.stop + NEIGHBOURS)
+            if 0 < site < len(ids) - 1 and ids[site] != mask
+        ]
+
+
+def _ranges(text: Gapped) -> list[int]:
+    return [gap for gap, sizes in enumerate(text.sizes) if len(sizes) > 1]
+
+
+def _sized(text: Gapped, gap: int, size: int) -> Gapped:
+    return replace(text, sizes=[*text.sizes[:gap], range(size, size + 1), *text.sizes[gap + 1 :]])

@@ -19,7 +19,6 @@ from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.options import configured
 
 
-
 def variant_lists(
     model: LoadedModel,
     progress: Progress,
@@ -47,7 +46,10 @@ def variant_lists(
     reader = Reader(model.sampler, batches)
     replacer = Replacer(reader, rules, model.room, sampling.top_k, sampling.temperature)
     augmenter = Augmenter(replacer, sampling.count, share, label, usable)
-    stream, size = Stream(config.seed).split("augment"), budget.block(model.backend, batches.size, True)
+    stream, size = (
+        Stream(config.seed).split("augment"),
+        budget.block(model.backend, batches.size, True),
+    )
     for first in range(0, len(texts), size):
         progress("augmenting", first, len(texts))
         yield from augmenter(texts[first : first + size], first, stream)
@@ -69,4 +71,6 @@ def shortfall(count: int, found: Sequence[int], places: Sequence[str]) -> list[s
 
 
 def _listed(texts: str | Iterable[str], name: str) -> list[str]:
-    return [each for each in strings([texts] if isinstance(texts, str) else texts, name) if each.strip()]
+    return [
+        each for each in strings([texts] if isinstance(texts, str) else texts, name) if each.strip()
+    ]

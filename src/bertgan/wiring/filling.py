@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 from bertgan.config.settings import SamplingSettings
 from bertgan.domain import filling
-from bertgan.domain.filling import Fill, Template
+from bertgan.domain.asking import Reader
+from bertgan.domain.filling import Fill
+from bertgan.domain.gap_lengths import LengthChooser
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling import infill
 from bertgan.domain.sampling.run import Runner
 from bertgan.domain.sampling.state import Models
 from bertgan.domain.text import gaps
+from bertgan.domain.text.gaps import Gapped
 from bertgan.errors import BertganError
 from bertgan.ports import Bools, Progress
 from bertgan.progress import warn
@@ -38,25 +42,23 @@ def fill_blocks(
     stream, copies = Stream(config.seed).split("fill"), config.sampling.count
     total, inner = len(texts) * copies, infill.ANY if words is None else infill.WORD
 
-    def template(source: int, copy: int) -> Template:
+    def gapped(source: int, copy: int) -> Gapped:
         text, picks = texts[source], stream.split(f"gaps/{source}/{copy}")
-        gapped = gaps.picked(text, mask_share, picks) if mask_share else gaps.marked(text)
-        each = filling.template(tokenizer, gapped, (source, copy), inner)
-        if (length := len(each.row.ids) - 2) > model.room:
-            raise BertganError(
-                f"Text {source + 1} has {length} tokens, and {model.checkpoint.name} holds "
-                f"{model.room}. Split it into sentences."
-            )
-        return each
+        return gaps.picked(tokenizer, text, mask_share, picks) if mask_share else gaps.marked(text)
 
-    rows = (template(source, 0).row for source in range(len(texts)))
-    longest, most = map(max, zip(*((len(row.ids), len(row.free)) for row in rows), strict=True))
-    allowed = _allowed(model, words, lettered=bool(mask_share))
-    runner = infill_runner(model, config.sampling, allowed, total, longest, most)
+    extents = (_extent(model, gapped(source, 0), source) for source in range(len(texts)))
+    longest, most = map(max, zip(*extents, strict=True))
+    allowed, sampling = _allowed(model, words, lettered=bool(mask_share)), config.sampling
+    runner = infill_runner(model, sampling, allowed, total, longest, most)
+    reader = Reader(model.sampler, runner.batches)
+    choose = LengthChooser(reader, tokenizer, sampling.top_k, sampling.temperature)
     size, dropped = budget.block(model.backend, runner.batches.size, len(texts) > 1), 0
     for done in range(0, total, size):
         progress("filling", done, total)
-        block = [template(*divmod(n, copies)) for n in range(done, min(done + size, total))]
+        numbers = [divmod(n, copies) for n in range(done, min(done + size, total))]
+        streams = [stream.split(f"lengths/{source}/{copy}") for source, copy in numbers]
+        settled = zip(choose(list(starmap(gapped, numbers)), streams), numbers, strict=True)
+        block = [filling.template(tokenizer, text, each, inner) for text, each in settled]
         drawn = runner([each.row for each in block], stream)
         fills = [each.filled(tokenizer, row) for each, row in zip(block, drawn, strict=True)]
         kept = [each for each in fills if min_log_prob is None or each.log_prob >= min_log_prob]
@@ -80,6 +82,22 @@ def infill_runner(
     batches = budget.batches(model, settings, work)
     draws = replace(Sampling(model, settings).draws, allowed=allowed, steps=infill.SWEEPS)
     return Runner(infill.Infill(model.tokenizer.spelling), draws, Models(model.sampler), batches)
+
+
+def _extent(model: LoadedModel, text: Gapped, source: int) -> tuple[int, int]:
+    """The most ids and the most free sites that a text can have. They must fit the model."""
+    free = sum(sizes[-1] for sizes in text.sizes)
+    least = replace(text, sizes=[range(1, 2)] * len(text.sizes))
+    fixed = len(filling.template(model.tokenizer, least, ()).row.ids) - len(text.sizes)
+    if (length := fixed + free - 2) > model.room:
+        advice = "Split it into sentences"
+        if fixed - 2 + len(text.sizes) <= model.room:
+            advice = f"Shorten its gap [MASK:{max(sizes[-1] for sizes in text.sizes)}]"
+        raise BertganError(
+            f"Text {source + 1} has {length} tokens, and {model.checkpoint.name} holds "
+            f"{model.room}. {advice}."
+        )
+    return fixed + free, free
 
 
 def _allowed(model: LoadedModel, words: Iterable[str] | None, lettered: bool) -> Bools:

@@ -64,7 +64,9 @@ def maskable(tokenizer: Writer, text: str, ids: list[int], tokens: list[Span]) -
         for span in pairwise([start, *(n for n in range(start + 1, stop) if n in ends), stop])
     ]
     # One unknown token may stand for a whole sentence of a script that the model lacks.
-    unknown = (span for n, span in zip(ids, tokens, strict=True) if n == tokenizer.vocabulary.unknown)
+    unknown = (
+        span for n, span in zip(ids, tokens, strict=True) if n == tokenizer.vocabulary.unknown
+    )
     return protected.outside(spans, (span for span in unknown if _RUN_ON.search(text, *span)))
 
 
