@@ -1,11 +1,12 @@
 """Arguments and settings in forms that users really give."""
 
+import shutil
 import unicodedata
 from typing import get_args
 
 import pytest
 
-from bertgan import BertganError, Experiment, Scores, score, write_report
+from bertgan import BertganError, Experiment, Scores, Study, score, write_report
 from bertgan.config import Data
 from bertgan.storage.rows import FORMATS
 
@@ -39,6 +40,18 @@ def test_an_empty_list_of_texts_is_not_the_presets_corpus(tmp_path):
 def test_the_settings_take_every_format_and_a_columns_number():
     assert set(get_args(Data.model_fields["format"].annotation)) == set(FORMATS)
     assert Experiment(data={"column": 2}).config.data.column == "2"
+
+
+def test_any_path_may_begin_with_a_tilde_that_names_no_user(toy_settings, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(toy_settings["model"], "~a model")
+    experiment = Experiment(**toy_settings | {"model": "~a model"})
+    experiment.run("~a study/seed-9", progress=False)
+    assert experiment.finished_in("~a study/seed-9")
+    assert list(Study(experiment, [9]).run("~a study").trials) == [9]
+    assert write_report("~a study", out="~a report").samefile(tmp_path / "~a report/report.html")
+    judge = Experiment(scoring={"judge": "fairseq:~a judge"}).config.scoring.judge
+    assert judge == f"fairseq:{tmp_path / '~a judge'}"
 
 
 def test_deep_toml_is_a_one_line_error(bertgan, tmp_path):

@@ -3,12 +3,14 @@ import json
 import os
 import resource
 import sys
+from pathlib import Path
 
 import pytest
 
 from bertgan import BertganError, compare, score
 from tests.processes import start
 
+REVIEWS = Path(__file__).parents[1] / "examples/reviews.csv"
 TEXTS = ["the tide came in early .", "the tide came back , so we ran .", "rené slept in malmö ."]
 
 
@@ -41,6 +43,24 @@ def test_standard_input_is_read_and_accounted_for():
     out, err = process.communicate("n,text\n1,a b\n2,\n3,c d\n")
     assert json.loads(out)["count"] == 2
     assert "3 rows read, 2 kept; dropped: 1 empty" in err
+
+
+def test_a_table_on_standard_input_is_not_read_as_lines():
+    process = start("score", "-", stdin=-1)
+    out, err = process.communicate(REVIEWS.read_text("utf-8"))
+    assert (process.returncode, out) == (2, "")
+    assert "Standard input begins like a table" in err
+
+
+@pytest.mark.skipif(not Path("/dev/fd").exists(), reason="needs /dev/fd")
+def test_references_may_come_from_a_pipe(bertgan, tmp_path):
+    (tmp_path / "a.txt").write_text("a b c d e\nf g h i j\n")
+    outlet, inlet = os.pipe()
+    with os.fdopen(outlet):
+        with os.fdopen(inlet, "w") as pipe:
+            pipe.write("a b c d e\n")
+        done = bertgan("score", tmp_path / "a.txt", "--ref", f"/dev/fd/{outlet}", "--json")
+    assert json.loads(done.out)["scores"][f"bleu/{outlet}"] == pytest.approx(50)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's cap on memory")

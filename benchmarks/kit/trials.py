@@ -6,6 +6,9 @@ import sys
 
 import pytest
 
+from bertgan.storage.run_folder import RunFolder
+from tests import stock
+
 # The thesis's sampling, which is long enough to be compiled.
 FULL_SIZE = {"sampling.count": 1000, "sampling.steps": 500, "sampling.length": 40}
 
@@ -41,7 +44,9 @@ def test_trial(backend, gpt, pytestconfig, tmp_path, monkeypatch, record_propert
     record_property("manifest", {key: manifest[key] for key in ("device", "precision", "seconds")})
     assert manifest["device"].startswith("cpu" if rehearsal else "cuda")
     for stage in "baseline", "before", "after":
-        assert stages[stage]["scores"]["perplexity"] > 1
+        samples = RunFolder(out).samples(stage)
+        expected = stock.perplexity(gpt, samples)
+        assert stages[stage]["scores"]["perplexity"] == pytest.approx(expected, 1e-3)
     for stage in "before", "after":
         samples = (out / f"samples/{stage}.txt").read_text("utf-8").splitlines()
         assert len(set(samples)) > 0.9 * settings.get("sampling.count", 32)

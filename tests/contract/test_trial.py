@@ -83,8 +83,8 @@ def test_the_stored_config_repeats_the_trial_and_another_seed_does_not(result, w
         pytest.param("add_samples", 1, id="in the baseline"),
         pytest.param("add_samples", 5, id="in sampling before"),
         pytest.param("add_samples", 6, id="before scoring"),
-        pytest.param("write_training", 2, id="mid-epoch"),
-        pytest.param("write_training", 3, id="at an epoch's end"),
+        pytest.param("add_training", 2, id="mid-epoch"),
+        pytest.param("add_training", 3, id="at an epoch's end"),
         pytest.param("save_models", 1, id="after training"),
         pytest.param("add_samples", 7, id="in sampling after"),
     ],
@@ -105,7 +105,7 @@ def test_a_stopped_run_goes_on_to_the_same_result(
 
         monkeypatch.setattr(RunFolder, name, watched)
 
-    for name in "add_samples", "write_training", "save_models":
+    for name in "add_samples", "add_training", "save_models":
         watch(name)
     with pytest.raises(KeyboardInterrupt):
         experiment.run(tmp_path, progress=False)

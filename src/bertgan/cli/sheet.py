@@ -7,9 +7,9 @@ from typer import Argument, Option
 
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
 from bertgan.domain.display import visible
+from bertgan.paths import expanded
 from bertgan.scoring import write_sheet
 from bertgan.storage.rows import Reading
-from bertgan.storage.texts import expanded
 
 
 def sheet(

@@ -21,9 +21,11 @@ from bertgan.experiment import places
 from bertgan.experiment.matching import as_begun, left_automatic, matched
 from bertgan.experiment.result import Result, read_result
 from bertgan.experiment.running import run_trial
+from bertgan.paths import expanded
 from bertgan.ports import Metric, Progress
 from bertgan.progress import chosen, silent, warn
 from bertgan.report.folders import has_page, read_arms, write_page
+from bertgan.storage import corpora
 from bertgan.storage.run_folder import RunFolder
 from bertgan.wiring.backends import find_backend
 from bertgan.wiring.inputs import Inputs
@@ -113,7 +115,7 @@ class Experiment:
         ``keep_models``, the trained models are deleted at the end. Progress goes to standard
         error, or to a function that is called as ``progress(task, done, total)``.
         """
-        folder = RunFolder(Path(out).expanduser())
+        folder = RunFolder(expanded(out))
         config = self._config_in(folder, keep_models)
         if working := not folder.finished():
             own = self._own_code()
@@ -131,7 +133,7 @@ class Experiment:
 
         :raises BertganError: If it holds anything else, or some of its results are damaged.
         """
-        folder = RunFolder(Path(out).expanduser())
+        folder = RunFolder(expanded(out))
         self._config_in(folder, keep_models=False)
         return folder.finished()
 

@@ -13,6 +13,7 @@ from bertgan.config import Config, described
 from bertgan.errors import BertganError
 from bertgan.huggingface import checkpoints
 from bertgan.metrics import fairseq
+from bertgan.paths import expanded
 from bertgan.report.stored import MODELS, stored_settings
 from bertgan.storage import corpora
 from bertgan.storage.run_folder import RunFolder
@@ -125,7 +126,7 @@ def _same_corpus(now: str, was: str, run: RunFolder) -> str | None:
 
 
 def _absolute(path: str) -> str:
-    return str(Path(path).expanduser().resolve())
+    return str(expanded(path).resolve())
 
 
 def _sha256(file: str) -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bertgan.errors import BertganError
+from bertgan.paths import expanded
 
 _WEIGHTS = "model*.safetensors"
 # Configuration, tokeniser and safetensors: never code or pickles.
@@ -43,7 +44,7 @@ class Checkpoint:
 
 def anchored(name: str) -> str:
     """The name, such that it means the same from any working directory."""
-    folder = Path(name).expanduser()
+    folder = expanded(name)
     return str(folder.resolve()) if folder.is_dir() else name
 
 

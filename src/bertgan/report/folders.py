@@ -7,6 +7,7 @@ from typing import Any
 
 from bertgan.config import Config, configure, described
 from bertgan.errors import BertganError
+from bertgan.paths import expanded
 from bertgan.report.arms import Arm, Outcome
 from bertgan.report.stored import INCIDENTAL, MODELS, check_whole, stored_settings
 from bertgan.storage.files import remove, write_text
@@ -31,7 +32,7 @@ def write_report(
     from bertgan.report import formats, summary
 
     arms = read_arms(folders, seeds)
-    where = Path(out or (folders[0] if len(folders) == 1 else "comparison")).expanduser()
+    where = expanded(out or (folders[0] if len(folders) == 1 else "comparison"))
     # An earlier report may have had more tables than this one.
     for name in *summary.SCORE_TABLES, summary.CURVES:
         for suffix in formats.FORMATS:
@@ -57,7 +58,7 @@ def has_page(folder: Path) -> bool:
 
 def read_arms(folders: Sequence[str | Path], seeds: Iterable[int] = ()) -> list[Arm]:
     """The finished trials of each folder, named by enough of its path to tell it from the rest."""
-    if not (paths := list(dict.fromkeys(Path(f).expanduser().resolve() for f in folders))):
+    if not (paths := list(dict.fromkeys(expanded(f).resolve() for f in folders))):
         raise BertganError("Name at least one run or study folder.")
     common, expected = os.path.commonpath([path.parent for path in paths]), list(seeds)
     return [_arm(path, str(path.relative_to(common)), expected) for path in paths]

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from bertgan.errors import BertganError
+from bertgan.paths import expanded
 from bertgan.storage.rows import Reading
-from bertgan.storage.texts import STDIN, expanded, from_list, read, strings
+from bertgan.storage.texts import STDIN, from_list, read, strings
 
 _URL = (
     "https://raw.githubusercontent.com/nyu-dl/bert-gen/"

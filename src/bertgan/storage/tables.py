@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from bertgan.domain.display import visible
 from bertgan.errors import BertganError
+from bertgan.paths import expanded
 from bertgan.storage.files import replacing
 from bertgan.storage.rows import Dropped, Layout, Reading, encodes
 from bertgan.storage.texts import (
@@ -19,7 +20,6 @@ from bertgan.storage.texts import (
     STDIN,
     SUFFIXES,
     counted,
-    expanded,
     name_of,
     parse,
 )

@@ -1,6 +1,5 @@
 """Users' texts, from a file or standard input, with every row accounted for."""
 
-import os
 import re
 import sys
 from collections import Counter
@@ -10,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 from bertgan.errors import BertganError
+from bertgan.paths import expanded
 from bertgan.storage import delimited, headers, records
 from bertgan.storage.rows import Dropped, Layout, Parsed, Reading, Row, line_end
 
@@ -80,11 +80,6 @@ def strings(texts: Iterable[str], name: str) -> list[str]:
         if not isinstance(text, str):
             raise BertganError(f"{name}[{number}] is {text!r:.40}, not a string. Leave it out.")
     return listed
-
-
-def expanded(path: str | Path) -> Path:
-    """The path with a leading ``~`` as the home folder. A name such as ``~draft.txt`` stays."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for that name)
 
 
 def name_of(path: Path) -> str:

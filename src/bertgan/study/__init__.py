@@ -12,6 +12,7 @@ from bertgan.config import configure
 from bertgan.errors import BertganError
 from bertgan.experiment import Experiment, Result
 from bertgan.experiment.matching import as_begun, matched
+from bertgan.paths import expanded
 from bertgan.ports import Progress
 from bertgan.progress import chosen, warn
 from bertgan.report.folders import write_report
@@ -71,7 +72,7 @@ class Study:
         nothing: see :attr:`StudyResult.failures`. The other arguments are those of
         :meth:`Experiment.run`.
         """
-        folder = StudyFolder(Path(out).expanduser().resolve())
+        folder = StudyFolder(expanded(out).resolve())
         if not folder.seeds() and occupied(folder.path):
             raise BertganError(f"{out} exists and is not a study. Choose another folder.")
         settings, begun = self._matched(folder, keep_models), folder.begun()

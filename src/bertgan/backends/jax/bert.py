@@ -146,7 +146,7 @@ class Classifier(nnx.Module):
     def __call__(
         self, words: Array, positions: Array, visible: Array, drop: Dropout
     ) -> tuple[Array, Array]:
-        """Each label's logits, and the last hidden states. A sentence's are those at its start token."""
+        """Each label's logits, and the last hidden states. Read a sentence's at its start token."""
         states = self.encoder(words, positions, visible, drop)
         pooled = ACTIVATIONS[self.activation](self.pooler(drop(states, self.pooler_rate)))
         return self.head(drop(pooled, self.rate)), states

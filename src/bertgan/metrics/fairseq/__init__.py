@@ -17,6 +17,7 @@ import numpy as np
 
 from bertgan.domain.evaluation import perplexity_scores
 from bertgan.errors import BertganError
+from bertgan.paths import expanded
 from bertgan.ports import Progress, Scores
 
 PREFIX = "fairseq:"
@@ -26,7 +27,7 @@ _SAMPLES_PER_REQUEST = 32
 
 def anchored(name: str) -> str:
     """The name, such that it means the same from any working directory."""
-    return PREFIX + str(Path(name.removeprefix(PREFIX)).expanduser().absolute())
+    return PREFIX + str(expanded(name.removeprefix(PREFIX)).absolute())
 
 
 class FairseqJudge:
@@ -64,7 +65,7 @@ class FairseqJudge:
         script = Path(__file__).with_name("child.py")
         try:
             self._child = subprocess.Popen(
-                [Path(python).expanduser(), "-I", script, self._checkpoint],
+                [expanded(python), "-I", script, self._checkpoint],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
