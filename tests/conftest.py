@@ -38,6 +38,11 @@ def toy_bert(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def toy_classifier(tmp_path_factory):
+    return toys.save_bert(tmp_path_factory.mktemp("classifier"), "BertForSequenceClassification")
+
+
+@pytest.fixture(scope="session")
 def random_tiny(tmp_path_factory):
     """BERT-Tiny's shape, for tests that must also run on a GPU with no network."""
     return toys.save_random_bert(

@@ -92,7 +92,7 @@ def _extent(model: LoadedModel, text: Gapped, source: int) -> tuple[int, int]:
     if (length := fixed + free - 2) > model.room:
         advice = "Split it into sentences"
         if fixed - 2 + len(text.sizes) <= model.room:
-            advice = f"Shorten its gap [MASK:{max(sizes[-1] for sizes in text.sizes)}]"
+            advice = f"Shorten its gap {gaps.mark(max(text.sizes, key=lambda sizes: sizes[-1]))}"
         raise BertganError(
             f"Text {source + 1} has {length} tokens, and {model.checkpoint.name} holds "
             f"{model.room}. {advice}."

@@ -42,6 +42,11 @@ def marked(text: str) -> Gapped:
     return cut(text, [gap.span() for gap in gaps], sizes)
 
 
+def mark(sizes: range) -> str:
+    """A gap as a user writes it."""
+    return f"[MASK:{sizes[0]}-{sizes[-1]}]" if len(sizes) > 1 else f"[MASK:{sizes[0]}]"
+
+
 def picked(tokenizer: Writer, text: str, share: float, stream: Stream) -> Gapped:
     """A gap of one token for this share of the words, and for at least one.
 

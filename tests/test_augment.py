@@ -1,0 +1,211 @@
+"""Variants, from a loaded model and from the command."""
+
+import csv
+import io
+import json
+import re
+import tracemalloc
+from pathlib import Path
+
+import pytest
+import torch
+from transformers import AutoModelForMaskedLM, AutoTokenizer, pipeline
+
+from bertgan import BertganError, load
+from bertgan.progress import silent
+from bertgan.wiring.augmenting import variant_lists
+from bertgan.wiring.loaded import LoadedModel
+from bertgan.wiring.options import configured
+from tests import toys
+
+with (Path(__file__).parents[1] / "benchmarks/opinions.csv").open(encoding="utf-8") as file:
+    OPINIONS = list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def tiny(bert_tiny):
+    return load(bert_tiny, precision="float32")
+
+
+@pytest.fixture(scope="module")
+def toy(toy_bert):
+    return load(toy_bert, precision="float32")
+
+
+def test_variants_are_all_different_and_keep_what_is_protected(tiny):
+    rows = [row for row in OPINIONS if row["protected"]]
+    lists = tiny.augment([row["text"] for row in rows], 3, share=0.6, seed=0)
+    for row, variants in zip(rows, lists, strict=True):
+        assert len({text.lower() for text in [row["text"], *variants]}) == 4
+        assert all(span in text for span in row["protected"].split("|") for text in variants)
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [
+        (
+            "get it at https://example.org/docs/v2.html for $1,299.50 by 10:30",
+            r"\w+ \w+ \w+ https://example\.org/docs/v2\.html \w+ \$1,299\.50 by 10:30",
+        ),
+        (
+            "hello {first_name}, your order <b>ships</b> today",
+            r"\w+ \{first_name\}, \w+ \w+ <b>\w+</b> \w+",
+        ),
+        ("great👍 thanks🙏", r"\w+👍 \w+🙏"),
+        ("  the\tsoup,  was\ncold! ", r"  \w+\t\w+,  \w+\n\w+! "),
+        ("THE SOUP WAS COLD", r"[A-Z]+ [A-Z]+ [A-Z]+ [A-Z]+"),
+        ("the [MASK] and [SEP] were cold", r"\w+ \[MASK\] \w+ \[SEP\] \w+ \w+"),
+    ],
+)
+def test_only_words_change(tiny, text, pattern):
+    [variants] = tiny.augment(text, 4, share=1, seed=0)
+    assert len(variants) == 4
+    assert all(re.fullmatch(pattern, variant) for variant in variants), variants
+
+
+def test_names_numbers_and_negations_change_only_if_allowed(tiny):
+    def firsts(text, **options):
+        return {each.split()[0] for each in tiny.augment(text, 8, share=1, seed=0, **options)[0]}
+
+    for word, kind in ("John", "names"), ("three", "numbers"), ("never", "negations"):
+        text = f"{word} went to the house"
+        assert firsts(text) == {word}
+        assert (others := firsts(text, change=kind) - {word})
+        assert {each.istitle() for each in others} == {word.istitle()}
+    assert firsts("people went to the house") != {"people"}
+    assert firsts("people went to the house", keep="People") == {"people"}
+
+
+@torch.no_grad()
+def test_a_new_word_follows_the_models_distribution_without_the_old_one(toy, toy_bert):
+    ids = AutoTokenizer.from_pretrained(toy_bert).encode("b [MASK] d", return_tensors="pt")
+    logits = AutoModelForMaskedLM.from_pretrained(toy_bert)(ids).logits[0, 2]
+    others = "bdefg"  # "a" is a function word, which does not replace another kind
+    expected = logits[[toys.BERT_TOKENS.index(word) for word in others]].softmax(0)
+    lists = toy.augment(["b c d"] * 1000, keep=["b", "d"], batch_size=500, seed=0)
+    found = [variant for [variant] in lists]
+    shares = [found.count(f"b {word} d") / 1000 for word in others]
+    assert shares == pytest.approx(expected.tolist(), abs=0.05)
+
+
+def test_the_share_is_of_the_texts_words(toy):
+    text = "b c d e f g b c d e"
+    for share, changed in (0.01, 1), (0.3, 3):
+        [variants] = toy.augment(text, 5, share=share, seed=0)
+        assert {sum(map(str.__ne__, text, variant)) for variant in variants} == {changed}
+
+
+def test_a_word_of_several_pieces_can_take_several(tiny, bert_tiny):
+    tokenizer = AutoTokenizer.from_pretrained(bert_tiny)
+    text = "the kayaks and the blenders and the puppets were there"
+    lists = tiny.augment([text] * 40, 3, keep=["the", "and", "were", "there"], seed=0)
+    new = {word for each in lists for variant in each for word in variant.split()} - {*text.split()}
+    assert {len(tokenizer.tokenize(word)) for word in new} >= {1, 2}
+
+
+def test_a_text_longer_than_the_model_reads_is_changed_all_along(toy):
+    text = " ".join("bcdefg" * 10)
+    [[variant]] = toy.augment(text, share=0.4, seed=0)
+    assert len(variant) == len(text)
+    assert all(variant[n : n + 30] != text[n : n + 30] for n in range(0, len(text), 30))
+
+
+def test_variants_depend_on_the_seed_and_not_on_the_batch(toy):
+    texts = toys.sentences(30)
+    first = toy.augment(texts, 2, seed=1, batch_size=1)
+    assert toy.augment(texts, 2, seed=1, batch_size=64) == first
+    assert toy.augment(texts, 2, seed=2) != first
+    assert toy.augment(texts, 2) != toy.augment(texts, 2)
+
+
+def test_texts_with_too_few_variants_are_named(toy, caplog):
+    lists = toy.augment(["b c d e", "42 {x}", ""], 2, seed=0)
+    assert list(map(len, lists)) == [2, 0, 0]
+    assert "texts[1] has 0, texts[2] has 0" in caplog.text
+
+
+def test_a_check_keeps_only_variants_with_their_sources_label(toy, toy_classifier):
+    judge, texts = pipeline("text-classification", str(toy_classifier)), toys.sentences(20)
+
+    def same(**options):
+        lists = toy.augment(texts, 3, seed=0, **options)
+        pairs = [(text, each) for text, found in zip(texts, lists, strict=True) for each in found]
+        return [judge(text)[0]["label"] == judge(each)[0]["label"] for text, each in pairs]
+
+    assert not all(same())
+    assert all(checked := same(check=toy_classifier))
+    assert len(checked) > 50
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"share": 0}, "above 0"),
+        ({"share": float("nan")}, "above 0"),
+        ({"change": "verbs"}, "names, numbers, negations"),
+        ({"count": 0}, "count"),
+    ],
+)
+def test_a_wrong_argument_is_refused(toy, options, message):
+    with pytest.raises(BertganError, match=message):
+        toy.augment("b c d", **options)
+
+
+def test_a_model_that_labels_nothing_is_refused_as_a_check(toy, toy_bert):
+    with pytest.raises(BertganError, match="does not label whole texts"):
+        toy.augment("b c d", check=toy_bert)
+
+
+def test_memory_does_not_grow_with_the_number_of_texts(toy_bert):
+    model = LoadedModel(configured(model=toy_bert, device="cpu"))
+    options = {"share": 0.2, "keep": (), "change": (), "check": None, "count": 1, "batch_size": 8}
+
+    def peak(count):
+        texts = ["b c d e f"] * count
+        tracemalloc.start()
+        try:
+            assert sum(map(len, variant_lists(model, silent, texts, **options))) == count
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(8)
+    assert peak(1024) < 1.5 * peak(128)
+
+
+@pytest.mark.parametrize(("name", "separator"), [("a.csv", ","), ("a.csv", ";"), ("a.tsv", "\t")])
+def test_a_table_comes_out_with_every_column(bertgan, bert_tiny, tmp_path, name, separator):
+    rows = [
+        ["id", "review", "note"],
+        ["007", 'the soup was "cold", and late', "=1+1"],
+        ["008", "42", ""],
+        ["009", "+ we liked the small room", "NA"],
+    ]
+    with (tmp_path / name).open("w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows(rows)
+    done = bertgan("augment", tmp_path / name, "--column", "review", "-n", 2, "--model", bert_tiny)
+    header, *found = csv.reader(io.StringIO(done.out), delimiter=separator)
+    assert header == rows[0]
+    assert [row[::2] for row in found] == [["007", "'=1+1"]] * 2 + [["009", "NA"]] * 2
+    assert all(re.fullmatch(r'\w+ \w+ \w+ "\w+", \w+ \w+', row[1]) for row in found[:2])
+    assert all(row[1].startswith("'+ ") for row in found[2:])
+    assert "line 3 has 0" in done.err
+
+
+def test_the_command_gives_what_the_loaded_model_does(bertgan, bert_tiny, tiny, tmp_path):
+    row = {"id": 1, "text": "the soup was cold", "tags": [None, 1.5]}
+    (tmp_path / "a.jsonl").write_text(json.dumps(row))
+    options = "--model", bert_tiny, "-n", 3, "--seed", 4, "--precision", "float32"
+    done = bertgan("augment", tmp_path / "a.jsonl", "--out", tmp_path / "b.jsonl", *options)
+    assert "Wrote 3 variants" in done.err
+    found = list(map(json.loads, (tmp_path / "b.jsonl").read_text().splitlines()))
+    assert found == [row | {"text": text} for text in tiny.augment(row["text"], 3, seed=4)[0]]
+
+
+def test_a_refusal_leaves_an_earlier_output_whole(bertgan, toy_bert, tmp_path):
+    (tmp_path / "a.txt").write_text("b c d")
+    (tmp_path / "b.txt").write_text("earlier")
+    options = "--out", tmp_path / "b.txt", "--model", toy_bert, "--check", toy_bert
+    assert bertgan("augment", tmp_path / "a.txt", *options).status != 0
+    assert (tmp_path / "b.txt").read_text() == "earlier"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.txt", "b.txt"]
