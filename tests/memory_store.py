@@ -32,10 +32,6 @@ class MemoryStore:
         self.log.append(deepcopy(record))
         self.written("train")
 
-    def write_training(self, records):
-        self.log = deepcopy(records)
-        self.written("train")
-
     def save_snapshot(self, step, models):
         self.snapshot = step, {role: deepcopy(model.state()) for role, model in models.items()}
         self.written("snapshot")

@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 
 from bertgan import BertganError, Experiment, Scores, Study, score, write_report
-from bertgan.config import Data
+from bertgan.config.settings import DataSettings
 from bertgan.storage.rows import FORMATS
 
 
@@ -38,7 +38,7 @@ def test_an_empty_list_of_texts_is_not_the_presets_corpus(tmp_path):
 
 
 def test_the_settings_take_every_format_and_a_columns_number():
-    assert set(get_args(Data.model_fields["format"].annotation)) == set(FORMATS)
+    assert set(get_args(DataSettings.model_fields["format"].annotation)) == set(FORMATS)
     assert Experiment(data={"column": 2}).config.data.column == "2"
 
 
