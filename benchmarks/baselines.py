@@ -1,9 +1,19 @@
 """What bertgan is timed against, in the form of ``workloads``."""
 
+import random
 import time
 from functools import partial
 
-from benchmarks.workloads import FILLS, GAPPED, HIDDEN, LENGTH, references, sentences
+from benchmarks.workloads import (
+    FILLS,
+    GAPPED,
+    HIDDEN,
+    LENGTH,
+    everyday,
+    references,
+    sentences,
+    words_to_replace,
+)
 
 
 def plain_loop(models):
@@ -38,6 +48,25 @@ def fill_mask_pipeline(models):
             assert one["sequence"].startswith("she left the")
 
     return work, {"units": FILLS}
+
+
+def pipeline_loop(models):
+    """Augmenting by hand, with a call for each new word, on a tenth of the 1,000 sentences."""
+    from transformers import pipeline
+
+    fill, texts = pipeline("fill-mask", str(models / "bert"), top_k=2), everyday(1000)[::10]
+
+    def work():
+        rng = random.Random(0)
+        for text in texts:
+            words, count = text.split(), words_to_replace(text)
+            for site in rng.sample(range(len(words)), count):
+                old, words[site] = words[site], "[MASK]"
+                found = (each["token_str"] for each in fill(" ".join(words)))
+                words[site] = next(word for word in found if word != old)
+            assert sum(map(str.__ne__, text.split(), words)) == count
+
+    return work, {"units": len(texts)}
 
 
 def nltk_bleu():

@@ -47,6 +47,11 @@ def rows(found):
             f"{ours:,.1f} ms",
             f"{ours / stock:.2f}× the pipeline's time",
         )
+    loop = found["pipeline_loop"]["rate"]
+    yield "pipeline_loop", "Variants, a loop over the pipeline", f"{loop:,.1f} texts/s", ""
+    for backend, label in BACKENDS.items():
+        rate = found[name := f"augment[{backend}]"]["rate"]
+        yield name, f"Variants, {label}", f"{rate:,.1f} texts/s", f"{rate / loop:.1f}× the loop"
     for backend, label in BACKENDS.items():
         seconds = found[name := f"gan_step[{backend}]"]["seconds"]
         yield name, f"GAN step, {label}", f"{seconds:.3g} s", ""

@@ -34,6 +34,16 @@ class TestFilling:
         measure(workloads.fill, models, backend)
 
 
+@pytest.mark.benchmark(group="augmenting")
+class TestAugmenting:
+    def test_pipeline_loop(self, measure, models):
+        measure(baselines.pipeline_loop, models, rounds=2)
+
+    @each_backend
+    def test_augment(self, measure, models, backend):
+        measure(workloads.augment, models, backend, rounds=2)
+
+
 @each_backend
 @pytest.mark.benchmark(group="GAN step")
 def test_gan_step(measure, models, backend):

@@ -5,7 +5,7 @@ the one that it measures.
 """
 
 from collections import Counter
-from itertools import pairwise
+from itertools import cycle, islice, pairwise
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,6 +17,7 @@ from bertgan.domain.text.batching import pad
 from bertgan.metrics.ngrams import NgramMetric
 from bertgan.metrics.perplexity import Perplexity
 from bertgan.progress import silent
+from bertgan.storage.corpora import load_corpora
 from bertgan.wiring.backends import load_backend
 from bertgan.wiring.inputs import Inputs
 from bertgan.wiring.loaded import LoadedModel
@@ -27,12 +28,16 @@ from tests.toys import save_random_bert
 
 LENGTH, HIDDEN, LAYERS, TOKENS = 40, 768, 12, 30522
 GAPPED, FILLS = "She left the [MASK] on the table and went out.", 20
+SHARE = 0.15
 
 
 def save_models(folder):
-    from transformers import GPT2Config, GPT2LMHeadModel
+    from transformers import BertForMaskedLM, GPT2Config, GPT2LMHeadModel
 
-    save_random_bert(folder / "bert")
+    bert = BertForMaskedLM.from_pretrained(save_random_bert(folder / "bert"))
+    # ``augment`` takes only likely words, and random weights find none likely.
+    bert.cls.predictions.bias.data[200:300] = 10
+    bert.save_pretrained(folder / "bert")
     GPT2LMHeadModel(GPT2Config()).save_pretrained(folder / "gpt2")
 
 
@@ -76,6 +81,28 @@ def fill(models, backend):
             assert one.text == start + word + end
 
     return work, {"units": FILLS}
+
+
+def augment(models, backend):
+    """One variant of each of 1,000 sentences."""
+    model, texts = load(models / "bert", backend=backend), everyday(1000)
+    wanted = sum(map(words_to_replace, texts))
+
+    def work():
+        lists = zip(texts, model.augment(texts, share=SHARE, seed=0), strict=True)
+        replaced = sum(sum(map(str.__ne__, a.split(), b.split())) for a, [b] in lists)
+        assert 0.97 * wanted < replaced <= wanted
+
+    return work, {"units": len(texts)}
+
+
+def everyday(count):
+    """Sentences of the words that the random model knows."""
+    return list(islice(cycle(load_corpora(["starter"])["starter"].sentences), count))
+
+
+def words_to_replace(text):
+    return max(1, round(SHARE * len(text.split())))
 
 
 def gan_step(models, backend):

@@ -39,7 +39,7 @@ def toy_bert(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def toy_classifier(tmp_path_factory):
-    return toys.save_bert(tmp_path_factory.mktemp("classifier"), "BertForSequenceClassification")
+    return toys.save_classifier(tmp_path_factory.mktemp("classifier"))
 
 
 @pytest.fixture(scope="session")

@@ -58,8 +58,8 @@ def test_variants_are_all_different_and_keep_what_is_protected(tiny):
     ],
 )
 def test_only_words_change(tiny, text, pattern):
-    [variants] = tiny.augment(text, 4, share=1, seed=0)
-    assert len(variants) == 4
+    [variants] = tiny.augment(text, 3, share=1, seed=0)
+    assert len(variants) == 3
     assert all(re.fullmatch(pattern, variant) for variant in variants), variants
 
 
@@ -86,6 +86,14 @@ def test_a_new_word_follows_the_models_distribution_without_the_old_one(toy, toy
     found = [variant for [variant] in lists]
     shares = [found.count(f"b {word} d") / 1000 for word in others]
     assert shares == pytest.approx(expected.tolist(), abs=0.05)
+
+
+def test_a_word_is_not_copied_from_elsewhere_in_the_text(tiny):
+    [variants] = tiny.augment("black and white", 10, keep=["black", "and"], top_k=50, seed=0)
+    [likeliest] = tiny.fill("black and [MASK]", words=["black", "green", "yellow"], top_k=1)
+    assert likeliest.gaps == ("black",)
+    assert len(variants) > 3
+    assert "black and black" not in variants
 
 
 def test_the_share_is_of_the_texts_words(toy):
@@ -127,14 +135,17 @@ def test_texts_with_too_few_variants_are_named(toy, caplog):
 def test_a_check_keeps_only_variants_with_their_sources_label(toy, toy_classifier):
     judge, texts = pipeline("text-classification", str(toy_classifier)), toys.sentences(20)
 
-    def same(**options):
-        lists = toy.augment(texts, 3, seed=0, **options)
-        pairs = [(text, each) for text, found in zip(texts, lists, strict=True) for each in found]
-        return [judge(text)[0]["label"] == judge(each)[0]["label"] for text, each in pairs]
+    def lead(text):
+        logits = {e["label"]: e["score"] for e in judge(text, top_k=None, function_to_apply="none")}
+        return logits["LABEL_1"] - logits["LABEL_0"]
 
-    assert not all(same())
-    assert all(checked := same(check=toy_classifier))
-    assert len(checked) > 50
+    def shares_of_the_lead(**options):
+        pairs = zip(texts, toy.augment(texts, 3, seed=0, **options), strict=True)
+        return [lead(each) / lead(text) for text, found in pairs for each in found]
+
+    assert min(shares_of_the_lead()) < 0
+    assert min(checked := shares_of_the_lead(check=toy_classifier)) >= 0.75
+    assert len(checked) > 30
 
 
 @pytest.mark.parametrize(

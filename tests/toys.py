@@ -37,6 +37,23 @@ def save_bert(folder, head="BertForPreTraining"):
     return folder
 
 
+def save_classifier(folder):
+    """It gives each of its two labels to about half of ``sentences``."""
+    from transformers import pipeline
+
+    judge = pipeline(
+        "text-classification", str(save_bert(folder, "BertForSequenceClassification")), device="cpu"
+    )
+    found = judge(sentences(21), top_k=None, function_to_apply="none")
+    margins = [
+        sum(e["score"] * (1 if e["label"] == "LABEL_1" else -1) for e in each) for each in found
+    ]
+    below, above = sorted(margins)[10:12]
+    judge.model.classifier.bias.data[0] += (below + above) / 2
+    judge.model.save_pretrained(folder)
+    return folder
+
+
 def save_random_bert(folder, **shape):
     """BERT's layout of 30,522 tokens, holding the starter corpus's words, with no download."""
     import torch

@@ -96,7 +96,8 @@ class MaskedLM:
     ) -> list[Fill]:
         """Fill the gaps of a text, or of each of several, ``count`` times.
 
-        On any model, ``[MASK]`` is a gap of one token and ``[MASK:3]`` a gap of three.
+        On any model, ``[MASK]`` is a gap of one token and ``[MASK:3]`` a gap of three. With
+        ``[MASK:1-3]`` the model chooses how many.
 
         :param mask_share: Make the gaps at random, from this share of each text's words.
         :param words: The only words that may fill a gap.
@@ -146,7 +147,7 @@ class MaskedLM:
         :param keep: Further words or phrases that are never replaced.
         :param change: Let ``"names"``, ``"numbers"`` or ``"negations"`` be replaced too.
         :param check: The name or folder of a Hugging Face classifier. A variant is kept only if
-            the classifier gives it the label that it gives the original text.
+            the classifier gives it the label that it gives the original text, and about as surely.
 
         The other arguments are those of :meth:`generate`.
         """

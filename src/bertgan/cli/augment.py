@@ -46,7 +46,7 @@ def augment(
         Option(
             metavar="CLASSIFIER",
             help="Keep only variants that this Hugging Face classifier labels as it does their "
-            "source.",
+            "source, and about as surely.",
         ),
     ] = None,
     model: common.Model = None,

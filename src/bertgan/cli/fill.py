@@ -21,24 +21,53 @@ from bertgan.wiring.options import configured
 
 def fill(
     text: Annotated[
-        str | None, Argument(metavar="[TEXT]", help="With [MASK], or [MASK:3] for three tokens.")
+        str | None,
+        Argument(
+            metavar="[TEXT]",
+            help="A text with gaps: [MASK] for one token, [MASK:3] for three, or [MASK:1-3] to "
+            "let the model choose how many.",
+        ),
     ] = None,
     file: Annotated[
-        Path | None, Option("--file", metavar="FILE", help="Fill each of its texts; - for stdin.")
+        Path | None,
+        Option("--file", metavar="FILE", help="Fill each text of this file; - for standard input."),
     ] = None,
     model: common.Model = None,
-    count: Annotated[int, Option("-n", "--count", metavar="N", min=1, help="Fills a text.")] = 1,
+    count: Annotated[
+        int,
+        Option("-n", "--count", metavar="N", min=1, help="How many fills to make of each text."),
+    ] = 1,
     mask_share: Annotated[
-        float | None, Option(metavar="X", help="Redraw this share of each text's words.")
+        float | None,
+        Option(
+            metavar="X",
+            help="Make the gaps at random, from this share of each text's words. For "
+            "training data, use augment instead.",
+        ),
     ] = None,
     words: Annotated[
-        Path | None, Option(metavar="FILE", help="The only words to fill with, one to a line.")
+        Path | None,
+        Option(
+            metavar="FILE", help="Fill only with the words of this file, which has one to a line."
+        ),
     ] = None,
     min_log_prob: Annotated[
-        float | None, Option(metavar="X", help="Drop a fill that has a less likely token.")
+        float | None,
+        Option(
+            metavar="X",
+            help="Drop a fill if any new token's log-probability is below this, such as -6.",
+        ),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON Lines, with each gap.")] = False,
-    top_k: Annotated[int, Option(metavar="K", min=1, help="Candidates for a token.")] = 20,
+    as_json: Annotated[
+        bool,
+        Option(
+            "--json",
+            help="Print a line of JSON for each fill, which also lists what went into each gap.",
+        ),
+    ] = False,
+    top_k: Annotated[
+        int, Option(metavar="K", min=1, help="Draw each token from this many of the likeliest.")
+    ] = 20,
     temperature: common.Temperature = 1.0,
     batch_size: common.BatchSize = None,
     seed: common.Seed = None,

@@ -44,7 +44,7 @@ class Reader:
     batches: Halving
 
     def __call__(self, questions: Sequence[Question], top_k: int) -> list[tuple[Ints, Floats]]:
-        """For each, ``[sites, top_k + 1]``: the top k and its own token, and their log-probabilities."""
+        """Tokens and log-probabilities for each, ``[sites, k + 1]``: the top k, then its own."""
 
         def ask(batch: list[Question]) -> list[tuple[Ints, Floats]]:
             ids, sites = pad([each.ids for each in batch]), pad([each.sites for each in batch])

@@ -35,17 +35,17 @@ def variant_lists(
     check_share(share)
     config, kept, changed = configured(**options), _listed(keep, "keep"), _listed(change, "change")
     if unknown := [kind for kind in changed if kind not in KINDS]:
-        raise BertganError(f"{unknown[0]!r} cannot be let change. Choose from {', '.join(KINDS)}.")
+        raise BertganError(f"change takes {', '.join(KINDS)}, and not {unknown[0]!r}.")
     if not texts:
         return
     sampling, rules = config.sampling, Rules(model.tokenizer, KINDS.keys() - set(changed), kept)
     longest = min(model.room, len(model.tokenizer.encode([max(texts, key=len)])[0]))
     work = budget.Work(len(texts) * sampling.count, longest, 1 + round(share * longest), 1)
     batches = budget.batches(model, sampling, work)
-    label = None if check is None else model.labeller(str(check))
+    classify = None if check is None else model.labeller(str(check))
     reader = Reader(model.sampler, batches)
     replacer = Replacer(reader, rules, model.room, sampling.top_k, sampling.temperature)
-    augmenter = Augmenter(replacer, sampling.count, share, label, usable)
+    augmenter = Augmenter(replacer, sampling.count, share, classify, usable)
     stream, size = (
         Stream(config.seed).split("augment"),
         budget.block(model.backend, batches.size, True),

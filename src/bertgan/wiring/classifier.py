@@ -1,6 +1,8 @@
-"""A Hugging Face sequence classifier, as a function from texts to labels."""
+"""A Hugging Face sequence classifier, as a function from texts to their labels' logits."""
 
 from collections.abc import Sequence
+
+import numpy as np
 
 from bertgan.domain.asking import by_length
 from bertgan.domain.halving import Halving
@@ -8,14 +10,14 @@ from bertgan.domain.text.batching import pad
 from bertgan.errors import BertganError
 from bertgan.huggingface import checkpoints
 from bertgan.huggingface.tokenizers import ClassifierTokens
-from bertgan.ports import Backend
+from bertgan.ports import Backend, Floats
 from bertgan.progress import warn
 
 _BATCH_ON_CPU, _BATCH_ON_GPU = 32, 256
 
 
 class Labeller:
-    """Gives the number of each text's likeliest label. It reads only the start of a long text."""
+    """Gives each text's logit for every label. It reads only the start of a long text."""
 
     def __init__(self, name: str, backend: Backend) -> None:
         checkpoint = checkpoints.fetch(name)
@@ -31,11 +33,10 @@ class Labeller:
         size = _BATCH_ON_GPU if backend.gpu_memory else _BATCH_ON_CPU
         self._batches = Halving(size, "Use a smaller classifier, or the device cpu.", warn)
 
-    def __call__(self, texts: Sequence[str]) -> list[int]:
-        return by_length(self._batches, self._labels, self._tokenizer.framed(texts), len)
+    def __call__(self, texts: Sequence[str]) -> list[Floats]:
+        return by_length(self._batches, self._logits, self._tokenizer.framed(texts), len)
 
-    def _labels(self, rows: list[list[int]]) -> list[int]:
+    def _logits(self, rows: list[list[int]]) -> list[Floats]:
         logits = self._model.logits(pad(rows, self._pad))
-        # A lone logit, such as a discriminator's, says yes above 0.
-        labels = logits.argmax(1) if logits.shape[1] > 1 else logits[:, 0] > 0
-        return list(map(int, labels))
+        # A lone logit, such as a discriminator's, is that of yes against 0 for no.
+        return list(logits if logits.shape[1] > 1 else np.pad(logits, ((0, 0), (1, 0))))

@@ -23,6 +23,8 @@ class Slot:
     sites: range
     #: Whether its first token follows a space. That of a new word must do the same.
     after_space: bool
+    #: All the text's words, in lower case.
+    others: Collection[str]
 
     @property
     def grammatical(self) -> bool:
@@ -47,13 +49,15 @@ class Rules:
             ids, tokens = self.tokenizer.located(words.without_emoji(text))
         starts, after_space = [start for start, _ in tokens], self.tokenizer.spelling.after_space
         spans, slots = gaps.maskable(self.tokenizer, text, ids, tokens), []
+        others = {text[start:stop].lower() for start, stop in spans}
         for start, stop in protected.outside(spans, self._protected(text)):
             sites = range(bisect_left(starts, start), bisect_left(starts, stop))
             whole = sites and (tokens[sites[0]][0], tokens[sites[-1]][1]) == (start, stop)
             # Half of a compound, such as "well-made", is seldom worth replacing.
             joined = "-" in text[max(0, start - 1) : stop + 1]
             if whole and not joined and words.is_word(word := text[start:stop]):
-                slots.append(Slot(word, (start, stop), sites, bool(after_space[ids[sites[0]]])))
+                spaced = bool(after_space[ids[sites[0]]])
+                slots.append(Slot(word, (start, stop), sites, spaced, others))
         return ids, slots
 
     def fitting(self, candidates: Ints, after_space: bool) -> Ints:
@@ -70,7 +74,9 @@ class Rules:
         named = old.islower() and not new.islower()
         if not words.is_word(new) or _plain(new) == _plain(old) or stray_letter or named:
             return None
-        if new.lower() in FUNCTION_WORDS and not slot.grammatical:
+        # The model likes to copy a word from the text, as in "rich and rich".
+        copied = len(new) > 1 and new.lower() in slot.others
+        if (copied or new.lower() in FUNCTION_WORDS) and not slot.grammatical:
             return None
         if any(any(find(new.lower())) for find in self._finders()):
             return None

@@ -3,14 +3,31 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from bertgan.domain.augmenting.replacing import Attempt, Replacer
 from bertgan.domain.augmenting.slots import Slot
 from bertgan.domain.noise import Stream
+from bertgan.ports import Floats
 
 # For each round, the attempts that it makes for each variant that is still missing.
 _ATTEMPTS = (1, 1, 2, 2, 4)
 # From this round on, counted from 0, function words are replaced too.
 _WIDER = 3
+# A variant whose label only just wins has often lost it in a reader's eyes.
+_SHARE_OF_THE_LEAD = 0.75
+
+
+def keeps_label(source: Floats, variant: Floats) -> bool:
+    """Whether, by a classifier's logits, the source's label wins in the variant about as clearly.
+
+    >>> source = np.array([0.0, 4.0, 1.0])
+    >>> keeps_label(source, np.array([0.0, 3.0, 0.5])), keeps_label(source, np.array([2, 3, 0]))
+    (True, False)
+    """
+    label = source.argmax()
+    before, after = (each[label] - np.delete(each, label).max() for each in (source, variant))
+    return bool(after >= _SHARE_OF_THE_LEAD * before)
 
 
 @dataclass
@@ -34,8 +51,8 @@ class Augmenter:
     count: int
     #: The share of a text's words to replace. At least one always is.
     share: float
-    #: Gives each text's label, if a variant must keep its source's.
-    label: Callable[[Sequence[str]], list[int]] | None = None
+    #: Gives each text's logits, if a variant must keep its source's label.
+    classify: Callable[[Sequence[str]], list[Floats]] | None = None
     #: Whether a variant can be used, such as in the output's encoding.
     usable: Callable[[str], bool] = lambda text: True
 
@@ -45,7 +62,7 @@ class Augmenter:
             _Search(text, *self.replacer.rules.slots(text), stream.split(str(n)), {text.lower()})
             for n, text in enumerate(texts, first)
         ]
-        labels = self.label(texts) if self.label else []
+        sources = self.classify(texts) if self.classify else []
         for round_, effort in enumerate(_ATTEMPTS):
             attempts = [
                 (number, self._attempt(search, wide=round_ >= _WIDER))
@@ -54,9 +71,9 @@ class Augmenter:
             ]
             self.replacer([attempt for _, attempt in attempts])
             new = [(n, v) for n, each in attempts if self._is_new(searches[n], v := each.variant())]
-            if self.label and new:
-                theirs = zip(new, self.label([variant for _, variant in new]), strict=True)
-                new = [(n, variant) for (n, variant), label in theirs if label == labels[n]]
+            if self.classify and new:
+                theirs = zip(new, self.classify([variant for _, variant in new]), strict=True)
+                new = [(n, v) for (n, v), logits in theirs if keeps_label(sources[n], logits)]
             for number, variant in new:
                 searches[number].found.append(variant)
         return [search.found[: self.count] for search in searches]
