@@ -1,59 +1,69 @@
-"""Hugging Face tokenisers behind the Tokenizer port.
+"""Hugging Face tokenisers behind the Tokenizer port."""
 
-They are read with ``tokenizers``, because those of ``transformers`` import torch.
-"""
-
-import json
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tokenizers import BertWordPieceTokenizer, Tokenizer
 from tokenizers.models import WordPiece
 
 from bertgan.domain.text import words
 from bertgan.errors import BertganError
+from bertgan.huggingface import tokenizer_files
 from bertgan.ports import Spelling, Vocabulary
 
-_OPTIONS = ("tokenizer_config.json", "special_tokens_map.json")
-_FILES = (*_OPTIONS, "tokenizer.json", "added_tokens.json", "vocab.*", "merges.txt", "*.model")
 # Placeholders, control characters, and bytes that are not a whole character.
 _UNFIT = re.compile(r"[\[<]unused|madeupword\d|<[ST]>|\[UNK\]|\|\|\|[A-Z]|[\x00-\x1f\x7f\ufffd]")
+# A protein model also has tokens for rare or uncertain residues, and for gaps in alignments.
+_AMINO_ACIDS = frozenset("ACDEFGHIKLMNPQRSTVWY")
 
 
 class _Pretrained:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, size: int | None) -> None:
         self._folder = folder
         try:
-            self._tokenizer = _read(folder)
+            self._tokenizer = tokenizer_files.read(folder)
         except Exception as error:  # tokenizers raises nothing more particular
-            reason = str(error).splitlines()[0]
+            reason = str(error).strip().partition("\n")[0]
             raise BertganError(
                 f"The tokeniser in {folder} does not load ({reason}). Save the model's tokeniser "
                 "there with save_pretrained."
             ) from error
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
+        self._size: int = size or self._tokenizer.get_vocab_size()
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         encoded = self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
-        return [encoding.ids for encoding in encoded]
+        return self._embedded([encoding.ids for encoding in encoded])
+
+    def _embedded(self, rows: list[list[int]]) -> list[list[int]]:
+        self._require_embedding(max((max(ids) for ids in rows if ids), default=0))
+        return rows
+
+    def _require_embedding(self, token: int) -> None:
+        if token >= self._size:
+            raise BertganError(
+                f"The tokeniser in {self._folder} does not match its model: it gives "
+                f"{self._tokenizer.id_to_token(token)!r} the id {token}, and the model has only "
+                f"{self._size} embeddings. Call resize_token_embeddings(len(tokenizer)) on the "
+                "model and save it again, or use the tokeniser that it was trained with."
+            )
 
 
 class MaskedTokens(_Pretrained):
     """The tokeniser of a masked language model with ``size`` rows of word embeddings."""
 
     def __init__(self, folder: Path, size: int) -> None:
-        super().__init__(folder)
+        super().__init__(folder, size)
         tokenizer = self._tokenizer
         self._tokens: list[str | None] = [tokenizer.id_to_token(index) for index in range(size)]
-        self._ids = {token: index for index, token in enumerate(self._tokens) if token}
         # WordPiece marks the pieces that go on a word, and the others those that begin one.
         self._wordpiece = isinstance(tokenizer.model, WordPiece)
+        #: Whether a text is a protein: a token for each residue, with no spaces between them.
+        self.protein = tokenizer_files.kind_of(folder) == tokenizer_files.PROTEIN
         mask, pad, unknown = map(self._special, ("mask", "pad", "unk"))
         frame = tokenizer.encode("").ids
         if mask is None or len(frame) != 2:
@@ -62,31 +72,34 @@ class MaskedTokens(_Pretrained):
                 f"The tokeniser in {folder} has {lack}. Use a masked language model, such as "
                 "google-bert/bert-base-uncased."
             )
+        self._require_embedding(max(*frame, mask))
         #: How the mask token reads in a sample.
         self.mask = str(self._tokens[mask])
         added = tokenizer.get_added_tokens_decoder()
-        special = {*frame, mask, pad, unknown, *(n for n, token in added.items() if token.special)}
+        self._specials = {*frame, mask, pad, unknown, *(n for n in added if added[n].special)}
         ordinary = [
-            bool(text) and index not in special and not _UNFIT.search(text)
+            bool(text) and index not in self._specials and not _UNFIT.search(text)
             for index, text in enumerate(self._surfaces)
         ]
+        if self.protein and _AMINO_ACIDS.issubset(self._tokens):
+            ordinary = [text in _AMINO_ACIDS for text in self._surfaces]
         self.vocabulary = Vocabulary(
             frame[0],
             frame[1],
             mask,
-            pad or 0,
+            pad if pad and pad < size else 0,
             -1 if unknown is None else unknown,
             np.array(ordinary),
         )
 
     @cached_property
     def spelling(self) -> Spelling:
-        """What filling gaps needs to know of each token."""
+        """What filling gaps needs to know of each token. A residue counts as a word."""
         return Spelling(
             visible=np.array([bool(text.strip()) for text in self._surfaces]),
             lettered=np.array([words.has_letter(text) for text in self._surfaces]),
-            after_space=np.array([text.startswith(" ") for text in self._surfaces]),
-            always_spaced=self._wordpiece,
+            after_space=np.array([self.protein or text.startswith(" ") for text in self._surfaces]),
+            always_spaced=self._wordpiece or self.protein,
         )
 
     def located(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
@@ -100,16 +113,22 @@ class MaskedTokens(_Pretrained):
 
         This is what transformers did in 2020 when given lists of words, as the thesis gave it.
         """
+        if self.protein:
+            return self.encode(texts)
         unknown = self.vocabulary.unknown
         if not self._wordpiece:
             pairs = zip(self.encode(texts), (len(text.split()) for text in texts), strict=True)
             return [ids if len(ids) == count else [unknown] * count for ids, count in pairs]
         uncased = self.encode(["A"]) == self.encode(["a"])
         sentences = ((text.lower() if uncased else text).split() for text in texts)
-        return [[self._ids.get(word, unknown) for word in sentence] for sentence in sentences]
+        find = self._tokenizer.token_to_id
+        rows = [[unknown if (n := find(word)) is None else n for word in each] for each in sentences]
+        return self._embedded(rows)
 
     def decode(self, ids: Sequence[int]) -> str:
-        """The thesis's form: whole words and marks, with a space between each two."""
+        """The spaced form: words, marks or residues, with a space between each two."""
+        if self.protein:
+            return " ".join(self._surfaces[token] for token in ids)
         if self._wordpiece:
             return "".join(self._surfaces[token] for token in ids).strip()
         return words.spaced(self.write(ids))
@@ -119,6 +138,12 @@ class MaskedTokens(_Pretrained):
         if self._wordpiece:
             return words.written(self.decode(ids))
         return " ".join(self._tokenizer.decode(list(ids), skip_special_tokens=False).split())
+
+    def verbatim(self, ids: Sequence[int]) -> str:
+        """The text with the tokens' own spacing. It is empty if one is a special token."""
+        if self._wordpiece:
+            return self.decode(ids) if self.vocabulary.ordinary[list(ids)].all() else ""
+        return str(self._tokenizer.decode(list(ids))) if self._specials.isdisjoint(ids) else ""
 
     @cached_property
     def _surfaces(self) -> list[str]:
@@ -133,14 +158,12 @@ class MaskedTokens(_Pretrained):
 
     def _special(self, role: str) -> int | None:
         """The id of the token that the tokeniser's files name, or else of a customary one."""
-        names = [_options(self._folder, file).get(f"{role}_token") for file in _OPTIONS]
-        names = [name["content"] if isinstance(name, dict) else name for name in names]
-        found = (self._ids.get(name or "") for name in (*names, f"[{role.upper()}]", f"<{role}>"))
+        names = tokenizer_files.named_token(self._folder, role), f"[{role.upper()}]", f"<{role}>"
+        found = (self._tokenizer.token_to_id(name) for name in names if name)
         return next((index for index in found if index is not None), None)
 
     def save(self, folder: Path) -> None:
-        for path in (path for pattern in _FILES for path in self._folder.glob(pattern)):
-            shutil.copyfile(path, folder / path.name)
+        tokenizer_files.copy(self._folder, folder)
 
 
 class ClassifierTokens(_Pretrained):
@@ -159,10 +182,12 @@ class CausalTokens(_Pretrained):
     """The tokeniser of a causal model with this ``config.json``."""
 
     def __init__(self, folder: Path, config: Mapping[str, Any]) -> None:
-        super().__init__(folder)
-        self.last: int = self._tokenizer.get_vocab_size() - 1
-        start = config.get("bos_token_id")
-        self.start: int | None = start if start is not None and start <= self.last else None
+        super().__init__(folder, config.get("vocab_size"))
+        known, start = self._tokenizer.get_vocab_size(), config.get("bos_token_id")
+        #: The last token that both the tokeniser and the model have.
+        self.last: int = min(known, self._size) - 1
+        self.start: int | None = start if start is not None and start < known else None
+        self._require_embedding(self.start or 0)
         self._ends = set(np.atleast_1d(config.get("eos_token_id", [])).tolist())
         self._first_gpt = config["model_type"] == "openai-gpt"
 
@@ -177,26 +202,3 @@ class CausalTokens(_Pretrained):
             ]
             text = self._tokenizer.decode(spaced)
         return " ".join(text.split())
-
-
-def _options(folder: Path, name: str) -> dict[str, Any]:
-    path = folder / name
-    return dict(json.loads(path.read_text("utf-8"))) if path.is_file() else {}
-
-
-def _read(folder: Path) -> Any:
-    if (folder / "tokenizer.json").is_file():
-        return Tokenizer.from_file(str(folder / "tokenizer.json"))
-    if (folder / "vocab.txt").is_file():
-        options = _options(folder, "tokenizer_config.json")
-        return BertWordPieceTokenizer(
-            str(folder / "vocab.txt"),
-            lowercase=options.get("do_lower_case", True),
-            strip_accents=options.get("strip_accents"),
-            handle_chinese_chars=options.get("tokenize_chinese_chars", True),
-        )
-    if not (folder / "vocab.json").is_file() and not any(folder.glob("*.model")):
-        raise FileNotFoundError("it has no vocabulary file")
-    from transformers import AutoTokenizer  # only it can convert the older formats
-
-    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer

@@ -33,7 +33,7 @@ class Vocabulary:
     pad: int
     #: −1 if there is none.
     unknown: int
-    #: ``[tokens]``: false for special and unused tokens.
+    #: ``[tokens]``: which may be drawn. Special and unused tokens may not, nor parts of characters.
     ordinary: Bools
 
 
@@ -48,6 +48,7 @@ class Spelling:
     #: Whether it comes after a space, and so does not go on the word before it.
     after_space: Bools
     #: True for WordPiece, which takes a text's first word, and every mark, to follow a space.
+    #: True for proteins too, where each residue counts as a word.
     always_spaced: bool
 
 
@@ -75,3 +76,6 @@ class Writer(Tokenizer, Protocol):
 
     def write(self, ids: Sequence[int]) -> str:
         """The text as a person writes it, on one line."""
+
+    def verbatim(self, ids: Sequence[int]) -> str:
+        """The text with the tokens' own spacing. It is empty if one is a special token."""

@@ -13,6 +13,7 @@ from bertgan.domain.training.own import OwnObjective
 from bertgan.domain.training.pool import Pool
 from bertgan.domain.training.validation import Discrimination, HeldOutLoss
 from bertgan.ports import Discriminator, Generator, Resumable, Update
+from bertgan.progress import warn
 from bertgan.wiring.inputs import Inputs
 from bertgan.wiring.own import OwnCode
 from bertgan.wiring.sampling import Sampling
@@ -83,6 +84,7 @@ def _learning(inputs: Inputs, discriminator: Discriminator) -> adversary.Learnin
         real_clip=update.clip if settings.clipping == "twice" else None,
         # The thesis hid nothing from its discriminator.
         fair=None if settings.estimator == "thesis" else fair,
+        giveaways=adversary.Giveaways(warn),
     )
 
 

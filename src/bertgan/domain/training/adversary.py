@@ -1,7 +1,7 @@
 """What judges the fakes: a discriminator that learns, or a constant as a control."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ from bertgan.ports import Batch, Bools, Discriminator, Floats, Term, Update
 
 # About the discriminator's mean logit on fakes in Longwill's trials, from the thirtieth step on.
 _BLIND_LOGIT = -3.0
+# The share of fakes that are left out is averaged over this many steps, before any warning.
+_WINDOW = 5
 
 
 class Labels(NamedTuple):
@@ -50,6 +52,26 @@ def terms(real: Batch, fake: Batch, labels: Labels, real_clip: float | None = No
     ]
 
 
+@dataclass
+class Giveaways:
+    """Hears what share of each step's fakes is left out, and warns once if most are."""
+
+    warn: Callable[[str], None]
+    _shares: list[float] = field(default_factory=list, init=False)
+    _warned: bool = field(default=False, init=False)
+
+    def __call__(self, share: float, step: Step) -> None:
+        self._shares = [*self._shares, share][-_WINDOW:]
+        mean = float(np.mean(self._shares))
+        if mean > 0.5 and len(self._shares) >= min(_WINDOW, step.total) and not self._warned:
+            self._warned = True
+            self.warn(
+                f"The discriminator has little to train on: around step {step.number}, {mean:.0%} "
+                "of the fakes were left out, because no real sentence would be split into such "
+                "tokens. Set data.whole_words to false, and training.fakes to refill or sweep."
+            )
+
+
 @dataclass(frozen=True)
 class Learning:
     """A discriminator that takes a step on both batches, and then judges the fakes again."""
@@ -61,11 +83,14 @@ class Learning:
     #: Says which fakes could be real text, by their ids alone. The others are left out of the
     #: step, each with the real sentence of its length. ``None`` leaves out none.
     fair: Callable[[Batch], Bools] | None
+    giveaways: Giveaways | None = None
 
     def __call__(
         self, real: Batch, fake: Batch, labels: Labels, step: Step
     ) -> tuple[dict[str, float], Verdict]:
         fair = self.fair(fake) if self.fair else np.ones(len(real.ids), bool)
+        if self.giveaways:
+            self.giveaways(float((~fair).mean()), step)
         if fair.any():
             kept = [Batch(batch.ids[fair], batch.lengths[fair]) for batch in (real, fake)]
             real_logits, fake_logits = self.discriminator.step(

@@ -7,9 +7,12 @@ import numpy as np
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import perturbed
-from bertgan.domain.text.batching import texts, unpadded
+from bertgan.domain.text.batching import unpadded
 from bertgan.domain.training.statistics import softmax
 from bertgan.ports import Batch, Bools, Floats, Ints, Keys, Proposal, Writer
+
+# A character has at most four bytes, so a cut leaves at most three tokens of it.
+_MOST_STRAY = 3
 
 
 @dataclass(frozen=True)
@@ -64,13 +67,17 @@ def could_be_real(
     tokenizer: Writer, encode: Callable[[Sequence[str]], list[list[int]]], fakes: Batch
 ) -> Bools:
     """Which fakes have no special token, and have the ids that ``encode`` gives their text."""
-    rows, again = (row[1:-1] for row in unpadded(fakes)), encode(texts(tokenizer, fakes))
-    return np.array(
-        [
-            ids == list(same) and tokenizer.vocabulary.ordinary[ids].all()
-            for ids, same in zip(rows, again, strict=True)
-        ]
-    )
+    rows = [_whole_characters(tokenizer, row[1:-1]) for row in unpadded(fakes)]
+    again = encode([tokenizer.verbatim(ids) for ids in rows])
+    return np.array([ids == list(same) for ids, same in zip(rows, again, strict=True)])
+
+
+def _whole_characters(tokenizer: Writer, ids: list[int]) -> list[int]:
+    """The ids, less a last space or part of a character. Cutting a real sentence leaves those."""
+    for _ in range(_MOST_STRAY):
+        if tokenizer.verbatim(ids).endswith((" ", "\ufffd")):
+            ids = ids[:-1]
+    return ids
 
 
 def _draw(
