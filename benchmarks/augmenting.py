@@ -27,6 +27,7 @@ def line(name, judge, rows, lists):
     pairs = [(row, text) for row, texts in zip(rows, lists, strict=True) for text in texts]
     judged = labels(judge, [text for _, text in pairs])
     kept = sum(row["label"] == label for (row, _), label in zip(pairs, judged, strict=True))
+    same = sum(row["judged"] == label for (row, _), label in zip(pairs, judged, strict=True))
     new = {(row["text"], text.lower()) for row, text in pairs if text.lower() != row["text"].lower()}
     damaged = sum(
         any(text.count(span) != row["text"].count(span) for span in row["protected"].split("|"))
@@ -34,7 +35,7 @@ def line(name, judge, rows, lists):
         if row["protected"]
     )
     counts = f"{len(pairs)} | {len(pairs) - len(new)} | {damaged}"
-    return f"| {name} | {counts} | {kept / len(pairs):.1%} |"
+    return f"| {name} | {counts} | {same / len(pairs):.1%} | {kept / len(pairs):.1%} |"
 
 
 def main():
@@ -43,13 +44,16 @@ def main():
     texts, model = [row["text"] for row in rows], bertgan.load()
     plain, checked = (model.augment(texts, COUNT, check=c, seed=SEED) for c in (None, CHECK))
     judge = pipeline("text-classification", JUDGE)
-    right = sum(row["label"] == label for row, label in zip(rows, labels(judge, texts), strict=True))
+    for row, label in zip(rows, labels(judge, texts), strict=True):
+        row["judged"] = label
+    right = sum(row["label"] == row["judged"] for row in rows)
     publish(
         "augmenting",
         [
-            "| | Texts | Unchanged or repeated | With a damaged span | Label kept |",
-            "|---|--:|--:|--:|--:|",
-            f"| The sentences themselves | {len(rows)} | | | {right / len(rows):.1%} |",
+            "| | Texts | Unchanged or repeated | With a damaged span "
+            "| Judged as its source is | Judged as the file labels it |",
+            "|---|--:|--:|--:|--:|--:|",
+            f"| The sentences themselves | {len(rows)} | | | | {right / len(rows):.1%} |",
             line("Variants", judge, rows, plain),
             line("Variants with `--check`", judge, rows, checked),
         ],
