@@ -28,7 +28,9 @@ def line(name, judge, rows, lists):
     judged = labels(judge, [text for _, text in pairs])
     kept = sum(row["label"] == label for (row, _), label in zip(pairs, judged, strict=True))
     same = sum(row["judged"] == label for (row, _), label in zip(pairs, judged, strict=True))
-    new = {(row["text"], text.lower()) for row, text in pairs if text.lower() != row["text"].lower()}
+    new = {
+        (row["text"], text.lower()) for row, text in pairs if text.lower() != row["text"].lower()
+    }
     damaged = sum(
         any(text.count(span) != row["text"].count(span) for span in row["protected"].split("|"))
         for row, text in pairs

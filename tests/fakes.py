@@ -42,7 +42,7 @@ class Words:
     def decode(self, ids):
         return " ".join(BERT_TOKENS[token] for token in ids)
 
-    write = decode
+    write = verbatim = decode
 
 
 class Unigram:

@@ -36,7 +36,9 @@ def kind_of(folder: Path) -> str:
 def named_token(folder: Path, role: str) -> str | None:
     """The token that the files name for a role, such as ``mask``."""
     names = (_json(folder / file).get(f"{role}_token") for file in _OPTIONS)
-    return next((name["content"] if isinstance(name, dict) else name for name in names if name), None)
+    return next(
+        (name["content"] if isinstance(name, dict) else name for name in names if name), None
+    )
 
 
 def read(folder: Path) -> Any:
@@ -112,7 +114,9 @@ def _configure(tokenizer: Any, kind: str, options: Mapping[str, Any]) -> None:
 
 def _add_tokens(tokenizer: Any, folder: Path, options: Mapping[str, Any]) -> None:
     """Add the tokens that are listed beside the vocabulary, in the order of their ids."""
-    listed = {index: {"content": text} for text, index in _json(folder / "added_tokens.json").items()}
+    listed = {
+        index: {"content": text} for text, index in _json(folder / "added_tokens.json").items()
+    }
     listed |= {int(index): each for index, each in options.get("added_tokens_decoder", {}).items()}
     known = {token.content for token in tokenizer.get_added_tokens_decoder().values()}
     tokenizer.add_tokens(

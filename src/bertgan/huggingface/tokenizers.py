@@ -106,7 +106,7 @@ class MaskedTokens(_Pretrained):
         """The text's ids, and where each token starts and stops, without its leading space."""
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         spans = [(stop - len(text[start:stop].lstrip()), stop) for start, stop in encoding.offsets]
-        return encoding.ids, spans
+        return self._embedded([encoding.ids])[0], spans
 
     def encode_whole_words(self, texts: Sequence[str]) -> list[list[int]]:
         """One id for each white-space word: the unknown token, if it would take several pieces.
@@ -122,7 +122,9 @@ class MaskedTokens(_Pretrained):
         uncased = self.encode(["A"]) == self.encode(["a"])
         sentences = ((text.lower() if uncased else text).split() for text in texts)
         find = self._tokenizer.token_to_id
-        rows = [[unknown if (n := find(word)) is None else n for word in each] for each in sentences]
+        rows = [
+            [unknown if (n := find(word)) is None else n for word in each] for each in sentences
+        ]
         return self._embedded(rows)
 
     def decode(self, ids: Sequence[int]) -> str:
@@ -167,15 +169,15 @@ class MaskedTokens(_Pretrained):
 
 
 class ClassifierTokens(_Pretrained):
-    """The tokeniser of a classifier that reads at most ``positions`` ids."""
+    """The tokeniser of a classifier that has ``size`` embeddings, and reads ``positions`` ids."""
 
-    def __init__(self, folder: Path, positions: int) -> None:
-        super().__init__(folder)
+    def __init__(self, folder: Path, size: int | None, positions: int) -> None:
+        super().__init__(folder, size)
         self._tokenizer.enable_truncation(positions)
 
     def framed(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's ids, with the special tokens that the classifier expects around them."""
-        return [encoding.ids for encoding in self._tokenizer.encode_batch(list(texts))]
+        return self._embedded([each.ids for each in self._tokenizer.encode_batch(list(texts))])
 
 
 class CausalTokens(_Pretrained):

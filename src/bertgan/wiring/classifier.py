@@ -27,7 +27,8 @@ class Labeller:
                 f"{name} is a {kinds}, which does not label whole texts. Use a classifier such as "
                 "distilbert/distilbert-base-uncased-finetuned-sst-2-english."
             )
-        self._tokenizer = ClassifierTokens(checkpoint.folder, checkpoint.positions)
+        embeddings = checkpoint.config.get("vocab_size")
+        self._tokenizer = ClassifierTokens(checkpoint.folder, embeddings, checkpoint.positions)
         self._model = backend.classifier(checkpoint.folder)
         self._pad: int = checkpoint.config.get("pad_token_id") or 0
         size = _BATCH_ON_GPU if backend.gpu_memory else _BATCH_ON_CPU
