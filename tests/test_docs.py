@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = ["README.md"]
 PAGES += [
     f"docs/{name}.md"
-    for name in ("tutorial", "texts", "generating", "training", "scores", "extending")
+    for name in ("tutorial", "texts", "generating", "augmenting", "training", "scores", "extending")
 ]
 BLOCK = re.compile(r"^(<!-- not run: [^\n]*\n)?```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
@@ -24,7 +24,9 @@ BLOCK = re.compile(r"^(<!-- not run: [^\n]*\n)?```(sh|python)\n(.*?)^```", re.MU
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_run(page, bertgan, bert_tiny, tmp_path, monkeypatch):
     causal = checkpoints.fetch("distilbert/distilgpt2").folder
-    monkeypatch.setattr(checkpoints, "_download", lambda n: causal if "gpt" in n else bert_tiny)
+    monkeypatch.setattr(
+        checkpoints, "_download", lambda name, revision: causal if "gpt" in name else bert_tiny
+    )
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
     blocks = [block for skip, *block in BLOCK.findall((ROOT / page).read_text("utf-8")) if not skip]

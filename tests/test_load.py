@@ -36,7 +36,7 @@ def in_memory(folder):
 
 def test_a_name_is_fetched_once(toy_bert, model, monkeypatch):
     asked = []
-    monkeypatch.setattr(checkpoints, "_download", lambda name: asked.append(name) or toy_bert)
+    monkeypatch.setattr(checkpoints, "_download", lambda name, _: asked.append(name) or toy_bert)
     named = bertgan.load("some/name", device="cpu")
     assert named.generate(3, seed=1, **SHORT) == model.generate(3, seed=1, **SHORT)
     assert named.fill(GAPS, seed=1) == model.fill(GAPS, seed=1)

@@ -142,3 +142,34 @@ def _save_causal(folder, kind, tokenizer, positions=POSITIONS):
     kind(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def save_protein_model(folder):
+    """Like ESM-2: a list of residues in vocab.txt, and no tokenizer.json."""
+    import torch
+    import transformers
+
+    tokens = [
+        "<cls>",
+        "<pad>",
+        "<eos>",
+        "<unk>",
+        *"LAGVSERTIDPKQNFYMHWCXBUZO.-",
+        "<null_1>",
+        "<mask>",
+    ]
+    (folder / "vocab.txt").write_text("\n".join(tokens))
+    transformers.EsmTokenizer(str(folder / "vocab.txt")).save_pretrained(folder)
+    config = transformers.EsmConfig(
+        vocab_size=len(tokens),
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=32,
+        pad_token_id=1,
+        mask_token_id=len(tokens) - 1,
+        position_embedding_type="rotary",
+    )
+    torch.manual_seed(0)
+    transformers.EsmForMaskedLM(config).save_pretrained(folder)
+    return folder

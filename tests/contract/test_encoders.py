@@ -53,6 +53,7 @@ def test_a_saved_discriminator_scores_the_same_in_transformers(backend, folder, 
     assert again.score(pad(rows)) == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_trial_trains_it_and_the_result_generates_and_fills(
     folder, where, toy_settings, tmp_path
 ):

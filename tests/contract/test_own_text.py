@@ -19,6 +19,7 @@ def settings(backend, where, toy_settings):
     return toy_settings | where | changes | {"scoring.judge": "none"}
 
 
+@pytest.mark.slow
 def test_a_few_strings_train_and_the_stored_config_repeats_the_trial(settings, tmp_path):
     settings |= {"data.texts": [*TEXTS, " "], "training.batch_size": 32, "sampling.steps": 99}
     result = Experiment(**settings).run(tmp_path / "a", progress=False)
@@ -31,6 +32,7 @@ def test_a_few_strings_train_and_the_stored_config_repeats_the_trial(settings, t
     assert "11 texts, sha256" in (result.folder / "report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_policy_gradient_trains_on_refilled_sentences(settings, toy_bert, tmp_path):
     settings["training"] = settings["training"] | {
         "estimator": "policy-gradient",
@@ -51,6 +53,7 @@ def test_the_policy_gradient_trains_on_refilled_sentences(settings, toy_bert, tm
     assert [r["generator_loss"] for r in result.training] == pytest.approx([np.log(2)] * 6, abs=0.1)
 
 
+@pytest.mark.slow
 def test_masked_lm_training_learns_the_corpus(settings, tmp_path):
     settings |= {"training.estimator": "mlm", "training.batches": 150, "training.batch_size": 8}
     settings |= {"training.generator.epsilon": 1e-8, "sampling.count": 30, "sampling.steps": 99}

@@ -23,6 +23,7 @@ ADVERSARIAL = {
 }
 
 
+@pytest.mark.slow
 def test_a_run_stopped_within_a_pool_goes_on_to_the_same_result(
     backend, where, toy_settings, tmp_path, monkeypatch
 ):

@@ -1,5 +1,6 @@
 import math
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import Split, pad
 from bertgan.domain.training import estimators
 from bertgan.domain.training.adversarial import Adversarial, all_masks, partly_masked
-from bertgan.domain.training.adversary import Learning, blind
+from bertgan.domain.training.adversary import Giveaways, Learning, blind
 from bertgan.domain.training.collapse import collapse_warnings
 from bertgan.domain.training.fakes import could_be_real
 from bertgan.domain.training.loop import Training
@@ -175,3 +176,12 @@ def test_divergence_stops_training():
 def test_auc_sees_a_ranking_that_accuracy_misses():
     real_logits, fake_logits = np.array([3.0, 4.0]), np.array([1.0, 2.0])
     assert (accuracy(real_logits, fake_logits), auc(real_logits, fake_logits)) == (0.5, 1.0)
+
+
+@pytest.mark.parametrize(("shares", "count"), [([0.9] * 8, 1), ([1, 1, 0, 0, 0, 1, 0, 0], 0)])
+def test_a_discriminator_that_sees_few_of_the_fakes_warns_once(shares, count):
+    warnings = []
+    hear = Giveaways(warnings.append)
+    for number, share in enumerate(shares, 1):
+        hear(share, SimpleNamespace(number=number, total=len(shares)))
+    assert [each.count("step 5, 90% of the fakes") for each in warnings] == [1] * count

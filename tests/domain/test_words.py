@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.text import gaps, words
+from bertgan.huggingface.tokenizers import MaskedTokens
 
 
 @pytest.mark.parametrize(
@@ -26,8 +27,9 @@ def test_writing_changes_only_spaces(text):
 
 
 @pytest.mark.parametrize(("share", "count"), [(0.01, 1), (0.5, 3), (1, 6)])
-def test_a_share_of_the_words_is_picked_and_no_punctuation(share, count):
-    gapped = gaps.picked("Zoë, who can't swim,  left early.", share, Stream(0))
-    assert gapped.sizes == [1] * count
+def test_a_share_of_the_words_is_picked_and_no_punctuation(share, count, bert_tiny):
+    tokenizer = MaskedTokens(bert_tiny, 30522)
+    gapped = gaps.picked(tokenizer, "Zoë, who can't swim,  left early.", share, Stream(0))
+    assert gapped.sizes == [range(1, 2)] * count
     assert len(list(words.word_spans("".join(gapped.parts)))) == 6 - count
     assert "".join(c for c in "".join(gapped.parts) if c in ",. ") == ",   ,   ."

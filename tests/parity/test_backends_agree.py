@@ -111,6 +111,7 @@ def test_perplexities(name):
     assert second == pytest.approx(first, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_one_seed_gives_the_same_text_on_both_backends_at_any_batch_size():
     first, *others = (
         generated(backend, 100, batch_size=size) for backend in BACKENDS for size in (7, 50)
@@ -139,6 +140,7 @@ def trained(tmp_path_factory):
     return runs
 
 
+@pytest.mark.slow
 def test_ten_steps_give_the_same_losses(trained):
     (first, _), (second, _) = trained.values()
     assert len(first) == 10
@@ -147,6 +149,7 @@ def test_ten_steps_give_the_same_losses(trained):
 
 
 @pytest.mark.parametrize("model", ["generator", "discriminator"])
+@pytest.mark.slow
 def test_ten_steps_give_the_same_weight_changes(trained, model):
     def changes(folder):
         before, after = (
@@ -160,6 +163,7 @@ def test_ten_steps_give_the_same_weight_changes(trained, model):
     assert error < 0.02
 
 
+@pytest.mark.slow
 def test_both_backends_write_the_same_files(trained):
     first, second = (
         {p.relative_to(folder): p.read_bytes() for p in folder.glob("before/*/*")}
@@ -172,6 +176,7 @@ def test_both_backends_write_the_same_files(trained):
 
 
 @pytest.mark.parametrize("trainer", BACKENDS)
+@pytest.mark.slow
 def test_a_generator_trained_on_either_samples_on_both(trained, trainer):
     settings = {"model": trained[trainer][1] / "after" / "generator", "count": 2}
     assert generated("torch", **settings) == generated("jax", **settings)

@@ -2,12 +2,14 @@
 
 import base64
 import csv
+import json
 import re
 import shutil
 import statistics
 from xml.etree import ElementTree
 
 import pytest
+import tomli_w
 
 from bertgan import BertganError, Experiment, write_report
 
@@ -101,7 +103,12 @@ def test_unlike_runs_are_compared_with_a_warning(bertgan, toy_settings, study, t
 
 
 def test_the_thesiss_settings_bring_its_figures_and_band(study):
-    (study / "seed-1/config.toml").write_text("seed = 1")
+    thesis = Experiment(seed=1).config.model_dump(mode="json")
+    (study / "seed-1/config.toml").write_text(tomli_w.dumps(thesis))
+    log = study / "seed-1/training.jsonl"
+    last = json.loads(log.read_text().splitlines()[-1])
+    with log.open("a") as file:  # the thesis takes 108 steps
+        file.writelines(f"{json.dumps(last | {'step': step})}\n" for step in range(7, 109))
     page = write_report(study / "seed-1")
     assert "9.01 ± 0.27" in page.read_text("utf-8")
     assert "288.62" not in page.read_text("utf-8")
@@ -110,14 +117,14 @@ def test_the_thesiss_settings_bring_its_figures_and_band(study):
 
 def test_users_text_stays_text(bertgan, study):
     run = (study / "seed-1").rename(study / "_[bold]<i>$x^$")
-    (run / "samples/after.txt").write_text("".join(f"{text}\n" for text in AWKWARD))
+    (run / "samples/after.txt").write_text("".join(f"{text}\n" for text in [*AWKWARD, *"abc"]))
     assert run.name in bertgan("report", run).out
     page = (run / "report.html").read_text("utf-8")
     assert "<script>" not in page and "<i>" not in page
     assert "&lt;script&gt;" in page
     assert all(run.name in text for text in charts(run / "report.html"))
     stored = [row["after"] for row in rows(run / "tables/samples.csv")]
-    assert stored == [AWKWARD[0], "'=1+1", *AWKWARD[2:]]
+    assert stored[:4] == [AWKWARD[0], "'=1+1", *AWKWARD[2:]]
     assert r"\[bold\] a\|b \*c\*" in (run / "tables/samples.md").read_text("utf-8")
     latex = (run / "tables/samples.tex").read_text("utf-8")
     assert r"50\% \& \$x\_1\$ \textbackslash{}relax" in latex

@@ -15,7 +15,7 @@ def values(config: Config, auto: Collection[str]) -> dict[str, Any]:
     method, longest = METHODS[config.sampling.sampler], config.sampling.longest(config.data)
     steps = method.steps(longest) if "sampling.steps" in auto else config.sampling.steps
     # Validation samples are as long as real sentences, which may be longer than the others.
-    needed = (method.steps if "sampling.steps" in auto else method.fewest)(config.data.max_ids - 2)
+    needed = method.fewest(config.data.max_ids - 2)
     # The thesis's gradient is scaled by token ids. Its large ε would stall the other estimators.
     by_ids = config.training.estimator in ("thesis", "blind") and not config.own.objective
     found = {

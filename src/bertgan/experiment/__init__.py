@@ -82,15 +82,14 @@ class Experiment:
     @classmethod
     def from_preset(cls, name: str = "quick", /, **settings: Any) -> Self:
         """Start from ``tiny``, ``quick``, ``thesis``, ``finetune`` or ``recommended``."""
-        return cls._over(preset(name), flatten(settings))
+        return cls._over(preset(name), corpora.with_listed_texts(flatten(settings)))
 
     @classmethod
     def from_file(cls, path: str | Path, /, **settings: Any) -> Self:
         """Start from a TOML file, such as a run's ``config.toml``. Keywords change settings."""
         base, own = read_layers(Path(path))
-        if is_stored(own):
-            return cls._over(base | own, flatten(settings))
-        return cls._over(base, own | flatten(settings))
+        given = corpora.with_listed_texts(flatten(settings))
+        return cls._over(base | own, given) if is_stored(own) else cls._over(base, own | given)
 
     def download(self) -> dict[str, Path]:
         """Fetch every model and corpus, so that a run needs no network. Returns where each is."""

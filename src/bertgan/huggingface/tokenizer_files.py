@@ -33,6 +33,10 @@ def kind_of(folder: Path) -> str:
     return str(name).lower().replace("-", "").removesuffix("fast").removesuffix("tokenizer")
 
 
+def has_own_code(folder: Path) -> bool:
+    return any("auto_map" in _json(folder / name) for name in ("config.json", _OPTIONS[0]))
+
+
 def named_token(folder: Path, role: str) -> str | None:
     """The token that the files name for a role, such as ``mask``."""
     names = (_json(folder / file).get(f"{role}_token") for file in _OPTIONS)

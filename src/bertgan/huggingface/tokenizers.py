@@ -12,6 +12,7 @@ from tokenizers.models import WordPiece
 from bertgan.domain.text import words
 from bertgan.errors import BertganError
 from bertgan.huggingface import tokenizer_files
+from bertgan.huggingface.weights import needs_own_code
 from bertgan.ports import Spelling, Vocabulary
 
 # Placeholders, control characters, and bytes that are not a whole character.
@@ -26,6 +27,8 @@ class _Pretrained:
         try:
             self._tokenizer = tokenizer_files.read(folder)
         except Exception as error:  # tokenizers raises nothing more particular
+            if tokenizer_files.has_own_code(folder):
+                raise needs_own_code(folder) from error
             reason = str(error).strip().partition("\n")[0]
             raise BertganError(
                 f"The tokeniser in {folder} does not load ({reason}). Save the model's tokeniser "
@@ -79,10 +82,10 @@ class MaskedTokens(_Pretrained):
         self._specials = {*frame, mask, pad, unknown, *(n for n in added if added[n].special)}
         ordinary = [
             bool(text) and index not in self._specials and not _UNFIT.search(text)
-            for index, text in enumerate(self._surfaces)
+            for index, text in enumerate(self.surfaces)
         ]
         if self.protein and _AMINO_ACIDS.issubset(self._tokens):
-            ordinary = [text in _AMINO_ACIDS for text in self._surfaces]
+            ordinary = [text in _AMINO_ACIDS for text in self.surfaces]
         self.vocabulary = Vocabulary(
             frame[0],
             frame[1],
@@ -96,9 +99,9 @@ class MaskedTokens(_Pretrained):
     def spelling(self) -> Spelling:
         """What filling gaps needs to know of each token. A residue counts as a word."""
         return Spelling(
-            visible=np.array([bool(text.strip()) for text in self._surfaces]),
-            lettered=np.array([words.has_letter(text) for text in self._surfaces]),
-            after_space=np.array([self.protein or text.startswith(" ") for text in self._surfaces]),
+            visible=np.array([bool(text.strip()) for text in self.surfaces]),
+            lettered=np.array([words.has_letter(text) for text in self.surfaces]),
+            after_space=np.array([self.protein or text.startswith(" ") for text in self.surfaces]),
             always_spaced=self._wordpiece or self.protein,
         )
 
@@ -130,9 +133,9 @@ class MaskedTokens(_Pretrained):
     def decode(self, ids: Sequence[int]) -> str:
         """The spaced form: words, marks or residues, with a space between each two."""
         if self.protein:
-            return " ".join(self._surfaces[token] for token in ids)
+            return " ".join(self.surfaces[token] for token in ids)
         if self._wordpiece:
-            return "".join(self._surfaces[token] for token in ids).strip()
+            return "".join(self.surfaces[token] for token in ids).strip()
         return words.spaced(self.write(ids))
 
     def write(self, ids: Sequence[int]) -> str:
@@ -148,7 +151,7 @@ class MaskedTokens(_Pretrained):
         return str(self._tokenizer.decode(list(ids))) if self._specials.isdisjoint(ids) else ""
 
     @cached_property
-    def _surfaces(self) -> list[str]:
+    def surfaces(self) -> list[str]:
         """What each token adds to a text that it follows."""
         if self._wordpiece:
             return [f" {token or '[UNK]'}".replace(" ##", "") for token in self._tokens]

@@ -79,12 +79,16 @@ def require_whole(folder: Path, missing: Collection[str]) -> None:
         )
 
 
+def needs_own_code(folder: Path) -> BertganError:
+    return BertganError(
+        f"The model in {folder} needs its own code, which bertgan never runs. Use a model of a "
+        "type that transformers knows."
+    )
+
+
 def unreadable(folder: Path, error: Exception) -> BertganError:
     if "trust_remote_code" in str(error):
-        return BertganError(
-            f"The model in {folder} needs its own code, which bertgan never runs. Use a model of "
-            "a type that transformers knows."
-        )
+        return needs_own_code(folder)
     return BertganError(f"The model in {folder} does not load: {str(error).splitlines()[0]}")
 
 

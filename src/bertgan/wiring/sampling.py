@@ -8,15 +8,19 @@ from bertgan.config.settings import SamplingSettings
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.methods import METHODS
+from bertgan.domain.sampling.opening import opening_words
 from bertgan.domain.sampling.plans import Planned
 from bertgan.domain.sampling.run import Runner
 from bertgan.domain.sampling.sources import Lengths, Source, causal_source, masked_source
 from bertgan.domain.sampling.state import Draws, Method, Models, blank_rows, first_state
 from bertgan.huggingface.checkpoints import Checkpoint
 from bertgan.huggingface.tokenizers import CausalTokens
-from bertgan.ports import Sampler
+from bertgan.ports import Bools, Sampler
 from bertgan.wiring import budget
 from bertgan.wiring.loaded import LoadedModel
+
+# The types of model that are known to go astray on a row of masks.
+_MAY_BE_LOST = ("distilbert", "modernbert")
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,10 @@ class Sampling:
         self, sampler: Sampler, lengths: Lengths, prefix: str = "", spaced: bool = True
     ) -> Source:
         tokenizer = self.model.tokenizer
-        runner = self.runner(sampler, lengths.longest, len(tokenizer.encode([prefix])[0]))
+        [head] = tokenizer.encode([prefix])
+        runner = self.runner(sampler, lengths.longest, len(head))
+        draws = replace(self.draws, opening=self._opening(sampler, head, lengths.longest))
+        runner = replace(runner, draws=draws)
         block = budget.block(self.model.backend, runner.batches.size, lengths.varied)
         return masked_source(runner, tokenizer, lengths, block, prefix, spaced)
 
@@ -77,6 +84,13 @@ class Sampling:
         return causal_source(
             model, tokens, start, lengths, batches, settings.top_k, settings.temperature
         )
+
+    def _opening(self, sampler: Sampler, prefix: list[int], length: int) -> Bools | None:
+        if self.model.checkpoint.config.get("model_type") not in _MAY_BE_LOST:
+            return None
+        tokenizer = self.model.tokenizer
+        [row] = blank_rows(tokenizer.vocabulary, np.arange(1), np.array([length]), prefix)
+        return opening_words(sampler, tokenizer.vocabulary, tokenizer.surfaces, row.ids)
 
     def _widest(self, length: int) -> int:
         """The most sites that a step draws in a row of this length."""

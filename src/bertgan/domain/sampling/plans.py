@@ -29,11 +29,16 @@ class Planned:
     """A method that follows a fixed order. Its first step makes a plan, and each runs a slice."""
 
     order: Callable[[State], Schedule]
+    #: This many first steps draw only the opening words, if the model has any.
+    opening: int = 0
 
     def step(self, state: State, models: Models) -> State:
         plan = state.memory or self.plan(state)
         stop = min(state.step + _STEPS_PER_SLICE, plan.steps)
-        state = replace(models.run(state, plan, state.step, stop), step=stop, memory=plan)
+        now = plan
+        if state.draws.opening is not None and state.step < self.opening:
+            now, stop = replace(plan, allowed=state.draws.opening), min(stop, self.opening)
+        state = replace(models.run(state, now, state.step, stop), step=stop, memory=plan)
         return state.finish() if stop == plan.steps else state
 
     def plan(self, state: State) -> Plan:

@@ -55,6 +55,8 @@ class Draws:
     burn_in_share: float
     top_k: int
     temperature: float
+    #: ``[tokens]``: the words that ``sweep`` starts from, for a model that needs such help.
+    opening: Bools | None = None
 
     @property
     def burn_in(self) -> int:

@@ -1,0 +1,43 @@
+import itertools
+import string
+
+import numpy as np
+import pytest
+
+from bertgan.domain.noise import Stream
+from bertgan.domain.sampling.opening import opening_words
+from bertgan.ports import Vocabulary
+from tests import fakes
+from tests.toys import CLS, MASK, PAD, SEP, UNK
+
+WORDS = [" " + "".join(each) for each in itertools.product(string.ascii_lowercase, repeat=3)][:1500]
+BLANK = [CLS, MASK, MASK, SEP]
+
+
+def opening(strays, share, words=WORDS):
+    """For a model that gives ``share`` of its probability to the strays."""
+    surfaces = [""] * 5 + [*strays, " .", "ing", " a", *words]
+    ordinary = np.arange(len(surfaces)) > MASK
+    odds = np.where(ordinary, (1 - share) / (3 + len(words)), 1e-30)
+    odds[5 : 5 + len(strays)] = share / len(strays)
+    vocabulary = Vocabulary(CLS, SEP, MASK, PAD, UNK, ordinary)
+    found = opening_words(fakes.Unigram(np.log(odds)), vocabulary, surfaces, BLANK)
+    return None if found is None else [surfaces[token] for token in np.flatnonzero(found)]
+
+
+@pytest.mark.parametrize("strays", [[" ம", "ு"], ["\n"]])
+def test_a_model_that_favours_stray_tokens_starts_from_its_first_thousand_words(strays):
+    assert opening(strays, 0.11) == WORDS[:1000]
+    assert opening(strays, 0.09) is None
+
+
+def test_a_model_of_another_script_or_of_few_words_is_left_alone():
+    assert opening([" мы"] * 300, 0.5) is None
+    assert opening(["\n"], 0.5, WORDS[:999]) is None
+
+
+@pytest.mark.parametrize(("steps", "tokens"), [(5, {5, 6}), (10, set(range(5, 12)))])
+def test_only_the_first_sweep_is_held_to_the_opening_words(steps, tokens):
+    how = fakes.draws(steps, opening=np.isin(np.arange(12), [5, 6]))
+    rows = fakes.runner(fakes.Unigram(), "sweep", how)(fakes.blanks([8] * 20), Stream(0))
+    assert {token for row in rows for token in row.ids[1:-1]} == tokens
