@@ -83,9 +83,9 @@ class Study:
         }
         failures = self._run(jobs, folder, scheduler, progress) if jobs else {}
         folder.record(self.seeds)
-        own = own_code(self._experiment)
+        arguments = own_code(self._experiment) | settings
         trials = {
-            seed: Experiment(**own, **settings | {"seed": seed}).run(
+            seed: Experiment(**dict(arguments, seed=seed)).run(
                 folder.run(seed).path, keep_models=keep_models
             )
             for seed in self.seeds

@@ -50,8 +50,9 @@ class OwnCode:
 
     def names(self) -> dict[str, Any]:
         """The ``own.*`` settings, which record the names of the user's classes and functions."""
+        plan: str = getattr(self.plan, "__name__", type(self.plan).__name__)
         names = {
-            "own.plan": self.plan and getattr(self.plan, "__name__", type(self.plan).__name__),
+            "own.plan": self.plan and plan,
             "own.sampler": self.sampler and type(self.sampler).__name__,
             "own.objective": self.objective and type(self.objective).__name__,
             "own.metrics": [OwnMetric(metric).name for metric in self.metrics],

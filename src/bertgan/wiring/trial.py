@@ -52,6 +52,7 @@ def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progre
         progress=progress,
         warn=warn,
     )
-    for part in filter(None, (trial.training, trial.metrics, trial.baseline)):
-        part()
+    for part in trial.training, trial.metrics, trial.baseline:
+        if part is not None:
+            part()
     return trial

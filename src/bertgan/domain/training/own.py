@@ -1,6 +1,6 @@
 """A user's own objective, with checks on what it returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,9 +26,10 @@ class OwnObjective:
         found: object = self.objective.step(watched, real, step)
         match found:
             case (Mapping() as figures, [_, *_] as gradients) if all(map(_is_pair, gradients)):
+                pairs: Sequence[Any] = gradients
                 return self._figures(figures), [
                     (handle, self._slopes(watched.proposals, handle, slopes))
-                    for handle, slopes in gradients
+                    for handle, slopes in pairs
                 ]
         raise self._mistake(
             "must return a dict of figures to log and a list of gradients, as in "
