@@ -83,9 +83,10 @@ class Study:
         }
         failures = self._run(jobs, folder, scheduler, progress) if jobs else {}
         folder.record(self.seeds)
-        arguments = own_code(self._experiment) | settings
+        own = own_code(self._experiment)
+        shared = {key: value for key, value in settings.items() if key != "seed"}
         trials = {
-            seed: Experiment(**dict(arguments, seed=seed)).run(
+            seed: Experiment(seed=seed, **own, **shared).run(
                 folder.run(seed).path, keep_models=keep_models
             )
             for seed in self.seeds
