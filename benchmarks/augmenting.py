@@ -1,4 +1,4 @@
-"""Whether ``augment`` keeps labels and protected spans, on the sentences of opinions.csv.
+"""Whether ``augment`` keeps labels and protected spans, on two files of opinions.
 
 They are model-written and model-labelled. The column ``protected`` lists what must stay whole.
 """
@@ -13,7 +13,8 @@ from benchmarks.charts import publish
 
 CHECK = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 JUDGE = "nlptown/bert-base-multilingual-uncased-sentiment"
-COUNT, SEED, EXAMPLES_EVERY = 3, 1, 25
+COUNT, SEED, EXAMPLES_EVERY = 3, 2, 25
+FILES = {"opinions.csv": "Test sentences", "opinions-tuning.csv": "Tuning sentences"}
 
 
 def labels(judge, texts):
@@ -40,28 +41,32 @@ def line(name, judge, rows, lists):
     return f"| {name} | {counts} | {same / len(pairs):.1%} | {kept / len(pairs):.1%} |"
 
 
-def main():
-    with Path(__file__).with_name("opinions.csv").open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    texts, model = [row["text"] for row in rows], bertgan.load()
+def measure(file, model, judge):
+    """The table's lines for one file, and its texts with their checked variants."""
+    with Path(__file__).with_name(file).open(encoding="utf-8", newline="") as opened:
+        rows = list(csv.DictReader(opened))
+    texts = [row["text"] for row in rows]
     plain, checked = (model.augment(texts, COUNT, check=c, seed=SEED) for c in (None, CHECK))
-    judge = pipeline("text-classification", JUDGE)
     for row, label in zip(rows, labels(judge, texts), strict=True):
         row["judged"] = label
     right = sum(row["label"] == row["judged"] for row in rows)
-    publish(
-        "augmenting",
-        [
-            "| | Texts | Unchanged or repeated | With a damaged span "
-            "| Judged as its source is | Judged as the file labels it |",
-            "|---|--:|--:|--:|--:|--:|",
-            f"| The sentences themselves | {len(rows)} | | | | {right / len(rows):.1%} |",
-            line("Variants", judge, rows, plain),
-            line("Variants with `--check`", judge, rows, checked),
-        ],
+    lines = [
+        f"| **{FILES[file]}** | {len(rows)} | | | | {right / len(rows):.1%} |",
+        line("Their variants", judge, rows, plain),
+        line("With `--check`", judge, rows, checked),
+    ]
+    return lines, list(zip(texts, checked, strict=True))
+
+
+def main():
+    model, judge = bertgan.load(), pipeline("text-classification", JUDGE)
+    (test, shown), (tuning, _) = (measure(file, model, judge) for file in FILES)
+    heading = (
+        "| | Texts | Unchanged or repeated | With a damaged span "
+        "| Judged as its source is | Judged as the file labels it |"
     )
-    shown = zip(texts[::EXAMPLES_EVERY], checked[::EXAMPLES_EVERY], strict=True)
-    examples = ["\n    ".join([text, *variants]) for text, variants in shown]
+    publish("augmenting", [heading, "|---|--:|--:|--:|--:|--:|", *test, *tuning])
+    examples = ["\n    ".join([text, *variants]) for text, variants in shown[::EXAMPLES_EVERY]]
     publish("variants", ["```text", *examples, "```"])
 
 

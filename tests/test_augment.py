@@ -18,7 +18,7 @@ from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.options import configured
 from tests import toys
 
-with (Path(__file__).parents[1] / "benchmarks/opinions.csv").open(encoding="utf-8") as file:
+with (Path(__file__).parents[1] / "benchmarks/opinions-tuning.csv").open(encoding="utf-8") as file:
     OPINIONS = list(csv.DictReader(file))
 
 
@@ -133,19 +133,21 @@ def test_texts_with_too_few_variants_are_named(toy, caplog):
 
 
 def test_a_check_keeps_only_variants_with_their_sources_label(toy, toy_classifier):
-    judge, texts = pipeline("text-classification", str(toy_classifier)), toys.sentences(20)
+    judge, texts = pipeline("text-classification", str(toy_classifier)), toys.sentences(60)
 
     def lead(text):
         logits = {e["label"]: e["score"] for e in judge(text, top_k=None, function_to_apply="none")}
         return logits["LABEL_1"] - logits["LABEL_0"]
 
-    def shares_of_the_lead(**options):
-        pairs = zip(texts, toy.augment(texts, 3, seed=0, **options), strict=True)
-        return [lead(each) / lead(text) for text, found in pairs for each in found]
+    def pairs(**options):
+        lists = zip(texts, toy.augment(texts, 3, seed=0, **options), strict=True)
+        return [(text, each) for text, found in lists for each in found]
 
-    assert min(shares_of_the_lead()) < 0
-    assert min(checked := shares_of_the_lead(check=toy_classifier)) >= 0.75
-    assert len(checked) > 30
+    assert any(lead(each) / lead(text) < 0 for text, each in pairs())
+    assert len(checked := pairs(check=toy_classifier)) > 30
+    for text, each in checked:
+        shared = " ".join(a for a, b in zip(text.split(), each.split(), strict=True) if a == b)
+        assert min(lead(each) / lead(text), lead(shared) / lead(text)) >= 0.9
 
 
 @pytest.mark.parametrize(

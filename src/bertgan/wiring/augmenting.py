@@ -66,7 +66,7 @@ def shortfall(count: int, found: Sequence[int], places: Sequence[str]) -> list[s
     return [
         f"{len(short)} of {len(found)} texts have fewer variants than the {count} asked for: "
         f"{', '.join(short)}. Such a text has too few words that may be replaced, or too few "
-        "other words fit."
+        "other words fit and pass any --check."
     ] * bool(short)
 
 

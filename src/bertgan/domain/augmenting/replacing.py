@@ -1,6 +1,6 @@
 """One attempt at a variant: mask some words, and draw other words in their places."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -38,9 +38,17 @@ class Attempt:
     gaps: list[_Gap] = field(default_factory=list)
 
     def variant(self) -> str:
+        return self._with(lambda word: word)
+
+    def remainder(self) -> str:
+        """The text without the words that were replaced."""
+        return " ".join(self._with(lambda word: "").split())
+
+    def _with(self, written: Callable[[str], str]) -> str:
         pieces, end = [], 0
         for gap in self.gaps:
-            pieces += [self.text[end : gap.slot.span[0]], gap.word or gap.slot.word]
+            word = written(gap.word) if gap.word else gap.slot.word
+            pieces += [self.text[end : gap.slot.span[0]], word]
             end = gap.slot.span[1]
         return "".join([*pieces, self.text[end:]])
 

@@ -15,14 +15,14 @@ _ATTEMPTS = (1, 1, 2, 2, 4)
 # From this round on, counted from 0, function words are replaced too.
 _WIDER = 3
 # A variant whose label only just wins has often lost it in a reader's eyes.
-_SHARE_OF_THE_LEAD = 0.75
+_SHARE_OF_THE_LEAD = 0.9
 
 
 def keeps_label(source: Floats, variant: Floats) -> bool:
     """Whether, by a classifier's logits, the source's label wins in the variant about as clearly.
 
     >>> source = np.array([0.0, 4.0, 1.0])
-    >>> keeps_label(source, np.array([0.0, 3.0, 0.5])), keeps_label(source, np.array([2, 3, 0]))
+    >>> keeps_label(source, np.array([0.0, 3.0, 0.2])), keeps_label(source, np.array([2, 3, 0]))
     (True, False)
     """
     label = source.argmax()
@@ -70,12 +70,16 @@ class Augmenter:
                 for _ in range(effort * (self.count - len(search.found)) if search.slots else 0)
             ]
             self.replacer([attempt for _, attempt in attempts])
-            new = [(n, v) for n, each in attempts if self._is_new(searches[n], v := each.variant())]
-            if self.classify and new:
-                theirs = zip(new, self.classify([variant for _, variant in new]), strict=True)
-                new = [(n, v) for (n, v), logits in theirs if keeps_label(sources[n], logits)]
-            for number, variant in new:
-                searches[number].found.append(variant)
+            new = [(n, each) for n, each in attempts if self._is_new(searches[n], each.variant())]
+            # The label must hold without the replaced words too, so that it rests on others.
+            for text_of in Attempt.variant, Attempt.remainder:
+                if self.classify and new:
+                    theirs = zip(
+                        new, self.classify([text_of(each) for _, each in new]), strict=True
+                    )
+                    new = [pair for pair, logits in theirs if keeps_label(sources[pair[0]], logits)]
+            for number, attempt in new:
+                searches[number].found.append(attempt.variant())
         return [search.found[: self.count] for search in searches]
 
     def _attempt(self, search: _Search, wide: bool) -> Attempt:
