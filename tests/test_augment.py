@@ -144,7 +144,8 @@ def test_a_check_keeps_only_variants_with_their_sources_label(toy, toy_classifie
         return [(text, each) for text, found in lists for each in found]
 
     assert any(lead(each) / lead(text) < 0 for text, each in pairs())
-    assert len(checked := pairs(check=toy_classifier)) > 30
+    checked = pairs(check=toy_classifier)
+    assert len(checked) > 30
     for text, each in checked:
         shared = " ".join(a for a, b in zip(text.split(), each.split(), strict=True) if a == b)
         assert min(lead(each) / lead(text), lead(shared) / lead(text)) >= 0.9
