@@ -1,6 +1,7 @@
 """Scoring any system's samples, by metrics or by people."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -44,7 +45,8 @@ def score(
     *,
     training: Texts | None = None,
     judge: str | Path = "none",
-    bleu_order: int = 4,
+    embedder: str | Path = "none",
+    bleu_order: int | Sequence[int] = 4,
     cased: bool = False,
     tokens: str = "space",
     metrics: Iterable[Metric] = (),
@@ -54,10 +56,17 @@ def score(
 ) -> Evaluation:
     """Every score of some samples: a list of strings, or the ``Path`` of a file.
 
-    ``references`` is another list or ``Path``, a dictionary of them by name, or ``"wiki103"``,
-    ``"tbc"`` or ``"starter"``. A list is named ``reference``, and a file by its stem.
-    Given the ``training`` text, copying from it is scored. Without a ``judge`` no model is loaded.
-    ``metrics`` are your own. The other arguments are the settings of the same names.
+    ``references`` is another list or ``Path``, a dictionary of them by name, or a built-in
+    corpus such as ``"starter"``. A list is named ``reference``, and a file by its stem.
+
+    :param training: The text that the model was trained on, to score copying from it.
+    :param judge: A left-to-right language model, to measure perplexity with.
+    :param embedder: A model that turns a text into a vector, for MAUVE and the Fréchet distance.
+    :param bleu_order: The longest n-gram that BLEU counts. With several, such as ``[2, 4]``, each
+        score's name has its order, as in ``self_bleu2``.
+    :param metrics: Your own metrics.
+
+    The other arguments are the settings of the same names.
 
     >>> samples = ["red fox runs home", "old owl sits still"]
     >>> round(score(samples, {"fox": samples[:1]}).scores["bleu/fox"])
@@ -68,6 +77,7 @@ def score(
         references,
         training=training,
         judge=judge,
+        embedder=embedder,
         bleu_order=bleu_order,
         cased=cased,
         tokens=tokens,
@@ -85,6 +95,8 @@ def compare(
     equal_counts: bool = False,
     equal_lengths: bool = False,
     training: Texts | None = None,
+    embedder: str | Path = "none",
+    bleu_order: int | Sequence[int] = 4,
     metrics: Iterable[Metric] = (),
     backend: str = "torch",
     device: str = "auto",
@@ -100,6 +112,11 @@ def compare(
     config = configure(
         {"scoring": {"judge": "none", **scoring}, "backend": backend, "device": device}
     )
+    several = isinstance(bleu_order, list | tuple | range) and bleu_order
+    orders = [
+        configure({"scoring.bleu_order": order}).scoring.bleu_order
+        for order in several or [bleu_order]
+    ]
     # Composed, so that the judge and the lengths also count an accent the same in either form.
     samples = {name: [normalize("NFC", t) for t in texts] for name, texts in _read(sets).items()}
     tokens = config.scoring.tokens
@@ -114,9 +131,11 @@ def compare(
         loaded = {
             name: each.sentences for name, each in corpora.load_references(references).items()
         }
-        measures = wiring.counted(config.scoring, loaded, trained_on)
+        measures = wiring.counted(config.scoring, loaded, trained_on, orders)
+        on_device, cased = partial(load_backend, config), config.scoring.cased
+        measures += wiring.embedded(str(embedder), loaded, on_device, cased, show)
         judge = wiring.find_judge(config.scoring.judge)
-        measures += wiring.judged(judge, lambda: load_backend(config), config.scoring.cased, show)
+        measures += wiring.judged(judge, on_device, cased, show)
         measures += own
         found = {name: evaluate(texts, measures, (), tokens) for name, texts in samples.items()}
     for evaluation in found.values():

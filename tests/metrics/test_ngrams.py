@@ -45,6 +45,14 @@ def test_texygens_self_bleu_is_the_mean_of_nltks_smoothed_sentence_scores(sample
     assert values["self_bleu_texygen"] == pytest.approx(100 * sum(each) / len(each), abs=1e-9)
 
 
+@given(corpora("abc", 1), corpora("abd", 1), st.integers(1, 5))
+def test_texygens_bleu_is_the_mean_of_nltks_smoothed_sentence_scores(samples, references, order):
+    weights, smooth = [1 / order] * order, SmoothingFunction().method1
+    each = [sentence_bleu(references, sample, weights, smooth) for sample in samples]
+    values = measure(joined(samples), joined(references), bleu_order=order).values
+    assert values["bleu_texygen/ref"] == pytest.approx(100 * sum(each) / len(each), abs=1e-9)
+
+
 @given(corpora("abc", 1), corpora("abd", 1), st.integers(1, 4))
 def test_unique_ngrams_agree_with_counting_nltks_ngrams(samples, references, n):
     values = measure(joined(samples), joined(references)).values

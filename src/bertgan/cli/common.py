@@ -147,15 +147,19 @@ def experiment(
 
 
 def seed_list(text: str) -> list[int]:
-    """Seeds with commas or spaces between them.
+    return numbers("--seeds", text, "9,1990,99")
 
-    >>> seed_list("9, 1990 99,")
+
+def numbers(option: str, text: str, example: str) -> list[int]:
+    """An option's whole numbers, with commas or spaces between them.
+
+    >>> numbers("--seeds", "9, 1990 99,", "1,2")
     [9, 1990, 99]
     """
     try:
-        return [int(seed) for seed in text.replace(",", " ").split()]
+        return [int(number) for number in text.replace(",", " ").split()]
     except ValueError:
-        raise BertganError(f"--seeds takes numbers, as in 9,1990,99, not {text!r}.") from None
+        raise BertganError(f"{option} takes numbers, as in {example}, not {text!r}.") from None
 
 
 @contextmanager

@@ -8,8 +8,9 @@ from typing import Annotated
 from rich.console import Console
 from typer import Argument, Option
 
-from bertgan.cli.common import Backend, Device, given, warn
+from bertgan.cli.common import Backend, Device, given, numbers, warn
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
+from bertgan.paths import expanded
 from bertgan.report.tables import score_table
 from bertgan.scoring import compare
 from bertgan.storage.corpora import load_corpora
@@ -30,7 +31,7 @@ def score(
             "--ref",
             metavar="[NAME=]FILE",
             help="Real text to compare the samples with: a file, or the built-in corpus wiki103, "
-            "tbc or starter. Can be repeated.",
+            "tbc, coco, coco-test or starter. Can be repeated.",
         ),
     ] = None,
     training: Annotated[
@@ -49,9 +50,18 @@ def score(
             "fairseq:PATH.",
         ),
     ] = "none",
+    embedder: Annotated[
+        str,
+        Option(
+            metavar="MODEL",
+            help="The model that turns texts into vectors for MAUVE and the Fréchet distance, such "
+            "as sentence-transformers/all-MiniLM-L6-v2.",
+        ),
+    ] = "none",
     bleu_order: Annotated[
-        int, Option(metavar="N", help="The longest n-gram that BLEU counts.")
-    ] = 4,
+        str,
+        Option(metavar="N", help="The longest n-gram that BLEU counts, or several, as in 2,3,4,5."),
+    ] = "4",
     cased: Annotated[
         bool, Option("--cased", help="Do not lower-case the text before scoring it.")
     ] = False,
@@ -60,7 +70,8 @@ def score(
         Option(
             metavar="NAME",
             help="How to split text into tokens: space (at white space), punctuation (also around "
-            "each mark) or characters (for languages without spaces).",
+            "each mark), characters (for languages without spaces) or treebank (as the Texygen "
+            "benchmark does).",
         ),
     ] = "space",
     equal_counts: Annotated[
@@ -80,6 +91,14 @@ def score(
     as_json: Annotated[
         bool, Option("--json", help="Print JSON, with the settings that each score depends on.")
     ] = False,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Also write tables (CSV, Markdown and LaTeX) and a chart of quality against "
+            "diversity in this folder.",
+        ),
+    ] = None,
     column: Column = "",
     encoding: Encoding = "utf-8",
     format: Format = "auto",
@@ -101,6 +120,7 @@ def score(
     device: Device = None,
 ) -> None:
     """Score samples for quality and diversity, or several files side by side."""
+    orders = numbers("--bleu-order", bleu_order, "2,3,4,5")
     sets = read_files(files, Reading(column, encoding, format, sentences))
     ref_column = column if ref_column is None else ref_column
     reading = Reading(ref_column, ref_encoding, ref_format, ref_sentences, "--ref-")
@@ -113,7 +133,8 @@ def score(
         equal_lengths=equal_lengths,
         training=[text for each in trained_on.values() for text in each.sentences] or None,
         judge=judge,
-        bleu_order=bleu_order,
+        embedder=embedder,
+        bleu_order=orders,
         cased=cased,
         tokens=tokens,
         progress=True,
@@ -133,3 +154,7 @@ def score(
             for text in evaluation.warnings
         )
     )
+    if out:
+        from bertgan.report.systems import write_systems  # matplotlib is slow to import
+
+        write_systems(found, expanded(out))

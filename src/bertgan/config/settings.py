@@ -152,7 +152,7 @@ class ScoringSettings(_Section):
     bleu_order: Annotated[int, Field(ge=1, le=8)] = 4
     copying: bool = False
     cased: bool = False
-    tokens: Literal["space", "punctuation", "characters"] = "space"
+    tokens: Literal["space", "punctuation", "characters", "treebank"] = "space"
 
 
 class OwnSettings(_Section):

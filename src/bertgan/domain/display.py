@@ -22,3 +22,8 @@ def inert(text: str) -> str:
     '=1+1
     """
     return f"'{text}" if text.startswith(tuple("=+-@\t\r")) else text
+
+
+def decimals(score: str) -> int:
+    """How many decimals to show of a score. Those that lie between 0 and 1 get one more."""
+    return 3 if re.match("(mauve|frechet)(_real)?/", score) else 2

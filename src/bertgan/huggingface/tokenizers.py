@@ -171,15 +171,15 @@ class MaskedTokens(_Pretrained):
         tokenizer_files.copy(self._folder, folder)
 
 
-class ClassifierTokens(_Pretrained):
-    """The tokeniser of a classifier that has ``size`` embeddings, and reads ``positions`` ids."""
+class FramedTokens(_Pretrained):
+    """For a classifier or an embedder that has ``size`` embeddings and reads ``positions`` ids."""
 
     def __init__(self, folder: Path, size: int | None, positions: int) -> None:
         super().__init__(folder, size)
         self._tokenizer.enable_truncation(positions)
 
     def framed(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each text's ids, with the special tokens that the classifier expects around them."""
+        """Each text's ids, with the special tokens that the model expects around them."""
         return self._embedded([each.ids for each in self._tokenizer.encode_batch(list(texts))])
 
 

@@ -1,8 +1,9 @@
 """N-gram count tables, from which every n-gram score is read."""
 
+import hashlib
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,10 +18,22 @@ def split(texts: Sequence[str], tokens: str, cased: bool) -> list[list[str]]:
     >>> split(["Cafe\u0301 noir"], "space", cased=False) == [["caf\u00e9", "noir"]]
     True
     """
-    find = token_pattern(tokens).findall
+    find = _treebank() if tokens == "treebank" else token_pattern(tokens).findall
     composed = (unicodedata.normalize("NFC", text if cased else text.lower()) for text in texts)
     # Interned, so that memory holds each word once.
     return [list(map(sys.intern, find(text))) for text in composed]
+
+
+def _treebank() -> Callable[[str], list[str]]:
+    from nltk.tokenize import NLTKWordTokenizer  # slow to import
+
+    tokenize: Callable[[str], list[str]] = NLTKWordTokenizer().tokenize
+    return tokenize
+
+
+def checksum(texts: Iterable[str]) -> str:
+    """What stands for a corpus in a score's signature."""
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)

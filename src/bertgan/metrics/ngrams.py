@@ -1,6 +1,5 @@
 """Corpus BLEU, Self-BLEU and unique n-grams, as Longwill (2020) computed them, and Texygen's."""
 
-import hashlib
 import re
 from collections.abc import Mapping, Sequence
 
@@ -8,8 +7,8 @@ import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 
 from bertgan.errors import BertganError
-from bertgan.metrics.counts import CountTable, split
-from bertgan.ports import Ints, Scores
+from bertgan.metrics.counts import CountTable, checksum, split
+from bertgan.ports import Floats, Ints, Scores
 
 _UNIQUE_ORDERS = 4
 _COLLAPSED_SHARE = 0.5
@@ -35,16 +34,16 @@ class NgramMetric:
         self,
         references: Mapping[str, Sequence[str]],
         *,
-        bleu_order: int = 4,
+        bleu_order: int | Sequence[int] = 4,
         cased: bool = False,
         tokens: str = "space",
     ) -> None:
-        self._bleu_order, self._cased, self._tokens = bleu_order, cased, tokens
+        self._orders: list[int] = np.unique(bleu_order).tolist()
+        self._cased, self._tokens = cased, tokens
         self._references = {}
         for name, texts in references.items():
             sentences = self._split(texts, f"The references {name!r}")
-            digest = hashlib.sha256("\n".join(map(" ".join, sentences)).encode()).hexdigest()
-            signature = f"refs:{len(sentences)}|sha256:{digest[:12]}"
+            signature = f"refs:{len(sentences)}|sha256:{checksum(map(' '.join, sentences))}"
             self._references[name] = self._count(sentences), signature
 
     def measure(self, samples: Sequence[str]) -> Scores:
@@ -54,7 +53,6 @@ class NgramMetric:
         scores = Scores(warnings=_warnings(sentences))
         case = "mixed" if self._cased else "lower"
         common = f"tok:{self._tokens}|case:{case}|samples:{len(samples)}"
-        bleu = f"order:{self._bleu_order}|pooled|smooth:none|{common}"
 
         for name, (corpus, signature) in self._references.items():
             if abs(_share_of_marks_attached(table) - _share_of_marks_attached(corpus)) > 0.5:
@@ -68,28 +66,23 @@ class NgramMetric:
                     f"lowers bleu/{name}. Use the same character in both."
                 )
             most = table.most_in(corpus)
-            matches = [
-                np.minimum(order.counts, limit[order.grams]).sum()
-                for order, limit in zip(table.orders, most, strict=True)
-            ]
             closest = _closest(table.lengths, corpus.lengths, skip=0)
-            self._add_bleu(scores, f"bleu/{name}", table, matches, closest)
-            scores.signatures[f"bleu/{name}"] = f"{bleu}|{signature}"
+            self._add_bleu(
+                scores, f"bleu{{}}/{name}", table, most, closest, f"{common}|{signature}"
+            )
             _add_unique(scores, name, table, [m == 0 for m in most], f"{common}|{signature}")
 
-        scores.signatures["self_bleu"] = f"{bleu}|refs:others"
-        scores.signatures["self_bleu_texygen"] = (
-            f"order:{self._bleu_order}|averaged|smooth:{_TEXYGEN_SMOOTHING}|{common}|refs:others"
-        )
-        if len(samples) > 1:
-            # Only the sample that holds an n-gram most often is clipped: to the runner-up's count.
-            matches = [(order.total - order.most + order.second).sum() for order in table.orders]
-            closest = _closest(table.lengths, table.lengths, skip=1)
-            self._add_bleu(scores, "self_bleu", table, matches, closest)
-            scores.values["self_bleu_texygen"] = _texygen(table, closest, self._bleu_order)
-        else:
-            scores.values["self_bleu"] = scores.values["self_bleu_texygen"] = None
-            scores.warnings.append("self_bleu is undefined: it needs at least two samples.")
+        # Only the sample that holds an n-gram most often is clipped: to the runner-up's count.
+        most = [order.second for order in table.orders]
+        closest = _closest(table.lengths, table.lengths, skip=1)
+        own = Scores()
+        self._add_bleu(own, "self_bleu{}", table, most, closest, f"{common}|refs:others")
+        if len(samples) == 1:
+            own.values.update(dict.fromkeys(own.values))
+            own.warnings[:] = ["self_bleu is undefined: it needs at least two samples."]
+        scores.values.update(own.values)
+        scores.signatures.update(own.signatures)
+        scores.warnings.extend(own.warnings)
         _add_unique(scores, "self", table, [order.total == 1 for order in table.orders], common)
         return scores
 
@@ -101,38 +94,62 @@ class NgramMetric:
         return split(texts, self._tokens, self._cased)
 
     def _count(self, sentences: Sequence[Sequence[str]]) -> CountTable:
-        return CountTable(sentences, max(self._bleu_order, _UNIQUE_ORDERS))
+        return CountTable(sentences, max(*self._orders, _UNIQUE_ORDERS))
 
     def _add_bleu(
-        self, scores: Scores, name: str, table: CountTable, matches: Sequence[int], closest: Ints
+        self,
+        scores: Scores,
+        key: str,
+        table: CountTable,
+        limits: Sequence[Ints],
+        closest: Ints,
+        signature: str,
     ) -> None:
-        order = self._bleu_order
-        correct = [int(count) for count in matches[:order]]
-        scores.values[name] = BLEU.compute_bleu(
-            correct,
-            # As in NLTK, a sample too short for an order still adds 1 to its denominator.
-            [int(np.maximum(1, table.lengths - n).sum()) for n in range(order)],
-            sys_len=int(table.lengths.sum()),
-            ref_len=int(closest.sum()),
-            smooth_method="none",
-            max_ngram_order=order,
-        ).score
-        if 0 in correct:
-            n = correct.index(0) + 1
-            cure = f" A BLEU order of {n - 1} would give a figure." if n > 1 else ""
-            scores.warnings.append(f"{name} is 0 because no {n}-gram matches.{cure}")
+        """Both kinds of BLEU at each order. The kind and order go in the ``{}`` of ``key``."""
+        # [order, samples]: how many of each sample's n-grams match, and how many it has.
+        matches = np.array(
+            [
+                np.bincount(c.owners, np.minimum(c.counts, limit[c.grams]), len(table.lengths))
+                for c, limit in zip(table.orders, limits, strict=True)
+            ]
+        )
+        # As in NLTK, a sample too short for an order still adds 1 to its denominator.
+        totals = np.maximum(1, table.lengths - np.arange(len(matches))[:, None])
+        for kind, (bleu, method) in _KINDS.items():
+            for order in self._orders:
+                name = key.replace("{}", kind + (str(order) if len(self._orders) > 1 else ""), 1)
+                scores.values[name] = bleu(matches[:order], totals[:order], table.lengths, closest)
+                scores.signatures[name] = f"order:{order}|{method}|{signature}"
+                if bleu is _pooled and not (matched := matches[:order].any(1)).all():
+                    n = int(matched.argmin()) + 1
+                    cure = f" A BLEU order of {n - 1} would give a figure." if n > 1 else ""
+                    scores.warnings.append(f"{name} is 0 because no {n}-gram matches.{cure}")
 
 
-def _texygen(table: CountTable, closest: Ints, order: int) -> float:
-    """The mean of each sample's smoothed BLEU against the others (Zhu et al., 2018)."""
-    matches = np.zeros((order, len(table.lengths)))
-    for row, counts in zip(matches, table.orders, strict=False):
-        clipped = np.minimum(counts.counts, counts.second[counts.grams])
-        row += np.bincount(counts.owners, clipped, len(row))
-    totals = np.maximum(1, table.lengths - np.arange(order)[:, None])
+def _pooled(matches: Floats, totals: Ints, lengths: Ints, closest: Ints) -> float:
+    """Corpus BLEU, from the counts of all the samples together."""
+    return BLEU.compute_bleu(
+        [int(count) for count in matches.sum(1)],
+        totals.sum(1).tolist(),
+        sys_len=int(lengths.sum()),
+        ref_len=int(closest.sum()),
+        smooth_method="none",
+        max_ngram_order=len(matches),
+    ).score
+
+
+def _texygen(matches: Floats, totals: Ints, lengths: Ints, closest: Ints) -> float:
+    """The mean of each sample's own smoothed BLEU (Zhu et al., 2018)."""
     logs = np.log(np.where(matches > 0, matches, _TEXYGEN_SMOOTHING) / totals).mean(0)
-    brevity = np.minimum(0, 1 - closest / totals[0])
+    brevity = np.minimum(0, 1 - closest / np.maximum(1, lengths))
     return float(100 * np.mean(np.exp(logs + brevity) * (matches[0] > 0)))
+
+
+# By what it adds to a score's name, each kind of BLEU and its words in a signature.
+_KINDS = {
+    "": (_pooled, "pooled|smooth:none"),
+    "_texygen": (_texygen, f"averaged|smooth:{_TEXYGEN_SMOOTHING}"),
+}
 
 
 def _share_of_marks_attached(table: CountTable) -> float:

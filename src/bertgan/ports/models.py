@@ -179,6 +179,13 @@ class Classifier(Protocol):
         """``[sentences, labels]``"""
 
 
+class Encoder(Protocol):
+    """A model without its head, whose hidden states stand for a text."""
+
+    def states(self, batch: Batch) -> Floats:
+        """``[sentences, width, hidden]``: the last layer's. Those at padding mean nothing."""
+
+
 class Baseline(Protocol):
     """A causal language model to sample from."""
 
@@ -236,6 +243,9 @@ class Backend(Protocol):
 
     def classifier(self, folder: Path) -> Classifier:
         """A sequence classifier, as it was saved."""
+
+    def encoder(self, folder: Path) -> Encoder:
+        """Any model's body, to embed texts with."""
 
     def causal(self, folder: Path) -> CausalModel:
         """A baseline or a judge."""

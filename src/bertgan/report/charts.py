@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import matplotlib
 import numpy as np
@@ -15,6 +15,8 @@ from matplotlib.patches import Patch
 from bertgan.domain.display import visible
 from bertgan.report import published
 from bertgan.report.arms import Arm
+
+Data = TypeVar("Data")
 
 _CURVES = {
     "fake_mean_token_id": "Mean token id of the fakes",
@@ -36,7 +38,7 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#
 _BAND = "#cccccc"
 
 
-def svg(chart: Callable[[Sequence[Arm], Figure], None], arms: Sequence[Arm]) -> bytes:
+def svg(chart: Callable[[Data, Figure], None], data: Data) -> bytes:
     """Draw a chart, leaving its text for the browser to set."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -45,7 +47,7 @@ def svg(chart: Callable[[Sequence[Arm], Figure], None], arms: Sequence[Arm]) -> 
         matplotlib.rcParams["text.parse_math"] = False
         matplotlib.rcParams["axes.spines.top"] = matplotlib.rcParams["axes.spines.right"] = False
         figure, file = Figure(layout="constrained"), io.BytesIO()
-        chart(arms, figure)
+        chart(data, figure)
         figure.savefig(file, format="svg", metadata={"Date": None})
     return file.getvalue()
 
@@ -77,10 +79,10 @@ def training(arms: Sequence[Arm], figure: Figure) -> None:
             values = np.mean(logs, 0)
             curve = np.array([np.arange(1, len(values) + 1), values])[:, np.isfinite(values)]
             windows = curve[:, : curve.shape[1] // window * window].reshape(2, -1, window).mean(2)
-            axes.plot(*curve, color=_colour(index), linewidth=0.8, alpha=0.6)
-            axes.plot(*windows, color=_colour(index), marker="o", markersize=4)
+            axes.plot(*curve, color=colour_of(index), linewidth=0.8, alpha=0.6)
+            axes.plot(*windows, color=colour_of(index), marker="o", markersize=4)
     author = [Patch(color=_BAND, label="Longwill (2020), mean ± 2 SD")] if band else []
-    _legend(figure, [*_arm_keys(arms), *author])
+    legend(figure, [*_arm_keys(arms), *author])
 
 
 def quality_and_diversity(arms: Sequence[Arm], figure: Figure) -> None:
@@ -96,16 +98,16 @@ def quality_and_diversity(arms: Sequence[Arm], figure: Figure) -> None:
         for index, arm in enumerate(arms):
             for stage in arm.stages if score in arm.signatures else ():
                 points = np.array([arm.values(stage, "self_bleu"), arm.values(stage, score)], float)
-                colour = "black" if stage == "real" else _colour(index)
+                colour = "black" if stage == "real" else colour_of(index)
                 axes.plot(*points, color=colour, linestyle="", **_MARKERS[stage])
             for model in _LINES if score in arm.signatures else ():
-                _temperature_curve(axes, arm, model, score, _colour(index))
+                _temperature_curve(axes, arm, model, score, colour_of(index))
     stages = [
         Line2D([], [], color="grey", linestyle="", label=stage, **marker)
         for stage, marker in _MARKERS.items()
         if any(stage in arm.stages for arm in arms)
     ]
-    _legend(figure, [*_arm_keys(arms), *stages])
+    legend(figure, [*_arm_keys(arms), *stages])
 
 
 def _temperature_curve(axes: Axes, arm: Arm, model: str, score: str, colour: str) -> None:
@@ -122,7 +124,7 @@ def _temperature_curve(axes: Axes, arm: Arm, model: str, score: str, colour: str
         )
 
 
-def _colour(index: int) -> str:
+def colour_of(index: int) -> str:
     return _COLOURS[index % len(_COLOURS)]
 
 
@@ -137,9 +139,11 @@ def _own_keys(arm: Arm) -> list[str]:
 
 
 def _arm_keys(arms: Sequence[Arm]) -> list[Patch]:
-    return [Patch(color=_colour(index), label=visible(arm.name)) for index, arm in enumerate(arms)]
+    return [
+        Patch(color=colour_of(index), label=visible(arm.name)) for index, arm in enumerate(arms)
+    ]
 
 
-def _legend(figure: Figure, keys: Sequence[Patch | Line2D]) -> None:
+def legend(figure: Figure, keys: Sequence[Patch | Line2D]) -> None:
     labels = [str(key.get_label()) for key in keys]
     figure.legend(keys, labels, loc="outside upper center", ncols=5, frameon=False)

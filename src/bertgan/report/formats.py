@@ -8,6 +8,7 @@ from bertgan.report.statistics import Estimate
 from bertgan.report.summary import CHANGE, Cell, Table
 
 _MARKDOWN = re.compile(r"[\\`*_{}\[\]<>|$&~#]")
+_IN_A_HEADING = re.compile(rf"(?!(?<=[^\W_])_[^\W_]){_MARKDOWN.pattern}")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -26,6 +27,8 @@ def as_csv(table: Table) -> str:
         if not table.holds_figures(heading):
             return {heading.lower(): None}
         cell = cell or Estimate(None)
+        if not table.spread:
+            return {heading.lower() if heading.istitle() else heading: cell.value}
         if heading == CHANGE:
             return {"change": cell.value, "change_low": cell.low, "change_high": cell.high}
         return {heading.lower(): cell.value, f"{heading.lower()}_sd": cell.sd}
@@ -39,7 +42,9 @@ def as_csv(table: Table) -> str:
 
 def as_markdown(table: Table) -> str:
     figures = [table.holds_figures(heading) for heading in table.headings]
-    rows = [list(map(visible, table.headings)), ["--:" if figure else "---" for figure in figures]]
+    # A heading may hold a corpus's name. An underscore within a word means nothing in Markdown.
+    headings = [_IN_A_HEADING.sub(r"\\\g<0>", visible(heading)) for heading in table.headings]
+    rows = [headings, ["--:" if figure else "---" for figure in figures]]
     rows += [
         [text if figure else _MARKDOWN.sub(r"\\\g<0>", text) for text, figure in pairs]
         for pairs in (zip(row, figures, strict=True) for row in table.texts())

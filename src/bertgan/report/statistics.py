@@ -18,6 +18,7 @@ class Estimate:
     sd: float | None = None
     low: float | None = None
     high: float | None = None
+    decimals: int = 2
 
     def __str__(self) -> str:
         if self.value is None:
@@ -25,7 +26,8 @@ class Estimate:
         if self.low is not None:
             text = f"{self.value:+.2f} [{self.low:+.2f}, {self.high:+.2f}]"
         else:
-            text = f"{self.value:.2f}" + ("" if self.sd is None else f" ± {self.sd:.2f}")
+            figures = (each for each in (self.value, self.sd) if each is not None)
+            text = " ± ".join(f"{each:.{self.decimals}f}" for each in figures)
         return text.replace("-", "−")
 
 

@@ -21,7 +21,10 @@ SCORE_TABLES = {
     "unique": ("Unique n-grams, %", "unique[234]/"),
     "perplexity": ("Perplexity", "perplexity"),
     "copying": ("Copied 8-grams, %", "copied8$"),
-    "own": ("Your own scores", r"(?!bleu/|self_bleu(_texygen)?$|unique\d/|perplexity|copied8$)"),
+    "own": (
+        "Your own scores",
+        r"(?!bleu(_texygen)?/|self_bleu(_texygen)?$|unique\d/|perplexity|copied8$)",
+    ),
 }
 CURVES = "temperatures"
 _ON_CURVES = "bleu/|self_bleu$|perplexity_geometric$|copied8$"
@@ -35,6 +38,8 @@ class Table:
     name: str
     title: str
     rows: list[dict[str, Cell]]
+    #: Whether its figures are means over trials, which have standard deviations.
+    spread: bool = True
 
     @property
     def headings(self) -> list[str]:

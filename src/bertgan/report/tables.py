@@ -1,6 +1,7 @@
 """Scores for the terminal."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -8,26 +9,40 @@ from rich.cells import cell_len
 from rich.table import Table
 from rich.text import Text
 
-from bertgan.domain.display import visible
+from bertgan.domain.display import decimals, visible
 from bertgan.ports import Evaluation
 
 if TYPE_CHECKING:
     from bertgan.report import summary
 
+# With more columns than this, they stand closer together and lose a shared suffix such as .txt.
+_ROOMY_COLUMNS = 4
+
 
 def score_table(columns: Mapping[str, Evaluation]) -> Table:
     """A row for each score, and a column for each set of samples. A score it lacks is blank."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    names = dict.fromkeys(name for each in columns.values() for name in each.scores)
+    names = dict.fromkeys(sorted(names, key=lambda name: name.startswith("unique")))
+    figures = {
+        heading: [
+            str(each.count),
+            _figure(each.mean_length),
+            *(_figure(each.scores[n], decimals(n)) if n in each.scores else "" for n in names),
+        ]
+        for heading, each in columns.items()
+    }
+    tight = len(columns) > _ROOMY_COLUMNS
+    if tight and len(suffixes := {PurePath(heading).suffix for heading in columns}) == 1:
+        figures = {heading.removesuffix(*suffixes): each for heading, each in figures.items()}
+    padding = (0, 0, 0, 1) if tight else (0, 1)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=padding)
     table.add_column("score", overflow="fold")
-    for heading in columns:
-        table.add_column(Text(visible(heading)), justify="right", overflow="fold")
-    evaluations = list(columns.values())
-    table.add_row("samples", *(str(each.count) for each in evaluations))
-    table.add_row("mean_length", *(_figure(each.mean_length) for each in evaluations))
-    names = dict.fromkeys(name for each in evaluations for name in each.scores)
-    for name in sorted(names, key=lambda name: name.startswith("unique")):
-        figures = (_figure(e.scores[name]) if name in e.scores else "" for e in evaluations)
-        table.add_row(Text(visible(name)), *figures)
+    for heading, column in figures.items():
+        # Where the table is too wide, a name is folded and never a figure.
+        widest = max(map(len, column))
+        table.add_column(Text(visible(heading)), justify="right", overflow="fold", min_width=widest)
+    for name, *row in zip(["samples", "mean_length", *names], *figures.values(), strict=True):
+        table.add_row(Text(visible(name)), *row)
     return table
 
 
@@ -44,5 +59,5 @@ def summary_table(source: "summary.Table") -> Table:
     return table
 
 
-def _figure(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.2f}"
+def _figure(value: float | None, places: int = 2) -> str:
+    return "undefined" if value is None else f"{value:.{places}f}"

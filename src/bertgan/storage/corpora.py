@@ -1,9 +1,9 @@
-"""Corpora: the thesis's two, the one that ships with the package, and users' files."""
+"""Corpora: published ones, the one that ships with the package, and users' files."""
 
 import hashlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,35 +12,49 @@ from bertgan.paths import expanded
 from bertgan.storage.rows import Reading
 from bertgan.storage.texts import STDIN, from_list, read, strings
 
-_URL = (
-    "https://raw.githubusercontent.com/nyu-dl/bert-gen/"
-    "795580ab7c51f0f6e3d02ae30014d8a343ea7d0a/data/"
-)
+_GITHUB = "https://raw.githubusercontent.com"
+_BERT_GEN = f"{_GITHUB}/nyu-dl/bert-gen/795580ab7c51f0f6e3d02ae30014d8a343ea7d0a/data"
+_TEXYGEN = f"{_GITHUB}/geek-ai/Texygen/3104e22ac75f3cc2070da2bf5e2da6d2bef149ad/data"
 
 
 @dataclass(frozen=True)
 class _Published:
-    file: str
+    url: str
     sha256: str
     #: Words that the thesis replaces.
-    replacements: Mapping[str, str]
+    replacements: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def file(self) -> str:
+        return self.url.rpartition("/")[2]
 
 
 # Wang and Cho's (2019) excerpts of WikiText-103 (Merity et al., 2016) and of the Toronto
 # BookCorpus (Zhu et al., 2015).
 _PUBLISHED = {
     "wiki103": _Published(
-        "wiki103.5k.txt",
+        f"{_BERT_GEN}/wiki103.5k.txt",
         "09b319d15b4d897a4c1fe4e9d9cd186aa7ae58a225bf6b689383136192301322",
         {"@@UNKNOWN@@": "[UNK]"},
     ),
     "tbc": _Published(
-        "tbc.5k.txt",
+        f"{_BERT_GEN}/tbc.5k.txt",
         "ee1bda42d7e63739eeb1399be3c09c10e85e3e7e52235c5e3b80046878fa546c",
         {"``": '"', "''": '"'},
     ),
+    # Texygen's (Zhu et al., 2018) selections of MS COCO's captions (Chen et al., 2015).
+    "coco": _Published(
+        f"{_TEXYGEN}/image_coco.txt",
+        "2c0fd1f0f43aac6a9dc3926a535516ccf395de535e15ac1fd17cd569420736f5",
+    ),
+    "coco-test": _Published(
+        f"{_TEXYGEN}/testdata/test_coco.txt",
+        "72e25c9fb4d2cd43182ac602c92f6ffc377762147f9709572943b0b09174bcae",
+    ),
 }
 _BUILT_IN = ("starter", *_PUBLISHED)
+# These names mean the corpus even beside a file of that name. The others give way to the file.
+_RESERVED = ("starter", "wiki103", "tbc")
 _STARTER = Path(__file__).parents[1] / "data" / "starter.txt"
 
 
@@ -56,7 +70,7 @@ class Corpus:
 
 
 def load_corpora(sources: Sequence[str], reading: Reading | None = None) -> dict[str, Corpus]:
-    """Corpora by name. A source is ``wiki103``, ``tbc``, ``starter``, ``FILE`` or ``NAME=FILE``."""
+    """Corpora by name. A source is a built-in name, ``FILE`` or ``NAME=FILE``."""
     corpora = {}
     for source in sources:
         name, file = _parts(source)
@@ -140,7 +154,7 @@ def _parts(source: str) -> tuple[str, str]:
     path = expanded(source)
     # Unlike Path's methods, these do not raise for a name that is too long.
     readable = path == STDIN or (os.path.exists(path) and not os.path.isdir(path))  # noqa: PTH110, PTH112
-    if readable and source not in _BUILT_IN:
+    if readable and source not in _RESERVED:
         return _name(path), source
     name, _, file = source.partition("=")
     return name, file
@@ -169,7 +183,7 @@ def _locate(name: str) -> Path:
         return _STARTER
     if name not in _PUBLISHED:
         raise BertganError(
-            f"There is no corpus or file {name!r}. Use wiki103, tbc, starter, FILE or NAME=FILE."
+            f"There is no corpus or file {name!r}. Use {', '.join(_BUILT_IN)}, FILE or NAME=FILE."
         )
     known = _PUBLISHED[name]
     if not (folder := os.environ.get("BERTGAN_DATA_DIR")):
@@ -177,16 +191,14 @@ def _locate(name: str) -> Path:
     path = expanded(folder) / known.file
     if not path.is_file() or _sha256(path) != known.sha256:
         problem = "has the wrong checksum" if path.is_file() else "does not exist"
-        raise BertganError(
-            f"{path} {problem}. Save {_URL}{known.file} there, or unset BERTGAN_DATA_DIR."
-        )
+        raise BertganError(f"{path} {problem}. Save {known.url} there, or unset BERTGAN_DATA_DIR.")
     return path
 
 
 def _download(known: _Published) -> Path:
     import pooch  # slow to import, and scoring local files has no use for it
 
-    url = _URL + known.file
+    url = known.url
     try:
         return Path(pooch.retrieve(url, known.sha256, known.file, pooch.os_cache("bertgan")))
     except (OSError, ValueError) as error:

@@ -9,7 +9,7 @@ from bertgan.domain.halving import Halving
 from bertgan.domain.text.batching import pad
 from bertgan.errors import BertganError
 from bertgan.huggingface import checkpoints
-from bertgan.huggingface.tokenizers import ClassifierTokens
+from bertgan.huggingface.tokenizers import FramedTokens
 from bertgan.ports import Backend, Floats
 from bertgan.progress import warn
 
@@ -28,7 +28,7 @@ class Labeller:
                 "distilbert/distilbert-base-uncased-finetuned-sst-2-english."
             )
         embeddings = checkpoint.config.get("vocab_size")
-        self._tokenizer = ClassifierTokens(checkpoint.folder, embeddings, checkpoint.positions)
+        self._tokenizer = FramedTokens(checkpoint.folder, embeddings, checkpoint.positions)
         self._model = backend.classifier(checkpoint.folder)
         self._pad: int = checkpoint.config.get("pad_token_id") or 0
         size = _BATCH_ON_GPU if backend.gpu_memory else _BATCH_ON_CPU

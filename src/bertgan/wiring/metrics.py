@@ -3,15 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from bertgan.config.settings import ScoringSettings
+from bertgan.errors import BertganError
 from bertgan.huggingface import checkpoints
 from bertgan.huggingface.checkpoints import Checkpoint
 from bertgan.huggingface.tokenizers import CausalTokens
 from bertgan.metrics import fairseq
 from bertgan.metrics.copying import Copying
+from bertgan.metrics.embedded import EmbeddedMetric
 from bertgan.metrics.ngrams import NgramMetric
 from bertgan.metrics.perplexity import Perplexity
 from bertgan.ports import Backend, Metric, Progress
 from bertgan.wiring import budget
+from bertgan.wiring.embedder import Embedder
 
 JudgeFiles = Checkpoint | fairseq.FairseqJudge
 
@@ -20,11 +23,34 @@ def counted(
     scoring: ScoringSettings,
     references: Mapping[str, Sequence[str]],
     trained_on: Sequence[str] | None = None,
+    orders: Sequence[int] = (),
 ) -> list[Metric]:
-    """The metrics that count n-grams, and so need no model."""
+    """The metrics that count n-grams, and so need no model. ``orders`` replace BLEU's one."""
     cased, tokens = scoring.cased, scoring.tokens
-    ngrams = NgramMetric(references, bleu_order=scoring.bleu_order, cased=cased, tokens=tokens)
+    ngrams = NgramMetric(
+        references, bleu_order=orders or scoring.bleu_order, cased=cased, tokens=tokens
+    )
     return [ngrams, *([Copying(trained_on, cased=cased, tokens=tokens)] if trained_on else [])]
+
+
+def embedded(
+    name: str,
+    references: Mapping[str, Sequence[str]],
+    backend: Callable[[], Backend],
+    cased: bool,
+    progress: Progress,
+) -> list[Metric]:
+    """MAUVE and the Fréchet distance, if there is an embedder. This loads it."""
+    if name == "none":
+        return []
+    if not references:
+        raise BertganError(
+            "An embedder compares the samples with real text. Name some with --ref (references "
+            "in Python)."
+        )
+    checkpoint = checkpoints.fetch(name)
+    embed = Embedder(checkpoint, backend(), progress)
+    return [EmbeddedMetric(embed, references, checkpoint.label, cased)]
 
 
 def find_judge(name: str, revision: str | None = None) -> JudgeFiles | None:

@@ -10,6 +10,7 @@ from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.causal import JaxCausalModel
 from bertgan.backends.jax.classifier import JaxClassifier
 from bertgan.backends.jax.discriminator import JaxDiscriminator
+from bertgan.backends.jax.encoder import JaxEncoder
 from bertgan.backends.jax.generator import JaxGenerator
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.memory import free_memory, reports_memory, total_memory
@@ -68,6 +69,10 @@ class JaxBackend:
     @reports_memory
     def classifier(self, folder: Path) -> JaxClassifier:
         return JaxClassifier(folder, self._device)
+
+    @reports_memory
+    def encoder(self, folder: Path) -> JaxEncoder:
+        return JaxEncoder(folder, self._device)
 
     @reports_memory
     def causal(self, folder: Path) -> JaxCausalModel:

@@ -10,6 +10,7 @@ from bertgan.backends.torch.bert import site_model
 from bertgan.backends.torch.causal import TorchCausalModel
 from bertgan.backends.torch.classifier import TorchClassifier
 from bertgan.backends.torch.discriminator import TorchDiscriminator
+from bertgan.backends.torch.encoder import TorchEncoder
 from bertgan.backends.torch.generator import TorchGenerator
 from bertgan.backends.torch.loading import load
 from bertgan.backends.torch.memory import free_memory, reports_memory
@@ -65,6 +66,10 @@ class TorchBackend:
     @reports_memory
     def classifier(self, folder: Path) -> TorchClassifier:
         return TorchClassifier(folder, self._device)
+
+    @reports_memory
+    def encoder(self, folder: Path) -> TorchEncoder:
+        return TorchEncoder(folder, self._device)
 
     @reports_memory
     def causal(self, folder: Path) -> TorchCausalModel:

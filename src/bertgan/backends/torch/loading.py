@@ -24,9 +24,17 @@ from bertgan.ports import Batch, Floats, Ints
 
 
 def load(
-    kind: Any, folder: Path, device: torch.device, head: Floats | None = None, **config: Any
+    kind: Any,
+    folder: Path,
+    device: torch.device,
+    head: Floats | None = None,
+    unused: str | tuple[()] = (),
+    **config: Any,
 ) -> Any:
-    """A float32 model without dropout, or an error that names the weights that it lacks."""
+    """A float32 model without dropout, or an error that names the weights that it lacks.
+
+    Weights whose names begin with ``unused`` may be lacking.
+    """
     stored = weights.read_config(folder)
     if stored.get("quantization_config"):
         raise BertganError(
@@ -60,7 +68,9 @@ def load(
         # Such a model keeps the classifier that transformers drew, seeded by the head.
         encoder = f"{model.base_model_prefix}."
         missing = {name for name in missing if name.startswith(encoder) and "pooler" not in name}
-    weights.require_whole(folder, missing - new.keys())
+    weights.require_whole(
+        folder, {name for name in missing - new.keys() if not name.startswith(unused)}
+    )
     model.load_state_dict({name: torch.tensor(array) for name, array in new.items()}, strict=False)
     speed_up(model.to(device).eval())
     return model

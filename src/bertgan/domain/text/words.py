@@ -41,10 +41,12 @@ _QUOTE = re.compile(r"""(?:^| )("|'(?!\w))( ?)""")
 def token_pattern(tokens: str) -> re.Pattern[str]:
     """Matches each token. ``punctuation`` splits as BERT does, before it looks words up.
 
+    ``treebank`` rewrites some marks, so its lengths are counted as those of ``punctuation``.
+
     >>> [token_pattern(each).findall("Don't go") for each in TOKENS]
     [["Don't", 'go'], ['Don', "'", 't', 'go'], ['D', 'o', 'n', "'", 't', 'g', 'o']]
     """
-    if tokens != "punctuation":
+    if tokens in ("space", "characters"):
         return re.compile(r"\S+" if tokens == "space" else r"\S")
     return re.compile(rf"[^\s{_punctuation()}{_HAN}]+|\S")
 

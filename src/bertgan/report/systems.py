@@ -1,0 +1,80 @@
+"""Tables and a chart that set several systems' samples side by side."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from bertgan.domain.display import decimals, visible
+from bertgan.ports import Evaluation
+from bertgan.report import charts
+from bertgan.report.formats import FORMATS
+from bertgan.report.statistics import Estimate
+from bertgan.report.summary import Cell, Table
+from bertgan.storage.files import remove, write_text
+
+Systems = Mapping[str, Evaluation]
+
+# By file name, a pattern for the names of each table's scores.
+_TABLES = {
+    "bleu": r"(self_)?bleu\d?(/|$)",
+    "texygen": r"(self_)?bleu_texygen",
+    "unique": r"unique\d/",
+    "perplexity": "perplexity",
+    "copying": "copied8",
+    "embedded": "mauve|frechet",
+}
+_CHART = "quality-and-diversity.svg"
+
+
+def write_systems(systems: Systems, folder: Path) -> None:
+    """Each table has a row for each system. Files of an earlier call are replaced or removed."""
+    scores = list(dict.fromkeys(score for each in systems.values() for score in each.scores))
+    for name, pattern in _TABLES.items():
+        columns = [score for score in scores if re.match(pattern, score)]
+        table = Table(name, name, [_row(*each, columns) for each in systems.items()], spread=False)
+        for suffix, written in FORMATS.items():
+            _replace(folder / "tables" / f"{name}.{suffix}", written(table) if columns else None)
+    plotted = _quality_scores(systems)
+    _replace(folder / _CHART, charts.svg(_chart, systems).decode() if plotted else None)
+
+
+def _replace(path: Path, text: str | None) -> None:
+    if text is None:
+        remove(path)
+    else:
+        write_text(path, text)
+
+
+def _row(name: str, evaluation: Evaluation, columns: list[str]) -> dict[str, Cell]:
+    figures = {s: Estimate(evaluation.scores.get(s), decimals=decimals(s)) for s in columns}
+    return {"File": name, "Samples": Estimate(evaluation.count, decimals=0), **figures}
+
+
+def _quality_scores(systems: Systems) -> list[str]:
+    """Texygen's BLEU for samples that were split into its tokens, and else the pooled one."""
+    signatures = next(iter(systems.values())).signatures
+    return [
+        score
+        for score, signature in signatures.items()
+        if re.match(r"bleu_texygen" if "|tok:treebank|" in signature else r"bleu\d?/", score)
+    ]
+
+
+def _chart(systems: Systems, figure: Figure) -> None:
+    """BLEU against Self-BLEU, with a panel for each order and corpus."""
+    scores = _quality_scores(systems)
+    rows, columns = -(-len(scores) // 2), min(2, len(scores))
+    figure.set_size_inches(1 + 4.5 * columns, 0.5 + 3.3 * rows)
+    for place, score in enumerate(scores, 1):
+        own, axes = f"self_{score.partition('/')[0]}", figure.add_subplot(rows, columns, place)
+        axes.set(
+            xlabel=f"{own} (lower is more varied)", ylabel=f"{visible(score)} (higher is closer)"
+        )
+        for index, (name, each) in enumerate(systems.items()):
+            style = {"color": charts.colour_of(index), "marker": "os^Dv<"[index % 6]}
+            point = np.array([each.scores[own], each.scores[score]], float)
+            axes.plot(*point, linestyle="", label=visible(name), **style)
+    charts.legend(figure, list(figure.axes[0].lines))

@@ -1,0 +1,41 @@
+"""A Hugging Face encoder, as a function from texts to vectors of unit length."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bertgan.domain.asking import by_length
+from bertgan.domain.halving import Halving
+from bertgan.domain.text.batching import pad
+from bertgan.huggingface.checkpoints import Checkpoint
+from bertgan.huggingface.tokenizers import FramedTokens
+from bertgan.ports import Backend, Floats, Progress
+from bertgan.progress import warn
+
+_BATCH_ON_CPU, _BATCH_ON_GPU = 32, 256
+
+
+class Embedder:
+    """A text's vector is the mean of its last hidden states. Only a long text's start is read."""
+
+    def __init__(self, checkpoint: Checkpoint, backend: Backend, progress: Progress) -> None:
+        embeddings = checkpoint.config.get("vocab_size")
+        self._tokenizer = FramedTokens(checkpoint.folder, embeddings, checkpoint.positions)
+        self._model, self._progress = backend.encoder(checkpoint.folder), progress
+        size = _BATCH_ON_GPU if backend.gpu_memory else _BATCH_ON_CPU
+        self._batches = Halving(size, "Use a smaller embedder, or the device cpu.", warn)
+
+    def __call__(self, texts: Sequence[str]) -> list[Floats]:
+        done = 0
+
+        def vectors(rows: list[list[int]]) -> list[Floats]:
+            nonlocal done
+            states = self._model.states(pad(rows))
+            sums = np.array(
+                [each[: len(row)].sum(0) for each, row in zip(states, rows, strict=True)]
+            )
+            done += len(rows)
+            self._progress("embedding", done, len(texts))
+            return list(sums / np.linalg.norm(sums, axis=1, keepdims=True))
+
+        return by_length(self._batches, vectors, self._tokenizer.framed(texts), len)
