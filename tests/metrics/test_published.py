@@ -20,7 +20,8 @@ def test_score_gives_the_authors_ngram_figures(bertgan, data_dir, trial, stage):
     del published["perplexity"]
     done = bertgan("score", folder / f"{stage}.txt", "--ref", "wiki103", "--ref", "tbc", "--json")
     ours = json.loads(done.out)["scores"]
-    del ours["self_bleu_texygen"]  # the thesis does not report it
+    for name in "self_bleu_texygen", "bleu_texygen/wiki103", "bleu_texygen/tbc":
+        del ours[name]  # the thesis does not report these
     assert ours == pytest.approx(published, abs=0.01)
 
 

@@ -2,6 +2,7 @@ import hashlib
 import http.server
 import os
 import threading
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,15 +19,17 @@ def published(tmp_path, monkeypatch):
     """A stand-in for BookCorpus, and a server on this machine that offers it."""
     path = tmp_path / "tbc.5k.txt"
     path.write_bytes(CONTENT)
-    known = corpora._PUBLISHED["tbc"]
-    stand_in = type(known)(known.file, hashlib.sha256(CONTENT).hexdigest(), known.replacements)
-    monkeypatch.setitem(corpora._PUBLISHED, "tbc", stand_in)
     monkeypatch.delenv("BERTGAN_DATA_DIR", raising=False)
     monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
     handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        stand_in = replace(
+            corpora._PUBLISHED["tbc"],
+            url=f"http://127.0.0.1:{server.server_port}/{path.name}",
+            sha256=hashlib.sha256(CONTENT).hexdigest(),
+        )
+        monkeypatch.setitem(corpora._PUBLISHED, "tbc", stand_in)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        monkeypatch.setattr(corpora, "_URL", f"http://127.0.0.1:{server.server_port}/")
         yield path
         server.shutdown()
 
