@@ -11,7 +11,7 @@ from tests import gpus
     scope="session",
     params=[
         ("torch", "cpu"),
-        ("jax", "cpu"),
+        pytest.param(("jax", "cpu"), marks=pytest.mark.slow),  # nearly all compiling
         pytest.param(("torch", "cuda"), marks=pytest.mark.gpu),
         pytest.param(("jax", "cuda"), marks=pytest.mark.gpu),
     ],

@@ -105,6 +105,7 @@ def test_a_finished_run_opens_with_no_inputs_network_or_framework(inputs, tmp_pa
     assert result.samples["after"][0] in done.stdout
 
 
+@pytest.mark.slow
 def test_a_study_pools_trials_from_before_and_after_a_move(inputs, tmp_path):
     study, old, new = tmp_path / "study", inputs("old"), inputs("new")
     StudyFolder(study).record([1, 2])
