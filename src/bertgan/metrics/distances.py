@@ -24,7 +24,7 @@ def frechet(first: Floats, second: Floats) -> float:
     # with fewer points than dimensions too, where a matrix square root is unstable.
     means = [each.mean(0, dtype=float) for each in (first, second)]
     one, other = (
-        np.linalg.qr((each - mean) / np.sqrt(len(each) - 1), "r")
+        np.asarray(np.linalg.qr((each - mean) / np.sqrt(len(each) - 1), "r"))
         for each, mean in zip((first, second), means, strict=True)
     )
     spread = np.sum(one**2) + np.sum(other**2) - 2 * np.linalg.norm(one @ other.T, "nuc")

@@ -111,7 +111,8 @@ class NgramMetric:
             [
                 np.bincount(c.owners, np.minimum(c.counts, limit[c.grams]), len(table.lengths))
                 for c, limit in zip(table.orders, limits, strict=True)
-            ]
+            ],
+            float,
         )
         # As in NLTK, a sample too short for an order still adds 1 to its denominator.
         totals = np.maximum(1, table.lengths - np.arange(len(matches))[:, None])

@@ -74,7 +74,7 @@ def _chart(systems: Systems, figure: Figure) -> None:
             xlabel=f"{own} (lower is more varied)", ylabel=f"{visible(score)} (higher is closer)"
         )
         for index, (name, each) in enumerate(systems.items()):
-            style = {"color": charts.colour_of(index), "marker": "os^Dv<"[index % 6]}
+            colour, marker = charts.colour_of(index), "os^Dv<"[index % 6]
             point = np.array([each.scores[own], each.scores[score]], float)
-            axes.plot(*point, linestyle="", label=visible(name), **style)
+            axes.plot(*point, marker, color=colour, label=visible(name))
     charts.legend(figure, list(figure.axes[0].lines))
