@@ -74,7 +74,7 @@ def test_a_signal_in_training(bertgan, long, tmp_path, number):
     process.send_signal(number)
     _, errors = process.communicate()
     assert process.returncode == 128 + number
-    assert "The same command goes on" in errors
+    assert "Run the same command to go on" in errors
     assert "Traceback" not in errors
     assert bertgan(*command).status == 0
     assert checksums(tmp_path) == checksums(long)
