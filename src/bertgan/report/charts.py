@@ -144,6 +144,6 @@ def _arm_keys(arms: Sequence[Arm]) -> list[Patch]:
     ]
 
 
-def legend(figure: Figure, keys: Sequence[Patch | Line2D]) -> None:
+def legend(figure: Figure, keys: Sequence[Patch | Line2D], columns: int = 5) -> None:
     labels = [str(key.get_label()) for key in keys]
-    figure.legend(keys, labels, loc="outside upper center", ncols=5, frameon=False)
+    figure.legend(keys, labels, loc="outside upper center", ncols=columns, frameon=False)

@@ -71,10 +71,10 @@ def _chart(systems: Systems, figure: Figure) -> None:
     for place, score in enumerate(scores, 1):
         own, axes = f"self_{score.partition('/')[0]}", figure.add_subplot(rows, columns, place)
         axes.set(
-            xlabel=f"{own} (lower is more varied)", ylabel=f"{visible(score)} (higher is closer)"
+            xlabel=f"{own} (lower is more varied)", ylabel=f"{visible(score)}\n(higher is closer)"
         )
         for index, (name, each) in enumerate(systems.items()):
             colour, marker = charts.colour_of(index), "os^Dv<"[index % 6]
             point = np.array([each.scores[own], each.scores[score]], float)
             axes.plot(*point, marker, color=colour, label=visible(name))
-    charts.legend(figure, list(figure.axes[0].lines))
+    charts.legend(figure, list(figure.axes[0].lines), 3 * columns)
