@@ -1,5 +1,6 @@
 """A user's own sampler and objective."""
 
+import logging
 import base64
 import re
 from dataclasses import replace
@@ -213,10 +214,14 @@ def test_the_wrong_kind_of_object_is_refused_at_once(own, message):
 
 
 @pytest.mark.slow
-def test_a_study_sends_both_to_its_processes_and_warns_once(settings, tmp_path, caplog, capfd):
+def test_a_study_sends_both_to_its_processes_and_warns_once(
+    settings, tmp_path, caplog, capfd, monkeypatch
+):
     class Local(MoreC):
         """Cannot be imported, as a notebook's class cannot."""
 
+    # A command run earlier in this process leaves a handler, which would show the warning again.
+    monkeypatch.setattr(logging.getLogger("bertgan"), "handlers", [])
     experiment = Experiment(
         **settings, **{"training.kl": 1}, sampler=AllButTheFirst(), objective=Local()
     )
