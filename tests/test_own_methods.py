@@ -1,7 +1,7 @@
 """A user's own sampler and objective."""
 
-import logging
 import base64
+import logging
 import re
 from dataclasses import replace
 
