@@ -4,16 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bertgan.domain.asking import by_length
-from bertgan.domain.halving import Halving
 from bertgan.domain.text.batching import pad
 from bertgan.errors import BertganError
 from bertgan.huggingface import checkpoints
-from bertgan.huggingface.tokenizers import FramedTokens
 from bertgan.ports import Backend, Floats
-from bertgan.progress import warn
-
-_BATCH_ON_CPU, _BATCH_ON_GPU = 32, 256
+from bertgan.wiring.framed import FramedTexts
 
 
 class Labeller:
@@ -27,15 +22,12 @@ class Labeller:
                 f"{name} is a {kinds}, which does not label whole texts. Use a classifier such as "
                 "distilbert/distilbert-base-uncased-finetuned-sst-2-english."
             )
-        embeddings = checkpoint.config.get("vocab_size")
-        self._tokenizer = FramedTokens(checkpoint.folder, embeddings, checkpoint.positions)
+        self._texts = FramedTexts(checkpoint, backend, "classifier")
         self._model = backend.classifier(checkpoint.folder)
         self._pad: int = checkpoint.config.get("pad_token_id") or 0
-        size = _BATCH_ON_GPU if backend.gpu_memory else _BATCH_ON_CPU
-        self._batches = Halving(size, "Use a smaller classifier, or the device cpu.", warn)
 
     def __call__(self, texts: Sequence[str]) -> list[Floats]:
-        return by_length(self._batches, self._logits, self._tokenizer.framed(texts), len)
+        return self._texts.map(self._logits, texts)
 
     def _logits(self, rows: list[list[int]]) -> list[Floats]:
         logits = self._model.logits(pad(rows, self._pad))

@@ -4,26 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bertgan.domain.asking import by_length
-from bertgan.domain.halving import Halving
 from bertgan.domain.text.batching import pad
 from bertgan.huggingface.checkpoints import Checkpoint
-from bertgan.huggingface.tokenizers import FramedTokens
 from bertgan.ports import Backend, Floats, Progress
-from bertgan.progress import warn
-
-_BATCH_ON_CPU, _BATCH_ON_GPU = 32, 256
+from bertgan.wiring.framed import FramedTexts
 
 
 class Embedder:
     """A text's vector is the mean of its last hidden states. Only a long text's start is read."""
 
     def __init__(self, checkpoint: Checkpoint, backend: Backend, progress: Progress) -> None:
-        embeddings = checkpoint.config.get("vocab_size")
-        self._tokenizer = FramedTokens(checkpoint.folder, embeddings, checkpoint.positions)
+        self._texts = FramedTexts(checkpoint, backend, "embedder")
         self._model, self._progress = backend.encoder(checkpoint.folder), progress
-        size = _BATCH_ON_GPU if backend.gpu_memory else _BATCH_ON_CPU
-        self._batches = Halving(size, "Use a smaller embedder, or the device cpu.", warn)
 
     def __call__(self, texts: Sequence[str]) -> list[Floats]:
         done = 0
@@ -38,4 +30,4 @@ class Embedder:
             self._progress("embedding", done, len(texts))
             return list(sums / np.linalg.norm(sums, axis=1, keepdims=True))
 
-        return by_length(self._batches, vectors, self._tokenizer.framed(texts), len)
+        return self._texts.map(vectors, texts)
