@@ -40,3 +40,11 @@ def test_a_folder_without_a_tokeniser_is_refused(toy_bert, tmp_path):
     (tmp_path / "config.json").write_bytes((toy_bert / "config.json").read_bytes())
     with pytest.raises(BertganError, match="tokeniser"):
         MaskedTokens(tmp_path, 12)
+
+
+def test_a_tokenisers_settings_that_are_cut_short_are_refused(toy_bert, tmp_path):
+    for name in "config.json", "vocab.txt":
+        (tmp_path / name).write_bytes((toy_bert / name).read_bytes())
+    (tmp_path / "tokenizer_config.json").write_text('{"do_lower')
+    with pytest.raises(BertganError, match=r"tokeniser .* does not load"):
+        MaskedTokens(tmp_path, 12)

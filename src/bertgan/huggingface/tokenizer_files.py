@@ -13,6 +13,7 @@ from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre
 from tokenizers.processors import BertProcessing
 
 from bertgan.huggingface.families import FAMILIES
+from bertgan.huggingface.weights import needs_own_code
 
 _OPTIONS = ("tokenizer_config.json", "special_tokens_map.json")
 _FILES = (*_OPTIONS, "tokenizer.json", "added_tokens.json", "vocab.*", "merges.txt", "*.model")
@@ -31,10 +32,6 @@ def kind_of(folder: Path) -> str:
     name = _json(folder / _OPTIONS[0]).get("tokenizer_class") or config.get("tokenizer_class")
     name = name or config.get("model_type", "bert")
     return str(name).lower().replace("-", "").removesuffix("fast").removesuffix("tokenizer")
-
-
-def has_own_code(folder: Path) -> bool:
-    return any("auto_map" in _json(folder / name) for name in ("config.json", _OPTIONS[0]))
 
 
 def named_token(folder: Path, role: str) -> str | None:
@@ -137,7 +134,12 @@ def _by_transformers(folder: Path) -> Any:
         raise FileNotFoundError("it has no vocabulary file")
     from transformers import AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except ValueError as error:
+        if any("auto_map" in _json(folder / name) for name in ("config.json", _OPTIONS[0])):
+            raise needs_own_code(folder) from error
+        raise
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise ValueError(f"{type(tokenizer).__name__} is not a kind that bertgan can read")
     return tokenizer.backend_tokenizer

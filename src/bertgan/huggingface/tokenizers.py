@@ -12,7 +12,6 @@ from tokenizers.models import WordPiece
 from bertgan.domain.text import words
 from bertgan.errors import BertganError
 from bertgan.huggingface import tokenizer_files
-from bertgan.huggingface.weights import needs_own_code
 from bertgan.ports import Spelling, Vocabulary
 
 # Placeholders, control characters, and bytes that are not a whole character.
@@ -26,9 +25,9 @@ class _Pretrained:
         self._folder = folder
         try:
             self._tokenizer = tokenizer_files.read(folder)
+        except BertganError:
+            raise
         except Exception as error:  # tokenizers raises nothing more particular
-            if tokenizer_files.has_own_code(folder):
-                raise needs_own_code(folder) from error
             reason = str(error).strip().partition("\n")[0]
             raise BertganError(
                 f"The tokeniser in {folder} does not load ({reason}). Save the model's tokeniser "
