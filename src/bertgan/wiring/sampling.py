@@ -86,7 +86,8 @@ class Sampling:
         )
 
     def _opening(self, sampler: Sampler, prefix: list[int], length: int) -> Bools | None:
-        if self.model.checkpoint.config.get("model_type") not in _MAY_BE_LOST:
+        used = isinstance(method := self.method, Planned) and method.opening
+        if not used or self.model.checkpoint.config.get("model_type") not in _MAY_BE_LOST:
             return None
         tokenizer = self.model.tokenizer
         [row] = blank_rows(tokenizer.vocabulary, np.arange(1), np.array([length]), prefix)
