@@ -124,7 +124,7 @@ def test_users_text_stays_text(bertgan, study):
     assert "&lt;script&gt;" in page
     assert all(run.name in text for text in charts(run / "report.html"))
     stored = [row["after"] for row in rows(run / "tables/samples.csv")]
-    assert stored[:4] == [AWKWARD[0], "'=1+1", *AWKWARD[2:]]
+    assert stored == [AWKWARD[0], "'=1+1", *AWKWARD[2:], "a"]
     assert r"\[bold\] a\|b \*c\*" in (run / "tables/samples.md").read_text("utf-8")
     latex = (run / "tables/samples.tex").read_text("utf-8")
     assert r"50\% \& \$x\_1\$ \textbackslash{}relax" in latex
