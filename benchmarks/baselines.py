@@ -4,12 +4,16 @@ import random
 import time
 from functools import partial
 
+import numpy as np
+
 from benchmarks.workloads import (
     FILLS,
     GAPPED,
     HIDDEN,
     LENGTH,
+    TOKENS,
     everyday,
+    masked_batches,
     references,
     sentences,
     words_to_replace,
@@ -67,6 +71,38 @@ def pipeline_loop(models):
             assert sum(map(str.__ne__, text.split(), words)) == count
 
     return work, {"units": len(texts)}
+
+
+def trainer(models):
+    """transformers' ``Trainer``, on the batches and masks of ``workloads.mlm_step``."""
+    import torch
+    from transformers import BertForMaskedLM, Trainer, TrainingArguments
+
+    batches = [
+        {
+            "input_ids": torch.tensor(masked.ids),
+            "attention_mask": torch.tensor(np.arange(real.ids.shape[1]) < real.lengths[:, None]),
+            "labels": torch.tensor(np.where(masked.ids != real.ids, real.ids, -100)),
+        }
+        for real, masked in masked_batches()
+    ]
+    arguments = TrainingArguments(
+        models / "trainer",
+        per_device_train_batch_size=1,
+        num_train_epochs=1,
+        learning_rate=2e-6,
+        save_strategy="no",
+        report_to="none",
+        disable_tqdm=True,
+        dataloader_pin_memory=False,
+    )
+    model = BertForMaskedLM.from_pretrained(models / "bert")
+    stock = Trainer(model, arguments, data_collator=lambda one: one[0], train_dataset=batches)
+
+    def work():
+        assert 0 < stock.train().training_loss < 2 * np.log(TOKENS)
+
+    return work, {"units": len(batches)}
 
 
 def nltk_bleu():

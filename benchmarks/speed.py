@@ -52,6 +52,12 @@ def rows(found):
     for backend, label in BACKENDS.items():
         rate = found[name := f"augment[{backend}]"]["rate"]
         yield name, f"Variants, {label}", f"{rate:,.1f} texts/s", f"{rate / loop:.1f}× the loop"
+    if stock := found.get("trainer", {}).get("rate"):
+        yield "trainer", "Masked-LM step, transformers' Trainer", f"{1 / stock:.3g} s", ""
+    for backend, label in BACKENDS.items():
+        rate = found[name := f"mlm_step[{backend}]"]["rate"]
+        ratio = f"{rate / stock:.2f}× the Trainer" if stock else ""
+        yield name, f"Masked-LM step, {label}", f"{1 / rate:.3g} s", ratio
     for backend, label in BACKENDS.items():
         seconds = found[name := f"gan_step[{backend}]"]["seconds"]
         yield name, f"GAN step, {label}", f"{seconds:.3g} s", ""

@@ -1,5 +1,7 @@
 """``pytest --benchmark-only``. Each workload checks its own result."""
 
+from importlib.util import find_spec
+
 import pytest
 
 from benchmarks import baselines, workloads
@@ -42,6 +44,18 @@ class TestAugmenting:
     @each_backend
     def test_augment(self, measure, models, backend):
         measure(workloads.augment, models, backend, rounds=2)
+
+
+@pytest.mark.benchmark(group="masked-LM step")
+class TestMaskedLmStep:
+    def test_trainer(self, measure, models):
+        if not find_spec("accelerate"):
+            pytest.skip("transformers' Trainer needs the package accelerate")
+        measure(baselines.trainer, models, rounds=2)
+
+    @each_backend
+    def test_mlm_step(self, measure, models, backend):
+        measure(workloads.mlm_step, models, backend, rounds=2)
 
 
 @each_backend

@@ -5,6 +5,7 @@ the one that it measures.
 """
 
 from collections import Counter
+from dataclasses import replace
 from itertools import cycle, islice, pairwise
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ from bertgan import Experiment, load
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths
 from bertgan.domain.text.batching import pad
+from bertgan.domain.training.fakes import mask_at_random
 from bertgan.metrics.ngrams import NgramMetric
 from bertgan.metrics.perplexity import Perplexity
 from bertgan.progress import silent
@@ -122,6 +124,28 @@ def gan_step(models, backend):
         assert abs(losses[0] - 2 * np.log(2)) < 0.3
 
     return work, {"units": 1}
+
+
+def masked_batches():
+    """Batches of 32 sentences of mixed lengths, each with the masks that ``mlm`` draws for it."""
+    rng = np.random.default_rng(0)
+    rows = [[101, *rng.integers(1000, TOKENS, len(text.split())), 102] for text in everyday(64)]
+    for number in 1, 2:
+        real = pad(rows[number - 1 :: 2])
+        yield real, mask_at_random(real, 103, Stream(0).split(f"masks/{number}"))
+
+
+def mlm_step(models, backend):
+    settings = {"data.corpora": ["starter"], "data.batching": "mixed", "training.estimator": "mlm"}
+    config = Experiment(model=models / "bert", backend=backend, **settings).config
+    training = replace(load_training(Inputs(config), OwnCode()), stream=Stream(0))
+    batches = [real for real, _ in masked_batches()]
+
+    def work():
+        for number, real in enumerate(batches, 1):
+            assert 0 < training.step(real, number)["mlm_loss"] < 2 * np.log(TOKENS)
+
+    return work, {"units": len(batches)}
 
 
 def perplexity(models, backend):

@@ -50,7 +50,7 @@ class Unigram:
 
     def __init__(self, logits=None):
         self.logits = np.where(VOCABULARY.ordinary, 0.0, -30.0) if logits is None else logits
-        self.updates, self.dropouts = [], []
+        self.updates, self.dropouts, self._learnt = [], [], []
 
     def propose(self, batch, sites, top_k, *, include=None, dropout=None):
         self.dropouts.append(dropout)
@@ -60,8 +60,14 @@ class Unigram:
         log_probs = self.logits - np.logaddexp.reduce(self.logits)
         return Proposal(candidates, log_probs[candidates], candidates)
 
+    def learn(self, batch, tokens, weights, *, dropout=None):
+        found = self.propose(batch, tokens, 0, include=tokens[..., None], dropout=dropout)
+        self._learnt.append((found.handle, -weights[..., None]))
+        return float(-(weights * found.log_probs[..., 0]).sum())
+
     def step(self, gradients, update):
         self.updates.append(update)
+        gradients, self._learnt = [*gradients, *self._learnt], []
         for candidates, gradient in gradients:
             np.subtract.at(self.logits, candidates, update.rate * gradient)
         return float(np.linalg.norm(gradient))

@@ -7,6 +7,7 @@ from bertgan.domain.filling import Fill
 from bertgan.domain.sampling.state import Method
 from bertgan.model import MaskedLM
 from bertgan.ports import Progress
+from bertgan.wiring import style
 from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.options import configured
 
@@ -15,14 +16,14 @@ def generate(
     count: int = 5,
     *,
     model: str | Path | None = None,
-    length: int | tuple[int, int] = 16,
+    length: int | tuple[int, int] = style.LENGTH,
     lengths_from: Iterable[str] | None = None,
     prefix: str = "",
     spaced: bool = False,
-    sampler: str | Method = "sweep",
+    sampler: str | Method = style.SAMPLER,
     steps: int | None = None,
-    top_k: int = 100,
-    temperature: float = 1.0,
+    top_k: int = style.TOP_K,
+    temperature: float = style.TEMPERATURE,
     batch_size: int | None = None,
     seed: int | None = None,
     backend: str | None = None,

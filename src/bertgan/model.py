@@ -12,6 +12,7 @@ from bertgan.errors import BertganError
 from bertgan.ports import Progress
 from bertgan.progress import chosen, warn
 from bertgan.storage.texts import strings
+from bertgan.wiring import style
 from bertgan.wiring.augmenting import shortfall, variant_lists
 from bertgan.wiring.filling import fill_blocks
 from bertgan.wiring.generating import sample_blocks
@@ -33,19 +34,22 @@ class MaskedLM:
         self,
         count: int = 5,
         *,
-        length: int | tuple[int, int] = 16,
+        length: int | tuple[int, int] = style.LENGTH,
         lengths_from: Iterable[str] | None = None,
         prefix: str = "",
         spaced: bool = False,
-        sampler: str | Method = "sweep",
+        sampler: str | Method = style.SAMPLER,
         steps: int | None = None,
-        top_k: int = 100,
-        temperature: float = 1.0,
+        top_k: int = style.TOP_K,
+        temperature: float = style.TEMPERATURE,
         batch_size: int | None = None,
         seed: int | None = None,
         progress: bool | Progress = False,
     ) -> list[str]:
         """Write ``count`` new texts.
+
+        A generator that a run saved remembers its corpus's lengths, and often the run's
+        ``sampler``, ``steps``, ``top_k`` and ``temperature``. They replace the defaults here.
 
         :param length: How many new tokens a text has: a number, or the least and the greatest.
         :param lengths_from: Make the samples as long as these texts, in place of ``length``.

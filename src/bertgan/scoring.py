@@ -96,7 +96,6 @@ def compare(
     equal_lengths: bool = False,
     training: Texts | None = None,
     embedder: str | Path = "none",
-    bleu_order: int | Sequence[int] = 4,
     metrics: Iterable[Metric] = (),
     backend: str = "torch",
     device: str = "auto",
@@ -112,11 +111,6 @@ def compare(
     config = configure(
         {"scoring": {"judge": "none", **scoring}, "backend": backend, "device": device}
     )
-    several = isinstance(bleu_order, list | tuple | range) and bleu_order
-    orders = [
-        configure({"scoring.bleu_order": order}).scoring.bleu_order
-        for order in several or [bleu_order]
-    ]
     # Composed, so that the judge and the lengths also count an accent the same in either form.
     samples = {name: [normalize("NFC", t) for t in texts] for name, texts in _read(sets).items()}
     tokens = config.scoring.tokens
@@ -131,7 +125,7 @@ def compare(
         loaded = {
             name: each.sentences for name, each in corpora.load_references(references).items()
         }
-        measures = wiring.counted(config.scoring, loaded, trained_on, orders)
+        measures = wiring.counted(config.scoring, loaded, trained_on)
         on_device, cased = partial(load_backend, config), config.scoring.cased
         measures += wiring.embedded(str(embedder), loaded, on_device, cased, show)
         judge = wiring.find_judge(config.scoring.judge)

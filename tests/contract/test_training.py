@@ -131,6 +131,24 @@ def test_the_optimiser_is_the_adamw_of_2020(backend, tmp_path):
     assert moves == pytest.approx(expected[1:], rel=1e-4)
 
 
+@pytest.mark.parametrize("share", [0.3, 1.0])
+def test_learning_matches_autograd_and_adds_up(backend, toy_bert, tmp_path, share):
+    rng = np.random.default_rng(0)
+    real = pad([[CLS, *rng.integers(5, 12, n), SEP] for n in rng.integers(1, 9, 60)])
+    present = np.arange(real.ids.shape[1]) < real.lengths[:, None]
+    weights = rng.random(present.shape) * (rng.random(present.shape) < share) * present
+    tokens = rng.integers(5, 12, present.shape)
+    generator, stock = backend.generator(toy_bert), AutoModelForMaskedLM.from_pretrained(toy_bert)
+    found = sum(generator.learn(real, tokens, part * weights) for part in (0.25, 0.75))
+    generator.step([], descent(1e9))
+
+    log_probs = stock(torch.tensor(real.ids), torch.tensor(present)).logits.log_softmax(-1)
+    loss = -(log_probs * one_hot(torch.tensor(tokens), 12)).sum(-1).mul(torch.tensor(weights)).sum()
+    assert found == pytest.approx(loss.item(), rel=1e-4)
+    after = reloaded(generator, AutoModelForMaskedLM, tmp_path)
+    assert_descended(stock, after, gradient(loss, stock))
+
+
 def test_one_step_may_sum_several_proposals(backend, toy_bert, tmp_path):
     generator, stock = backend.generator(toy_bert), AutoModelForMaskedLM.from_pretrained(toy_bert)
     pairs, loss = [], 0

@@ -4,14 +4,8 @@ import pytest
 
 from bertgan import BertganError
 from bertgan.domain.noise import Stream
-from bertgan.domain.text.batching import (
-    Selection,
-    select,
-    split_bucketed,
-    split_by_length,
-    split_mixed,
-    unpadded,
-)
+from bertgan.domain.text.batching import Selection, select, unpadded
+from bertgan.domain.text.splits import split_bucketed, split_by_length, split_mixed, split_whole
 from tests.fakes import VOCABULARY
 from tests.toys import CLS, SEP, UNK
 
@@ -80,3 +74,27 @@ def test_buckets_hold_the_mixed_sentences_with_less_padding():
         row for b in mixed for row in unpadded(b)
     )
     assert sum(b.ids.size for b in bucketed) < 0.75 * sum(b.ids.size for b in mixed)
+
+
+def rows_of(batches):
+    return [tuple(row) for batch in batches for row in unpadded(batch)]
+
+
+@pytest.mark.parametrize("kind", ["mixed", "bucketed", "by-length"])
+def test_a_whole_epoch_takes_each_free_sentence_once_in_a_new_order(kind):
+    selection = Selection([[n] * (3 + n % 5) for n in range(103)], 0, 0)
+    split = split_whole(selection, Stream(0), 8, 1, kind, Stream(1))
+    steps = len(split.training)
+    first, second = (rows_of(split.between(n * steps, (n + 1) * steps)) for n in (0, 1))
+    assert sorted(first + rows_of(split.validation)) == sorted(map(tuple, selection.kept))
+    assert sorted(first) == sorted(second)
+    assert first != second
+    assert split.counts() == {"trained_on": 95, "held_out": 8}
+
+
+@pytest.mark.parametrize("deal", [split_mixed, split_bucketed, split_by_length])
+def test_skipping_gives_new_sentences_and_holds_out_the_same(deal):
+    selection = Selection([[n] * (3 + n % 2) for n in range(100)], 0, 0)
+    first, second = (deal(selection, Stream(0), 4, 5, 2, skip) for skip in (0, 20))
+    assert rows_of(first.validation) == rows_of(second.validation)
+    assert len(set(rows_of([*first.training, *second.training, *first.validation]))) == 48

@@ -24,7 +24,7 @@ class Numbering:
 
 
 def pool():
-    return Pool(Numbering(), BATCHES, steps=2, uses=3)
+    return Pool(Numbering(), lambda first, stop: BATCHES[first:stop], steps=2, uses=3)
 
 
 def inputs_at(pool, number):

@@ -1,5 +1,6 @@
 import math
 from functools import partial
+from unittest.mock import ANY
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,7 +9,8 @@ from scipy import stats
 
 from bertgan import BertganError
 from bertgan.domain.noise import Stream
-from bertgan.domain.text.batching import Split, pad
+from bertgan.domain.text.batching import pad
+from bertgan.domain.text.splits import Split
 from bertgan.domain.training import estimators
 from bertgan.domain.training.adversarial import Adversarial, all_masks, partly_masked
 from bertgan.domain.training.adversary import Giveaways, Learning, blind
@@ -40,17 +42,18 @@ def train(
     rate=0.06,
     dropout=True,
 ):
-    adversary, validation = blind, HeldOutLoss(MASK, Stream(1))
+    adversary, discrimination = blind, None
     if discriminator:
         fair = encode_real and partial(could_be_real, Words(), encode_real)
         adversary = Learning(discriminator, Update(6.0, 1e-8, (0.9, 0.999), 0, 1), None, fair)
         gibbs = partial(runner, method="gibbs", how=draws(5))
-        validation = Discrimination(discriminator, gibbs, 3, Stream(1))
+        discrimination = Discrimination(discriminator, gibbs, 3, Stream(1))
     objective = Adversarial(adversary, estimator, inputs, 7, 1.0, label_noise, Words())
     training = Training(
         generator=Unigram(),
-        objective=Mixed(objective, Mlm(), mlm_weight) if mlm_weight else objective,
-        validation=validation,
+        objective=Mixed(objective, Mlm(mlm_weight)) if mlm_weight else objective,
+        validation=HeldOutLoss(MASK, Stream(1)),
+        discrimination=discrimination,
         split=Split([real(4), real(6), real(5)], [real(3), real(7)]),
         epochs=epochs,
         update=Update(rate, 1e-3, (0.9, 0.999), 0, 1),
@@ -158,12 +161,16 @@ def test_a_mixed_in_loss_pulls_towards_the_real_text():
 
 def test_validation_follows_each_epoch():
     _, records = train(Stubborn())
-    chance = {"pairs": 6, "accuracy": 0.5, "auc": 0.5}
+    loss = {"sentences": 16, "mlm_loss": ANY, "perplexity_bound": ANY}
+    chance = {"pairs": 6, "accuracy": 0.5, "auc": 0.5} | loss
     assert [record.get("validation") for record in records] == [None, None, chance] * 2
+    # The untrained generator guesses evenly among seven tokens.
+    assert records[0]["validation_before"]["perplexity_bound"] == pytest.approx(7)
 
 
 def test_dropout_has_a_new_key_each_step_or_is_off():
-    assert len(set(train(Stubborn())[0].generator.dropouts)) == 6
+    keys = [key for key in train(Stubborn())[0].generator.dropouts if key is not None]
+    assert len(set(keys)) == len(keys) == 6
     assert set(train(Stubborn(), dropout=False)[0].generator.dropouts) == {None}
 
 

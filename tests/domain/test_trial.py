@@ -9,7 +9,8 @@ import pytest
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths, masked_source
-from bertgan.domain.text.batching import Split, pad
+from bertgan.domain.text.batching import pad
+from bertgan.domain.text.splits import Split
 from bertgan.domain.training.loop import Training
 from bertgan.domain.training.mlm import Mlm
 from bertgan.domain.trial import Lazy, Trial

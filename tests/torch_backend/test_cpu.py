@@ -15,6 +15,13 @@ from bertgan.backends.torch.threads import shares, side_by_side
 from tests.hand_plans import plan_of, run
 
 
+@pytest.fixture(params=["AVX512", "AVX2"])
+def either_library(request, monkeypatch):
+    """oneDNN is chosen only with AVX-512, but runs on any x86 CPU."""
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: request.param)
+
+
+@pytest.mark.usefixtures("either_library")
 @pytest.mark.parametrize(
     ("kind", "toy"), [(AutoModelForMaskedLM, "toy_bert"), (AutoModelForCausalLM, "toy_gpt2")]
 )
@@ -30,6 +37,7 @@ def test_logits_and_gradients_equal_the_stock_models(request, kind, toy):
         torch.testing.assert_close(mine.grad, theirs.grad, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.usefixtures("either_library")
 def test_the_public_operators_stand_in_for_missing_private_ones(monkeypatch, toy_bert):
     def results():
         generator, plan = TorchBackend("cpu", "float32").generator(toy_bert), plan_of([5, 7])

@@ -41,6 +41,22 @@ Corpora = Annotated[
         help="A file of text to train on, or - for standard input. Repeat it for several files.",
     ),
 ]
+Test = Annotated[
+    str | None,
+    Option(
+        metavar="FILE",
+        help="Real text to score the samples against, which is never trained on.",
+    ),
+]
+StartFrom = Annotated[
+    str | None,
+    Option(
+        "--from",
+        metavar="RUN",
+        help="Go on training the generator and the discriminator of this finished run, on new "
+        "batches.",
+    ),
+]
 Column = Annotated[
     str | None, Option(metavar="NAME", help="Which column of a --corpus table holds the text.")
 ]
@@ -130,11 +146,16 @@ def experiment(
     changes: Iterable[str] | None,
     corpora: list[str] | None = None,
     column: str | None = None,
+    test: str | None = None,
+    start_from: str | None = None,
     **options: Any,
 ) -> Experiment:
     """A preset's or a file's settings, changed by ``--set`` and then by the other options."""
     load = Experiment.from_file if source.lower().endswith(".toml") else Experiment.from_preset
-    settings = assignments(changes or []) | given(options | {"data.column": column})
+    if start_from and options.get("model"):
+        raise BertganError("Give --model or --from, not both: --from names the model too.")
+    options |= {"data.column": column, "data.test": test, "training.start_from": start_from}
+    settings = assignments(changes or []) | given(options)
     if corpora == ["-"]:
         data = load(source, **settings).config.data
         reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from bertgan.cli import common
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account
@@ -12,12 +12,14 @@ from bertgan.errors import BertganError
 from bertgan.progress import shown
 from bertgan.storage.corpora import load_corpora
 from bertgan.storage.rows import Reading
+from bertgan.wiring import style
 from bertgan.wiring.generating import sample_blocks
 from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.options import configured
 
 
 def generate(
+    context: Context,
     model: common.Model = None,
     count: Annotated[
         int, Option("-n", "--count", metavar="N", min=1, help="How many texts to write.")
@@ -73,7 +75,15 @@ def generate(
     device: common.Device = None,
     precision: common.Precision = None,
 ) -> None:
-    """Write new texts with a masked language model, and print one on each line."""
+    """Write new texts with a masked language model, and print one on each line.
+
+    A generator that a run saved remembers its corpus's lengths and how to sample. Those settings
+    replace the defaults below.
+    """
+    options = {"sampler": sampler, "top_k": top_k, "temperature": temperature}
+    for name in options:
+        if (source := context.get_parameter_source(name)) and source.name == "DEFAULT":
+            options[name] = style.default(options[name])
     if length and lengths_from:
         raise BertganError("Give --length or --lengths-from, not both.")
     reading = Reading(column, encoding, format, sentences)
@@ -90,13 +100,11 @@ def generate(
             prefix=prefix,
             spaced=spaced,
             count=count,
-            length=length or 16,
-            sampler=sampler,
+            length=length or style.LENGTH,
             steps=steps,
-            top_k=top_k,
-            temperature=temperature,
             batch_size=batch_size,
             seed=seed,
+            **options,
         ):
             print(visible("\n".join(samples)), flush=True)
     account({name: corpus.rows for name, corpus in corpora.items()})

@@ -55,7 +55,7 @@ def score(
         Option(
             metavar="MODEL",
             help="The model that turns texts into vectors for MAUVE and the Fréchet distance, such "
-            "as sentence-transformers/all-MiniLM-L6-v2.",
+            "as distilbert/distilbert-base-uncased.",
         ),
     ] = "none",
     bleu_order: Annotated[

@@ -31,7 +31,9 @@ def study(
     changes: common.Changes = None,
     corpora: common.Corpora = None,
     column: common.Column = None,
+    test: common.Test = None,
     model: common.Model = None,
+    start_from: common.StartFrom = None,
     scheduler: Annotated[
         str | None,
         Option(
@@ -49,7 +51,15 @@ def study(
     If the study is stopped, the same command runs only what is missing.
     """
     experiment = common.experiment(
-        source, changes, corpora, column, model=model, backend=backend, device=device
+        source,
+        changes,
+        corpora,
+        column,
+        test,
+        start_from,
+        model=model,
+        backend=backend,
+        device=device,
     )
     plan = Study(experiment, None if seeds is None else common.seed_list(seeds))
     out = out or Path("runs", f"{Path(source).stem}-study")

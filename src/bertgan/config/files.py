@@ -9,9 +9,17 @@ from typing import Any
 from bertgan.config.layers import defaults, flatten
 from bertgan.errors import BertganError
 
-PRESETS = ("tiny", "quick", "thesis", "finetune", "recommended")
+PRESETS = ("tiny", "quick", "thesis", "finetune", "recommended", "coco")
 # The settings that the first run folders do not hold.
-_LATER = {"training.clipping", "own.sampler", "own.objective"}
+_LATER = {
+    "data.test",
+    "training.clipping",
+    "training.warmup",
+    "training.patience",
+    "training.start_from",
+    "own.sampler",
+    "own.objective",
+}
 
 
 def preset(name: str) -> dict[str, Any]:

@@ -25,6 +25,7 @@ _MOST_IN_TRAINING = 5_000_000
 Count = Annotated[int, Field(ge=1, le=10**9)]
 Positive = Annotated[float, Field(gt=0)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
+Order = Annotated[int, Field(ge=1, le=8)]
 Name = Annotated[str, Field(min_length=1)]
 if TYPE_CHECKING:
     MethodName = str
@@ -39,6 +40,7 @@ class _Section(BaseModel):
 class DataSettings(_Section):
     corpora: Annotated[tuple[Name, ...], Field(min_length=1)] = ("wiki103", "tbc")
     texts: tuple[str, ...] = ()
+    test: str = ""
     column: Annotated[str, Field(coerce_numbers_to_str=True)] = ""
     encoding: Name = "utf-8"
     format: Literal[
@@ -121,8 +123,11 @@ class TrainingSettings(_Section):
     draws: Annotated[int, Field(ge=2, le=1000)] = 4
     kl: Annotated[float, Field(ge=0)] = 0.1
     epochs: Count = 3
-    batches: Count = 36
+    batches: Count | Literal["all"] = 36
     batch_size: Count = 32
+    warmup: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    patience: Annotated[int, Field(ge=0)] = 0
+    start_from: str = ""
     top_k: Count = 10
     temperature: Positive = 1.0
     label_noise: Annotated[float, Field(ge=0, le=0.5)] = 0.1
@@ -134,7 +139,8 @@ class TrainingSettings(_Section):
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
-        if max(self.epochs, self.batch_size) * self.batches > _MOST_IN_TRAINING:
+        batches = 1 if self.batches == "all" else self.batches
+        if max(self.epochs, self.batch_size) * batches > _MOST_IN_TRAINING:
             raise ValueError(
                 f"batches × epochs and batches × batch_size must not be above {_MOST_IN_TRAINING:,}"
             )
@@ -149,10 +155,16 @@ class ValidationSettings(_Section):
 
 class ScoringSettings(_Section):
     judge: Name = "openai-community/gpt2"
-    bleu_order: Annotated[int, Field(ge=1, le=8)] = 4
+    bleu_order: Order | Annotated[tuple[Order, ...], Field(min_length=1)] = 4
     copying: bool = False
     cased: bool = False
     tokens: Literal["space", "punctuation", "characters", "treebank"] = "space"
+
+    @field_validator("bleu_order", mode="before")
+    @classmethod
+    def _orders(cls, order: Any) -> Any:
+        several = isinstance(order, str) and "," in order
+        return order.replace(",", " ").split() if several else order
 
 
 class OwnSettings(_Section):

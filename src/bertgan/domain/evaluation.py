@@ -28,12 +28,14 @@ def evaluate_with_errors(
     metrics: Sequence[Metric],
     warnings: Sequence[str] = (),
     tokens: str = "space",
+    more: Sequence[Scores] = (),
 ) -> tuple[Evaluation, dict[str, float]]:
-    """The same, and the standard errors over samples of the scores that have one."""
+    """The same with ``more`` scores, and the standard errors of those that have one."""
     found, errors = [metric.measure(samples) for metric in metrics], dict[str, float]()
     for metric, scores in zip(metrics, found, strict=True):
         errors |= jackknife(metric, samples) if scores.errors is None else scores.errors
-    return _gather(samples, found, warnings, tokens), errors
+    errors |= {name: error for scores in more for name, error in (scores.errors or {}).items()}
+    return _gather(samples, [*found, *more], warnings, tokens), errors
 
 
 def jackknife(metric: Metric, samples: Sequence[str]) -> dict[str, float]:

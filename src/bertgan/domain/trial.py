@@ -11,7 +11,7 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source, undrawn_warnings
 from bertgan.domain.training.collapse import CollapseWatch, collapse_warnings
 from bertgan.domain.training.loop import Training
-from bertgan.ports import Metric, Progress, Sampler, TrialStore
+from bertgan.ports import Metric, Progress, Sampler, Scores, TrialStore
 
 Model = TypeVar("Model")
 
@@ -63,6 +63,8 @@ class Trial:
     store: TrialStore
     progress: Progress
     warn: Callable[[str], None]
+    #: Scores a generator itself, on held-out text.
+    fit: Callable[[Sampler], Scores] | None = None
 
     def run(self) -> None:
         """Do all that is left to do."""
@@ -88,16 +90,22 @@ class Trial:
         for temperature in (*further, usual):
             stage = model if temperature == usual else f"{model}@{temperature}"
             self._sample(stage, lambda: self.source(sampler(), temperature))  # noqa: B023
-            self._score(stage, warnings if stage == model else ())
+            if stage == model:
+                self._score(stage, warnings, sampler)
+            else:
+                self._score(stage)
 
-    def _score(self, stage: str, known: Sequence[str] = ()) -> None:
+    def _score(
+        self, stage: str, known: Sequence[str] = (), sampler: Lazy[Sampler] | None = None
+    ) -> None:
         if stage in self.store.evaluations():
             return
         with self._timed("scoring"):
             samples = self.store.samples(stage)
             warnings = undrawn_warnings(sum(s.count(self.mask) for s in samples), self.mask)
+            fit = [self.fit(sampler())] if self.fit and sampler else []
             evaluation, errors = evaluate_with_errors(
-                samples, self.metrics(), [*known, *warnings], self.tokens
+                samples, self.metrics(), [*known, *warnings], self.tokens, fit
             )
         self.store.add_evaluation(stage, evaluation, errors)
 

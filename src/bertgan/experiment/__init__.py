@@ -81,7 +81,7 @@ class Experiment:
 
     @classmethod
     def from_preset(cls, name: str = "quick", /, **settings: Any) -> Self:
-        """Start from ``tiny``, ``quick``, ``thesis``, ``finetune`` or ``recommended``."""
+        """Start from a preset, such as ``tiny``, ``quick``, ``thesis`` or ``finetune``."""
         return cls._over(preset(name), corpora.with_listed_texts(flatten(settings)))
 
     @classmethod
@@ -94,7 +94,7 @@ class Experiment:
     def download(self) -> dict[str, Path]:
         """Fetch every model and corpus, so that a run needs no network. Returns where each is."""
         inputs = Inputs(self.config)
-        paths = {name: corpus.path for name, corpus in inputs.corpora.items() if corpus.path}
+        paths = {name: corpus.path for name, corpus in inputs.files.items() if corpus.path}
         return paths | {model.name: model.folder for model in inputs.models().values()}
 
     def check(self) -> None:
@@ -121,7 +121,7 @@ class Experiment:
             for warning in self.warnings:
                 warn(warning)
             with chosen(progress) as shown:
-                run_trial(config, own, folder.path, shown)
+                run_trial(config, own, folder.path, shown, progress is True)
         folder.tidy(keep_models)
         if working or not has_page(folder.path):
             write_page(read_arms([folder.path]), folder.path)

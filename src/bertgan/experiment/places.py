@@ -18,13 +18,17 @@ from bertgan.report.stored import MODELS, stored_settings
 from bertgan.storage import corpora
 from bertgan.storage.run_folder import RunFolder
 from bertgan.storage.study_folder import StudyFolder
+from bertgan.wiring.data import TEST
 
 
 def anchored(config: Config) -> dict[str, Any]:
     """The settings that hold paths, with each path made absolute."""
     judges = fairseq if config.scoring.judge.startswith(fairseq.PREFIX) else checkpoints
+    start = config.training.start_from and _absolute(config.training.start_from)
     return {
-        "model": checkpoints.anchored(config.model),
+        "model": str(Path(start, "generator")) if start else checkpoints.anchored(config.model),
+        "training.start_from": start,
+        "data.test": config.data.test and corpora.anchored(config.data.test, TEST),
         "baseline.model": checkpoints.anchored(config.baseline.model),
         "scoring.judge": judges.anchored(config.scoring.judge),
         "data.corpora": ["texts"]
@@ -45,6 +49,10 @@ def same_inputs(
             found[key] = now if now.startswith(fairseq.PREFIX) else _absolute(now)
         elif _absolute(now) == was:  # a relative path stays as typed if its folder is gone
             found[key] = was
+    if "model" in found and ours["training.start_from"] and theirs["training.start_from"]:
+        found["training.start_from"] = ours["training.start_from"]
+    if test := _same_corpus(ours["data.test"], theirs["data.test"], run):
+        found["data.test"] = test
     sources, stored = ours["data.corpora"], theirs["data.corpora"]
     if len(sources) == len(stored):
         pairs = zip(sources, stored, strict=True)
@@ -56,7 +64,7 @@ def same_inputs(
 def check_files(config: Config, run: RunFolder) -> None:
     """Refuse a corpus file or a model folder that has changed. One that is absent passes."""
     settings = described(config)
-    files = dict(source.partition("=")[::2] for source in config.data.corpora)
+    files = dict(source.partition("=")[::2] for source in _sources(settings))
     now = {
         "corpora": {name: {"sha256": _sha256(file)} for name, file in files.items()},
         "models": {
@@ -87,6 +95,12 @@ def revisions(run: RunFolder) -> dict[str, str]:
     return {}
 
 
+def _sources(settings: Mapping[str, Any]) -> list[str]:
+    """The corpora, and the test set if it is a file."""
+    test = settings.get("data.test", "")
+    return [*settings["data.corpora"], *([test] if "=" in test else [])]
+
+
 def _study(run: RunFolder) -> list[RunFolder]:
     """The runs of the study that this one belongs to, if any."""
     study = StudyFolder(run.path.parent)
@@ -101,7 +115,7 @@ def _remembered(path: str, run: RunFolder) -> str | None:
         with suppress(BertganError):  # it has not begun
             manifest = each.manifest()
             known = {model["name"]: model["revision"] for model in manifest["models"].values()}
-            for source in stored_settings(each)["data.corpora"]:
+            for source in _sources(stored_settings(each)):
                 name, _, file = source.partition("=")
                 known[file] = manifest["corpora"][name]["sha256"]
             if path and path in known:

@@ -129,8 +129,17 @@ class Generator(Trainable, Protocol):
         of the dropout masks, or ``None`` for no dropout.
         """
 
+    def learn(
+        self, batch: Batch, tokens: Ints, weights: Floats, *, dropout: int | None = None
+    ) -> float:
+        """Add the gradient of ``−Σ weights · log p(tokens)`` to the next step's. Returns that loss.
+
+        Both arrays have the shape of ``batch.ids``. This is faster than :meth:`propose`, because
+        no pass is kept or repeated, and sites of weight 0 need no logits.
+        """
+
     def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
-        """One optimiser step, from pairs of a handle and ∂loss/∂log_probs.
+        """One optimiser step, from what was learnt and from pairs of a handle and ∂loss/∂log_probs.
 
         Returns the norm of the weights' gradient before clipping.
         """

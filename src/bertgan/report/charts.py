@@ -15,6 +15,7 @@ from matplotlib.patches import Patch
 from bertgan.domain.display import visible
 from bertgan.report import published
 from bertgan.report.arms import Arm
+from bertgan.report.kinds import diversity_score, quality_scores
 
 Data = TypeVar("Data")
 
@@ -76,7 +77,8 @@ def training(arms: Sequence[Arm], figure: Figure) -> None:
                 continue
             # A user's objective need not log a figure at every step.
             logs = [[step.get(key, np.nan) for step in t.training] for t in arm.trials]
-            values = np.mean(logs, 0)
+            # Trials that stop early differ in length.
+            values = np.mean([log[: min(map(len, logs))] for log in logs], 0)
             curve = np.array([np.arange(1, len(values) + 1), values])[:, np.isfinite(values)]
             windows = curve[:, : curve.shape[1] // window * window].reshape(2, -1, window).mean(2)
             axes.plot(*curve, color=colour_of(index), linewidth=0.8, alpha=0.6)
@@ -87,17 +89,12 @@ def training(arms: Sequence[Arm], figure: Figure) -> None:
 
 def quality_and_diversity(arms: Sequence[Arm], figure: Figure) -> None:
     """BLEU against Self-BLEU, with a panel for each corpus and a point for each trial and stage."""
-    scores = list(dict.fromkeys(s for arm in arms for s in arm.signatures if s.startswith("bleu/")))
-    rows = -(-len(scores) // 2)
-    figure.set_size_inches(10, 0.5 + 3.3 * rows)
-    for place, score in enumerate(scores, 1):
-        axes = figure.add_subplot(rows, min(2, len(scores)), place)
-        axes.set(
-            xlabel="self_bleu (lower is more varied)", ylabel=f"{visible(score)} (higher is closer)"
-        )
+    scores = list(dict.fromkeys(s for arm in arms for s in quality_scores(arm.signatures)))
+    for score, axes in quality_panels(scores, figure).items():
+        names = diversity_score(score), score
         for index, arm in enumerate(arms):
             for stage in arm.stages if score in arm.signatures else ():
-                points = np.array([arm.values(stage, "self_bleu"), arm.values(stage, score)], float)
+                points = np.array([arm.values(stage, name) for name in names], float)
                 colour = "black" if stage == "real" else colour_of(index)
                 axes.plot(*points, color=colour, linestyle="", **_MARKERS[stage])
             for model in _LINES if score in arm.signatures else ():
@@ -110,12 +107,27 @@ def quality_and_diversity(arms: Sequence[Arm], figure: Figure) -> None:
     legend(figure, [*_arm_keys(arms), *stages])
 
 
+def quality_panels(scores: Sequence[str], figure: Figure) -> dict[str, Axes]:
+    """Empty axes for each BLEU score, against its Self-BLEU."""
+    rows, columns = -(-len(scores) // 2), min(2, len(scores))
+    figure.set_size_inches(10, 0.5 + 3.3 * rows)
+    return {
+        score: figure.add_subplot(
+            rows,
+            columns,
+            place,
+            xlabel=f"{diversity_score(score)} (lower is more varied)",
+            ylabel=f"{visible(score)}\n(higher is closer)",
+        )
+        for place, score in enumerate(scores, 1)
+    }
+
+
 def _temperature_curve(axes: Axes, arm: Arm, model: str, score: str, colour: str) -> None:
     if len(curve := arm.curve(model)) < 2:
         return
-    values = [
-        [arm.values(stage, name) for name in ("self_bleu", score)] for stage in curve.values()
-    ]
+    names = diversity_score(score), score
+    values = [[arm.values(stage, name) for name in names] for stage in curve.values()]
     points = np.array(values, float).mean(2)
     axes.plot(*points.T, color=colour, linestyle=_LINES[model], **_MARKERS[model])
     for temperature, (x, y) in zip(curve, points, strict=True):
@@ -135,7 +147,8 @@ def _logs(arm: Arm, key: str) -> bool:
 def _own_keys(arm: Arm) -> list[str]:
     """The figures that a user's objective logged, and then the gradient's norm."""
     keys = dict.fromkeys(key for step in arm.trials[0].training for key in step)
-    return [key for key in keys if key not in ("step", "epoch", "length", "validation")]
+    others = "step", "epoch", "length", "validation", "validation_before"
+    return [key for key in keys if key not in others]
 
 
 def _arm_keys(arms: Sequence[Arm]) -> list[Patch]:

@@ -15,7 +15,7 @@ from bertgan.storage.run_folder import RunFolder
 from bertgan.storage.study_folder import StudyFolder
 
 # Files may move between trials, so the manifest's checksums are compared in place of these.
-_PATHS = ("data.corpora", *MODELS.values())
+_PATHS = ("data.corpora", "data.test", "training.start_from", *MODELS.values())
 
 
 def write_report(

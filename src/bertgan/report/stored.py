@@ -27,4 +27,7 @@ def stored_settings(run: RunFolder) -> dict[str, Any]:
 
 def check_whole(run: RunFolder, config: Config) -> None:
     """Refuse a run that has lost any of its finished results."""
-    damage.check_results(run, config.training.epochs * config.training.batches)
+    batches = config.training.batches
+    # The first run folders do not record how many steps were taken.
+    planned = 0 if batches == "all" else config.training.epochs * batches
+    damage.check_results(run, run.manifest().get("steps", planned))

@@ -8,6 +8,7 @@ from itertools import product
 from bertgan.domain.display import visible
 from bertgan.report import published
 from bertgan.report.arms import COLUMNS, STAGES, Arm
+from bertgan.report.kinds import KINDS, in_treebank
 from bertgan.report.statistics import Estimate, change, mean
 
 Cell = str | Estimate | None
@@ -17,17 +18,18 @@ _THESIS = "Longwill (2020)"
 _SAMPLES_SHOWN = 5
 #: By file name, each table's title and a pattern for the names of its scores.
 SCORE_TABLES = {
-    "bleu": ("BLEU and Self-BLEU", "bleu/|self_bleu$"),
+    "bleu": ("BLEU and Self-BLEU", KINDS["bleu"]),
+    "texygen": ("Texygen's BLEU and Self-BLEU", KINDS["texygen"]),
     "unique": ("Unique n-grams, %", "unique[234]/"),
-    "perplexity": ("Perplexity", "perplexity"),
-    "copying": ("Copied 8-grams, %", "copied8$"),
+    "perplexity": ("Perplexity", KINDS["perplexity"]),
+    "copying": ("Copied 8-grams, %", KINDS["copying"]),
     "own": (
         "Your own scores",
-        r"(?!bleu(_texygen)?/|self_bleu(_texygen)?$|unique\d/|perplexity|copied8$)",
+        f"(?!{'|'.join(names for kind, names in KINDS.items() if kind != 'embedded')})",
     ),
 }
 CURVES = "temperatures"
-_ON_CURVES = "bleu/|self_bleu$|perplexity_geometric$|copied8$"
+_ON_CURVES = "{}|perplexity_geometric$|copied8$"
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,10 @@ def sample_table(arms: Sequence[Arm]) -> Table:
 
 def score_tables(arms: Sequence[Arm]) -> list[Table]:
     """A row for each score and arm, and one for the published figures where they are comparable."""
-    scores = dict.fromkeys(score for arm in arms for score in arm.signatures)
+    signatures = {score: text for arm in arms for score, text in arm.signatures.items()}
+    # Texygen's kind of BLEU is comparable only on its own tokens.
+    kind = "texygen" if any(map(in_treebank, signatures.values())) else "bleu"
+    scores = [s for s in signatures if kind == "texygen" or not re.match(KINDS["texygen"], s)]
     tables = [
         Table(
             name,
@@ -78,7 +83,8 @@ def score_tables(arms: Sequence[Arm]) -> list[Table]:
         )
         for name, (title, names) in SCORE_TABLES.items()
     ]
-    tables.append(_curve_table(arms, [score for score in scores if re.match(_ON_CURVES, score)]))
+    on_curves = _ON_CURVES.format(KINDS[kind])
+    tables.append(_curve_table(arms, [score for score in scores if re.match(on_curves, score)]))
     return [table for table in tables if table.rows]
 
 

@@ -11,28 +11,20 @@ from bertgan.domain.display import decimals, visible
 from bertgan.ports import Evaluation
 from bertgan.report import charts
 from bertgan.report.formats import FORMATS
+from bertgan.report.kinds import KINDS, diversity_score, quality_scores
 from bertgan.report.statistics import Estimate
 from bertgan.report.summary import Cell, Table
 from bertgan.storage.files import remove, write_text
 
 Systems = Mapping[str, Evaluation]
 
-# By file name, a pattern for the names of each table's scores.
-_TABLES = {
-    "bleu": r"(self_)?bleu\d?(/|$)",
-    "texygen": r"(self_)?bleu_texygen",
-    "unique": r"unique\d/",
-    "perplexity": "perplexity",
-    "copying": "copied8",
-    "embedded": "mauve|frechet",
-}
 _CHART = "quality-and-diversity.svg"
 
 
 def write_systems(systems: Systems, folder: Path) -> None:
     """Each table has a row for each system. Files of an earlier call are replaced or removed."""
     scores = list(dict.fromkeys(score for each in systems.values() for score in each.scores))
-    for name, pattern in _TABLES.items():
+    for name, pattern in KINDS.items():
         columns = [score for score in scores if re.match(pattern, score)]
         table = Table(name, name, [_row(*each, columns) for each in systems.items()], spread=False)
         for suffix, written in FORMATS.items():
@@ -54,27 +46,15 @@ def _row(name: str, evaluation: Evaluation, columns: list[str]) -> dict[str, Cel
 
 
 def _quality_scores(systems: Systems) -> list[str]:
-    """Texygen's BLEU for samples that were split into its tokens, and else the pooled one."""
-    signatures = next(iter(systems.values())).signatures
-    return [
-        score
-        for score, signature in signatures.items()
-        if re.match(r"bleu_texygen" if "|tok:treebank|" in signature else r"bleu\d?/", score)
-    ]
+    return quality_scores(next(iter(systems.values())).signatures)
 
 
 def _chart(systems: Systems, figure: Figure) -> None:
     """BLEU against Self-BLEU, with a panel for each order and corpus."""
     scores = _quality_scores(systems)
-    rows, columns = -(-len(scores) // 2), min(2, len(scores))
-    figure.set_size_inches(1 + 4.5 * columns, 0.5 + 3.3 * rows)
-    for place, score in enumerate(scores, 1):
-        own, axes = f"self_{score.partition('/')[0]}", figure.add_subplot(rows, columns, place)
-        axes.set(
-            xlabel=f"{own} (lower is more varied)", ylabel=f"{visible(score)}\n(higher is closer)"
-        )
+    for score, axes in charts.quality_panels(scores, figure).items():
         for index, (name, each) in enumerate(systems.items()):
             colour, marker = charts.colour_of(index), "os^Dv<"[index % 6]
-            point = np.array([each.scores[own], each.scores[score]], float)
+            point = np.array([each.scores[diversity_score(score)], each.scores[score]], float)
             axes.plot(*point, marker, color=colour, label=visible(name))
-    charts.legend(figure, list(figure.axes[0].lines), 3 * columns)
+    charts.legend(figure, list(figure.axes[0].lines), 6)

@@ -133,8 +133,11 @@ def with_listed_texts(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {**settings, "data.texts": texts}
 
 
-def anchored(source: str) -> str:
-    """The source with an absolute path, so that it means the same from any working directory."""
+def anchored(source: str, called: str = "") -> str:
+    """The source with an absolute path, so that it means the same from any working directory.
+
+    A file gets the name ``called``, if one is given.
+    """
     name, file = _parts(source)
     if Path(file) == STDIN:
         raise BertganError(
@@ -146,7 +149,7 @@ def anchored(source: str) -> str:
             f"{file} is a pipe, and a run must be able to read its corpus again. Save it to a "
             "file, or pipe it to --corpus -."
         )
-    return f"{name}={path.resolve()}" if file else source
+    return f"{called or name}={path.resolve()}" if file else source
 
 
 def _parts(source: str) -> tuple[str, str]:

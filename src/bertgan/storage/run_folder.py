@@ -36,13 +36,16 @@ _MACHINE = ("versions", "device", "precision")
 class RunFolder:
     """A trial's files. The log and the samples grow by lines, and the rest are replaced whole."""
 
-    def __init__(self, path: Path, tokenizer: Saveable | None = None) -> None:
+    def __init__(
+        self, path: Path, tokenizer: Saveable | None = None, style: Saveable | None = None
+    ) -> None:
+        """The ``tokenizer`` is saved with both models, and the ``style`` with the generator."""
         self.path = path
         self.config = path / "config.toml"
         self.generator = path / "generator"
         self.log = path / "training.jsonl"
         self._snapshot = path / "snapshot.npz"
-        self._tokenizer = tokenizer
+        self._beside = {"discriminator": [tokenizer], "generator": [tokenizer, style]}
 
     def holds_run(self) -> bool:
         """Whether a run was begun here. A folder that holds anything else is refused."""
@@ -172,6 +175,8 @@ class RunFolder:
     def save_models(self, generator: Saveable, discriminator: Saveable | None) -> None:
         Lines(self.log).flush()
         self._forget_after()
+        self._record({"steps": len(Lines(self.log).read())})
+        sizes: dict[str, dict[str, int]] = {}
         # The generator's folder comes last, because it marks training as finished.
         for name, model in zip(_MODELS, (discriminator, generator), strict=True):
             if not model:
@@ -180,9 +185,11 @@ class RunFolder:
             with replacing(self.path / name) as unfinished:
                 unfinished.mkdir()
                 model.save(unfinished)
-                if self._tokenizer:
-                    self._tokenizer.save(unfinished)
-                self._record_sizes(name, unfinished)
+                for each in filter(None, self._beside[name]):
+                    each.save(unfinished)
+                # These show later whether one of a model's files is missing or cut short.
+                sizes[name] = {f.name: f.stat().st_size for f in sorted(unfinished.iterdir())}
+                self._record({"saved": sizes})
         remove(self._snapshot)
 
     def trained(self) -> bool:
@@ -237,10 +244,6 @@ class RunFolder:
         for path in *self.path.glob("samples/after*.txt"), self.path / "report.html":
             remove(path)
 
-    def _record_sizes(self, name: str, model: Path) -> None:
-        """These show later whether one of a model's files is missing or cut short."""
+    def _record(self, facts: Mapping[str, Any]) -> None:
         if (self.path / "manifest.json").exists():
-            manifest = self.manifest()
-            sizes = {file.name: file.stat().st_size for file in sorted(model.iterdir())}
-            manifest.setdefault("saved", {})[name] = sizes
-            write_json(self.path / "manifest.json", manifest)
+            write_json(self.path / "manifest.json", self.manifest() | dict(facts))

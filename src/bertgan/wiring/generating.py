@@ -5,7 +5,6 @@ from typing import Any
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths, undrawn_warnings
-from bertgan.domain.sampling.state import Method
 from bertgan.domain.text import gaps
 from bertgan.errors import BertganError
 from bertgan.ports import Progress
@@ -15,6 +14,7 @@ from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.options import configured
 from bertgan.wiring.own import OwnCode
 from bertgan.wiring.sampling import Sampling
+from bertgan.wiring.style import Default, Style
 
 
 def sample_blocks(
@@ -24,14 +24,13 @@ def sample_blocks(
     lengths_from: Iterable[str] | None,
     prefix: str,
     spaced: bool,
-    sampler: str | Method | None,
     **options: Any,
 ) -> Iterator[list[str]]:
     """The samples, some at a time. They are those that a trial draws before training."""
-    named = isinstance(sampler, str | None)
+    sampler = options["sampler"]
     own = OwnCode(sampler=None if isinstance(sampler, str) else sampler).method
-    options["sampler"] = sampler if named else "sweep"
-    config = configured(**options)
+    stand_in = {"sampler": "sweep"} if own else {}
+    config = configured(**options | stand_in)
     if isinstance(config.sampling.length, str):
         raise BertganError(
             "The length must be a number or a range. To make the samples as long as some texts, "
@@ -43,10 +42,14 @@ def sample_blocks(
     taken = len(model.tokenizer.encode([prefix])[0])
     if (room := model.room - taken) < 1:
         raise BertganError(f"The prefix's {taken} tokens leave the model no room. Shorten it.")
-    lengths = Lengths.between(config.sampling.length)
+    style, lengths = Style.of(model.checkpoint.folder), Lengths.between(config.sampling.length)
     if lengths_from is not None:
         lengths = _lengths_of(model, from_list(lengths_from, "lengths_from").texts, room)
-        config = configured(**options | {"length": lengths.longest})
+    elif isinstance(options["length"], Default) and (
+        own_lengths := style.lengths_after(taken, room)
+    ):
+        lengths = Lengths(own_lengths)
+    config = configured(**style.under(options) | stand_in | {"length": lengths.longest})
     sampling, mask, undrawn = Sampling(model, config.sampling, own), model.tokenizer.mask, 0
     sampling.batches(lengths.longest, taken)  # refuses too large a job before the weights load
     source = sampling.source(model.sampler, lengths, prefix, spaced)

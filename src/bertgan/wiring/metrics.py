@@ -23,13 +23,10 @@ def counted(
     scoring: ScoringSettings,
     references: Mapping[str, Sequence[str]],
     trained_on: Sequence[str] | None = None,
-    orders: Sequence[int] = (),
 ) -> list[Metric]:
-    """The metrics that count n-grams, and so need no model. ``orders`` replace BLEU's one."""
+    """The metrics that count n-grams, and so need no model."""
     cased, tokens = scoring.cased, scoring.tokens
-    ngrams = NgramMetric(
-        references, bleu_order=orders or scoring.bleu_order, cased=cased, tokens=tokens
-    )
+    ngrams = NgramMetric(references, bleu_order=scoring.bleu_order, cased=cased, tokens=tokens)
     return [ngrams, *([Copying(trained_on, cased=cased, tokens=tokens)] if trained_on else [])]
 
 

@@ -11,9 +11,12 @@ from bertgan.domain.training.mixed import Mixed
 from bertgan.domain.training.mlm import Mlm
 from bertgan.domain.training.own import OwnObjective
 from bertgan.domain.training.pool import Pool
+from bertgan.domain.training.stopping import EarlyStopping
 from bertgan.domain.training.validation import Discrimination, HeldOutLoss
+from bertgan.errors import BertganError
 from bertgan.ports import Discriminator, Generator, Resumable, Update
 from bertgan.progress import warn
+from bertgan.wiring.earlier import earlier_discriminator
 from bertgan.wiring.inputs import Inputs
 from bertgan.wiring.own import OwnCode
 from bertgan.wiring.sampling import Sampling
@@ -23,6 +26,9 @@ def load_training(inputs: Inputs, own: OwnCode) -> Training:
     """The untrained models, with all that trains them."""
     config, model = inputs.config, inputs.model
     settings, stream = config.training, Stream(config.seed).split("training")
+    # A run that goes on from another meets new masks, and is validated under the same ones.
+    held_out = Stream(inputs.earlier.seed).split("training").split("validation")
+    stream = stream.split(f"from/{inputs.earlier.steps}") if inputs.earlier.steps else stream
     generator, discriminator = model.backend.generator(model.checkpoint.folder), None
     objective: Objective = Mlm()
     others: dict[str, Resumable] = {}
@@ -37,7 +43,7 @@ def load_training(inputs: Inputs, own: OwnCode) -> Training:
     return Training(
         generator=generator,
         objective=objective,
-        validation=_validation(inputs, own, discriminator, stream.split("validation")),
+        validation=HeldOutLoss(model.tokenizer.vocabulary.mask, held_out),
         split=inputs.text.split,
         epochs=settings.epochs,
         update=Update(**settings.generator.model_dump()),
@@ -46,7 +52,22 @@ def load_training(inputs: Inputs, own: OwnCode) -> Training:
         stream=stream,
         discriminator=discriminator,
         others=others,
+        discrimination=_discrimination(inputs, own, discriminator, held_out),
+        warmup=settings.warmup,
+        stopping=_stopping(inputs, generator, discriminator) if settings.patience else None,
     )
+
+
+def _stopping(
+    inputs: Inputs, generator: Generator, discriminator: Discriminator | None
+) -> EarlyStopping:
+    if not inputs.text.split.validation:
+        raise BertganError(
+            "Early stopping needs held-out sentences, and there are none. Raise "
+            "validation.batches, add text, or set training.patience to 0."
+        )
+    adversary = {"discriminator": discriminator} if discriminator else {}
+    return EarlyStopping(inputs.config.training.patience, {"generator": generator, **adversary})
 
 
 def _adversarial(
@@ -63,11 +84,13 @@ def _adversarial(
         label_noise=settings.label_noise,
         tokenizer=inputs.model.tokenizer,
     )
-    return Mixed(objective, Mlm(), settings.mlm_weight) if settings.mlm_weight else objective
+    return Mixed(objective, Mlm(settings.mlm_weight)) if settings.mlm_weight else objective
 
 
 def _discriminator(inputs: Inputs, stream: Stream) -> Discriminator:
     model, kernels = inputs.model, inputs.config.training.minibatch
+    if folder := earlier_discriminator(inputs.config):
+        return model.backend.discriminator(folder, None)
     width = model.shape("hidden_size")
     layer = minibatch.new_layer(stream, width, kernels) if kernels else None
     head = adversary.new_head(stream, width)
@@ -107,18 +130,18 @@ def _pool(inputs: Inputs, generator: Generator) -> Pool:
     sampling = Sampling(inputs.model, settings).but(special_tokens=False)
     return Pool(
         sampling.runner(generator.sampler(), config.data.max_ids - 2),
-        inputs.text.split.training * config.training.epochs,
+        inputs.text.split.between,
         config.training.pool_steps,
         config.training.pool_uses,
     )
 
 
-def _validation(
+def _discrimination(
     inputs: Inputs, own: OwnCode, discriminator: Discriminator | None, stream: Stream
-) -> Validation:
+) -> Validation | None:
     config = inputs.config
     if not discriminator:
-        return HeldOutLoss(inputs.model.tokenizer.vocabulary.mask, stream)
+        return None
     count = min(config.validation.count, config.training.batch_size)
     sampling = Sampling(inputs.model, config.sampling, own.method)
     sampling = sampling.but(steps=config.validation.steps, count=count, batch_size=count)

@@ -2,14 +2,16 @@
 
 from functools import partial
 
+from bertgan.domain.asking import Reader
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source
 from bertgan.domain.trial import Lazy, Trial
+from bertgan.metrics.bound import bound_scores
 from bertgan.metrics.own import OwnMetric
-from bertgan.ports import Metric, Progress, Sampler
+from bertgan.ports import Metric, Progress, Sampler, Scores
 from bertgan.progress import warn
 from bertgan.storage.run_folder import RunFolder
-from bertgan.wiring import metrics
+from bertgan.wiring import budget, metrics
 from bertgan.wiring.inputs import Inputs
 from bertgan.wiring.own import OwnCode
 from bertgan.wiring.sampling import Sampling
@@ -24,6 +26,7 @@ def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progre
     # These refuse too little text, and too long or too many samples, before any weights load.
     _, real, lengths = text.split, text.real, text.lengths
     sampling.batches(lengths.longest)
+    held_out, spaced = text.held_out_rows(), text.samples_spaced
     trained_on = text.training_text() if scoring.copying else None
     counted = metrics.counted(scoring, text.references(), trained_on)
 
@@ -32,7 +35,12 @@ def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progre
         return [*counted, *judged, *map(OwnMetric, own.metrics)]
 
     def source(sampler: Sampler, temperature: float) -> Source:
-        return sampling.but(temperature=temperature).source(sampler, lengths)
+        return sampling.but(temperature=temperature).source(sampler, lengths, spaced=spaced)
+
+    def fit(sampler: Sampler) -> Scores:
+        longest = max(len(row) for rows in held_out.values() for row in rows) - 2
+        batches = budget.batches(model, settings, budget.Work(settings.count, longest, longest, 1))
+        return bound_scores(Reader(sampler, batches), held_out, model.tokenizer.vocabulary.mask)
 
     causal = inputs.baseline
     trial = Trial(
@@ -42,7 +50,7 @@ def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progre
         source=source,
         before=settings.before,
         temperatures=list(dict.fromkeys((settings.temperature, *settings.temperatures))),
-        real=[model.tokenizer.decode(ids) for ids in real],
+        real=[text.sample(ids) for ids in real],
         metrics=Lazy(all_metrics),
         count=settings.count,
         mask=model.tokenizer.mask,
@@ -51,6 +59,7 @@ def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progre
         store=folder,
         progress=progress,
         warn=warn,
+        fit=fit if held_out else None,
     )
     for part in trial.training, trial.metrics, trial.baseline:
         if part is not None:

@@ -127,7 +127,10 @@ class MaskedLM(nnx.Module):
         sites: Array | None = None,
     ) -> Array:
         """``[rows, width or sites, tokens]``: the logits, in float32."""
-        x = self.encoder(self.encoder.words[ids], positions, visible, drop, sites)
+        return self.head(self.encoder(self.encoder.words[ids], positions, visible, drop, sites))
+
+    def head(self, x: Array) -> Array:
+        """The logits, from last hidden states."""
         x = self.norm(ACTIVATIONS[self.activation](self.transform(x)))
         logits = contract("bsh,vh->bsv", x, self.encoder.words[...]) + self.bias[...]
         return logits.astype(jnp.float32)

@@ -39,6 +39,7 @@ class JaxGenerator:
         self._learner = Learner(load(MaskedLM, folder, device), device)
         self._config = weights.generator_config(weights.read_config(folder))
         self._precision, self._training = precision, training
+        self._learnt: MaskedLM | None = None
 
     @reports_memory
     def propose(
@@ -63,8 +64,25 @@ class JaxGenerator:
         return Proposal(candidates, log_probs, _Handle(packed, sites, candidates, dropout))
 
     @reports_memory
+    def learn(
+        self, batch: Batch, tokens: Ints, weights: Floats, *, dropout: int | None = None
+    ) -> float:
+        packed, model, losses = Packed(batch, self._learner.device), self._learner.model, []
+        total, sites = self._take_gradient(), np.indices(batch.ids.shape)[1]
+        fields = tokens.astype(np.int32), weights.astype(np.float32)
+        parts = zip(packed.chunks, *(packed.spread(x, sites) for x in fields), strict=True)
+        for index, (chunk, answers, shares) in enumerate(parts):
+            places = _weighted_places(shares.ravel())
+            wanted = places, answers.flat[places], shares.flat[places]
+            key = dropout_key(dropout, index)
+            total, loss = _learn(total, model, chunk, *wanted, key, self._training)
+            losses.append(loss)
+        self._learnt = total
+        return float(sum(jax.device_get(losses)))
+
+    @reports_memory
     def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
-        model, total = self._learner.model, self._learner.zero_gradient()
+        model, total = self._learner.model, self._take_gradient()
         for handle, gradient in cast(Sequence[tuple[_Handle, Floats]], gradients):
             candidates = handle.packed.spread(handle.candidates, handle.sites)
             slopes = handle.packed.spread(gradient.astype(np.float32), handle.sites)
@@ -90,6 +108,20 @@ class JaxGenerator:
     @reports_memory
     def save(self, folder: Path) -> None:
         save(self._learner.model, self._config, folder)
+
+    def _take_gradient(self) -> MaskedLM:
+        total, self._learnt = self._learnt, None
+        return self._learner.zero_gradient() if total is None else total
+
+
+def _weighted_places(weights: Floats) -> Ints:
+    """The places of weight other than 0, filled up with others to one of two sizes.
+
+    About half of the tokens are masked, so the smaller size serves nearly every chunk.
+    """
+    most = len(weights) * 5 // 8
+    order = np.argsort(weights == 0, kind="stable").astype(np.int32)
+    return order[:most] if np.count_nonzero(weights) <= most else order
 
 
 def _log_probs(model: MaskedLM, chunk: Chunk, key: Array | None, precision: str) -> Array:
@@ -119,3 +151,26 @@ def _add_gradient(
         return (slopes * jnp.take_along_axis(log_probs, candidates, -1)).sum()
 
     return add(total, jax.grad(loss)(model))
+
+
+@partial(jax.jit, donate_argnums=0, static_argnames="precision")
+def _learn(
+    total: MaskedLM,
+    model: MaskedLM,
+    chunk: Chunk,
+    places: Array,
+    tokens: Array,
+    weights: Array,
+    key: Array | None,
+    precision: str,
+) -> tuple[MaskedLM, Array]:
+    def loss(model: MaskedLM) -> Array:
+        model = at_precision(model, precision)
+        words = model.encoder.words[chunk.ids]
+        x = model.encoder(words, chunk.positions, chunk.visible(), Dropout(key))
+        [logits] = model.head(x.reshape(1, -1, x.shape[-1])[:, places])
+        found = jnp.take_along_axis(jax.nn.log_softmax(logits), tokens[:, None], -1)
+        return -(weights * found[:, 0]).sum()
+
+    value, gradient = jax.value_and_grad(loss)(model)
+    return add(total, gradient), value

@@ -1,12 +1,14 @@
 """The Generator port."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 from transformers import AutoModelForMaskedLM
 
 from bertgan.backends.torch.bert import at_sites, head_layers, site_model
@@ -14,7 +16,7 @@ from bertgan.backends.torch.loading import load, save, send, to_device
 from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.sampler import FollowingSampler
 from bertgan.backends.torch.step import read_candidates
-from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
+from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in, skipping_padding
 from bertgan.huggingface import weights
 from bertgan.huggingface.families import family_of
 from bertgan.ports import Batch, Floats, Ints, Proposal, Update
@@ -43,17 +45,33 @@ class TorchGenerator:
     ) -> Proposal:
         model = self._model
         with keyed_dropout(model, dropout), products_in(self._training, model):
-            logits = self._logits(batch, send(sites, model.device, torch.long)).float()
+            pick = partial(at_sites, sites=send(sites, model.device, torch.long))
+            logits = self._logits(batch, pick).float()
         extra = None if include is None else send(include, model.device, torch.long)
         candidates, log_probs = read_candidates(logits, top_k, extra)
         return Proposal(candidates.cpu().numpy(), log_probs.detach().cpu().numpy(), log_probs)
 
     @reports_memory
+    def learn(
+        self, batch: Batch, tokens: Ints, weights: Floats, *, dropout: int | None = None
+    ) -> float:
+        model, wanted = self._model, np.flatnonzero(weights)
+        places = send(wanted, model.device, torch.long)
+        with keyed_dropout(model, dropout), products_in(self._training, model):
+            logits = self._logits(batch, lambda x: x.flatten(0, 1).index_select(0, places))
+        answers = send(tokens.flat[wanted], model.device, torch.long)
+        losses = cross_entropy(logits.float(), answers, reduction="none")
+        loss = (losses * send(weights.flat[wanted], model.device, torch.float32)).sum()
+        loss.backward()
+        return float(loss.detach())
+
+    @reports_memory
     def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
-        torch.autograd.backward(
-            [cast(Tensor, handle) for handle, _ in gradients],
-            [send(g, self._model.device, torch.float32) for _, g in gradients],
-        )
+        if gradients:
+            torch.autograd.backward(
+                [cast(Tensor, handle) for handle, _ in gradients],
+                [send(g, self._model.device, torch.float32) for _, g in gradients],
+            )
         return self._optimiser.step(update)
 
     @reports_memory
@@ -73,12 +91,14 @@ class TorchGenerator:
     def save(self, folder: Path) -> None:
         save(self._model, self._config, weights.generator_config, folder)
 
-    def _logits(self, batch: Batch, sites: Tensor) -> Tensor:
+    def _logits(self, batch: Batch, pick: Callable[[Tensor], Tensor]) -> Tensor:
+        """The logits at the sites that ``pick`` takes from ``[sentences, width, ...]``."""
         model = self._model
         ids, present = to_device(batch, model.device)
         if not (family := family_of(self._config)):
-            return at_sites(model(input_ids=ids, attention_mask=present).logits, sites)
-        x = at_sites(model.base_model(ids, present).last_hidden_state, sites)
+            return pick(model(input_ids=ids, attention_mask=present).logits)
+        with skipping_padding(model.base_model, present):
+            x = pick(model.base_model(ids, present).last_hidden_state)
         for layer in head_layers(model, family):
             x = layer(x)
         return x

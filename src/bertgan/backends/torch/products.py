@@ -1,6 +1,7 @@
 """Matrix products by oneDNN, which picks the widest instructions on a CPU of any make.
 
-PyTorch ships oneDNN but gives float32 products to MKL, which on AMD's CPUs runs at half the speed.
+PyTorch ships oneDNN but gives float32 products to MKL, which does not use AVX-512 on AMD's CPUs
+and so runs at half the speed. On a CPU without AVX-512, MKL is the faster of the two.
 The operators used here are those that ``torch.compile`` emits for a frozen model.
 """
 
@@ -27,7 +28,9 @@ def onednn_serves(weight: Tensor) -> bool:
         return False
     if not all(hasattr(_onednn, name) for name in _OPERATORS):
         return False
-    return weight.dtype == torch.float32 or bool(_onednn._is_mkldnn_bf16_supported())
+    if weight.dtype == torch.float32:
+        return torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return bool(_onednn._is_mkldnn_bf16_supported())
 
 
 class Dense(nn.Module):

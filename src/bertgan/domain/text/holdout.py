@@ -37,9 +37,17 @@ def hold_out(name: str, sentences: Sequence[str], references: int, real: int) ->
         )
     texts = list(distinct.values())
     held = [texts[index] for index in HOLDOUT.permutation(len(texts))[: references + real]]
-    apart = set(map(_key, held))
-    training = [sentence for sentence in sentences if _key(sentence) not in apart]
-    return Parts(training, held[:references], held[references:])
+    return Parts(without(sentences, held), held[:references], held[references:])
+
+
+def without(sentences: Sequence[str], others: Sequence[str]) -> list[str]:
+    """The sentences that are not among the others, whatever their letter case and spaces.
+
+    >>> without(["It rains.", "It snows."], ["it rains ."])
+    ['It snows.']
+    """
+    apart = set(map(_key, others))
+    return [sentence for sentence in sentences if _key(sentence) not in apart]
 
 
 def _key(sentence: str) -> str:

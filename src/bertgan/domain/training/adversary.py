@@ -9,7 +9,6 @@ import numpy as np
 from bertgan.domain.noise import Stream
 from bertgan.domain.training.estimators import Verdict
 from bertgan.domain.training.loop import Step
-from bertgan.domain.training.schedules import scheduled
 from bertgan.domain.training.statistics import cross_entropies, cross_entropy
 from bertgan.ports import Batch, Bools, Discriminator, Floats, Term, Update
 
@@ -95,7 +94,7 @@ class Learning:
             kept = [Batch(batch.ids[fair], batch.lengths[fair]) for batch in (real, fake)]
             real_logits, fake_logits = self.discriminator.step(
                 terms(kept[0], kept[1], labels, self.real_clip),
-                scheduled(self.update, step.number, step.total),
+                step.scheduled(self.update),
                 dropout=step.dropout("discriminator"),
             )
         else:

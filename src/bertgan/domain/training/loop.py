@@ -7,8 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from bertgan.domain.noise import Stream
-from bertgan.domain.text.batching import Split
+from bertgan.domain.text.splits import Split
 from bertgan.domain.training.schedules import scheduled
+from bertgan.domain.training.stopping import EarlyStopping
 from bertgan.errors import BertganError, OutOfMemory
 from bertgan.ports import (
     Batch,
@@ -37,6 +38,12 @@ class Step:
     vocabulary: Vocabulary
     stream: Stream
     with_dropout: bool
+    #: The share of the steps over which the learning rate rises.
+    warmup: float = 0.0
+
+    def scheduled(self, update: Update) -> Update:
+        """An optimiser's settings at this step."""
+        return scheduled(update, self.number, self.total, self.warmup)
 
     def dropout(self, model: str = "generator") -> int | None:
         """The key to pass as ``dropout``; ``None`` if the user turned dropout off."""
@@ -77,6 +84,7 @@ class Training:
 
     generator: Generator
     objective: Objective
+    #: The held-out loss, which is also measured before the first step.
     validation: Validation
     split: Split
     epochs: int
@@ -88,6 +96,10 @@ class Training:
     discriminator: Discriminator | None = None
     #: Anything else that changes in training.
     others: Mapping[str, Resumable] = field(default_factory=dict)
+    #: Measures the discriminator after each epoch.
+    discrimination: Validation | None = None
+    warmup: float = 0.0
+    stopping: EarlyStopping | None = None
 
     @property
     def steps(self) -> int:
@@ -97,12 +109,16 @@ class Training:
     def parts(self) -> dict[str, Resumable]:
         """All that a snapshot must hold."""
         adversary = {"discriminator": self.discriminator} if self.discriminator else {}
-        return {"generator": self.generator, **adversary, **self.others}
+        best = {"best": self.stopping} if self.stopping else {}
+        return {"generator": self.generator, **adversary, **self.others, **best}
 
     def run(self, progress: Progress, done: int = 0) -> Iterator[dict[str, object]]:
         """Yield a record of each step after ``done``. An epoch's last one holds its validation."""
         progress("training", done, self.steps)
         for number in range(done + 1, self.steps + 1):
+            if self.stopping and self.stopping.over:
+                progress("training", self.steps, self.steps)
+                break
             try:
                 record = self._record(number, progress)
             except OutOfMemory:
@@ -111,12 +127,14 @@ class Training:
                     "training.batch_size or data.max_ids, or set training.precision to bfloat16."
                 ) from None
             yield record
+        if self.stopping:
+            self.stopping.go_back()
 
     def step(self, real: Batch, number: int) -> dict[str, float]:
         """Take one step, and return its figures."""
-        step = Step(number, self.steps, self.vocabulary, self.stream, self.dropout)
+        step = Step(number, self.steps, self.vocabulary, self.stream, self.dropout, self.warmup)
         figures, gradients = self.objective.step(self.generator, real, step)
-        norm = self.generator.step(gradients, scheduled(self.update, number, self.steps))
+        norm = self.generator.step(gradients, step.scheduled(self.update))
         if not np.isfinite(norm):
             rates = "training.generator.rate"
             rates += " or training.discriminator.rate" if self.discriminator else ""
@@ -125,10 +143,18 @@ class Training:
 
     def _record(self, number: int, progress: Progress) -> dict[str, object]:
         split, (epochs, place) = self.split, divmod(number - 1, len(self.split.training))
+        held_out = split.validation
         record: dict[str, object] = {"step": number, "epoch": epochs + 1}
-        record |= self.step(split.training[place], number)
+        if number == 1 and held_out:
+            record["validation_before"] = self.validation(self.generator, held_out, 0, progress)
+        record |= self.step(split.between(number - 1, number)[0], number)
         progress("training", number, self.steps)
-        if place == len(split.training) - 1 and split.validation:
-            figures = self.validation(self.generator, split.validation, epochs + 1, progress)
+        if place == len(split.training) - 1 and held_out:
+            figures = dict[str, float]()
+            for measure in filter(None, (self.discrimination, self.validation)):
+                figures |= measure(self.generator, held_out, epochs + 1, progress)
+            if self.stopping:
+                self.stopping.see(epochs + 1, figures["perplexity_bound"])
+                figures["best_epoch"] = self.stopping.best
             record["validation"] = figures
         return record

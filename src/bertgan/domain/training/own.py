@@ -10,7 +10,14 @@ from bertgan.domain.training.loop import Gradients, Objective, Step
 from bertgan.errors import BertganError
 from bertgan.ports import Batch, Floats, Generator, Proposal
 
-_RESERVED = {"step", "epoch", "length", "validation", "generator_gradient_norm"}
+_RESERVED = {
+    "step",
+    "epoch",
+    "length",
+    "validation",
+    "validation_before",
+    "generator_gradient_norm",
+}
 
 
 @dataclass(frozen=True)

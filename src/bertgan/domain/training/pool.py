@@ -1,6 +1,6 @@
 """A pool of whole samples, so that a discriminator sees the text that users will get."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,8 +22,8 @@ class Pool:
     """
 
     runner: Runner
-    #: The real batch of each step.
-    batches: Sequence[Batch]
+    #: Gives the real batches from one step up to another, counted from 0.
+    batches: Callable[[int, int], Sequence[Batch]]
     #: The pool is drawn anew, from the current weights, after this many steps.
     steps: int
     #: The most real sentences that share a sample.
@@ -34,7 +34,7 @@ class Pool:
     def inputs(self, real: Batch, step: Step) -> Batch:
         """The generator's inputs for a step. They have the shape and lengths of its real batch."""
         first = (step.number - 1) // self.steps * self.steps
-        batches = self.batches[first : first + self.steps]
+        batches = self.batches(first, min(first + self.steps, step.total))
         lengths, samples, uses = _share(np.concatenate([b.lengths for b in batches]), self.uses)
         stream = step.stream.split(f"pool/{first}")
         if first != self._first:

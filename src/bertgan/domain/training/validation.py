@@ -5,18 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bertgan.domain.bound import per_token
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.run import Runner
 from bertgan.domain.sampling.state import blank_rows
 from bertgan.domain.text.batching import pad
-from bertgan.domain.training.mlm import masked_loss
+from bertgan.domain.training.fakes import inner_sites, mask_at_random
 from bertgan.domain.training.statistics import accuracy, auc
-from bertgan.ports import Batch, Discriminator, Generator, Progress, Sampler
+from bertgan.ports import Batch, Discriminator, Floats, Generator, Progress, Sampler
 
 
 @dataclass(frozen=True)
 class HeldOutLoss:
-    """The masked-LM loss, under the same masks in every epoch."""
+    """The masked-LM loss and the perplexity bound, under the same masks in every epoch."""
 
     mask: int
     stream: Stream
@@ -24,12 +25,23 @@ class HeldOutLoss:
     def __call__(
         self, generator: Generator, batches: Sequence[Batch], epoch: int, progress: Progress
     ) -> dict[str, float]:
-        sizes = [len(batch.ids) for batch in batches]
-        losses = [
-            masked_loss(generator, batch, self.mask, self.stream.split(str(index)))[0]
-            for index, batch in enumerate(batches)
-        ]
-        return {"sentences": sum(sizes), "mlm_loss": float(np.average(losses, weights=sizes))}
+        losses = np.concatenate(
+            [self._losses(generator, batch, index) for index, batch in enumerate(batches)]
+        )
+        lengths = np.concatenate([batch.lengths for batch in batches]) - 2.0
+        return {
+            "sentences": len(losses),
+            "mlm_loss": float(losses.mean()),
+            "perplexity_bound": per_token(losses * lengths, lengths)[0],
+        }
+
+    def _losses(self, generator: Generator, real: Batch, index: int) -> Floats:
+        """Each sentence's mean −log p at its masked sites."""
+        inputs = mask_at_random(real, self.mask, self.stream.split(str(index)))
+        found = generator.propose(inputs, inner_sites(real), 0, include=real.ids[:, 1:-1, None])
+        masked = (inputs.ids != real.ids)[:, 1:-1]
+        losses: Floats = -(found.log_probs[..., 0] * masked).sum(1) / np.maximum(1, masked.sum(1))
+        return losses
 
 
 @dataclass(frozen=True)

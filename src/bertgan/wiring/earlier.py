@@ -1,0 +1,51 @@
+"""The finished run that a trial goes on from, and how far its training had come."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bertgan.config import Config, configure, read_settings
+from bertgan.errors import BertganError
+from bertgan.storage import damage
+from bertgan.storage.run_folder import RunFolder
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """All the training before a trial's own, through any number of runs."""
+
+    #: The first run's, which decides the sentences that are held out for validation.
+    seed: int
+    steps: int = 0
+    #: How many sentences were dealt into a fixed number of batches.
+    sentences: int = 0
+
+
+def earlier_training(config: Config) -> Earlier:
+    """No steps, unless ``training.start_from`` names a run."""
+    if not config.training.start_from:
+        return Earlier(config.seed)
+    run = RunFolder(Path(config.training.start_from))
+    if not (run.path / "manifest.json").is_file():
+        raise BertganError(
+            f"There is no run to start from in {run.path}. Give the folder that holds its "
+            "manifest.json."
+        )
+    if not (run.holds_run() and run.generator.is_dir()):
+        raise BertganError(
+            f"The run in {run.path} has no trained generator to start from. Finish it, and keep "
+            "its models."
+        )
+    damage.check_models(run)
+    theirs = configure(read_settings(run.config))
+    before, training = (
+        Earlier(**run.manifest().get("start", {"seed": theirs.seed})),
+        theirs.training,
+    )
+    dealt = 0 if training.batches == "all" else training.batches * training.batch_size
+    return Earlier(before.seed, before.steps + len(run.training()), before.sentences + dealt)
+
+
+def earlier_discriminator(config: Config) -> Path | None:
+    """The folder of that run's discriminator, if it has one."""
+    folder = Path(config.training.start_from, "discriminator")
+    return folder if config.training.start_from and folder.is_dir() else None
