@@ -7,7 +7,7 @@ from bertgan.generating import fill, generate
 from bertgan.model import MaskedLM, load
 from bertgan.ports import Evaluation, Metric, Scores
 from bertgan.report.folders import write_report
-from bertgan.scoring import compare, read_texts, score
+from bertgan.scoring import compare, read_texts, score, score_each
 from bertgan.study import Study, StudyResult
 
 __all__ = [
@@ -27,5 +27,6 @@ __all__ = [
     "load",
     "read_texts",
     "score",
+    "score_each",
     "write_report",
 ]

@@ -10,6 +10,7 @@ from bertgan.ports import Progress
 from bertgan.wiring import style
 from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.options import configured
+from bertgan.wiring.steering import Guide, Words
 
 
 def generate(
@@ -24,6 +25,12 @@ def generate(
     steps: int | None = None,
     top_k: int = style.TOP_K,
     temperature: float = style.TEMPERATURE,
+    guide: Guide | None = None,
+    discriminator: str | Path | None = None,
+    candidates: int | None = None,
+    strength: float = 1.0,
+    include: Words = (),
+    exclude: Words = (),
     batch_size: int | None = None,
     seed: int | None = None,
     backend: str | None = None,
@@ -48,6 +55,12 @@ def generate(
         steps=steps,
         top_k=top_k,
         temperature=temperature,
+        guide=guide,
+        discriminator=discriminator,
+        candidates=candidates,
+        strength=strength,
+        include=include,
+        exclude=exclude,
         batch_size=batch_size,
         seed=config.seed,
         progress=progress,
@@ -64,6 +77,12 @@ def fill(
     min_log_prob: float | None = None,
     top_k: int = 20,
     temperature: float = 1.0,
+    guide: Guide | None = None,
+    discriminator: str | Path | None = None,
+    candidates: int | None = None,
+    strength: float = 1.0,
+    include: Words = (),
+    exclude: Words = (),
     batch_size: int | None = None,
     seed: int | None = None,
     backend: str | None = None,
@@ -86,6 +105,12 @@ def fill(
         min_log_prob=min_log_prob,
         top_k=top_k,
         temperature=temperature,
+        guide=guide,
+        discriminator=discriminator,
+        candidates=candidates,
+        strength=strength,
+        include=include,
+        exclude=exclude,
         batch_size=batch_size,
         seed=config.seed,
         progress=progress,

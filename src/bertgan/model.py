@@ -18,6 +18,7 @@ from bertgan.wiring.filling import fill_blocks
 from bertgan.wiring.generating import sample_blocks
 from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.options import configured
+from bertgan.wiring.steering import Guide, Steering, Words
 
 
 class MaskedLM:
@@ -42,6 +43,12 @@ class MaskedLM:
         steps: int | None = None,
         top_k: int = style.TOP_K,
         temperature: float = style.TEMPERATURE,
+        guide: Guide | None = None,
+        discriminator: str | Path | None = None,
+        candidates: int | None = None,
+        strength: float = 1.0,
+        include: Words = (),
+        exclude: Words = (),
         batch_size: int | None = None,
         seed: int | None = None,
         progress: bool | Progress = False,
@@ -61,6 +68,16 @@ class MaskedLM:
         :param top_k: Draw each token from this many of the likeliest. Some samplers ignore it in
             their first steps.
         :param temperature: Below 1 gives safer text, and above 1 more varied text.
+        :param guide: Steer towards a label of a Hugging Face classifier, as ``"CLASSIFIER:LABEL"``.
+            Or a function that takes a list of texts and returns a number for each: a text that
+            scores 1 more becomes e (2.7) times as likely.
+        :param discriminator: Prefer the texts that this discriminator takes for real. Give its
+            folder, or its run's.
+        :param candidates: Draw this many texts for each one that is kept. The default is 8, except
+            that a guide steers ``sweep`` and ``gibbs`` as they go.
+        :param strength: Multiplies the scores of the guide and the discriminator.
+        :param include: Words or phrases that every text must have. The model chooses where.
+        :param exclude: Words or phrases that the model must not write, in any letter case.
         :param batch_size: How many samples to work on at once. By default it suits the device.
         :param seed: The same seed gives the same texts.
         :param progress: Show progress on standard error, or pass it to a function of a task's
@@ -68,7 +85,9 @@ class MaskedLM:
         """
         with chosen(progress) as show:
             blocks = sample_blocks(
-                self._loaded,
+                Steering(
+                    self._loaded, guide, discriminator, candidates, strength, include, exclude
+                ),
                 show,
                 count=count,
                 length=length,
@@ -94,6 +113,12 @@ class MaskedLM:
         min_log_prob: float | None = None,
         top_k: int = 20,
         temperature: float = 1.0,
+        guide: Guide | None = None,
+        discriminator: str | Path | None = None,
+        candidates: int | None = None,
+        strength: float = 1.0,
+        include: Words = (),
+        exclude: Words = (),
         batch_size: int | None = None,
         seed: int | None = None,
         progress: bool | Progress = False,
@@ -112,7 +137,9 @@ class MaskedLM:
         """
         with chosen(progress) as show:
             blocks = fill_blocks(
-                self._loaded,
+                Steering(
+                    self._loaded, guide, discriminator, candidates, strength, include, exclude
+                ),
                 show,
                 _listed(texts),
                 count=count,

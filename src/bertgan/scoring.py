@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from math import isnan
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -19,7 +20,8 @@ from bertgan.report.sheets import csv_text, inert
 from bertgan.storage import corpora
 from bertgan.storage.files import write_text
 from bertgan.storage.rows import Reading
-from bertgan.storage.texts import from_list, read
+from bertgan.storage.texts import from_list, read, strings
+from bertgan.wiring import each
 from bertgan.wiring import metrics as wiring
 from bertgan.wiring.backends import find_backend, load_backend
 
@@ -123,7 +125,7 @@ def compare(
     find_backend(config.backend)
     with chosen(progress) as show:
         loaded = {
-            name: each.sentences for name, each in corpora.load_references(references).items()
+            name: corpus.sentences for name, corpus in corpora.load_references(references).items()
         }
         measures = wiring.counted(config.scoring, loaded, trained_on)
         on_device, cased = partial(load_backend, config), config.scoring.cased
@@ -135,6 +137,40 @@ def compare(
     for evaluation in found.values():
         evaluation.warnings.extend(comparison.incomparable(found))
     return found
+
+
+def score_each(
+    texts: Texts,
+    *,
+    judge: str | Path = "none",
+    discriminator: str | Path | None = None,
+    cased: bool = False,
+    backend: str = "torch",
+    device: str = "auto",
+    progress: bool | Progress = False,
+) -> list[dict[str, float | None]]:
+    """The figures of each text, to filter or rank them by. One that is undefined is ``None``.
+
+    :param judge: A left-to-right model gives ``perplexity``, and a masked one such as BERT
+        ``pseudo_perplexity``. Lower is more natural.
+    :param discriminator: The folder of a discriminator, or of its run. It gives
+        ``probability_real``, from 0 to 1.
+    :param cased: Do not lower-case the texts for the judge.
+    """
+    config = configure(
+        {"scoring": {"judge": judge, "cased": cased}, "backend": backend, "device": device}
+    )
+    if config.scoring.judge == "none" and discriminator is None:
+        raise BertganError("To score each text, give a judge, a discriminator or both.")
+    listed = read_texts(texts) if isinstance(texts, Path) else strings(texts, "texts")
+    listed = [normalize("NFC", " ".join(text.split())) for text in listed]
+    with chosen(progress) as show:
+        found = each.columns(config, discriminator, show).items() if listed else ()
+        figures = {name: column(listed).tolist() for name, column in found}
+    return [
+        {name: None if isnan(column[row]) else column[row] for name, column in figures.items()}
+        for row in range(len(listed))
+    ]
 
 
 def write_sheet(

@@ -1,7 +1,7 @@
 import math
 from functools import partial
-from unittest.mock import ANY
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import numpy as np
 import pytest

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bertgan.cli import common
+from bertgan.cli import common, steering
 from bertgan.cli.reading import Column, Encoding, Format, account
 from bertgan.domain.display import visible
 from bertgan.errors import BertganError
@@ -17,6 +17,7 @@ from bertgan.storage.texts import read, read_verbatim
 from bertgan.wiring.filling import fill_blocks
 from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.options import configured
+from bertgan.wiring.steering import Steering
 
 
 def fill(
@@ -70,6 +71,12 @@ def fill(
     ] = 20,
     temperature: common.Temperature = 1.0,
     batch_size: common.BatchSize = None,
+    guide: steering.Guide = None,
+    discriminator: steering.Discriminator = None,
+    candidates: steering.Candidates = None,
+    strength: steering.Strength = 1.0,
+    include: steering.Include = None,
+    exclude: steering.Exclude = None,
     seed: common.Seed = None,
     column: Column = "",
     encoding: Encoding = "utf-8",
@@ -89,7 +96,9 @@ def fill(
     )
     with shown() as progress:
         for fills in fill_blocks(
-            loaded,
+            Steering(
+                loaded, guide, discriminator, candidates, strength, include or (), exclude or ()
+            ),
             progress,
             texts,
             mask_share=mask_share,

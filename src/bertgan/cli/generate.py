@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from bertgan.cli import common
+from bertgan.cli import common, steering
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account
 from bertgan.domain.display import visible
 from bertgan.domain.sampling.methods import METHODS
@@ -16,6 +16,7 @@ from bertgan.wiring import style
 from bertgan.wiring.generating import sample_blocks
 from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.options import configured
+from bertgan.wiring.steering import Steering
 
 
 def generate(
@@ -66,6 +67,12 @@ def generate(
         ),
     ] = 100,
     temperature: common.Temperature = 1.0,
+    guide: steering.Guide = None,
+    discriminator: steering.Discriminator = None,
+    candidates: steering.Candidates = None,
+    strength: steering.Strength = 1.0,
+    include: steering.Include = None,
+    exclude: steering.Exclude = None,
     seed: common.Seed = None,
     column: Column = "",
     encoding: Encoding = "utf-8",
@@ -94,7 +101,9 @@ def generate(
     )
     with shown() as progress:
         for samples in sample_blocks(
-            loaded,
+            Steering(
+                loaded, guide, discriminator, candidates, strength, include or (), exclude or ()
+            ),
             progress,
             lengths_from=texts,
             prefix=prefix,

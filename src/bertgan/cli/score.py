@@ -1,6 +1,7 @@
 """``bertgan score``."""
 
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -10,9 +11,11 @@ from typer import Argument, Option
 
 from bertgan.cli.common import Backend, Device, given, numbers, warn
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
+from bertgan.domain.display import inert, visible
+from bertgan.errors import BertganError
 from bertgan.paths import expanded
 from bertgan.report.tables import score_table
-from bertgan.scoring import compare
+from bertgan.scoring import compare, score_each
 from bertgan.storage.corpora import load_corpora
 from bertgan.storage.rows import Reading
 
@@ -99,6 +102,21 @@ def score(
             "diversity in this folder.",
         ),
     ] = None,
+    each: Annotated[
+        bool,
+        Option(
+            "--each",
+            help="Print a line for each text, with its figures by --judge and --discriminator. "
+            "The judge may then be a masked model, which gives a pseudo-perplexity.",
+        ),
+    ] = False,
+    discriminator: Annotated[
+        str | None,
+        Option(
+            metavar="DIR",
+            help="With --each: give the probability that a text is real, by this discriminator.",
+        ),
+    ] = None,
     column: Column = "",
     encoding: Encoding = "utf-8",
     format: Format = "auto",
@@ -120,8 +138,21 @@ def score(
     device: Device = None,
 ) -> None:
     """Score samples for quality and diversity, or several files side by side."""
+    where = given({"backend": backend, "device": device})
+    if discriminator and not each:
+        raise BertganError("A discriminator scores texts one by one. Add --each.")
+    if each and (len(files) > 1 or references or training or out or embedder != "none"):
+        raise BertganError(
+            "--each scores the texts of one file, and takes no --ref, --training, --embedder or "
+            "--out."
+        )
     orders = numbers("--bleu-order", bleu_order, "2,3,4,5")
     sets = read_files(files, Reading(column, encoding, format, sentences))
+    if each:
+        [(name, file)] = sets.items()
+        options = {"judge": judge, "discriminator": discriminator, "cased": cased, **where}
+        _print_each(file.texts, score_each(file.texts, progress=True, **options), as_json)
+        return account({name: file.rows})
     ref_column = column if ref_column is None else ref_column
     reading = Reading(ref_column, ref_encoding, ref_format, ref_sentences, "--ref-")
     corpora = load_corpora(references or [], reading)
@@ -138,7 +169,7 @@ def score(
         cased=cased,
         tokens=tokens,
         progress=True,
-        **given({"backend": backend, "device": device}),
+        **where,
     )
     if as_json:
         objects = {name: asdict(evaluation) for name, evaluation in found.items()}
@@ -158,3 +189,14 @@ def score(
         from bertgan.report.systems import write_systems  # matplotlib is slow to import
 
         write_systems(found, expanded(out))
+
+
+def _print_each(texts: list[str], rows: list[dict[str, float | None]], as_json: bool) -> None:
+    if not as_json:
+        print(f"Columns: {', '.join(rows[0])}, text", file=sys.stderr)
+    for text, figures in zip(texts, rows, strict=True):
+        if as_json:
+            print(visible(json.dumps({"text": text, **figures}, ensure_ascii=False)))
+        else:
+            cells = ("" if value is None else f"{value:.4f}" for value in figures.values())
+            print(*cells, visible(inert(text)), sep="\t")

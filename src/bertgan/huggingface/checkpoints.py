@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bertgan.errors import BertganError
+from bertgan.huggingface.families import family_of
 from bertgan.paths import expanded
 
 _WEIGHTS = "model*.safetensors"
@@ -34,6 +35,14 @@ class Checkpoint:
         # RoBERTa and its kin count positions from after their padding token.
         kin = re.search("roberta|camembert|mpnet|longformer|xmod", config.get("model_type", ""))
         return rows - int(config.get("pad_token_id", 1)) - 1 if kin else rows
+
+    @property
+    def masked(self) -> bool:
+        """Whether it may be a masked language model, and not one that writes left to right."""
+        config = self.config
+        causal = re.search("CausalLM|LMHead", " ".join(config.get("architectures") or ()))
+        decoder = config.get("is_decoder") or config.get("is_encoder_decoder")
+        return not (decoder or (causal and not family_of(config))) and "vocab_size" in config
 
     @property
     def label(self) -> str:

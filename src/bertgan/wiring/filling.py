@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import starmap
+from itertools import product, starmap
 from typing import Any
+
+import numpy as np
 
 from bertgan.config.settings import SamplingSettings
 from bertgan.domain import filling
@@ -12,7 +14,7 @@ from bertgan.domain.filling import Fill
 from bertgan.domain.gap_lengths import LengthChooser
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling import infill
-from bertgan.domain.sampling.run import Runner
+from bertgan.domain.sampling.run import Drawn, Runner
 from bertgan.domain.sampling.state import Models
 from bertgan.domain.text import gaps
 from bertgan.domain.text.gaps import Gapped
@@ -24,10 +26,11 @@ from bertgan.wiring import budget
 from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.options import configured
 from bertgan.wiring.sampling import Sampling
+from bertgan.wiring.steering import Steering
 
 
 def fill_blocks(
-    model: LoadedModel,
+    steering: Steering,
     progress: Progress,
     texts: Sequence[str],
     *,
@@ -38,7 +41,8 @@ def fill_blocks(
 ) -> Iterator[list[Fill]]:
     """The fills, some at a time. Every text is checked before the first."""
     _check(texts, mask_share, min_log_prob)
-    config, tokenizer = configured(**options), model.tokenizer
+    config, model = configured(**options), steering.model
+    tokenizer, placing = model.tokenizer, steering.placing
     stream, copies = Stream(config.seed).split("fill"), config.sampling.count
     total, inner = len(texts) * copies, infill.ANY if words is None else infill.WORD
 
@@ -46,10 +50,35 @@ def fill_blocks(
         text, picks = texts[source], stream.split(f"gaps/{source}/{copy}")
         return gaps.picked(tokenizer, text, mask_share, picks) if mask_share else gaps.marked(text)
 
+    def roomy(text: Gapped, numbers: tuple[int, int]) -> filling.Template:
+        """With each gap at its greatest size, if the words to include need that."""
+        made = filling.template(tokenizer, text, numbers, inner)
+        if not (placing.words and made.row.free) or placing.fits(made.row):
+            return made
+        greatest = replace(text, sizes=[sizes[-1:] for sizes in gapped(*numbers).sizes])
+        if placing.fits((made := filling.template(tokenizer, greatest, numbers, inner)).row):
+            return made
+        raise BertganError(
+            f"The words to include take {sum(map(len, placing.words))} tokens, and do not fit in "
+            f"the gaps of text {numbers[0] + 1}. Make a gap longer, as in [MASK:5]."
+        )
+
+    def text_of(ids: Sequence[int], numbers: Sequence[int]) -> str:
+        return block[tuple(numbers[:2])].filled(tokenizer, Drawn(list(ids), np.zeros(1))).text
+
     extents = (_extent(model, gapped(source, 0), source) for source in range(len(texts)))
     longest, most = map(max, zip(*extents, strict=True))
+    for each in product(
+        range(len(texts) if placing.words else 0), range(copies if mask_share else 1)
+    ):
+        roomy(gapped(*each), each)
+    _ = steering.judges  # refuses a wrong label before the weights load
     allowed, sampling = _allowed(model, words, lettered=bool(mask_share)), config.sampling
     runner = infill_runner(model, sampling, allowed, total, longest, most)
+    draw, block = (
+        steering.around(runner, text_of, chain=False),
+        dict[tuple[int, ...], filling.Template](),
+    )
     reader = Reader(model.sampler, runner.batches)
     choose = LengthChooser(reader, tokenizer, sampling.top_k, sampling.temperature)
     size, dropped = budget.block(model.backend, runner.batches.size, len(texts) > 1), 0
@@ -58,9 +87,11 @@ def fill_blocks(
         numbers = [divmod(n, copies) for n in range(done, min(done + size, total))]
         streams = [stream.split(f"lengths/{source}/{copy}") for source, copy in numbers]
         settled = zip(choose(list(starmap(gapped, numbers)), streams), numbers, strict=True)
-        block = [filling.template(tokenizer, text, each, inner) for text, each in settled]
-        drawn = runner([each.row for each in block], stream)
-        fills = [each.filled(tokenizer, row) for each, row in zip(block, drawn, strict=True)]
+        block = {each: roomy(text, each) for text, each in settled}
+        drawn = zip(
+            block.values(), draw([each.row for each in block.values()], stream), strict=True
+        )
+        fills = [each.filled(tokenizer, row) for each, row in drawn]
         kept = [each for each in fills if min_log_prob is None or each.log_prob >= min_log_prob]
         dropped += len(fills) - len(kept)
         yield kept

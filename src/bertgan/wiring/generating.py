@@ -14,11 +14,12 @@ from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.options import configured
 from bertgan.wiring.own import OwnCode
 from bertgan.wiring.sampling import Sampling
+from bertgan.wiring.steering import Steering
 from bertgan.wiring.style import Default, Style
 
 
 def sample_blocks(
-    model: LoadedModel,
+    steering: Steering,
     progress: Progress,
     *,
     lengths_from: Iterable[str] | None,
@@ -27,7 +28,7 @@ def sample_blocks(
     **options: Any,
 ) -> Iterator[list[str]]:
     """The samples, some at a time. They are those that a trial draws before training."""
-    sampler = options["sampler"]
+    model, sampler = steering.model, options["sampler"]
     own = OwnCode(sampler=None if isinstance(sampler, str) else sampler).method
     stand_in = {"sampler": "sweep"} if own else {}
     config = configured(**options | stand_in)
@@ -49,16 +50,30 @@ def sample_blocks(
         own_lengths := style.lengths_after(taken, room)
     ):
         lengths = Lengths(own_lengths)
+    if needed := sum(map(len, steering.placing.words)):
+        lengths = _at_least(needed, lengths)
     config = configured(**style.under(options) | stand_in | {"length": lengths.longest})
     sampling, mask, undrawn = Sampling(model, config.sampling, own), model.tokenizer.mask, 0
     sampling.batches(lengths.longest, taken)  # refuses too large a job before the weights load
-    source = sampling.source(model.sampler, lengths, prefix, spaced)
+    _ = steering.judges  # and a wrong label
+    source = sampling.source(model.sampler, lengths, prefix, spaced, steering)
     stream = Stream(config.seed).split("before")
     for block in source.blocks(stream, range(config.sampling.count), "sampling", progress):
         undrawn += sum(sample.count(mask) for sample in block)
         yield block
     for warning in undrawn_warnings(undrawn, mask):
         warn(warning)
+
+
+def _at_least(needed: int, lengths: Lengths) -> Lengths:
+    if lengths.longest < needed:
+        raise BertganError(
+            f"The words to include take {needed} tokens, and a sample has at most "
+            f"{lengths.longest}. Raise the length, or include fewer."
+        )
+    if isinstance(choices := lengths.choices, range):
+        return Lengths(range(max(needed, choices.start), choices.stop))
+    return Lengths([length for length in choices if length >= needed])
 
 
 def _lengths_of(model: LoadedModel, texts: list[str], room: int) -> Lengths:

@@ -1,6 +1,5 @@
 """A masked language model on a backend."""
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Lock
@@ -33,13 +32,10 @@ class LoadedModel:
     @cached_property
     def checkpoint(self) -> Checkpoint:
         model = checkpoints.fetch(self._config.model, self._revision)
-        config = model.config
-        causal = re.search("CausalLM|LMHead", " ".join(config.get("architectures") or ()))
-        decoder = config.get("is_decoder") or config.get("is_encoder_decoder")
-        if decoder or (causal and not family_of(config)) or "vocab_size" not in config:
+        if not model.masked:
             raise BertganError(
                 f"{model.name} is not a masked language model (its type is "
-                f"{config.get('model_type')}). Use one such as google-bert/bert-base-uncased."
+                f"{model.config.get('model_type')}). Use one such as google-bert/bert-base-uncased."
             )
         return model
 

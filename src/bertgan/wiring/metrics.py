@@ -64,9 +64,12 @@ def judged(
         return []
     if isinstance(judge, fairseq.FairseqJudge):
         return [fairseq.FairseqPerplexity(judge, progress, cased)]
-    device = backend()
+    return [perplexity(judge, backend(), cased, progress)]
+
+
+def perplexity(judge: Checkpoint, device: Backend, cased: bool, progress: Progress) -> Perplexity:
     model, tokens = device.causal(judge.folder), CausalTokens(judge.folder, judge.config)
     size = budget.judged_tokens(device, judge)
-    return [
-        Perplexity(model, tokens, tokens.start, judge.positions, judge.label, progress, cased, size)
-    ]
+    return Perplexity(
+        model, tokens, tokens.start, judge.positions, judge.label, progress, cased, size
+    )

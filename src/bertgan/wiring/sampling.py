@@ -11,16 +11,25 @@ from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.sampling.opening import opening_words
 from bertgan.domain.sampling.plans import Planned
 from bertgan.domain.sampling.run import Runner
-from bertgan.domain.sampling.sources import Lengths, Source, causal_source, masked_source
+from bertgan.domain.sampling.sources import (
+    Lengths,
+    Source,
+    causal_source,
+    masked_source,
+    sample_writer,
+)
 from bertgan.domain.sampling.state import Draws, Method, Models, blank_rows, first_state
 from bertgan.huggingface.checkpoints import Checkpoint
 from bertgan.huggingface.tokenizers import CausalTokens
 from bertgan.ports import Bools, Sampler
 from bertgan.wiring import budget
 from bertgan.wiring.loaded import LoadedModel
+from bertgan.wiring.steering import Steering
 
 # The types of model that are known to go astray on a row of masks.
 _MAY_BE_LOST = ("distilbert", "modernbert")
+# The samplers that draw every site many times.
+_CHAINS = ("sweep", "gibbs")
 
 
 @dataclass(frozen=True)
@@ -63,7 +72,12 @@ class Sampling:
         return Runner(self.method, self.draws, Models(sampler), self.batches(longest, prefix))
 
     def source(
-        self, sampler: Sampler, lengths: Lengths, prefix: str = "", spaced: bool = True
+        self,
+        sampler: Sampler,
+        lengths: Lengths,
+        prefix: str = "",
+        spaced: bool = True,
+        steering: Steering | None = None,
     ) -> Source:
         tokenizer = self.model.tokenizer
         [head] = tokenizer.encode([prefix])
@@ -71,7 +85,12 @@ class Sampling:
         draws = replace(self.draws, opening=self._opening(sampler, head, lengths.longest))
         runner = replace(runner, draws=draws)
         block = budget.block(self.model.backend, runner.batches.size, lengths.varied)
-        return masked_source(runner, tokenizer, lengths, block, prefix, spaced)
+        chain, text = (
+            not self.own and self.settings.sampler in _CHAINS,
+            sample_writer(tokenizer, prefix, spaced=False),
+        )
+        draw = steering.around(runner, lambda ids, _: text(ids), chain) if steering else runner
+        return masked_source(draw, tokenizer, lengths, block, prefix, spaced)
 
     def baseline(self, checkpoint: Checkpoint, lengths: Lengths) -> Source:
         """A causal model's samples, at the same settings."""

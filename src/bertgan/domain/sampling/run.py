@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from bertgan.domain.asking import by_length
 from bertgan.domain.halving import Halving
@@ -22,6 +23,15 @@ class Drawn:
     ids: list[int]
     #: Of each token when it was last drawn; 0 at a fixed site.
     log_probs: Floats = field(compare=False)
+
+
+class Drawer(Protocol):
+    """A :class:`Runner`, or something that steers one."""
+
+    def __call__(
+        self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None
+    ) -> list[Drawn]:
+        """The rows with their free sites drawn, in their order."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import bounded
-from bertgan.domain.sampling.run import Advance, Runner
+from bertgan.domain.sampling.run import Advance, Drawer
 from bertgan.domain.sampling.state import blank_rows
 from bertgan.ports import Baseline, Ints, Progress, Tokenizer, Writer
 
@@ -62,20 +62,28 @@ class Source:
             yield self.texts(stream, numbers, advance)
 
 
-def masked_source(
-    runner: Runner, tokenizer: Writer, lengths: Lengths, block: int, prefix: str, spaced: bool
-) -> Source:
-    """Samples of a masked model that go on from ``prefix``, spaced or as a person writes them."""
+def sample_writer(tokenizer: Writer, prefix: str, spaced: bool) -> Callable[[Sequence[int]], str]:
+    """Gives a row's text, spaced or as a person writes it."""
     [head] = tokenizer.encode([prefix])
     # The tokeniser may change the prefix's case and accents, so the user's own is put back.
     letters = re.compile(rf"^(?: ?\S){{{len(tokenizer.write(head).replace(' ', ''))}}}")
 
-    def text(ids: Sequence[int]) -> str:
+    def text(row: Sequence[int]) -> str:
+        ids = row[1:-1]
         return tokenizer.decode(ids) if spaced else prefix + letters.sub("", tokenizer.write(ids))
+
+    return text
+
+
+def masked_source(
+    draw: Drawer, tokenizer: Writer, lengths: Lengths, block: int, prefix: str, spaced: bool
+) -> Source:
+    """Samples of a masked model that go on from ``prefix``."""
+    [head], text = tokenizer.encode([prefix]), sample_writer(tokenizer, prefix, spaced)
 
     def texts(stream: Stream, samples: Ints, advance: Advance) -> list[str]:
         rows = blank_rows(tokenizer.vocabulary, samples, lengths.of(stream, samples), head)
-        return [text(drawn.ids[1:-1]) for drawn in runner(rows, stream, advance)]
+        return [text(drawn.ids) for drawn in draw(rows, stream, advance)]
 
     return Source(texts, block)
 

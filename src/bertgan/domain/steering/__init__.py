@@ -1,0 +1,1 @@
+"""Steering samples: towards what a scorer prefers, and to have or lack given words."""

@@ -1,0 +1,36 @@
+"""Resampling among several candidates (Deng et al., 2020)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bertgan.domain.noise import Stream, gumbel
+from bertgan.domain.sampling.run import Advance, Drawer, Drawn
+from bertgan.domain.sampling.state import Row
+from bertgan.domain.steering.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """Draws each row several times, and keeps one with a chance in proportion to its weight.
+
+    The more candidates, the nearer the result is to the scorer's target. Scores that lie far
+    apart make it the best of them. A row's candidates have its length, so lengths are not steered.
+    """
+
+    draw: Drawer
+    score: Scorer
+    candidates: int
+
+    def __call__(
+        self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None
+    ) -> list[Drawn]:
+        count = self.candidates
+        copies = [replace(row, numbers=(*row.numbers, n)) for row in rows for n in range(count)]
+        drawn = self.draw(copies, stream, advance)
+        scores = self.score([each.ids for each in drawn], [row.numbers for row in copies])
+        keys = stream.split("resampling").keys(*np.array([row.numbers for row in rows]).T)
+        noise = gumbel(keys[:, None], np.arange(count, dtype=np.int32))
+        chosen = (scores.reshape(noise.shape) + noise).argmax(1)
+        return [drawn[count * row + copy] for row, copy in enumerate(chosen)]

@@ -1,0 +1,35 @@
+"""Pseudo-perplexity under a masked language model (Salazar et al., 2020)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bertgan.domain.asking import Question, Reader
+from bertgan.ports import Floats, Progress, Writer
+
+_TEXTS_AT_ONCE = 64
+
+
+def log_pseudo_perplexities(
+    texts: Sequence[str], read: Reader, tokenizer: Writer, room: int, progress: Progress
+) -> Floats:
+    """Each text's mean −log p of a token, when it alone is masked; NaN if it has no token.
+
+    In a text of over ``room`` tokens, each is seen with those nearest to it.
+    """
+    vocabulary, means = tokenizer.vocabulary, list[float]()
+
+    def question(ids: list[int], place: int) -> Question:
+        first = max(0, min(place - room // 2, len(ids) - room))
+        seen = [*ids[first:place], vocabulary.mask, *ids[place + 1 : first + room]]
+        return Question(
+            [vocabulary.start, *seen, vocabulary.end], [1 + place - first], [ids[place]]
+        )
+
+    for done in range(0, len(texts), _TEXTS_AT_ONCE):
+        progress("pseudo-perplexity", done, len(texts))
+        rows = tokenizer.encode(texts[done : done + _TEXTS_AT_ONCE])
+        found = iter(read([question(ids, place) for ids in rows for place in range(len(ids))], 0))
+        means += [-sum(next(found)[1].item() for _ in ids) / (len(ids) or np.nan) for ids in rows]
+    progress("pseudo-perplexity", len(texts), len(texts))
+    return np.array(means)
