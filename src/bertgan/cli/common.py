@@ -154,6 +154,8 @@ def experiment(
     load = Experiment.from_file if source.lower().endswith(".toml") else Experiment.from_preset
     if start_from and options.get("model"):
         raise BertganError("Give --model or --from, not both: --from names the model too.")
+    if options.get("model"):
+        start_from = ""  # which a file of settings may have set
     options |= {"data.column": column, "data.test": test, "training.start_from": start_from}
     settings = assignments(changes or []) | given(options)
     if corpora == ["-"]:

@@ -34,9 +34,11 @@ def forecast(inputs: Inputs, trial: Trial) -> str | None:
         trained += training.epochs * config.validation.steps * sum(rows)
 
     batch = max(first[:8], key=lambda batch: batch.lengths.sum())
+    sites = np.ones((len(batch.ids), 1), int)
     for _ in range(2):  # the first pass is slower
         start = time.perf_counter()
-        training.generator.propose(batch, np.ones((len(batch.ids), 1), int), 1)
+        # Asked as validation asks, so that JAX compiles nothing more.
+        training.generator.propose(batch, sites, 0, include=sites[..., None])
     a_token = (time.perf_counter() - start) / batch.lengths.sum()
     return (
         f"Training ({steps:,} steps) should take about {_in_words(a_token * trained)}, and "

@@ -85,6 +85,8 @@ class Sampling:
         draws = replace(self.draws, opening=self._opening(sampler, head, lengths.longest))
         runner = replace(runner, draws=draws)
         block = budget.block(self.model.backend, runner.batches.size, lengths.varied)
+        if self.settings.sampler == "ancestral" and block > runner.batches.size:
+            block *= 4  # a batch's longest row sets its steps as well as its width
         chain, text = (
             not self.own and self.settings.sampler in _CHAINS,
             sample_writer(tokenizer, prefix, spaced=False),
