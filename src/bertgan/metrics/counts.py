@@ -5,6 +5,7 @@ import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -24,11 +25,12 @@ def split(texts: Sequence[str], tokens: str, cased: bool) -> list[list[str]]:
     return [list(map(sys.intern, find(text))) for text in composed]
 
 
+@cache
 def _treebank() -> Callable[[str], list[str]]:
+    """It remembers its last texts, because standard errors score the same ones twenty times."""
     from nltk.tokenize import NLTKWordTokenizer  # slow to import
 
-    tokenize: Callable[[str], list[str]] = NLTKWordTokenizer().tokenize
-    return tokenize
+    return lru_cache(maxsize=2**15)(NLTKWordTokenizer().tokenize)
 
 
 def checksum(texts: Iterable[str]) -> str:

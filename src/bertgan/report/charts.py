@@ -60,12 +60,14 @@ def training(arms: Sequence[Arm], figure: Figure) -> None:
     """
     own = [key for arm in arms if "own.objective" in arm.changes for key in _own_keys(arm)]
     logged = [key for key in _CURVES | dict.fromkeys(own) if any(_logs(arm, key) for arm in arms)]
-    rows = -(-len(logged) // 2)
+    held_out = "mlm_loss" in logged and any(_logs(arm, "validation_before") for arm in arms)
+    panels = len(logged) + held_out
+    rows = -(-panels // 2)
     figure.set_size_inches(10, 0.4 + 2.6 * rows)
     band = not own and all(published.same_training(arm.changes) for arm in arms)
     window = published.WINDOW
     for place, key in enumerate(logged, 1):
-        axes = figure.add_subplot(rows, min(2, len(logged)), place)
+        axes = figure.add_subplot(rows, min(2, panels), place)
         axes.set(title=_CURVES.get(key, key), xlabel="Training step")
         axes.locator_params("x", integer=True)
         if band and key in published.CURVES:
@@ -83,8 +85,24 @@ def training(arms: Sequence[Arm], figure: Figure) -> None:
             windows = curve[:, : curve.shape[1] // window * window].reshape(2, -1, window).mean(2)
             axes.plot(*curve, color=colour_of(index), linewidth=0.8, alpha=0.6)
             axes.plot(*windows, color=colour_of(index), marker="o", markersize=4)
+    if held_out:
+        _bound_by_epoch(figure.add_subplot(rows, 2, panels), arms)
     author = [Patch(color=_BAND, label="Longwill (2020), mean ± 2 SD")] if band else []
     legend(figure, [*_arm_keys(arms), *author])
+
+
+def _bound_by_epoch(axes: Axes, arms: Sequence[Arm]) -> None:
+    """A line for each trial, from before its training."""
+    axes.set(title="Perplexity bound on validation sentences", xlabel="Epoch", yscale="log")
+    axes.locator_params("x", integer=True)
+    for index, arm in enumerate(arms):
+        for log in (trial.training for trial in arm.trials if _logs(arm, "validation_before")):
+            epochs = [
+                log[0]["validation_before"],
+                *(r["validation"] for r in log if "validation" in r),
+            ]
+            bounds = [each["perplexity_bound"] for each in epochs]
+            axes.plot(bounds, color=colour_of(index), marker="o", markersize=4)
 
 
 def quality_and_diversity(arms: Sequence[Arm], figure: Figure) -> None:
