@@ -6,7 +6,7 @@ import pytest
 
 from bertgan import Experiment
 from bertgan.domain.noise import Stream
-from bertgan.domain.text.batching import split_by_length
+from bertgan.domain.text.splits import split_by_length
 from bertgan.wiring.inputs import Inputs
 
 

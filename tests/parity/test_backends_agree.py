@@ -19,7 +19,7 @@ from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load
 from bertgan.backends.torch.bert import SiteBert
 from bertgan.domain.noise import Stream
-from bertgan.domain.text.batching import split_by_length
+from bertgan.domain.text.splits import split_by_length
 from bertgan.huggingface.checkpoints import fetch
 from bertgan.huggingface.tokenizers import CausalTokens
 from bertgan.progress import silent
