@@ -35,7 +35,8 @@ def test_the_tiny_preset_needs_only_its_own_backend(bertgan, backend, tmp_path):
     assert done.stdout.split()[:4] == ["score", "before", "after", "baseline"]
     assert str(tmp_path) in done.stdout
     assert "training: done" in done.stderr
-    assert "Warning" not in done.stderr
+    [warning] = [line for line in done.stderr.splitlines() if "Warning" in line]
+    assert warning.startswith("Warning: Training will see only")
     corpus = [words(text) for text in load_corpora(["starter"])["starter"].sentences]
     for stage, found in json.loads((tmp_path / "results.json").read_text())["stages"].items():
         texts = (tmp_path / f"samples/{stage}.txt").read_text("utf-8").split("\n")[:-1]

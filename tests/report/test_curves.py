@@ -85,7 +85,8 @@ def test_collapse_is_told_during_training_and_kept_with_the_scores(toy_settings,
     changes = {"training.estimator": "blind", "training.epochs": 10, "training.generator.rate": 0.3}
     result = Experiment(**toy_settings, **HELD_OUT | changes).run(tmp_path, progress=False)
     told = [record.getMessage() for record in caplog.records if record.name == "bertgan"]
-    [logged] = [message for message in told if "has no effect" not in message]
+    expected = "has no effect", "Training will see only"
+    [logged] = [message for message in told if not any(each in message for each in expected)]
     assert "Diversity collapsed by training step" in logged
     assert result.stages["after"].warnings[0] in logged
     assert not (tmp_path / "discriminator").exists()

@@ -12,6 +12,8 @@ from bertgan import BertganError, Experiment, write_report
 from tests import toys
 from tests.runs.stopping import assert_refused, outcome, stop
 
+pytestmark = pytest.mark.slow
+
 BRIEF = {"baseline.model": "none", "scoring.judge": "none", "data.batching": "mixed"}
 
 
@@ -173,7 +175,7 @@ def test_going_on_keeps_both_models(bertgan, config):
 
 
 def test_treebank_tokens_and_several_orders_reach_the_report(trial, tmp_path):
-    settings = {"scoring.tokens": "treebank", "scoring.bleu_order": "2,3"}
+    settings = {"scoring.tokens": "treebank", "scoring.bleu_order": [2, 3]}
     trial(**settings, **{"sampling.temperatures": [0.5]}).run(tmp_path, progress=False)
     write_report(tmp_path)
     for table in "texygen", "temperatures":

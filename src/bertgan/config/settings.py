@@ -160,12 +160,6 @@ class ScoringSettings(_Section):
     cased: bool = False
     tokens: Literal["space", "punctuation", "characters", "treebank"] = "space"
 
-    @field_validator("bleu_order", mode="before")
-    @classmethod
-    def _orders(cls, order: Any) -> Any:
-        several = isinstance(order, str) and "," in order
-        return order.replace(",", " ").split() if several else order
-
 
 class OwnSettings(_Section):
     """The names of the caller's own code. It is passed in Python, and never imported by name."""
