@@ -35,11 +35,12 @@ def test_a_whole_trial_compiles_each_program_once(toy_settings, tmp_path):
     finally:
         jax.monitoring.unregister_event_duration_listener(count)
     assert len({record["length"] for record in result.training}) > 1
-    once = ["_sample", "_log_probs", "_propose", "_score"]
+    once = ["_sample", "_log_probs", "_score"]
     for_each_model = ["_add_gradient", "_zeros", "clip", "_start", "_adamw"]
     # Two phases, in sampling and in validation.
     expected = dict.fromkeys(once, 1) | dict.fromkeys(for_each_model, 2) | {"_run_phase": 4}
-    assert compiled == expected
+    # For the fakes' top k, and for the held-out sentences' own tokens.
+    assert compiled == expected | {"_propose": 2}
 
 
 def test_compiled_programs_are_kept_on_disk():
