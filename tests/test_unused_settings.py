@@ -24,7 +24,7 @@ def test_only_a_changed_setting_gives_a_warning():
     ]
 
 
-@pytest.mark.parametrize("preset", ["tiny", "quick", "thesis", "finetune", "recommended"])
+@pytest.mark.parametrize("preset", ["tiny", "quick", "thesis", "finetune", "recommended", "critic"])
 def test_a_presets_own_settings_are_not_the_users_changes(preset):
     assert Experiment.from_preset(preset).warnings == []
     assert Experiment.from_preset(preset, training={"estimator": "mlm"}).warnings == []
@@ -74,6 +74,8 @@ CHANGES = {
     "training.mlm_weight": 0.5,
     "training.draws": 3,
     "training.kl": 5.0,
+    "training.rewards": "tokens",
+    "critic.epochs": 2,
     "training.top_k": 3,
     "training.temperature": 0.5,
     "training.label_noise": 0.4,

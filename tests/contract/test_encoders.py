@@ -49,6 +49,8 @@ def test_a_saved_discriminator_scores_the_same_in_transformers(backend, folder, 
     stock = AutoModelForSequenceClassification.from_pretrained(tmp_path)
     expected = [stock(torch.tensor([row])).logits.item() for row in rows]
     assert discriminator.score(pad(rows)) == pytest.approx(expected, abs=1e-4)
+    if "modernbert" not in folder.name:
+        assert discriminator.score_tokens(pad(rows))[:, 0] == pytest.approx(expected, abs=1e-4)
     again = backend.discriminator(folder, 50 * new_head(Stream(0), 16))
     assert again.score(pad(rows)) == pytest.approx(expected, abs=1e-4)
 

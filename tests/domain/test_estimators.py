@@ -41,6 +41,23 @@ def test_the_policy_gradients_mean_is_the_exact_gradient(kl):
     assert (np.abs(1.1 * each.mean(0) - logits.grad.numpy()) > 4 * error).any()
 
 
+def test_a_tokens_reward_moves_only_its_own_site():
+    count, tokens, rng = 100_000, np.array([5, 6, 7]), np.random.default_rng(0)
+    table, ours = 2 * rng.normal(size=(4, 8)), rng.normal(size=(2, 3))
+    discriminator = SimpleNamespace(score_tokens=lambda batch: table[np.arange(4), batch.ids])
+    proposal = Proposal(np.tile(tokens, (count, 2, 1)), np.tile(ours, (count, 1, 1)), None)
+    inputs, sites = pad([[CLS, MASK, MASK, SEP]] * count), np.tile([1, 2], (count, 1))
+    keys = Stream(0).keys(np.arange(count)[:, None], sites)
+    fakes = draw_fakes(inputs, MASK, sites, proposal, keys, 1.0)
+    each = count * PolicyGradient(3, 0, None, tokens=True)(fakes, Verdict(None, 1, discriminator))
+
+    logits = torch.tensor(ours, requires_grad=True)
+    (logits.softmax(-1) * torch.tensor(np.log1p(np.exp(-table[1:3, 5:])))).sum().backward()
+    error = each.std(0) / np.sqrt(count)
+    assert (np.abs(each.mean(0) - logits.grad.numpy()) < 4 * error).all()
+    assert (np.abs(1.1 * each.mean(0) - logits.grad.numpy()) > 4 * error).any()
+
+
 def test_every_number_of_masks_is_as_likely_and_only_words_are_masked():
     real = pad([[CLS, 5, 6, 7, 8, SEP]] * 4000 + [[CLS, 5, SEP]])
     masked = mask_at_random(real, MASK, Stream(0)).ids == MASK

@@ -75,6 +75,11 @@ def _show(result: Result) -> None:
     account(result.rows)
     print(f"Sentences: {listed(result.sentences)}", file=sys.stderr)
     _show_validation(result.training)
+    if validation := result.critic and result.critic[-1].get("validation"):
+        print(
+            "\nCritic on {pairs} held-out pairs: AUC {auc:.2f}, accuracy {accuracy:.2f}, "
+            "calibration error {calibration_error:.2f}".format(**validation)
+        )
     print(f"\nThe run, with its report.html, is in {visible(str(result.folder))}")
 
 
@@ -92,7 +97,7 @@ def _show_validation(log: list[dict[str, Any]]) -> None:
                 **validation
             )
         )
-    if before := log[0].get("validation_before"):
+    if before := log and log[0].get("validation_before"):
         print(
             f"Perplexity bound on them: {before['perplexity_bound']:,.1f} before training, and "
             f"{validation['perplexity_bound']:,.1f} after"

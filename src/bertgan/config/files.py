@@ -9,7 +9,7 @@ from typing import Any
 from bertgan.config.layers import defaults, flatten
 from bertgan.errors import BertganError
 
-PRESETS = ("tiny", "quick", "thesis", "finetune", "recommended", "coco")
+PRESETS = ("tiny", "quick", "thesis", "finetune", "recommended", "coco", "critic")
 # The settings that the first run folders do not hold.
 _LATER = {
     "data.test",
@@ -17,6 +17,11 @@ _LATER = {
     "training.warmup",
     "training.patience",
     "training.start_from",
+    "training.rewards",
+    "critic.samples",
+    "critic.token_epochs",
+    "critic.epochs",
+    "critic.candidates",
     "own.sampler",
     "own.objective",
 }

@@ -8,7 +8,7 @@ from bertgan.config.settings import Config
 
 _BY_SAMPLER = ("sampling.steps", "sampling.burn_in_share")
 _POOL = ("training.pool_steps", "training.pool_uses")
-_POLICY = ("training.draws", "training.kl")
+_POLICY = ("training.draws", "training.kl", "training.rewards")
 _SAMPLED = ("validation.count", "validation.steps")
 _DISCRIMINATOR = ("training.discriminator", "training.clipping", "training.minibatch", *_SAMPLED)
 _FAKES = ("training.fakes", "training.top_k", "training.temperature", "training.label_noise")
@@ -38,9 +38,16 @@ def ignored_warnings(
 def _unread(config: Config, given: Mapping[str, Any]) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Pairs of a reason and the settings, or sections of settings, that go unread for it."""
     training, sampling = config.training, config.sampling
+
+    def unless_critic(keys: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(k for k in keys if not (config.critic.samples and k == _DISCRIMINATOR[0]))
+
     if config.own.objective:
-        yield "you gave your own objective", (*_ADVERSARIAL, "training.estimator")
-    yield f"training.estimator is {training.estimator}", _BY_ESTIMATOR[training.estimator]
+        yield "you gave your own objective", unless_critic((*_ADVERSARIAL, "training.estimator"))
+    unread = unless_critic(_BY_ESTIMATOR[training.estimator])
+    yield f"training.estimator is {training.estimator}", unread
+    if not config.critic.samples:
+        yield "critic.samples is 0", ("critic",)
     if training.fakes != "sweep":
         yield f"training.fakes is {training.fakes}", _POOL
     if not config.validation.batches:

@@ -122,7 +122,8 @@ class TrainingSettings(_Section):
     mlm_weight: Annotated[float, Field(ge=0)] = 0.0
     draws: Annotated[int, Field(ge=2, le=1000)] = 4
     kl: Annotated[float, Field(ge=0)] = 0.1
-    epochs: Count = 3
+    rewards: Literal["sentences", "tokens"] = "sentences"
+    epochs: Annotated[int, Field(ge=0, le=10**9)] = 3
     batches: Count | Literal["all"] = 36
     batch_size: Count = 32
     warmup: Annotated[float, Field(ge=0, lt=1)] = 0.0
@@ -145,6 +146,13 @@ class TrainingSettings(_Section):
                 f"batches × epochs and batches × batch_size must not be above {_MOST_IN_TRAINING:,}"
             )
         return self
+
+
+class CriticSettings(_Section):
+    samples: Annotated[int, Field(ge=0, le=_MOST_IN_TRAINING)] = 0
+    token_epochs: Annotated[int, Field(ge=0, le=1000)] = 1
+    epochs: Annotated[int, Field(ge=1, le=1000)] = 1
+    candidates: Annotated[int, Field(ge=1, le=1000)] = 8
 
 
 class ValidationSettings(_Section):
@@ -182,6 +190,7 @@ class Config(_Section):
     sampling: SamplingSettings = SamplingSettings()
     baseline: BaselineSettings = BaselineSettings()
     training: TrainingSettings = TrainingSettings()
+    critic: CriticSettings = CriticSettings()
     validation: ValidationSettings = ValidationSettings()
     scoring: ScoringSettings = ScoringSettings()
     own: OwnSettings = OwnSettings()

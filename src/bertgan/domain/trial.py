@@ -1,17 +1,20 @@
 """One trial: sample the baseline and the generator, train, and sample the generator again."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from itertools import chain
+from typing import Any, Generic, TypeVar
 
 from bertgan.domain.evaluation import evaluate_with_errors
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source, undrawn_warnings
 from bertgan.domain.training.collapse import CollapseWatch, collapse_warnings
+from bertgan.domain.training.critic import Critic
 from bertgan.domain.training.loop import Training
-from bertgan.ports import Metric, Progress, Sampler, Scores, TrialStore
+from bertgan.ports import Log, Metric, Progress, Resumable, Sampler, Scores, TrialStore
 
 Model = TypeVar("Model")
 
@@ -32,6 +35,18 @@ class Lazy(Generic[Model]):
 
     def release(self) -> None:
         self._held.clear()
+
+
+@dataclass(frozen=True)
+class Selecting:
+    """A discriminator that is trained on the finished generator's samples, and then picks some."""
+
+    #: How many samples it is trained and validated on.
+    fakes: int
+    #: From the generator and those samples, the discriminator's training.
+    critic: Callable[[Sampler, Sequence[str]], Critic]
+    #: Gives a generator's samples, as selected by the discriminator that the store has saved.
+    source: Callable[[Sampler], Source]
 
 
 @dataclass(frozen=True)
@@ -65,6 +80,7 @@ class Trial:
     warn: Callable[[str], None]
     #: Scores a generator itself, on held-out text.
     fit: Callable[[Sampler], Scores] | None = None
+    selecting: Selecting | None = None
 
     def run(self) -> None:
         """Do all that is left to do."""
@@ -82,7 +98,25 @@ class Trial:
             self.metrics.release()
             self._train(self.training())
         self.training.release()
-        self._curve("after", Lazy(self.trained), collapse_warnings(self.store.training()))
+        trained = Lazy(self.trained)
+        if self.selecting:
+            self._select(self.selecting, trained)
+        self._curve("after", trained, collapse_warnings(self.store.training()))
+
+    def _select(self, selecting: Selecting, sampler: Lazy[Sampler]) -> None:
+        def usual() -> Source:
+            return self.source(sampler(), self.temperatures[0])
+
+        if not self.store.has_critic():
+            # The fakes begin with the samples of "after", which are drawn only once.
+            self._sample("after", usual)
+            known = self.store.samples("after")[len(self.store.samples("fakes")) : selecting.fakes]
+            if known:
+                self.store.add_samples("fakes", known)
+            self._draw("fakes", usual, self.stream.split("after"), selecting.fakes)
+            self._train_critic(selecting.critic(sampler(), self.store.samples("fakes")))
+        self._sample("selected", lambda: selecting.source(sampler()))
+        self._score("selected")
 
     def _curve(self, model: str, sampler: Lazy[Sampler], warnings: Sequence[str] = ()) -> None:
         usual, *further = self.temperatures
@@ -110,11 +144,14 @@ class Trial:
         self.store.add_evaluation(stage, evaluation, errors)
 
     def _sample(self, stage: str, load: Callable[[], Source]) -> None:
-        missing = range(len(self.store.samples(stage)), self.count)
-        if not missing or stage in self.store.evaluations():
+        if stage not in self.store.evaluations():
+            # A model's temperatures share their noise, which steadies its curve.
+            self._draw(stage, load, self.stream.split(stage.partition("@")[0]), self.count)
+
+    def _draw(self, stage: str, load: Callable[[], Source], stream: Stream, count: int) -> None:
+        if not (missing := range(len(self.store.samples(stage)), count)):
             return
-        # A model's temperatures share their noise, which steadies its curve.
-        source, stream = load(), self.stream.split(stage.partition("@")[0])
+        source = load()
         blocks = source.blocks(stream, missing, stage, self.progress)
         # Timed by the block, so that a killed run's finished blocks still count.
         for _ in missing[:: source.block]:
@@ -123,22 +160,34 @@ class Trial:
 
     def _train(self, training: Training) -> None:
         done, watch = self.store.restore_snapshot(training.parts), CollapseWatch()
-        for warning in (each for record in done for each in watch.see(record)):
-            self.warn(warning)
-        # The first snapshot follows the first step, so that a disk too small shows at once.
-        due = counted = time.perf_counter()
-        for step, record in enumerate(training.run(self.progress, len(done)), len(done) + 1):
-            self.store.add_training(record)
+        steps = training.run(self.progress, len(done))
+        for record in chain(done, self._kept("training", self.store, training.parts, steps)):
             for warning in watch.see(record):
                 self.warn(warning)
+        self.store.save_models(training.generator, training.discriminator)
+
+    def _train_critic(self, critic: Critic) -> None:
+        log, parts = self.store.critic, {"discriminator": critic.discriminator}
+        steps = critic.run(self.progress, len(log.restore_snapshot(parts)))
+        deque(self._kept("critic", log, parts, steps), maxlen=0)
+        self.store.save_critic(critic.discriminator)
+
+    def _kept(
+        self, task: str, log: Log, parts: Mapping[str, Resumable], steps: Iterator[dict[str, Any]]
+    ) -> Iterator[dict[str, Any]]:
+        """The steps' records, once each is in the log. Snapshots are taken as they fall due."""
+        # The first snapshot follows the first step, so that a disk too small shows at once.
+        due = counted = time.perf_counter()
+        for record in steps:
+            log.add_training(record)
+            yield record
             if (start := time.perf_counter()) >= due:
-                self.store.save_snapshot(step, training.parts)
+                log.save_snapshot(record["step"], parts)
                 # Time is stored with each snapshot, since a stop undoes the steps after it.
-                self.store.add_time("training", start - counted)
+                self.store.add_time(task, start - counted)
                 counted = start
                 due = start + (1 + _WORK_PER_SNAPSHOT) * (time.perf_counter() - start)
-        self.store.add_time("training", time.perf_counter() - counted)
-        self.store.save_models(training.generator, training.discriminator)
+        self.store.add_time(task, time.perf_counter() - counted)
 
     @contextmanager
     def _timed(self, task: str) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """A finished trial, read from its folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,8 @@ class Result:
     #: The run folder.
     folder: Path
     #: The scores of ``"after"``, and of those that the settings ask for: ``"before"``,
-    #: ``"baseline"``, ``"real"``, and further temperatures as in ``"after@0.8"``.
+    #: ``"baseline"``, ``"real"``, ``"selected"``, and further temperatures as in
+    #: ``"after@0.8"``.
     stages: dict[str, Evaluation]
     #: The samples of the same stages.
     samples: dict[str, list[str]]
@@ -25,6 +26,9 @@ class Result:
     rows: dict[str, dict[str, int]]
     #: How many sentences were kept, dropped, trained on and held out, as in ``manifest.json``.
     sentences: dict[str, int]
+    #: A record of each step of a critic's training, as in ``critic.jsonl``. The last holds its
+    #: ``"validation"``.
+    critic: list[dict[str, Any]] = field(default_factory=list)
 
 
 def read_result(run: RunFolder) -> Result:
@@ -36,4 +40,5 @@ def read_result(run: RunFolder) -> Result:
         run.training(),
         manifest.get("rows", {}),
         manifest["sentences"],
+        run.critic.training(),
     )

@@ -23,7 +23,7 @@ from bertgan.ports.models import (
     Trainable,
     Update,
 )
-from bertgan.ports.runs import Evaluation, Metric, Progress, Saveable, Scores, TrialStore
+from bertgan.ports.runs import Evaluation, Log, Metric, Progress, Saveable, Scores, TrialStore
 from bertgan.ports.text import (
     Batch,
     Bools,
@@ -52,6 +52,7 @@ __all__ = [
     "Ints",
     "Judge",
     "Keys",
+    "Log",
     "Metric",
     "Phase",
     "Plan",

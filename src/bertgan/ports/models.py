@@ -150,15 +150,21 @@ class Generator(Trainable, Protocol):
 
 @dataclass(frozen=True)
 class Term:
-    """One batch's part of a discriminator's loss: the mean of ``loss`` over its sentences."""
+    """One batch's part of a discriminator's loss: the mean of ``loss`` over its sentences.
+
+    With ``weights`` it is instead the weighted sum of ``loss`` over its tokens' logits.
+    """
 
     batch: Batch
     #: ``loss(logits, label, xp)`` gives each sentence's loss, in the backend's array library
     #: ``xp``. A backend differentiates it within the pass, so that no pass is kept or repeated.
     loss: Callable[[Any, Any, Any], Any]
-    label: float
+    #: With ``weights``, it may have their shape.
+    label: float | Floats
     #: If given, the gradient of the terms up to and including this one is clipped to this norm.
     clip: float | None = None
+    #: ``[sentences, width]``, with 0 at padding.
+    weights: Floats | None = None
 
 
 class Discriminator(Trainable, Protocol):
@@ -166,6 +172,13 @@ class Discriminator(Trainable, Protocol):
 
     def score(self, batch: Batch) -> Floats:
         """Each sentence's logit, without dropout."""
+
+    def score_tokens(self, batch: Batch) -> Floats:
+        """``[sentences, width]``: each token's logit. Those at padding mean nothing.
+
+        The head that reads a sentence's start token reads every other too, so what it learns of
+        tokens carries over to sentences. A minibatch layer plays no part.
+        """
 
     def step(
         self, terms: Sequence[Term], update: Update, *, dropout: int | None = None

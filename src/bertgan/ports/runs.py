@@ -52,22 +52,8 @@ class Saveable(Protocol):
         """Write into a folder that exists."""
 
 
-class TrialStore(Protocol):
-    """Where a trial keeps its work, so that it can go on after being stopped."""
-
-    def samples(self, stage: str) -> list[str]:
-        """The samples of a stage so far."""
-
-    def add_samples(self, stage: str, samples: Sequence[str]) -> None:
-        """Keep one more batch. If stopped, it may keep only the first few samples."""
-
-    def evaluations(self) -> dict[str, Evaluation]:
-        """The scores of the finished stages."""
-
-    def add_evaluation(
-        self, stage: str, evaluation: Evaluation, errors: Mapping[str, float]
-    ) -> None:
-        """Finish a stage, with its scores' standard errors over samples."""
+class Log(Protocol):
+    """Where one model's training keeps its records and its snapshot."""
 
     def training(self) -> list[dict[str, Any]]:
         """The training log."""
@@ -84,11 +70,39 @@ class TrialStore(Protocol):
         With no snapshot, the models are left alone and the log is emptied.
         """
 
+
+class TrialStore(Log, Protocol):
+    """Where a trial keeps its work, so that it can go on after being stopped."""
+
+    def samples(self, stage: str) -> list[str]:
+        """The samples of a stage so far."""
+
+    def add_samples(self, stage: str, samples: Sequence[str]) -> None:
+        """Keep one more batch. If stopped, it may keep only the first few samples."""
+
+    def evaluations(self) -> dict[str, Evaluation]:
+        """The scores of the finished stages."""
+
+    def add_evaluation(
+        self, stage: str, evaluation: Evaluation, errors: Mapping[str, float]
+    ) -> None:
+        """Finish a stage, with its scores' standard errors over samples."""
+
     def save_models(self, generator: Saveable, discriminator: Saveable | None) -> None:
         """Finish training, and forget the samples and scores of any generator trained before."""
 
     def trained(self) -> bool:
         """Whether training is finished."""
+
+    @property
+    def critic(self) -> Log:
+        """That of a discriminator that is trained alone, after the generator."""
+
+    def save_critic(self, discriminator: Saveable) -> None:
+        """Finish that training, and forget what any earlier discriminator selected."""
+
+    def has_critic(self) -> bool:
+        """Whether that training is finished."""
 
     def add_time(self, task: str, seconds: float) -> None:
         """Add to the time spent on a task."""

@@ -1,14 +1,14 @@
 """What a report is made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from bertgan.ports import Evaluation
 
 #: The model before training, the model after it, and the left-to-right model for comparison.
 STAGES = ("before", "after", "baseline")
-#: The stages that have a column in tables.
-COLUMNS = (*STAGES, "real")
+#: The stages that have a column in tables. A critic picks "selected" from the trained model's text.
+COLUMNS = ("before", "after", "selected", "baseline", "real")
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Outcome:
     errors: dict[str, dict[str, float]]
     samples: dict[str, list[str]]
     training: list[dict[str, Any]]
+    critic: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

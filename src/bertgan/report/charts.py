@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any, TypeVar
 
 import matplotlib
@@ -30,6 +31,7 @@ _CURVES = {
 _MARKERS: dict[str, dict[str, Any]] = {
     "before": {"marker": "o", "fillstyle": "none"},
     "after": {"marker": "^", "alpha": 0.7},
+    "selected": {"marker": "D"},
     "baseline": {"marker": "x"},
     "real": {"marker": "*", "markersize": 12},
 }
@@ -61,7 +63,8 @@ def training(arms: Sequence[Arm], figure: Figure) -> None:
     own = [key for arm in arms if "own.objective" in arm.changes for key in _own_keys(arm)]
     logged = [key for key in _CURVES | dict.fromkeys(own) if any(_logs(arm, key) for arm in arms)]
     held_out = "mlm_loss" in logged and any(_logs(arm, "validation_before") for arm in arms)
-    panels = len(logged) + held_out
+    critic = any(trial.critic for arm in arms for trial in arm.trials)
+    panels = len(logged) + held_out + critic
     rows = -(-panels // 2)
     figure.set_size_inches(10, 0.4 + 2.6 * rows)
     band = not own and all(published.same_training(arm.changes) for arm in arms)
@@ -86,9 +89,20 @@ def training(arms: Sequence[Arm], figure: Figure) -> None:
             axes.plot(*curve, color=colour_of(index), linewidth=0.8, alpha=0.6)
             axes.plot(*windows, color=colour_of(index), marker="o", markersize=4)
     if held_out:
-        _bound_by_epoch(figure.add_subplot(rows, 2, panels), arms)
+        _bound_by_epoch(figure.add_subplot(rows, 2, panels - critic), arms)
+    if critic:
+        _critic_losses(figure.add_subplot(rows, min(2, panels), panels), arms)
     author = [Patch(color=_BAND, label="Longwill (2020), mean ± 2 SD")] if band else []
     legend(figure, [*_arm_keys(arms), *author])
+
+
+def _critic_losses(axes: Axes, arms: Sequence[Arm]) -> None:
+    axes.set(title="Critic's loss on tokens, and then on sentences", xlabel="Its training step")
+    axes.locator_params("x", integer=True)
+    for index, arm in enumerate(arms):
+        for trial, key in product(arm.trials, ("token_loss", "discriminator_loss")):
+            points = np.reshape([(r["step"], r[key]) for r in trial.critic if key in r], (-1, 2))
+            axes.plot(*points.T, color=colour_of(index), linewidth=0.8, alpha=0.6)
 
 
 def _bound_by_epoch(axes: Axes, arms: Sequence[Arm]) -> None:

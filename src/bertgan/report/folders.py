@@ -34,7 +34,7 @@ def write_report(
     arms = read_arms(folders, seeds)
     where = expanded(out or (folders[0] if len(folders) == 1 else "comparison"))
     # An earlier report may have had more tables than this one.
-    for name in *summary.SCORE_TABLES, summary.CURVES:
+    for name in *summary.SCORE_TABLES, summary.CURVES, summary.CRITIC:
         for suffix in formats.FORMATS:
             remove(where / "tables" / f"{name}.{suffix}")
     for table in summary.sample_table(arms), *summary.score_tables(arms):
@@ -100,7 +100,14 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
     thesis = _settings(Config())
     changes = {key: value for key, value in _settings(configs[0]).items() if value != thesis[key]}
     trials = [
-        Outcome(config.seed, run.evaluations(), run.errors(), run.all_samples(), run.training())
+        Outcome(
+            config.seed,
+            run.evaluations(),
+            run.errors(),
+            run.all_samples(),
+            run.training(),
+            run.critic.training(),
+        )
         for run, config in zip(runs, configs, strict=True)
     ]
     return Arm(name, trials, missing, changes, configs[0].sampling.temperature)

@@ -28,7 +28,8 @@ SCORE_TABLES = {
         f"(?!{'|'.join(names for kind, names in KINDS.items() if kind != 'embedded')})",
     ),
 }
-CURVES = "temperatures"
+CURVES, CRITIC = "temperatures", "critic"
+_OF_CRITIC = {"AUC": "auc", "Accuracy": "accuracy", "Calibration error": "calibration_error"}
 _ON_CURVES = "{}|perplexity_geometric$|copied8$"
 
 
@@ -63,8 +64,8 @@ def sample_table(arms: Sequence[Arm]) -> Table:
         trial = arm.trials[0]
         for number in range(min(_SAMPLES_SHOWN, len(trial.samples["after"]))):
             row: dict[str, Cell] = {"Run": arm.name, "Seed": str(trial.seed)}
-            row |= {stage.title(): None for stage in STAGES}
-            drawn = [stage for stage in STAGES if stage in arm.stages]
+            row |= {stage.title(): None for stage in COLUMNS}
+            drawn = [stage for stage in arm.stages if stage != "real"]
             rows.append(row | {stage.title(): trial.samples[stage][number] for stage in drawn})
     return Table("samples", _titled("samples", "Uncurated samples", arms), rows)
 
@@ -85,6 +86,7 @@ def score_tables(arms: Sequence[Arm]) -> list[Table]:
     ]
     on_curves = _ON_CURVES.format(KINDS[kind])
     tables.append(_curve_table(arms, [score for score in scores if re.match(on_curves, score)]))
+    tables.append(_critic_table(arms))
     return [table for table in tables if table.rows]
 
 
@@ -141,6 +143,16 @@ def _curve_table(arms: Sequence[Arm], scores: Sequence[str]) -> Table:
     return Table(CURVES, "Scores by temperature", rows)
 
 
+def _critic_table(arms: Sequence[Arm]) -> Table:
+    rows: list[dict[str, Cell]] = []
+    for arm in arms:
+        found = [r["validation"] for t in arm.trials for r in t.critic[-1:] if "validation" in r]
+        if found:
+            means = {name: mean([100 * f[key] for f in found]) for name, key in _OF_CRITIC.items()}
+            rows.append({"Run": arm.name, "Pairs": str(found[0]["pairs"]), **means})
+    return Table(CRITIC, "The critic on held-out sentences and samples, %", rows)
+
+
 def _rows(arms: Sequence[Arm], score: str) -> Iterator[dict[str, Cell]]:
     scored = [arm for arm in arms if score in arm.signatures]
     for arm in scored:
@@ -158,13 +170,14 @@ def _rows(arms: Sequence[Arm], score: str) -> Iterator[dict[str, Cell]]:
 
 
 def _row(score: str, run: str, means: dict[str, Estimate], gap: Estimate | None) -> dict[str, Cell]:
-    before, after, baseline, real = (means.get(stage) for stage in COLUMNS)
+    before, after, selected, baseline, real = (means.get(stage) for stage in COLUMNS)
     return {
         "Score": score,
         "Run": run,
         "Before": before,
         "After": after,
         CHANGE: gap,
+        "Selected": selected,
         "Baseline": baseline,
         "Real": real,
     }

@@ -30,6 +30,16 @@ def check_results(run: RunFolder, steps: int) -> None:
             f"{run.log} is missing or cut short: it has {found} of the {steps} steps that were "
             f"trained. {_AGAIN.format('results.json and the folder generator')}"
         )
+    _check_critic(run)
+
+
+def _check_critic(run: RunFolder) -> None:
+    steps = run.manifest().get("critic_steps", 0) if run.has_critic() else 0
+    if (found := len(run.critic.training())) < steps:
+        raise BertganError(
+            f"{run.critic.log} is missing or cut short: it has {found} of the {steps} steps that "
+            f"were trained. {_AGAIN.format('results.json and the folder discriminator')}"
+        )
 
 
 def check_models(run: RunFolder) -> None:

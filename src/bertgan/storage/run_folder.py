@@ -1,20 +1,17 @@
 """The run folder: the TrialStore port on disk."""
 
-import json
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
-import numpy as np
 import tomli_w
 from filelock import FileLock, Timeout
 
 from bertgan.errors import BertganError
-from bertgan.ports import Evaluation, Resumable, Saveable
+from bertgan.ports import Evaluation, Saveable
 from bertgan.storage.files import (
     RESTORE,
     discard_unfinished,
@@ -26,6 +23,7 @@ from bertgan.storage.files import (
     write_text,
 )
 from bertgan.storage.lines import Lines
+from bertgan.storage.training_log import TrainingLog
 
 _LOCK = ".lock"
 _MODELS = ("discriminator", "generator")
@@ -33,18 +31,19 @@ _MODELS = ("discriminator", "generator")
 _MACHINE = ("versions", "device", "precision")
 
 
-class RunFolder:
+class RunFolder(TrainingLog):
     """A trial's files. The log and the samples grow by lines, and the rest are replaced whole."""
 
     def __init__(
         self, path: Path, tokenizer: Saveable | None = None, style: Saveable | None = None
     ) -> None:
         """The ``tokenizer`` is saved with both models, and the ``style`` with the generator."""
+        super().__init__(path / "training.jsonl", path / "snapshot.npz")
         self.path = path
         self.config = path / "config.toml"
         self.generator = path / "generator"
-        self.log = path / "training.jsonl"
-        self._snapshot = path / "snapshot.npz"
+        self.discriminator = path / "discriminator"
+        self.critic = TrainingLog(path / "critic.jsonl", path / "critic.npz")
         self._beside = {"discriminator": [tokenizer], "generator": [tokenizer, style]}
 
     def holds_run(self) -> bool:
@@ -144,53 +143,28 @@ class RunFolder:
         write_json(self.path / "errors.json", {"stages": self.errors() | {stage: errors}})
         self._write_evaluations(self.evaluations() | {stage: evaluation})
 
-    def training(self) -> list[dict[str, Any]]:
-        return self._records(Lines(self.log).read())
-
-    def add_training(self, record: Mapping[str, object]) -> None:
-        Lines(self.log).add([json.dumps(record)])
-
-    def save_snapshot(self, step: int, models: Mapping[str, Resumable]) -> None:
-        arrays: dict[str, Any] = {
-            f"{role}:{key}": array
-            for role, model in models.items()
-            for key, array in model.state().items()
-        }
-        Lines(self.log).flush()
-        with replacing(self._snapshot) as unfinished, unfinished.open("wb") as file:
-            np.savez(file, step=step, **arrays)
-
-    def restore_snapshot(self, models: Mapping[str, Resumable]) -> list[dict[str, Any]]:
-        log, step = Lines(self.log), self._restore(models) if self._snapshot.exists() else 0
-        records = self._records(log.read()[:step])
-        if len(records) < step:
-            raise BertganError(
-                f"{self.log} is missing or cut short: it has {len(records)} of the {step} steps "
-                f"that were trained. Restore it, or delete {self._snapshot.name} to train again "
-                "from the start."
-            )
-        log.keep(step)
-        return records
-
     def save_models(self, generator: Saveable, discriminator: Saveable | None) -> None:
         Lines(self.log).flush()
-        self._forget_after()
+        # Training again, perhaps on another device, need not give the same generator.
+        self._forget("after", "fakes", "selected")
+        remove(self.discriminator)
+        self.critic.drop_snapshot()
         self._record({"steps": len(Lines(self.log).read())})
-        sizes: dict[str, dict[str, int]] = {}
         # The generator's folder comes last, because it marks training as finished.
-        for name, model in zip(_MODELS, (discriminator, generator), strict=True):
-            if not model:
-                continue
-            remove(self.path / name)
-            with replacing(self.path / name) as unfinished:
-                unfinished.mkdir()
-                model.save(unfinished)
-                for each in filter(None, self._beside[name]):
-                    each.save(unfinished)
-                # These show later whether one of a model's files is missing or cut short.
-                sizes[name] = {f.name: f.stat().st_size for f in sorted(unfinished.iterdir())}
-                self._record({"saved": sizes})
-        remove(self._snapshot)
+        if discriminator:
+            self._save("discriminator", discriminator)
+        self._save("generator", generator)
+        self.drop_snapshot()
+
+    def save_critic(self, discriminator: Saveable) -> None:
+        Lines(self.critic.log).flush()
+        self._forget("selected")
+        self._record({"critic_steps": len(self.critic.training())})
+        self._save("discriminator", discriminator)
+        self.critic.drop_snapshot()
+
+    def has_critic(self) -> bool:
+        return self.discriminator.is_dir() or "selected" in self.evaluations()
 
     def trained(self) -> bool:
         # The models are large, and users delete them once a trial is over.
@@ -198,7 +172,8 @@ class RunFolder:
 
     def tidy(self, keep_models: bool) -> None:
         """Delete what a finished trial no longer needs."""
-        remove(self._snapshot)
+        self.drop_snapshot()
+        self.critic.drop_snapshot()
         for name in () if keep_models else _MODELS:
             remove(self.path / name)
 
@@ -216,34 +191,32 @@ class RunFolder:
         content = {stage: asdict(evaluation) for stage, evaluation in stages.items()}
         write_json(self.path / "results.json", {"stages": content})
 
-    def _records(self, lines: Sequence[bytes]) -> list[dict[str, Any]]:
-        try:
-            return [dict(json.loads(line)) for line in lines]
-        except (TypeError, ValueError):
-            raise BertganError(f"{self.log} is damaged: a line is not JSON. {RESTORE}") from None
+    def _save(self, name: str, model: Saveable) -> None:
+        remove(self.path / name)
+        with replacing(self.path / name) as unfinished:
+            unfinished.mkdir()
+            model.save(unfinished)
+            for each in filter(None, self._beside[name]):
+                each.save(unfinished)
+            # These show later whether one of a model's files is missing or cut short.
+            sizes = {file.name: file.stat().st_size for file in sorted(unfinished.iterdir())}
+            known = self.manifest().get("saved", {}) if self._begun else {}
+            self._record({"saved": known | {name: sizes}})
 
-    def _restore(self, models: Mapping[str, Resumable]) -> int:
-        """Load the snapshot into the models, and return its step."""
-        try:
-            with self._snapshot.open("rb") as file, np.load(file) as arrays:
-                for role, model in models.items():
-                    keys = [key for key in arrays if key.startswith(f"{role}:")]
-                    model.restore({key.partition(":")[2]: arrays[key] for key in keys})
-                return int(arrays["step"])
-        except (BadZipFile, EOFError, ValueError) as error:
-            raise BertganError(
-                f"{self._snapshot} is damaged. Delete it, and training starts again."
-            ) from error
-
-    def _forget_after(self) -> None:
-        """Training again, perhaps on another device, need not give the same generator."""
+    def _forget(self, *models: str) -> None:
+        """Delete these stages' samples and scores, at every temperature."""
         stages = self.evaluations()
-        kept = {stage: each for stage, each in stages.items() if not stage.startswith("after")}
+        kept = {stage: each for stage, each in stages.items() if not stage.startswith(models)}
         if len(kept) < len(stages):
             self._write_evaluations(kept)
-        for path in *self.path.glob("samples/after*.txt"), self.path / "report.html":
+        files = [path for name in models for path in self.path.glob(f"samples/{name}*.txt")]
+        for path in *files, self.path / "report.html":
             remove(path)
 
+    @property
+    def _begun(self) -> bool:
+        return (self.path / "manifest.json").exists()
+
     def _record(self, facts: Mapping[str, Any]) -> None:
-        if (self.path / "manifest.json").exists():
+        if self._begun:
             write_json(self.path / "manifest.json", self.manifest() | dict(facts))

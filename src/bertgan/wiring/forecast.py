@@ -27,6 +27,12 @@ def forecast(inputs: Inputs, trial: Trial) -> str | None:
     if settings.sampler == "ancestral":  # it stops when every site is drawn
         each = np.minimum(each, lengths)
     sampled = stages * trial.count * np.mean(each * (lengths + 2))
+    if (critic := config.critic).samples:
+        further = trial.count * critic.candidates + max(0, critic.samples - trial.count)
+        sampled *= 1 + further / (stages * trial.count)
+        sentences = critic.token_epochs * sum(len(batch.ids) for batch in first)
+        sentences += 2 * critic.epochs * critic.samples
+        trained += sentences * _MLM_PASSES * np.mean(lengths + 2)
     if training.discrimination:
         rows = [
             n for batch in text.split.validation for n in batch.lengths[: config.validation.count]

@@ -16,6 +16,7 @@ from bertgan.domain.training.validation import Discrimination, HeldOutLoss
 from bertgan.errors import BertganError
 from bertgan.ports import Discriminator, Generator, Resumable, Update
 from bertgan.progress import warn
+from bertgan.wiring.critic import require_token_logits
 from bertgan.wiring.earlier import earlier_discriminator
 from bertgan.wiring.inputs import Inputs
 from bertgan.wiring.own import OwnCode
@@ -108,14 +109,22 @@ def _learning(inputs: Inputs, discriminator: Discriminator) -> adversary.Learnin
         # The thesis hid nothing from its discriminator.
         fair=None if settings.estimator == "thesis" else fair,
         giveaways=adversary.Giveaways(warn),
+        tokens=_by_token(inputs),
     )
+
+
+def _by_token(inputs: Inputs) -> bool:
+    settings = inputs.config.training
+    if wanted := settings.estimator == "policy-gradient" and settings.rewards == "tokens":
+        require_token_logits(inputs, "Set training.rewards to sentences.")
+    return wanted
 
 
 def _estimator(inputs: Inputs) -> estimators.Estimator:
     settings, model = inputs.config.training, inputs.model
     if settings.estimator == "policy-gradient":
         reference = model.backend.generator(model.checkpoint.folder) if settings.kl else None
-        return estimators.PolicyGradient(settings.draws, settings.kl, reference)
+        return estimators.PolicyGradient(settings.draws, settings.kl, reference, _by_token(inputs))
     if settings.estimator == "straight-through":
         return estimators.straight_through
     return estimators.thesis

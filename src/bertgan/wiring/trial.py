@@ -12,6 +12,7 @@ from bertgan.ports import Metric, Progress, Sampler, Scores
 from bertgan.progress import warn
 from bertgan.storage.run_folder import RunFolder
 from bertgan.wiring import budget, metrics
+from bertgan.wiring.critic import load_selecting
 from bertgan.wiring.inputs import Inputs
 from bertgan.wiring.own import OwnCode
 from bertgan.wiring.sampling import Sampling
@@ -60,6 +61,7 @@ def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progre
         progress=progress,
         warn=warn,
         fit=fit if held_out else None,
+        selecting=load_selecting(inputs, sampling, folder),
     )
     for part in trial.training, trial.metrics, trial.baseline:
         if part is not None:

@@ -73,6 +73,12 @@ class JaxDiscriminator:
         return logits + np.asarray(_likeness(minibatch, states)) if minibatch else logits
 
     @reports_memory
+    def score_tokens(self, batch: Batch) -> Floats:
+        packed, model = Packed(batch, self._learner.device), self._learner.model.classifier
+        logits = [_score(model, chunk, None, self._precision)[0] for chunk in packed.chunks]
+        return packed.collect(logits, np.indices(batch.ids.shape)[1])
+
+    @reports_memory
     def step(
         self, terms: Sequence[Term], update: Update, *, dropout: int | None = None
     ) -> list[Floats]:
@@ -124,25 +130,27 @@ class JaxDiscriminator:
         packed, model, outputs = Packed(term.batch, self._learner.device), self._learner.model, []
         keys = [dropout_key(dropout, number, index) for index in range(len(packed.chunks))]
         peers: Sequence[_Peers] = [None] * len(keys)
-        if model.minibatch and total.minibatch:
+        if term.weights is None:
+            sites = np.zeros((len(term.batch.ids), 1), int)
+            shares = np.full(sites.shape, 1 / len(sites))
+        else:
+            sites, shares = np.indices(term.weights.shape)[1], term.weights
+        fields = (np.broadcast_to(x, sites.shape).astype(np.float32) for x in (term.label, shares))
+        targets = [packed.spread(field, sites) for field in fields]
+        if model.minibatch and total.minibatch and term.weights is None:
             own, states = self._outputs(packed, keys)
             (of_layer, of_states), added = _layer_gradient(
                 model.minibatch, states, own, term.label, term.loss
             )
             total.minibatch = add(total.minibatch, of_layer)
             peers = _spread(packed, added, of_states)
-        for part in zip(packed.chunks, keys, peers, strict=True):
+        for part in zip(packed.chunks, keys, peers, *targets, strict=True):
             total.classifier, logits = _add_gradient(
-                total.classifier,
-                model.classifier,
-                *part,
-                float(term.label),
-                1 / len(term.batch.ids),
-                term.loss,
-                self._precision,
+                total.classifier, model.classifier, *part, term.loss, self._precision
             )
             outputs.append(logits)
-        return total, packed.collect(outputs, _START)[:, 0]
+        found = packed.collect(outputs, sites)
+        return total, found[:, 0] if term.weights is None else found
 
 
 def _spread(packed: Packed, added: Any, pulls: Any) -> list[_Peers]:
@@ -182,16 +190,15 @@ def _add_gradient(
     chunk: Chunk,
     key: Array | None,
     peers: _Peers,
-    label: float,
-    share: float,
+    labels: Array,
+    shares: Array,
     loss: Any,
     precision: str,
 ) -> tuple[Classifier, Array]:
     def mean(model: Classifier) -> tuple[Array, Array]:
         words = model.encoder.words[chunk.ids]
         logits, pull = _among(peers, *_run(model, words, chunk, key, precision))
-        losses = loss(logits, label, jnp)
-        return share * _sum_over_sentences(losses, chunk) + pull, logits
+        return (shares * loss(logits, labels, jnp)).sum() + pull, logits
 
     gradient, logits = jax.grad(mean, has_aux=True)(model)
     return add(total, gradient), logits

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import dropout as dropped
 from transformers import AutoModelForSequenceClassification
 
 from bertgan.backends.torch.bert import at_sites
-from bertgan.backends.torch.loading import load, save, to_device
+from bertgan.backends.torch.loading import load, save, send, to_device
 from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
 from bertgan.domain.training.minibatch import likeness
 from bertgan.huggingface import weights
+from bertgan.huggingface.families import FAMILIES
 from bertgan.ports import Batch, Floats, Ints, Term, Update
 
 
@@ -41,6 +44,11 @@ class TorchDiscriminator:
     @torch.inference_mode()
     def score(self, batch: Batch) -> Floats:
         return self._logits(batch).cpu().numpy()
+
+    @reports_memory
+    @torch.inference_mode()
+    def score_tokens(self, batch: Batch) -> Floats:
+        return self._token_logits(batch).cpu().numpy()
 
     @reports_memory
     def step(
@@ -81,6 +89,17 @@ class TorchDiscriminator:
         ids, present = to_device(batch, self._model.device)
         return self._run(present, torch.clone, input_ids=ids)
 
+    def _token_logits(self, batch: Batch) -> Tensor:
+        model, family = self._model, FAMILIES[self._config["model_type"]]
+        settings, part = family.settings(self._config), model.get_submodule
+        with products_in(self._precision, model):
+            x = model.base_model(*to_device(batch, model.device)).last_hidden_state
+            x = part(family.pooler)(dropped(x, settings["pooler_dropout"], model.training))
+            x = getattr(torch, family.pooler_activation)(x)
+            x = part(family.logit)(dropped(x, settings["classifier_dropout"], model.training))
+        logits: Tensor = x[..., 0].float()
+        return logits
+
     def _run(
         self, present: Tensor | None, as_others: Callable[[Tensor], Tensor], **inputs: Tensor
     ) -> Tensor:
@@ -94,8 +113,16 @@ class TorchDiscriminator:
         return logits
 
     def _add_gradient(self, term: Term) -> Tensor:
-        logits = self._logits(term.batch)
-        term.loss(logits, term.label, torch).mean().backward()
+        if term.weights is None:
+            logits = self._logits(term.batch)
+            term.loss(logits, term.label, torch).mean().backward()
+        else:
+            logits = self._token_logits(term.batch)
+            labels, shares = (
+                send(np.asarray(x), logits.device, torch.float32)
+                for x in (term.label, term.weights)
+            )
+            (shares * term.loss(logits, labels, torch)).sum().backward()
         if term.clip is not None:
             self._optimiser.clip(term.clip)
         return logits.detach()

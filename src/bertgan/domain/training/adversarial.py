@@ -53,7 +53,7 @@ class Adversarial:
         fakes = draw_fakes(inputs, step.vocabulary.mask, sites, proposal, keys, self.temperature)
         noise = self.label_noise * step.stream.split("labels").uniform(step.number, [0, 1])
         labels = Labels(real=1 - float(noise[0]), fake=float(noise[1]))
-        figures, verdict = self.adversary(real, fakes.batch, labels, step)
+        figures, verdict = self.adversary(real, fakes, labels, step)
         # Longwill's published curves count ids after a round trip through text.
         ids = np.concatenate(self.tokenizer.encode(texts(self.tokenizer, fakes.batch)))
         figures |= {

@@ -1,13 +1,14 @@
 """What judges the fakes: a discriminator that learns, or a constant as a control."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.training.estimators import Verdict
+from bertgan.domain.training.fakes import Fakes
 from bertgan.domain.training.loop import Step
 from bertgan.domain.training.statistics import cross_entropies, cross_entropy
 from bertgan.ports import Batch, Bools, Discriminator, Floats, Term, Update
@@ -25,13 +26,15 @@ class Labels(NamedTuple):
     fake: float
 
 
-#: From a real and a fake batch, the figures to log and the verdict on the fakes.
-Adversary = Callable[[Batch, Batch, Labels, Step], tuple[dict[str, float], Verdict]]
+#: From a real batch and its fakes, the figures to log and the verdict on the fakes.
+Adversary = Callable[[Batch, Fakes, Labels, Step], tuple[dict[str, float], Verdict]]
 
 
-def blind(real: Batch, fake: Batch, labels: Labels, step: Step) -> tuple[dict[str, float], Verdict]:
+def blind(
+    real: Batch, fakes: Fakes, labels: Labels, step: Step
+) -> tuple[dict[str, float], Verdict]:
     """A control that gives every fake the same logit."""
-    return {}, Verdict(np.full(len(fake.ids), _BLIND_LOGIT), labels.real, None)
+    return {}, Verdict(np.full(len(real.ids), _BLIND_LOGIT), labels.real, None)
 
 
 def new_head(stream: Stream, width: int) -> Floats:
@@ -83,19 +86,25 @@ class Learning:
     #: step, each with the real sentence of its length. ``None`` leaves out none.
     fair: Callable[[Batch], Bools] | None
     giveaways: Giveaways | None = None
+    #: Whether it also learns to judge each token that was drawn, and the real one at its site.
+    tokens: bool = False
 
     def __call__(
-        self, real: Batch, fake: Batch, labels: Labels, step: Step
+        self, real: Batch, fakes: Fakes, labels: Labels, step: Step
     ) -> tuple[dict[str, float], Verdict]:
+        fake = fakes.batch
         fair = self.fair(fake) if self.fair else np.ones(len(real.ids), bool)
         if self.giveaways:
             self.giveaways(float((~fair).mean()), step)
         if fair.any():
             kept = [Batch(batch.ids[fair], batch.lengths[fair]) for batch in (real, fake)]
-            real_logits, fake_logits = self.discriminator.step(
-                terms(kept[0], kept[1], labels, self.real_clip),
-                step.scheduled(self.update),
-                dropout=step.dropout("discriminator"),
+            loss = terms(kept[0], kept[1], labels, self.real_clip)
+            if self.tokens:
+                drawn = (fakes.inputs.ids == step.vocabulary.mask)[fair]
+                weights = drawn / max(1, drawn.sum())
+                loss += [replace(term, clip=None, weights=weights) for term in loss]
+            real_logits, fake_logits, *_ = self.discriminator.step(
+                loss, step.scheduled(self.update), dropout=step.dropout("discriminator")
             )
         else:
             real_logits, fake_logits = map(self.discriminator.score, (real, fake))

@@ -63,6 +63,9 @@ class PolicyGradient:
     unbiased. The penalty's gradient is exact::
 
         loss = E[cross-entropy] + kl · Σ_sites KL(π ‖ reference) / B
+
+    With ``tokens``, each draw answers only for the discriminator's verdict on its own token, as
+    in MaskGAN (Fedus et al., 2018) with no discounted future, since all sites are drawn at once.
     """
 
     #: For each input; at least 2.
@@ -70,21 +73,27 @@ class PolicyGradient:
     kl: float
     #: The starting model. It is not needed if ``kl`` is 0.
     reference: Generator | None
+    tokens: bool = False
 
     def __call__(self, fakes: Fakes, verdict: Verdict) -> Floats:
         assert verdict.discriminator
         candidates, policy = fakes.proposal.candidates, softmax(fakes.proposal.log_probs)
         # All are new, because the discriminator has just been trained on the first.
         draws = [fakes.again(fold(fakes.keys, np.array([n], np.int32))) for n in range(self.draws)]
-        logits = np.array([verdict.discriminator.score(each.batch) for each in draws])
-        losses = cross_entropies(logits, verdict.label)  # [draws, sentences]
+        logits = np.array([self._logits(verdict.discriminator, each) for each in draws])
+        losses = cross_entropies(logits, verdict.label)  # [draws, sentences, sites or 1]
         excess = (losses - losses.mean(0)) / (self.draws - 1)
         chosen = np.eye(policy.shape[-1])[[each.soft.argmax(-1) for each in draws]]
-        gradient: Floats = np.einsum("db,dbsk->bsk", excess, chosen - policy)
+        gradient: Floats = np.einsum("dbs,dbsk->bsk", excess, chosen - policy)
         if self.reference:
             start = self.reference.propose(fakes.inputs, fakes.sites, 0, include=candidates)
             gradient += self.kl * _softmax_slope(policy, fakes.proposal.log_probs - start.log_probs)
         return gradient * fakes.drawn[..., None] / len(policy)
+
+    def _logits(self, discriminator: Discriminator, fakes: Fakes) -> Floats:
+        if self.tokens:
+            return np.take_along_axis(discriminator.score_tokens(fakes.batch), fakes.sites, 1)
+        return discriminator.score(fakes.batch)[:, None]
 
 
 def _through_softmax(fakes: Fakes, verdict: Verdict, slopes: Floats | Ints) -> Floats:

@@ -54,12 +54,12 @@ def inner_sites(batch: Batch) -> Ints:
     return np.tile(np.arange(1, width - 1), (sentences, 1))
 
 
-def mask_at_random(real: Batch, mask: int, stream: Stream) -> Batch:
-    """Mask a share of each sentence, drawn from (0, 1] as masked diffusion models do."""
+def mask_at_random(real: Batch, mask: int, stream: Stream, most: float = 1) -> Batch:
+    """Mask a share of each sentence, drawn from (0, ``most``] as masked diffusion models do."""
     sentences, sites = np.arange(len(real.ids))[:, None], np.arange(real.ids.shape[1])
     lengths = real.lengths[:, None] - 2
     draws = np.where((sites >= 1) & (sites <= lengths), stream.uniform(sentences, sites), 2)
-    counts = np.ceil(stream.split("share").uniform(sentences) * lengths)
+    counts = np.ceil(most * stream.split("share").uniform(sentences) * lengths)
     return Batch(np.where(draws.argsort(1).argsort(1) < counts, mask, real.ids), real.lengths)
 
 

@@ -46,3 +46,18 @@ def auc(real: Floats, fake: Floats) -> float:
     0.875
     """
     return float(np.mean(np.sign(real[:, None] - fake)) + 1) / 2
+
+
+def calibration_error(real: Floats, fake: Floats) -> float:
+    """The mean gap between the stated chance of "real" and the true share, in ten bins.
+
+    This is the expected calibration error of Naeini et al. (2015).
+
+    >>> round(calibration_error(np.log([3, 3]), np.log([3, 3])), 2)  # says 3 to 1, but it is even
+    0.25
+    """
+    chances = sigmoid(np.concatenate([real, fake]))
+    gaps = chances - (np.arange(len(chances)) < len(real))
+    return float(
+        np.abs(np.bincount(np.minimum(9, 10 * chances).astype(int), gaps)).sum() / len(gaps)
+    )
