@@ -32,7 +32,11 @@ def settings(toy_settings, tmp_path_factory):
         "training.discriminator.rate": 0.01,
         "validation.batches": 2,
         "critic.samples": 300,
-        "critic.epochs": 2,
+        "training.dropout": False,
+        "critic.token_epochs": 4,
+        "critic.epochs": 4,
+        # About one sample in 30 has only real words.
+        "critic.candidates": 64,
     }
 
 
@@ -64,6 +68,7 @@ def test_the_generator_and_its_samples_are_those_of_a_run_without_it(run, settin
     assert (run.folder / "samples/fakes.txt").read_text().splitlines() == plain.samples["after"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "share"), [("fakes", 0.5), ("critic", 0.1), ("critic", 0.8), ("selected", 0.5)]
 )
@@ -75,6 +80,7 @@ def test_a_stop_changes_nothing(run, settings, tmp_path, task, share):
     assert not list(tmp_path.glob("*.npz"))
 
 
+@pytest.mark.slow
 def test_training_the_generator_again_forgets_the_critic(run, settings, tmp_path):
     stop(Experiment(**settings), tmp_path, "selected", 0.5)
     shutil.rmtree(tmp_path / "generator")
@@ -100,7 +106,7 @@ def test_the_report_and_the_command_show_both_sets(run, bertgan, tmp_path):
     assert "First samples, selected" in shown.out
     assert "Critic on 30 held-out pairs" in shown.out
 
-    model = "--model", run.folder / "generator", "-n", 40
+    model = "--model", run.folder / "generator", "-n", 40, "--candidates", 64
     selected = bertgan("generate", *model, "--discriminator", run.folder).out.splitlines()
     assert share_of_real_words(selected) > 0.8
 
@@ -124,7 +130,7 @@ def test_settings_that_cannot_work_are_refused_at_once(settings, change, message
 def test_both_backends_train_the_same_critic(settings, tmp_path):
     ours, theirs = (
         Experiment(
-            **settings | {"backend": name, "training.dropout": False, "critic.epochs": 1}
+            **settings | {"backend": name, "critic.epochs": 1}
         ).run(tmp_path / name, progress=False)
         for name in ("torch", "jax")
     )

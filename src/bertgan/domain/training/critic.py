@@ -86,7 +86,7 @@ class Critic:
     def _dealt(self, rows: Rows, count: int, stream: Stream) -> list[Batch]:
         """Batches of ``count`` rows in all. Their order of lengths depends only on the stream."""
         chosen = np.resize(stream.split("rows").permutation(len(rows)), count)
-        ordered, size = sorted((rows[index] for index in chosen), key=len), self.batch_size
+        ordered, size = sorted((rows[index] for index in chosen.tolist()), key=len), self.batch_size
         firsts = size * stream.split("batches").permutation(-(-count // size))
         return [pad(ordered[first : first + size], self.vocabulary.pad) for first in firsts]
 
