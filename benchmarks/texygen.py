@@ -45,8 +45,8 @@ KEYS = {"bleu_test": "bleu_texygen{}/coco-test", "self_bleu": "self_bleu_texygen
 
 def keep(run):
     """The run's settings and samples. Those at its main temperature are samples.txt."""
-    shutil.rmtree(KEPT, ignore_errors=True)
-    KEPT.mkdir()
+    for path in KEPT.glob("samples*.txt"):
+        path.unlink()
     for name in "config.toml", "results.json":
         shutil.copy(run / name, KEPT)
     for path in run.glob("samples/after*.txt"):
@@ -94,7 +94,9 @@ def chart(figures, ours):
         axes.plot(*np.transpose([points[name] for name in SYSTEMS.values()]), "s", color=GREY)
         for name in *ours, *SYSTEMS.values():
             label, colour = name.removeprefix("bertgan at "), BLUE if name in ours else GREY
-            shift, side = ((-6, 3), "right") if name in ours else ((5, -9), "left")
+            left = name in ours or (name, place) == ("SeqGAN", 0)  # its neighbours are to the right
+            shift, side = ((-6, 3), "right") if left else ((5, -9), "left")
+            shift = (5, 4) if name == "LeakGAN" else shift
             axes.annotate(
                 label,
                 points[name],
