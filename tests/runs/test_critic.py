@@ -33,7 +33,7 @@ def settings(toy_settings, tmp_path_factory):
         "validation.batches": 2,
         "critic.samples": 300,
         "training.dropout": False,
-        "critic.token_epochs": 4,
+        "critic.token_epochs": 15,
         "critic.epochs": 4,
         # About one sample in 30 has only real words.
         "critic.candidates": 64,
@@ -57,7 +57,8 @@ def test_it_learns_what_is_real_and_selects_that(run):
     assert validation["pairs"] == 30
     assert validation["auc"] > 0.85
     tokens = [record["token_loss"] for record in run.critic if "token_loss" in record]
-    assert sum(tokens[-4:]) < sum(tokens[:4])
+    # About a third of the tokens are replaced, so a constant guess has a loss of 0.63.
+    assert sum(tokens[-4:]) / 4 < 0.55
 
 
 def test_the_generator_and_its_samples_are_those_of_a_run_without_it(run, settings, tmp_path):

@@ -151,9 +151,9 @@ class RunFolder(TrainingLog):
         self.critic.drop_snapshot()
         self._record({"steps": len(Lines(self.log).read())})
         # The generator's folder comes last, because it marks training as finished.
-        if discriminator:
-            self._save("discriminator", discriminator)
-        self._save("generator", generator)
+        for name, model in zip(_MODELS, (discriminator, generator), strict=True):
+            if model:
+                self._save(name, model)
         self.drop_snapshot()
 
     def save_critic(self, discriminator: Saveable) -> None:
