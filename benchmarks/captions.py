@@ -1,5 +1,9 @@
-"""Draws and scores a caption generator's samples, for the benchmarks of the critic."""
+"""Draws and scores a caption generator's samples, for the benchmarks of the critic.
 
+What is drawn and scored is kept in the run's folder, so a benchmark goes on after a stop.
+"""
+
+import hashlib
 import json
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,16 +15,19 @@ import bertgan
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.run import Drawn
 from bertgan.domain.sampling.state import blank_rows
+from bertgan.domain.steering.resampling import Resampling
+from bertgan.wiring.classifier import discriminator_odds
 from bertgan.wiring.inputs import Inputs
 from bertgan.wiring.sampling import Sampling
-from bertgan.wiring.steering import Steering
 
-_BLOCK = 2000
+JUDGE, EMBEDDER = "openai-community/gpt2", "sentence-transformers/all-MiniLM-L6-v2"
+COLUMNS = ("Self-BLEU-4", "BLEU-4", "Perplexity", "MAUVE")
+_COOLER, _BLOCK = (0.88, 0.76), 2000
 
 
 @dataclass
 class Captions:
-    """The generator of a finished run, with that run's settings and noise."""
+    """The models of a run of the preset `critic`, with that run's settings and noise."""
 
     run: Path
 
@@ -28,67 +35,92 @@ class Captions:
     def inputs(self):
         return Inputs(bertgan.Experiment.from_file(self.run / "config.toml").config)
 
+    def samples(self, temperature):
+        """Those of the stage `after`, at this temperature."""
+
+        def texts():
+            return self.texts(self._runner(temperature)(*self._rows("after")))
+
+        return self._kept(f"after@{temperature}", texts)
+
     @cached_property
-    def sampler(self):
+    def candidates(self):
+        """Those of the stage `selected`. A sample's are next to each other."""
+        (rows, stream), copies = self._rows("selected"), self.inputs.config.critic.candidates
+        rows = [replace(row, numbers=(*row.numbers, n)) for row in rows for n in range(copies)]
+
+        def block(first):
+            drawn = self._runner()(rows[first : first + _BLOCK], stream)
+            return [(each.ids, each.log_probs.tolist()) for each in drawn]
+
+        firsts = range(0, len(rows), _BLOCK)
+        blocks = (self._kept(f"candidates-{first}", block, first) for first in firsts)
+        return [Drawn(ids, np.array(logs)) for each in blocks for ids, logs in each]
+
+    @cached_property
+    def logits(self):
+        """The critic's, for each candidate."""
+
+        def judged():
+            odds = discriminator_odds(self.run, self.inputs.model.labeller)
+            return odds(self.texts(self.candidates)).tolist()
+
+        return np.array(self._kept("logits", judged))
+
+    def resampled(self):
+        """The samples of the stage `selected`."""
+        copies = self.inputs.config.critic.candidates
+        draw = Resampling(lambda *_: self.candidates, lambda *_: self.logits, copies)
+        return draw(*self._rows("selected"))
+
+    def best(self, scores):
+        """For each sample, the first of its candidates that has the highest score."""
+        scores = np.reshape(scores, (-1, copies := self.inputs.config.critic.candidates))
+        return [self.candidates[copies * n + copy] for n, copy in enumerate(scores.argmax(1))]
+
+    def texts(self, drawn):
+        return [self.inputs.text.sample(each.ids[1:-1]) for each in drawn]
+
+    def figures(self, texts):
+        """The `COLUMNS`, with the logarithm of the perplexity."""
+
+        def scored():
+            found = bertgan.score(texts, "coco-test", tokens="treebank", judge=JUDGE).scores
+            held = self.inputs.text.references()["coco"]
+            whole = bertgan.score(texts[: len(held)], {"held": held}, embedder=EMBEDDER).scores
+            counted = found["self_bleu_texygen"], found["bleu_texygen/coco-test"]
+            return [*counted, np.log(found["perplexity_geometric"]), whole["mauve/held"]]
+
+        return np.array(self._kept(hashlib.sha256(repr(texts).encode()).hexdigest(), scored))
+
+    def cooled(self):
+        """The generator's figures by temperature, the run's own first."""
+        # The first candidates are unselected samples, with the lengths of the selected ones.
+        first = self.texts(self.best(np.zeros(len(self.candidates))))
+        sets = {self.inputs.config.sampling.temperature: first}
+        sets |= {temperature: self.samples(temperature) for temperature in _COOLER}
+        return {temperature: self.figures(texts) for temperature, texts in sets.items()}
+
+    @cached_property
+    def _sampler(self):
         return self.inputs.model.backend.sampler(self.run / "generator")
 
-    def rows(self, stage, count):
-        """The blank rows of a stage's samples, and its stream."""
-        stream, numbers = Stream(self.inputs.config.seed).split(stage), np.arange(count)
-        lengths = self.inputs.text.lengths.of(stream, numbers)
-        return blank_rows(self.inputs.model.tokenizer.vocabulary, numbers, lengths), stream
+    def _rows(self, stage):
+        config, vocabulary = self.inputs.config, self.inputs.model.tokenizer.vocabulary
+        stream, numbers = Stream(config.seed).split(stage), np.arange(config.sampling.count)
+        return blank_rows(vocabulary, numbers, self.inputs.text.lengths.of(stream, numbers)), stream
 
-    def runner(self, temperature=None):
+    def _runner(self, temperature=None):
         settings = self.inputs.config.sampling
         sampling = Sampling(self.inputs.model, settings)
         sampling = sampling.but(temperature=temperature or settings.temperature)
-        return sampling.runner(self.sampler, self.inputs.text.lengths.longest)
+        return sampling.runner(self._sampler, self.inputs.text.lengths.longest)
 
-    def text(self, ids):
-        return self.inputs.text.sample(ids[1:-1])
-
-    def samples(self, temperature, count):
-        """Those of the stage `after`, at this temperature. They are kept in the run's folder."""
-        file = self.run / f"drawn/after@{temperature}-{count}.txt"
-        if not file.exists():
-            drawn = self.runner(temperature)(*self.rows("after", count))
-            _write(file, "".join(f"{self.text(each.ids)}\n" for each in drawn))
-        return file.read_text("utf-8").splitlines()
-
-    def candidates(self, rows, stream, advance=None):
-        """A drawer for the stage `selected`, which keeps what it draws in the run's folder."""
-        found, copies = [], 1 + rows[-1].numbers[1]
-        for first in range(0, len(rows), _BLOCK):
-            block = rows[first : first + _BLOCK]
-            file = self.run / f"drawn/candidates-{copies}-{first}-{len(block)}.json"
-            if not file.exists():
-                drawn = self.runner()(block, stream)
-                _write(file, json.dumps([(each.ids, each.log_probs.tolist()) for each in drawn]))
-            found += [Drawn(ids, np.array(logs)) for ids, logs in json.loads(file.read_text())]
-        return found
-
-    def likeliest(self, copies, count):
-        """For each sample, the candidate whose draws the generator found likeliest."""
-        rows, stream = self.rows("selected", count)
-        rows = [replace(row, numbers=(*row.numbers, n)) for row in rows for n in range(copies)]
-        drawn = self.candidates(rows, stream)
-        sets = (drawn[first : first + copies] for first in range(0, len(drawn), copies))
-        return [self.text(max(each, key=lambda one: one.log_probs.sum()).ids) for each in sets]
-
-    def selected(self, copies, count, strength):
-        """As the run's discriminator selects them. A strength of 1 gives the stage `selected`."""
-        file = self.run / f"drawn/selected-{copies}-{count}-{strength:g}.txt"
-        if not file.exists():
-            steering = Steering(self.inputs.model, None, self.run, copies, strength)
-            draw = steering.around(self.candidates, lambda ids, _: self.text(ids), chain=False)
-            drawn = draw(*self.rows("selected", count))
-            _write(file, "".join(f"{self.text(each.ids)}\n" for each in drawn))
-        return file.read_text("utf-8").splitlines()
-
-
-def _write(file, text):
-    file.parent.mkdir(exist_ok=True)
-    file.write_text(text, "utf-8")
+    def _kept(self, name, make, *arguments):
+        if not (file := self.run / f"drawn/{name}.json").exists():
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(json.dumps(make(*arguments)))
+        return json.loads(file.read_text())
 
 
 def on_curve(curve, self_bleu):
@@ -103,3 +135,17 @@ def on_curve(curve, self_bleu):
     place = np.clip(np.searchsorted(points[:, 0], self_bleu), 1, len(points) - 1)
     low, high = points[place - 1 : place + 1]
     return low + (high - low) * (self_bleu - low[0]) / (high[0] - low[0])
+
+
+def heading(*first):
+    names = [*first, *COLUMNS, *(f"{name} against cooling" for name in COLUMNS[1:])]
+    return f"| {' | '.join(names)} |\n" + "|---" * len(first) + "|--:" * 7 + "|"
+
+
+def cells(figures, cooled=None):
+    """A table's figures for one set, and how they differ from those of the cooled generator."""
+    own = f"{figures[0]:.1f} | {figures[1]:.1f} | {np.exp(figures[2]):.0f} | {figures[3]:.2f}"
+    if not cooled:
+        return f"{own} | | |"
+    gain = figures - on_curve(cooled.values(), figures[0])
+    return f"{own} | {gain[1]:+.1f} | {np.expm1(gain[2]):+.0%} | {gain[3]:+.2f}"

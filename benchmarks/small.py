@@ -1,18 +1,20 @@
-"""A caption generator that trains in minutes: BERT-Tiny with only the tokens that `coco` has."""
+"""A caption generator that trains in minutes: BERT-Tiny with only the tokens that `coco` has.
+
+python -m benchmarks.small FOLDER
+"""
+
+import sys
+from pathlib import Path
 
 from transformers import AutoModelForMaskedLM, AutoTokenizer, BertTokenizer
 
 from bertgan.storage.corpora import load_corpora
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
-#: Changes to the preset `critic`.
-SETTINGS = {"training.epochs": 20, "training.generator.rate": 2e-3}
 
 
-def small_model(folder):
-    """Write the untrained model to the folder, unless it is there."""
-    if folder.exists():
-        return str(folder)
+def main(folder):
+    """Write the untrained model to the folder."""
     model, tokenizer = (k.from_pretrained(TINY) for k in (AutoModelForMaskedLM, AutoTokenizer))
     captions = list(load_corpora(["coco"])["coco"].sentences)
     used = {token for row in tokenizer(captions).input_ids for token in row}
@@ -23,4 +25,7 @@ def small_model(folder):
     model.save_pretrained(folder)
     tokens = tokenizer.convert_ids_to_tokens(kept)
     BertTokenizer({token: n for n, token in enumerate(tokens)}).save_pretrained(folder)
-    return str(folder)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
