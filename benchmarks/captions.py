@@ -148,4 +148,4 @@ def cells(figures, cooled=None):
     if not cooled:
         return f"{own} | | |"
     gain = figures - on_curve(cooled.values(), figures[0])
-    return f"{own} | {gain[1]:+.1f} | {np.expm1(gain[2]):+.0%} | {gain[3]:+.2f}"
+    return f"{own} | {gain[1]:+z.1f} | {np.expm1(gain[2]):+z.0%} | {gain[3]:+z.2f}"

@@ -10,57 +10,38 @@ import shutil
 import sys
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.captions import Captions, cells, heading
 from benchmarks.charts import publish
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad, unpadded
-from bertgan.domain.training.fakes import mask_at_random
 from bertgan.domain.training.loop import Step
+from bertgan.domain.training.mlm import Mlm
 from bertgan.ports import Update
 
-#: The weights of the masked-LM loss on the critic's best candidates, and on its worst.
-LESSONS = {
-    "Real text alone (control)": None,
-    "The best, and real text": (1, 0),
-    "The best, less the worst, and real text": (1, -0.5),
-}
-_SHARE_OF_RATE = 0.25
+#: How many times each lesson has the critic's best candidates. Real text makes up the rest.
+LESSONS = {"Real text alone (control)": 0, "The critic's best, and real text": 2}
+_ROWS_PER_SAMPLE, _SHARE_OF_RATE = 4, 0.25
 
 
-def lesson(captions, weights):
-    """Pairs of a row and its weight. There are as many in every lesson, and half or more real."""
-    real = [(row, 1) for batch in captions.inputs.text.split.training for row in unpadded(batch)]
-    real = [real[index] for index in Stream(0).permutation(len(real))]
-    best, worst = (captions.best(sign * captions.logits) for sign in (1, -1))
-    own = []
-    if weights:
-        second = (worst, weights[1]) if weights[1] else (best, weights[0])
-        own = [(each.ids, w) for drawn, w in ((best, weights[0]), second) for each in drawn]
-    return own + real[: 4 * len(best) - len(own)]
+def lesson(captions, repeats):
+    real = [row for batch in captions.inputs.text.split.training for row in unpadded(batch)]
+    best = [each.ids for each in captions.best(captions.logits)]
+    chosen = Stream(0).permutation(len(real))[: (_ROWS_PER_SAMPLE - repeats) * len(best)]
+    return repeats * best + [real[index] for index in chosen]
 
 
-def teach(captions, pairs, folder):
+def teach(captions, rows, folder):
     config, model = captions.inputs.config, captions.inputs.model
-    generator, vocabulary = (
-        model.backend.generator(captions.run / "generator"),
-        model.tokenizer.vocabulary,
-    )
+    generator = model.backend.generator(captions.run / "generator")
     settings, stream = config.training.generator, Stream(config.seed).split("teaching")
     update = Update(**settings.model_dump() | {"rate": _SHARE_OF_RATE * settings.rate})
-    pairs = sorted((pairs[n] for n in stream.permutation(len(pairs))), key=lambda p: len(p[0]))
-    size = config.training.batch_size
-    firsts = size * stream.split("batches").permutation(len(pairs) // size)
+    rows = sorted((rows[index] for index in stream.permutation(len(rows))), key=len)
+    size, vocabulary = config.training.batch_size, model.tokenizer.vocabulary
+    firsts = size * stream.split("batches").permutation(len(rows) // size)
     for number, first in enumerate(firsts, 1):
-        rows, weights = zip(*pairs[first : first + size], strict=True)
         step = Step(number, len(firsts), vocabulary, stream, True, config.training.warmup)
-        whole = pad(rows, vocabulary.pad)
-        inputs = mask_at_random(whole, vocabulary.mask, stream.split(f"masks/{number}"))
-        masked = inputs.ids != whole.ids
-        shares = np.array(weights)[:, None] * masked / masked.sum(1, keepdims=True) / size
-        generator.learn(inputs, whole.ids, shares, dropout=step.dropout())
-        generator.step([], step.scheduled(update))
+        _, gradients = Mlm().step(generator, pad(rows[first : first + size], vocabulary.pad), step)
+        generator.step(gradients, step.scheduled(update))
     (folder / "generator").mkdir(parents=True, exist_ok=True)
     generator.save(folder / "generator")
     shutil.copy(captions.run / "config.toml", folder)

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 # The other pages' examples are benchmarks, or need a cluster or the thesis's corpora.
-PAGES = ["README.md", "docs/steering.md"]
+PAGES = ["README.md", "docs/steering.md", "docs/critic.md"]
 PAGES += [
     f"docs/{name}.md"
     for name in ("tutorial", "texts", "generating", "augmenting", "training", "scores", "extending")

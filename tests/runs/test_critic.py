@@ -130,9 +130,9 @@ def test_settings_that_cannot_work_are_refused_at_once(settings, change, message
 @pytest.mark.slow
 def test_both_backends_train_the_same_critic(settings, tmp_path):
     ours, theirs = (
-        Experiment(
-            **settings | {"backend": name, "critic.epochs": 1}
-        ).run(tmp_path / name, progress=False)
+        Experiment(**settings | {"backend": name, "critic.epochs": 1}).run(
+            tmp_path / name, progress=False
+        )
         for name in ("torch", "jax")
     )
     for first, second in zip(ours.critic, theirs.critic, strict=True):
