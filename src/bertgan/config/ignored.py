@@ -40,7 +40,8 @@ def _unread(config: Config, given: Mapping[str, Any]) -> Iterator[tuple[str, tup
     training, sampling = config.training, config.sampling
 
     def unless_critic(keys: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(k for k in keys if not (config.critic.samples and k == _DISCRIMINATOR[0]))
+        read = ("training.discriminator",) if config.critic.samples else ()
+        return tuple(key for key in keys if key not in read)
 
     if config.own.objective:
         yield "you gave your own objective", unless_critic((*_ADVERSARIAL, "training.estimator"))
