@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.captions import Captions, cells, heading
 from benchmarks.charts import publish
 from bertgan.domain.noise import Stream
-from bertgan.domain.text.batching import pad, unpadded
+from bertgan.domain.text.batching import pad, rows_of
 from bertgan.domain.training.loop import Step
 from bertgan.domain.training.mlm import Mlm
 from bertgan.ports import Update
@@ -24,7 +24,7 @@ _ROWS_PER_SAMPLE, _SHARE_OF_RATE = 4, 0.25
 
 
 def lesson(captions, repeats):
-    real = [row for batch in captions.inputs.text.split.training for row in unpadded(batch)]
+    real = rows_of(captions.inputs.text.split.training)
     best = [each.ids for each in captions.best(captions.logits)]
     chosen = Stream(0).permutation(len(real))[: (_ROWS_PER_SAMPLE - repeats) * len(best)]
     return repeats * best + [real[index] for index in chosen]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source
-from bertgan.domain.text.batching import select, unpadded
+from bertgan.domain.text.batching import rows_of, select
 from bertgan.domain.training.adversary import new_head
 from bertgan.domain.training.critic import Critic
 from bertgan.domain.trial import Selecting
@@ -69,7 +69,7 @@ def _critic(inputs: Inputs, sampler: Sampler, samples: Sequence[str], generator:
     fakes = select(text.encode(samples), vocabulary, 3, config.data.max_ids).kept
     if not fakes:
         raise BertganError("No sample is fit to train a critic on. Raise critic.samples.")
-    held = [row for batch in text.split.validation for row in unpadded(batch)]
+    held = rows_of(text.split.validation)
     held += [row for name, rows in text.held_out_rows().items() if name != TEST for row in rows]
     first_held = len(fakes) - min(len(held), int(_HELD_OUT * len(fakes)))
     earlier = earlier_discriminator(config)
@@ -80,7 +80,7 @@ def _critic(inputs: Inputs, sampler: Sampler, samples: Sequence[str], generator:
     return Critic(
         discriminator=model.backend.discriminator(earlier or generator, head),
         refill=one_pass.runner(sampler, config.data.max_ids - 2),
-        real=[row for batch in text.split.training for row in unpadded(batch)],
+        real=rows_of(text.split.training),
         fakes=fakes[:first_held],
         held_out=(held, fakes[first_held:]),
         token_epochs=config.critic.token_epochs,

@@ -52,6 +52,11 @@ def unpadded(batch: Batch) -> list[list[int]]:
     return [ids[:length].tolist() for ids, length in zip(batch.ids, batch.lengths, strict=True)]
 
 
+def rows_of(batches: Sequence[Batch]) -> list[list[int]]:
+    """Every sentence of some batches, in order and without padding."""
+    return [row for batch in batches for row in unpadded(batch)]
+
+
 def texts(tokenizer: Tokenizer, batch: Batch) -> list[str]:
     """Each sentence's text, without its start and end tokens."""
     return [tokenizer.decode(ids[1:-1]) for ids in unpadded(batch)]

@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from bertgan.domain.noise import Stream
-from bertgan.domain.text.batching import Selection, pad, unpadded
+from bertgan.domain.text.batching import Selection, pad, rows_of
 from bertgan.ports import Batch
 
 Rows = Sequence[Sequence[int]]
@@ -39,10 +39,7 @@ class Split:
     def counts(self) -> dict[str, int]:
         """How many different sentences each part holds."""
         parts = {"trained_on": self.training, "held_out": self.validation}
-        return {
-            name: len({tuple(row) for batch in batches for row in unpadded(batch)})
-            for name, batches in parts.items()
-        }
+        return {name: len(set(map(tuple, rows_of(batches)))) for name, batches in parts.items()}
 
 
 def split_whole(
@@ -91,8 +88,7 @@ def split_bucketed(
 ) -> Split:
     """The same sentences, with like lengths together, which leaves little padding to compute."""
     mixed = split_mixed(selection, stream, batch_size, training, validation, skip)
-    rows = [row for batch in mixed.training for row in unpadded(batch)]
-    return Split(_bucketed(rows, batch_size, stream), mixed.validation)
+    return Split(_bucketed(rows_of(mixed.training), batch_size, stream), mixed.validation)
 
 
 def split_by_length(
