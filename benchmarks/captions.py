@@ -22,7 +22,7 @@ from bertgan.wiring.sampling import Sampling
 
 JUDGE, EMBEDDER = "openai-community/gpt2", "sentence-transformers/all-MiniLM-L6-v2"
 COLUMNS = ("Self-BLEU-4", "BLEU-4", "Perplexity", "MAUVE")
-_COOLER, _BLOCK = (0.88, 0.76), 2000
+_COOLER, _COUNT, _BLOCK = (0.88, 0.76), 2000, 2000
 
 
 @dataclass
@@ -39,23 +39,27 @@ class Captions:
         """Those of the stage `after`, at this temperature."""
 
         def texts():
-            return self.texts(self._runner(temperature)(*self._rows("after")))
+            return self.texts(self._runner(self._sampler, temperature)(*self._rows("after")))
 
         return self._kept(f"after@{temperature}", texts)
 
     @cached_property
     def candidates(self):
         """Those of the stage `selected`. A sample's are next to each other."""
-        (rows, stream), copies = self._rows("selected"), self.inputs.config.critic.candidates
-        rows = [replace(row, numbers=(*row.numbers, n)) for row in rows for n in range(copies)]
 
         def block(first):
-            drawn = self._runner()(rows[first : first + _BLOCK], stream)
+            drawn = self.drawn(self._sampler, slice(first, first + _BLOCK))
             return [(each.ids, each.log_probs.tolist()) for each in drawn]
 
-        firsts = range(0, len(rows), _BLOCK)
+        firsts = range(0, _COUNT * self.inputs.config.critic.candidates, _BLOCK)
         blocks = (self._kept(f"candidates-{first}", block, first) for first in firsts)
         return [Drawn(ids, np.array(logs)) for each in blocks for ids, logs in each]
+
+    def drawn(self, sampler, part):
+        """A slice of the candidates, as some generator draws them."""
+        (rows, stream), copies = self._rows("selected"), self.inputs.config.critic.candidates
+        rows = [replace(row, numbers=(*row.numbers, n)) for row in rows for n in range(copies)]
+        return self._runner(sampler)(rows[part], stream)
 
     @cached_property
     def logits(self):
@@ -107,14 +111,14 @@ class Captions:
 
     def _rows(self, stage):
         config, vocabulary = self.inputs.config, self.inputs.model.tokenizer.vocabulary
-        stream, numbers = Stream(config.seed).split(stage), np.arange(config.sampling.count)
+        stream, numbers = Stream(config.seed).split(stage), np.arange(_COUNT)
         return blank_rows(vocabulary, numbers, self.inputs.text.lengths.of(stream, numbers)), stream
 
-    def _runner(self, temperature=None):
+    def _runner(self, sampler, temperature=None):
         settings = self.inputs.config.sampling
         sampling = Sampling(self.inputs.model, settings)
         sampling = sampling.but(temperature=temperature or settings.temperature)
-        return sampling.runner(self._sampler, self.inputs.text.lengths.longest)
+        return sampling.runner(sampler, self.inputs.text.lengths.longest)
 
     def _kept(self, name, make, *arguments):
         if not (file := self.run / f"drawn/{name}.json").exists():

@@ -1,21 +1,24 @@
-"""A caption generator that trains in minutes: BERT-Tiny with only the tokens that `coco` has.
+"""A caption generator that trains in minutes: a small BERT with only the tokens that `coco` has.
 
-python -m benchmarks.small FOLDER
+python -m benchmarks.small FOLDER [MODEL]
 """
 
 import sys
 from pathlib import Path
 
-from transformers import AutoModelForMaskedLM, AutoTokenizer, BertTokenizer
+from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer, BertTokenizer, set_seed
 
 from bertgan.storage.corpora import load_corpora
 
-TINY = "google/bert_uncased_L-2_H-128_A-2"
+MINILM, LAYERS = "sentence-transformers/all-MiniLM-L6-v2", 4
 
 
-def main(folder):
-    """Write the untrained model to the folder."""
-    model, tokenizer = (k.from_pretrained(TINY) for k in (AutoModelForMaskedLM, AutoTokenizer))
+def main(folder, name=MINILM):
+    """Write the untrained model to the folder, with no more than its first `LAYERS` layers."""
+    set_seed(0)  # MiniLM has no masked-LM head, so one is drawn
+    layers = min(LAYERS, AutoConfig.from_pretrained(name).num_hidden_layers)
+    model = AutoModelForMaskedLM.from_pretrained(name, num_hidden_layers=layers)
+    tokenizer = AutoTokenizer.from_pretrained(name)
     captions = list(load_corpora(["coco"])["coco"].sentences)
     used = {token for row in tokenizer(captions).input_ids for token in row}
     kept = sorted(used | set(tokenizer.all_special_ids))
@@ -28,4 +31,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])

@@ -1,17 +1,23 @@
 """How well a guide steers bert-base's sentiment, and what including three words costs.
 
-python -m benchmarks.steering [SEED] [COUNT]
+    python -m benchmarks.steering FOLDER
+
+Samples are kept in the folder, so a stopped run goes on.
 """
 
+import json
 import re
 import sys
 import time
+from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
 import bertgan
 from benchmarks.charts import publish
+from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.text.words import spaced
 from bertgan.wiring.backends import load_backend
 from bertgan.wiring.classifier import Labeller
@@ -20,61 +26,85 @@ from bertgan.wiring.options import configured
 GUIDE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 CHECK, JUDGE = "nlptown/bert-base-multilingual-uncased-sentiment", "openai-community/gpt2"
 TRIPLES = ["river night music", "doctor letter morning", "city horse won", "small church fire"]
+SEED, LENGTH, BLOCK, BLOCKS = 2030, 12, 50, 4
+#: Each way's arguments, and its number of blocks. A method given as an object is not guided as it
+#: goes, so its finished samples are resampled.
+WAYS = {
+    "6 particles": ({"strength": 4}, BLOCKS),
+    "Best of 6": ({"strength": 1000, "candidates": 6, "sampler": METHODS["sweep"].method}, 1),
+    "Metropolis-Hastings": ({"strength": 2, "candidates": 1}, BLOCKS),
+}
+#: The arguments of each block of samples, by what is wanted and the way to get it.
+ARMS = {
+    ("Nothing", "Unsteered"): [{}] * BLOCKS,
+    **{
+        (label, way): [{"guide": f"{GUIDE}:{label.lower()}", **options}] * blocks
+        for label in ("Positive", "Negative")
+        for way, (options, blocks) in WAYS.items()
+    },
+    ("Three words", "`--include`"): [{"include": words.split()} for words in TRIPLES],
+}
+
+model = cache(bertgan.load)
+labeller = cache(lambda name: Labeller(name, load_backend(configured())))
 
 
-def timed(model, requests, count, seed):
-    """The texts, shared evenly among the requests, and the seconds that they took."""
-    start = time.perf_counter()
-    sets = [
-        model.generate(count // len(requests), seed=seed + number, **request)
-        for number, request in enumerate(requests)
-    ]
-    return sets, time.perf_counter() - start
+def block(folder, arm, number):
+    """Some samples, the processor's seconds that they took, and the judge's log-perplexity."""
+    if not (file := folder / f"{'-'.join(arm)}-{number}.json").exists():
+        generate, start = model().generate, time.process_time()
+        texts = generate(BLOCK, length=LENGTH, seed=SEED + number, **ARMS[arm][number])
+        seconds = time.process_time() - start
+        perplexity = bertgan.score(texts, judge=JUDGE).scores["perplexity_geometric"]
+        file.write_text(json.dumps([texts, seconds, np.log(perplexity)]))
+    return json.loads(file.read_text())
 
 
-def measures(texts, seconds):
+def figures(folder, arm, blocks):
+    """The samples, with their perplexity, distinct bigrams and seconds."""
+    sets, seconds, logs = zip(*(block(folder, arm, n) for n in range(blocks)), strict=True)
+    texts = [text for each in sets for text in each]
     bigrams = {pair for text in texts for pair in pairwise(spaced(text).split())}
-    perplexity = bertgan.score(texts, judge=JUDGE).scores["perplexity_geometric"]
-    return np.array([perplexity, len(bigrams), seconds])
+    return texts, np.array([np.exp(np.mean(logs)), len(bigrams), sum(seconds)])
 
 
-def lines(seed, count):
-    model, stars = bertgan.load(), Labeller(CHECK, load_backend(configured()))
+def positive(texts):
+    """Whether four or five stars are likelier than one or two."""
+    chances = np.exp(labeller(CHECK)(texts))
+    return chances[:, 3:].sum(1) > chances[:, :2].sum(1)
 
-    def positive(texts):
-        """Whether four or five stars are likelier than one or two."""
-        chances = np.exp(stars(texts))
-        return chances[:, 3:].sum(1) > chances[:, :2].sum(1)
 
-    def row(name, held, texts, seconds):
-        ratios = " | ".join(f"{ratio:.2f}×" for ratio in measures(texts, seconds) / usual)
-        return f"| {name} | {held:.1%} | {ratios} |"
+def success(wanted, texts):
+    """The share of the texts that are as wanted, and the guide's mean score."""
+    if wanted == "Three words":
+        pairs = zip(np.repeat(TRIPLES, BLOCK), texts, strict=True)
+        held = [all(re.search(rf"\b{w}\b", text) for w in words.split()) for words, text in pairs]
+        return f"{np.mean(held):.1%} |"
+    odds = labeller(GUIDE).odds(wanted)(texts)
+    error = np.std(odds, ddof=1) / np.sqrt(len(odds))
+    held = positive(texts) == (wanted == "Positive")
+    return f"{held.mean():.1%} | {odds.mean():.1f} ± {error:.1f}"
 
-    [plain], seconds = timed(model, [{}], count, seed)
-    usual = measures(plain, seconds)
-    yield "| Steering | As wanted | Perplexity | Distinct bigrams | Time |\n|---|--:|--:|--:|--:|"
+
+def lines(folder):
+    names = "Samples", "As wanted", "The guide's score", "Perplexity", "Distinct bigrams", "Time"
+    yield f"| Wanted | Method | {' | '.join(names)} |\n|---|---{'|--:' * len(names)}|"
+    plain, *steered = ARMS
+    texts, (perplexity, bigrams, seconds) = figures(folder, plain, BLOCKS)
     yield (
-        f"| None | {positive(plain).mean():.1%} positive | {usual[0]:.0f} | {usual[1]:,.0f} "
-        f"| {seconds / count:.2f} s a sample |"
+        f"| {' | '.join(plain)} | {len(texts)} | {positive(texts).mean():.1%} positive | "
+        f"| {perplexity:.0f} | {bigrams:,.0f} | {seconds / len(texts):.1f} s a sample |"
     )
-    for label in "positive", "negative":
-        [texts], seconds = timed(model, [{"guide": f"{GUIDE}:{label}"}], count, seed)
-        held = positive(texts) == (label == "positive")
-        yield row(f"`--guide`, {label}", held.mean(), texts, seconds)
-    sets, seconds = timed(model, [{"include": words.split()} for words in TRIPLES], count, seed)
-    held = [
-        all(re.search(rf"\b{word}\b", text) for word in words.split())
-        for words, texts in zip(TRIPLES, sets, strict=True)
-        for text in texts
-    ]
-    yield row(
-        "`--include`, three words", np.mean(held), [t for each in sets for t in each], seconds
-    )
+    for arm in steered:
+        (texts, ours), (_, usual) = (figures(folder, a, len(ARMS[arm])) for a in (arm, plain))
+        ratios = " | ".join(f"{ratio:.2f}×" for ratio in ours / usual)
+        yield f"| {' | '.join(arm)} | {len(texts)} | {success(arm[0], texts)} | {ratios} |"
 
 
-def main(seed=2030, count=200):
-    publish("steering", list(lines(seed, count)))
+def main(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    publish("steering", list(lines(folder)))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(Path(sys.argv[1]))

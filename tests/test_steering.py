@@ -46,8 +46,11 @@ def test_a_function_sees_whole_texts_as_the_user_will(model):
     fills = model.fill("A  [MASK] B", 10, guide=likes_g, candidates=40, temperature=9, seed=0)
     assert {each.text for each in fills} == {"A  g B"}
     assert all(re.fullmatch("A  . B", text) for text in seen)
-    texts = model.generate(3, prefix="C", length=3, steps=200, guide=likes_g, temperature=9, seed=0)
-    assert texts == ["C g g g"] * 3
+    chain = {"prefix": "C", "length": 3, "guide": likes_g, "temperature": 9, "seed": 0}
+    assert model.generate(3, steps=200, candidates=1, **chain) == ["C g g g"] * 3
+    seen.clear()
+    assert set(model.generate(3, **chain)) <= set(seen)
+    assert all(re.fullmatch("C . . .", text) for text in seen)
 
 
 def test_a_discriminator_selects_what_it_takes_for_real(model, trained, bertgan, toy_bert):

@@ -73,8 +73,8 @@ class MaskedLM:
             scores 1 more becomes e (2.7) times as likely.
         :param discriminator: Prefer the texts that this discriminator takes for real. Give its
             folder, or its run's.
-        :param candidates: Draw this many texts for each one that is kept. The default is 8, except
-            that a guide steers ``sweep`` and ``gibbs`` as they go.
+        :param candidates: Draw this many texts for each one that is kept. The default is 8, or 6
+            if a guide steers ``sweep`` or ``gibbs``. With those, 1 still steers, and is fastest.
         :param strength: Multiplies the scores of the guide and the discriminator.
         :param include: Words or phrases that every text must have. The model chooses where.
         :param exclude: Words or phrases that the model must not write, in any letter case.

@@ -3,7 +3,7 @@ import pytest
 from bertgan import load
 
 
-@pytest.mark.parametrize("candidates", [None, 3])
+@pytest.mark.parametrize("candidates", [1, 3])
 def test_steered_texts_are_the_same_in_any_batch_and_everywhere(
     backend, where, toy_bert, toy_classifier, candidates
 ):

@@ -10,6 +10,7 @@ from scipy import stats
 from bertgan.domain.noise import Stream, gumbel
 from bertgan.domain.sampling.state import Models
 from bertgan.domain.steering.metropolis import Metropolis
+from bertgan.domain.steering.particles import Particles
 from bertgan.domain.steering.resampling import Resampling
 from bertgan.ports import Chains
 from tests.fakes import blanks, draws, runner
@@ -67,3 +68,21 @@ def test_resampling_keeps_each_candidate_in_proportion_to_its_weight(candidates)
     drawn = Resampling(ancestral, score, candidates)(blanks([3] * COUNT), Stream(0))
     assert fit(drawn, target) > 0.01
     assert fit(drawn, JOINT) < 1e-9
+
+
+def particles(count, score):
+    gibbs = runner(Exact(), "gibbs", draws(32))
+    method = Particles(replace(gibbs.method, slice_steps=8), score, count)
+    return replace(gibbs, method=method)
+
+
+def test_many_particles_reach_the_model_times_the_weights():
+    drawn = particles(60, score)(blanks([3] * 600), Stream(0))
+    assert fit(drawn, JOINT * np.exp(SCORES)) > 0.01
+    assert fit(drawn, JOINT) < 1e-9
+
+
+def test_particles_of_equal_score_are_the_models_own_samples():
+    for level in 0.0, -np.inf:
+        flat = particles(3, lambda rows, numbers, level=level: np.full(len(rows), level))
+        assert fit(flat(blanks([3] * 1000), Stream(0)), JOINT) > 0.01

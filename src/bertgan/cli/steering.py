@@ -24,8 +24,8 @@ Candidates = Annotated[
     int | None,
     _option(
         "N",
-        "Draw this many texts for each one that is kept. Default: 8, except that a guide steers "
-        "the samplers sweep and gibbs as they go.",
+        "Draw this many texts for each one that is kept. Default: 8, or 6 if a guide steers the "
+        "sampler sweep or gibbs. With those two, 1 still steers, and is fastest.",
     ),
 ]
 Strength = Annotated[

@@ -9,10 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from bertgan.domain.sampling.plans import Planned
 from bertgan.domain.sampling.run import Drawer, Runner
 from bertgan.domain.steering.metropolis import Metropolis
+from bertgan.domain.steering.particles import Particles
 from bertgan.domain.steering.placing import Placing
 from bertgan.domain.steering.resampling import Resampling
+from bertgan.domain.steering.scorer import Scorer
 from bertgan.domain.steering.wording import Wording, pattern_of
 from bertgan.errors import BertganError
 from bertgan.ports import Bools, Floats
@@ -25,6 +28,8 @@ Guide = str | Callable[[list[str]], Any]
 Words = str | Iterable[str]
 
 _CANDIDATES, _MOST_CANDIDATES, _MOST_WORDS = 8, 1000, 50
+# Particles are scored after every few steps, and so cost a little more than candidates.
+_PARTICLES, _STEPS_BETWEEN_SCORES = 6, 5
 
 
 @dataclass(frozen=True)
@@ -103,9 +108,9 @@ class Steering:
             total: Floats = np.sum([judge(list(distinct)) for judge in self.judges], 0)
             return self.strength * total[[distinct[each] for each in texts]]
 
-        stepwise = chain and self.discriminator is None and not self.candidates
+        stepwise = chain and self.discriminator is None
         if self.judges and stepwise:
-            runner = replace(runner, models=Metropolis(runner.models.masked, score))
+            runner = _guided(runner, score, int(self.candidates or _PARTICLES))
         draw = self._worded(runner) if self.placing.words or self._unwanted else runner
         if self.judges and not stepwise:
             return Resampling(draw, score, int(self.candidates or _CANDIDATES))
@@ -130,6 +135,15 @@ class Steering:
         opening = None if draws.opening is None else draws.opening & free
         runner = replace(runner, draws=replace(draws, allowed=allowed, opening=opening))
         return Wording(runner, self.placing, self._excluded, surfaces)
+
+
+def _guided(runner: Runner, score: Scorer, chains: int) -> Runner:
+    if chains == 1:
+        return replace(runner, models=Metropolis(runner.models.masked, score))
+    if isinstance(method := runner.method, Planned):
+        method = replace(method, slice_steps=_STEPS_BETWEEN_SCORES)
+    batches = replace(runner.batches, size=max(1, runner.batches.size // chains))
+    return replace(runner, method=Particles(method, score, chains), batches=batches)
 
 
 def _listed(words: Words, name: str) -> list[str]:

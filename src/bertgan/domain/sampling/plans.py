@@ -8,9 +8,6 @@ import numpy as np
 from bertgan.domain.sampling.state import Models, State, listed_sites
 from bertgan.ports import Floats, Ints, Plan
 
-# Short enough to show progress and to stop promptly.
-_STEPS_PER_SLICE = 10
-
 
 @dataclass(frozen=True)
 class Schedule:
@@ -31,10 +28,12 @@ class Planned:
     order: Callable[[State], Schedule]
     #: This many first steps draw only the opening words, if the model has any.
     opening: int = 0
+    #: The steps in a slice: few enough to show progress and to stop promptly.
+    slice_steps: int = 10
 
     def step(self, state: State, models: Models) -> State:
         plan = state.memory or self.plan(state)
-        stop = min(state.step + _STEPS_PER_SLICE, plan.steps)
+        stop = min(state.step + self.slice_steps, plan.steps)
         now = plan
         if state.draws.opening is not None and state.step < self.opening:
             now, stop = replace(plan, allowed=state.draws.opening), min(stop, self.opening)

@@ -1,0 +1,63 @@
+"""Several chains for each row, resampled part-way (Singhal et al., 2025)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bertgan.domain.sampling.state import Method, Models, State
+from bertgan.domain.steering.scorer import Scorer
+from bertgan.ports import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Particles:
+    """Runs a method on copies of each row, and after each of its steps lets the best multiply.
+
+    A copy's weight is ``exp(new − old score)``, so the weights along its line of descent multiply
+    to ``exp(score)`` of its last text. A row that still has a mask is not scored.
+    """
+
+    method: Method
+    score: Scorer
+    count: int
+
+    def step(self, state: State, models: Models) -> State:
+        copies, old = state.memory or self._copied(state)
+        copies = self.method.step(copies, models)
+        new, whole = old.copy(), ~((copies.ids == state.draws.vocabulary.mask) & copies.free).any(1)
+        if len(rows := np.flatnonzero(whole)):
+            ids = [copies.ids[row, : copies.lengths[row]].tolist() for row in rows]
+            # A finite floor lets impossible texts tie.
+            new[rows] = self.score(ids, copies.numbers[rows].tolist()).clip(-1e30)
+        parents = self._parents(state, new - old)
+        copies = replace(copies, ids=copies.ids[parents], log_probs=copies.log_probs[parents])
+        kept = self._survivors(state)
+        return replace(
+            state,
+            ids=copies.ids[kept],
+            log_probs=copies.log_probs[kept],
+            step=copies.step,
+            memory=(copies, new[parents]),
+        )
+
+    def _copied(self, state: State) -> tuple[State, Floats]:
+        rows, copy = np.divmod(np.arange(len(state.ids) * self.count), self.count)
+        names = "ids", "log_probs", "lengths", "kinds"
+        arrays = {name: getattr(state, name)[rows] for name in names}
+        numbers = np.column_stack([state.numbers[rows], copy])
+        return replace(state, numbers=numbers, **arrays), np.zeros(len(rows))
+
+    def _parents(self, state: State, gains: Floats) -> Ints:
+        """Systematic resampling, which leaves copies of equal weight as they are."""
+        gains = gains.reshape(-1, self.count)
+        totals = np.exp(gains - gains.max(1, keepdims=True)).cumsum(1)
+        marks = state.uniform("particles", state.step)[:, None] + np.arange(self.count)
+        below = totals[:, None] / totals[:, None, -1:] < marks[..., None] / self.count
+        parents: Ints = below.sum(2) + self.count * np.arange(len(gains))[:, None]
+        return parents.ravel()
+
+    def _survivors(self, state: State) -> Ints:
+        """One copy of each row, at random."""
+        copy = (self.count * state.uniform("survivor", state.step)).astype(int)
+        kept: Ints = self.count * np.arange(len(copy)) + copy.clip(max=self.count - 1)
+        return kept
