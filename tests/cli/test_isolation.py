@@ -63,3 +63,10 @@ def test_scoring_needs_no_backend(tmp_path):
     modules = OTHERS["torch"] + OTHERS["jax"]
     done = without(modules, "score", tmp_path / "a.txt", "--ref=starter", "--json")
     assert json.loads(done.stdout)["count"] == 2
+
+
+@pytest.mark.parametrize("command", [["generate", "--length=4"], ["fill", "a [MASK] b"]])
+def test_sampling_from_a_fast_family_needs_no_transformers(bertgan, toy_bert, command):
+    arguments = *command, "--model", toy_bert, "--seed=1"
+    done = without(["transformers"], *arguments)
+    assert (done.returncode, done.stdout) == (0, bertgan(*arguments).out)

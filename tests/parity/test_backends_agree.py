@@ -17,7 +17,7 @@ from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.gpt import CausalLM
 from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load
-from bertgan.backends.torch.bert import SiteBert
+from bertgan.backends.torch.bert import site_model
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.splits import split_by_length
 from bertgan.huggingface.checkpoints import fetch
@@ -84,7 +84,7 @@ def test_pytorchs_sampling_logits(name):
     folder = fetch(name).folder
     ids = torch.tensor([AutoTokenizer.from_pretrained(folder).encode(" ".join(TEXTS[:3]))])
     stock = AutoModelForMaskedLM.from_pretrained(folder)
-    ours = SiteBert(stock, torch.float32)(ids, None, torch.arange(ids.shape[1])[None])
+    ours = site_model(stock, torch.float32)(ids, None, torch.arange(ids.shape[1])[None])
     gap = float((ours - stock(ids).logits).abs().max())
     print(f"{name}: PyTorch's logits within {gap:.1e}")
     assert gap < 1e-3

@@ -78,3 +78,18 @@ def test_a_model_that_needs_a_login(monkeypatch, error, advice):
     monkeypatch.setattr(huggingface_hub, "snapshot_download", Mock(side_effect=refusal))
     with pytest.raises(BertganError, match=advice):
         generate(1, model="us/closed")
+
+
+@pytest.mark.parametrize("lacking", [None, "model.safetensors", "vocab.txt"])
+def test_generate_asks_the_hub_only_if_the_cached_model_is_not_whole(
+    toy_bert, tmp_path, monkeypatch, lacking
+):
+    unwanted = shutil.ignore_patterns(*[lacking, "tokenizer.json"] if lacking else [])
+    cached, asked = shutil.copytree(toy_bert, tmp_path / FIRST, ignore=unwanted), []
+
+    def download(name, local_files_only=False, **options):
+        return cached if local_files_only else asked.append(name) or toy_bert
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    assert generate(2, model="us/bert", length=4) == generate(2, model=toy_bert, length=4)
+    assert asked == ["us/bert"] * bool(lacking)

@@ -10,7 +10,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
 
 from bertgan.backends.torch import TorchBackend, products
-from bertgan.backends.torch.products import speed_up
+from bertgan.backends.torch.stock_layers import speed_up
 from bertgan.backends.torch.threads import shares, side_by_side
 from tests.hand_plans import plan_of, run
 

@@ -15,7 +15,9 @@ from transformers import AutoModelForMaskedLM, modeling_utils
 from transformers.integrations import hub_kernels
 
 from bertgan.backends.torch import TorchBackend
+from bertgan.backends.torch.bert import site_model
 from bertgan.backends.torch.loading import load
+from bertgan.backends.torch.reading import read
 from bertgan.backends.torch.training import keyed_dropout
 from bertgan.errors import BertganError
 from bertgan.ports import Batch, Update
@@ -70,11 +72,28 @@ def test_a_model_that_fetches_its_own_kernel_does_without(fetched, monkeypatch, 
 
 def test_a_quantised_checkpoint_is_refused(fetched, toy_bert, tmp_path):
     folder = with_config(toy_bert, tmp_path, quantization_config={"quant_method": "fp8"})
-    with pytest.raises(BertganError, match="is quantised"):
-        BACKEND.generator(folder)
+    for build in BACKEND.generator, BACKEND.sampler:
+        with pytest.raises(BertganError, match="is quantised"):
+            build(folder)
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta", "distilbert"])
+@pytest.mark.parametrize("saved_as", [torch.float32, torch.float16])
+def test_a_model_read_from_its_file_is_the_one_that_transformers_loads(kind, saved_as, tmp_path):
+    shape = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": 12}
+    stock = AutoModelForMaskedLM.from_config(transformers.AutoConfig.for_model(kind, **shape))
+    for weight in stock.parameters():
+        weight.data.normal_(generator=torch.Generator().manual_seed(weight.numel()))
+    stock.to(saved_as).save_pretrained(tmp_path)
+    ids, stock = torch.tensor([[0, 5, 7, 2]]), load(AutoModelForMaskedLM, tmp_path, CPU)
+    inputs = ids, None, torch.arange(4)[None]
+    ours = read(tmp_path, CPU, torch.float32)(*inputs)
+    assert torch.equal(ours, site_model(stock, torch.float32)(*inputs))
+    torch.testing.assert_close(ours, stock(ids).logits, atol=1e-4, rtol=1e-4)
 
 
 def test_a_sampler_alone_keeps_no_trainable_weights(monkeypatch, toy_bert):
+    monkeypatch.setattr("bertgan.backends.torch.read", lambda *_: None)
     weights, plan = [], plan_of([5, 7])
     expected = run(BACKEND.generator(toy_bert).sampler(), plan)
 
@@ -83,7 +102,7 @@ def test_a_sampler_alone_keeps_no_trainable_weights(monkeypatch, toy_bert):
         weights.extend(map(weakref.ref, model.parameters()))
         return model
 
-    monkeypatch.setattr("bertgan.backends.torch.load", watched)
+    monkeypatch.setattr("bertgan.backends.torch.loading.load", watched)
     sampler = BACKEND.sampler(toy_bert)
     assert {weight() for weight in weights} == {None}
     assert run(sampler, plan) == expected

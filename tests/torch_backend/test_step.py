@@ -7,7 +7,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from transformers import AutoModelForMaskedLM
 
 from bertgan.backends.torch import TorchBackend, compiled
-from bertgan.backends.torch.bert import SiteBert
+from bertgan.backends.torch.bert import site_model
 from bertgan.backends.torch.step import drawn_ids
 from bertgan.domain.noise import Stream, fold, gumbel, unit_interval
 from tests.hand_plans import plan_of, run
@@ -21,14 +21,14 @@ def test_logits_equal_the_stock_models(bert_tiny, lengths):
     present = torch.arange(12) < torch.tensor(lengths)[:, None]
     sites = torch.tensor([[1, 11], [6, 0], [4, 4]])
     expected = model(ids, present).logits[torch.arange(3)[:, None], sites]
-    ours = SiteBert(model, torch.float32)(ids, None if present.all() else present, sites)
+    ours = site_model(model, torch.float32)(ids, None if present.all() else present, sites)
     torch.testing.assert_close(ours, expected, atol=1e-4, rtol=0)
 
 
 @torch.no_grad()
 def test_the_last_layer_and_the_head_work_at_one_site(bert_tiny):
     # On the meta device the products are PyTorch's own, which the counter knows.
-    model = SiteBert(AutoModelForMaskedLM.from_pretrained(bert_tiny).to("meta"), torch.float32)
+    model = site_model(AutoModelForMaskedLM.from_pretrained(bert_tiny).to("meta"), torch.float32)
     ids, sites = (torch.ones(1, n, dtype=torch.long, device="meta") for n in (42, 1))
     with FlopCounterMode(display=False) as counter:
         model(ids, None, sites)

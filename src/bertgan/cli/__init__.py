@@ -1,6 +1,8 @@
 """The ``bertgan`` command."""
 
+import atexit
 import errno
+import gc
 import io
 import logging
 import os
@@ -59,6 +61,8 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     # Warnings reach standard error even if a library has set up logging of its own.
     logging.getLogger("bertgan").addHandler(logging.lastResort or logging.NullHandler())
+    # As it exits, Python would spend half a second looking for garbage among PyTorch's objects.
+    atexit.register(gc.freeze)
     try:
         _require_text(sys.argv[1:])
         _run()

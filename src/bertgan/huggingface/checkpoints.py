@@ -3,7 +3,9 @@
 import hashlib
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,10 @@ from bertgan.paths import expanded
 _WEIGHTS = "model*.safetensors"
 # Configuration, tokeniser and safetensors: never code or pickles.
 _FILES = ["*.json", "*.txt", "*.model", _WEIGHTS]
+# Another library may have cached only part of a model. A whole one has a file of each group.
+_NEEDED = ["config.json"], [_WEIGHTS], ["tokenizer.json", "vocab.*", "*.model"]
+#: A revision: the one that is in the cache, with no wait for the network, or else the latest.
+CACHED = "cached"
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,8 @@ def anchored(name: str) -> str:
 def fetch(name: str, revision: str | None = None) -> Checkpoint:
     """Find a model, downloading it if it is neither a folder nor in the cache.
 
-    ``revision`` is a commit on Hugging Face, by default the latest. A folder ignores it.
+    ``revision`` is a commit on Hugging Face or ``CACHED``, and by default the latest. A folder
+    ignores it.
     """
     name = anchored(name)
     local = Path(name).is_dir()
@@ -95,10 +102,17 @@ def _download(name: str, revision: str | None) -> Path:
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"delay": 2, "leave": False})  # type: ignore[no-untyped-call]
 
+    snapshot = partial(
+        snapshot_download, name, allow_patterns=_FILES, ignore_patterns="*/*", tqdm_class=Bar
+    )
+    if revision == CACHED:
+        with suppress(OSError, ValueError):
+            cached = Path(snapshot(local_files_only=True))
+            if all(any(any(cached.glob(each)) for each in group) for group in _NEEDED):
+                return cached
+        revision = None
     try:
-        folder = snapshot_download(
-            name, revision=revision, allow_patterns=_FILES, ignore_patterns="*/*", tqdm_class=Bar
-        )
+        folder = snapshot(revision=revision)
     except Exception as error:  # the hub's errors share no base class with its HTTP client's
         raise BertganError(_refusal(name, revision, error)) from error
     return Path(folder)

@@ -103,7 +103,7 @@ FAMILIES = {
             "attention_probs_dropout_prob": "attention_dropout",
             "classifier_dropout": "seq_classif_dropout",
         },
-        fixed={"type_vocab_size": 0, "merge_dropout": 0},
+        fixed={"type_vocab_size": 0, "merge_dropout": 0, "layer_norm_eps": 1e-12},
     ),
 }
 

@@ -1,6 +1,7 @@
 """Checkpoints as every backend sees them: arrays under the names that transformers uses."""
 
 import json
+import re
 import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -16,10 +17,24 @@ from bertgan.ports import Floats
 
 LABELS = {"id2label": {"0": "real"}, "label2id": {"real": 0}}
 _MINIBATCH = "minibatch.safetensors"
+# Checkpoints differ in these parts of a name.
+_SPELLINGS = {
+    "LayerNorm.gamma": "LayerNorm.weight",
+    "LayerNorm.beta": "LayerNorm.bias",
+    "predictions.decoder.bias": "predictions.bias",
+    "lm_head.decoder.bias": "lm_head.bias",
+}
 
 
 def read_config(folder: Path) -> dict[str, Any]:
     return dict(json.loads((folder / "config.json").read_text("utf-8")))
+
+
+def canonical(name: str) -> str:
+    """One name for a weight, however a checkpoint spells it."""
+    for old, new in _SPELLINGS.items():
+        name = name.replace(old, new)
+    return re.sub(r"^((distil)?bert\.|roberta\.)?(transformer\.)?", "", name)
 
 
 def generator_config(config: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ class Labeller:
     """Gives each text's logit for every label. It reads only the start of a long text."""
 
     def __init__(self, name: str, backend: Backend) -> None:
-        self._name, checkpoint = name, checkpoints.fetch(name)
+        self._name, checkpoint = name, checkpoints.fetch(name, checkpoints.CACHED)
         kinds = " ".join(checkpoint.config.get("architectures") or ())
         if kinds and "ForSequenceClassification" not in kinds:
             raise BertganError(

@@ -21,7 +21,7 @@ class LoadedModel:
     A mistake in a request is therefore refused before any download, or before the weights.
     """
 
-    def __init__(self, config: Config, revision: str | None = None) -> None:
+    def __init__(self, config: Config, revision: str | None = checkpoints.CACHED) -> None:
         self._config, self._revision = config, revision
         self._labeller: dict[str, Labeller] = {}
 

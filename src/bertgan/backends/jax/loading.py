@@ -1,6 +1,5 @@
 """Hugging Face safetensors, as the parameters of Flax modules, and back."""
 
-import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,14 +14,6 @@ from bertgan.ports import Floats
 
 Model = TypeVar("Model", bound=nnx.Module)
 
-# Checkpoints differ in these parts of a name.
-_SPELLINGS = {
-    "LayerNorm.gamma": "LayerNorm.weight",
-    "LayerNorm.beta": "LayerNorm.bias",
-    "predictions.decoder.bias": "predictions.bias",
-    "lm_head.decoder.bias": "lm_head.bias",
-}
-
 
 class Stored:
     """A checkpoint, from which each module takes its parameters as it is built."""
@@ -35,13 +26,13 @@ class Stored:
         self._stored: dict[str, tuple[Any, str]] = {}
         for path in sorted(folder.glob("model*.safetensors")):
             file = safe_open(path, "numpy")
-            self._stored |= {_canonical(name): (file, name) for name in file.offset_keys()}
+            self._stored |= {weights.canonical(name): (file, name) for name in file.offset_keys()}
 
     def take(self, name: str, *shape: int) -> nnx.Param[jax.Array]:
         """A float32 parameter that remembers its name."""
         array = (self._filling | self._replacing).get(name)
-        if name not in self._replacing and _canonical(name) in self._stored:
-            file, key = self._stored[_canonical(name)]
+        if name not in self._replacing and weights.canonical(name) in self._stored:
+            file, key = self._stored[weights.canonical(name)]
             array = file.get_tensor(key)
         if array is None or array.shape != shape:
             self.missing.append(name)
@@ -75,9 +66,3 @@ def named_params(model: nnx.Module) -> dict[str, nnx.Param[jax.Array]]:
 def save(model: nnx.Module, config: Mapping[str, Any], folder: Path) -> None:
     arrays = {name: np.asarray(param.get_value()) for name, param in named_params(model).items()}
     weights.write(folder, config, arrays)
-
-
-def _canonical(name: str) -> str:
-    for old, new in _SPELLINGS.items():
-        name = name.replace(old, new)
-    return re.sub(r"^((distil)?bert\.|roberta\.)?(transformer\.)?", "", name)

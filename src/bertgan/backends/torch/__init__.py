@@ -1,22 +1,19 @@
-"""The PyTorch backend, on a CPU or a CUDA device."""
+"""The PyTorch backend, on a CPU or a CUDA device.
+
+What needs transformers is imported late: that takes seconds, and sampling mostly does without it.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForMaskedLM
 
 from bertgan.backends.torch.bert import site_model
-from bertgan.backends.torch.causal import TorchCausalModel
-from bertgan.backends.torch.classifier import TorchClassifier
-from bertgan.backends.torch.discriminator import TorchDiscriminator
-from bertgan.backends.torch.encoder import TorchEncoder
-from bertgan.backends.torch.generator import TorchGenerator
-from bertgan.backends.torch.loading import load
 from bertgan.backends.torch.memory import free_memory, reports_memory
+from bertgan.backends.torch.reading import read
 from bertgan.backends.torch.sampler import TorchSampler
 from bertgan.errors import BertganError
-from bertgan.ports import Floats
+from bertgan.ports import CausalModel, Classifier, Discriminator, Encoder, Floats, Generator
 
 
 class TorchBackend:
@@ -50,27 +47,43 @@ class TorchBackend:
 
     @reports_memory
     def sampler(self, folder: Path) -> TorchSampler:
-        model = load(AutoModelForMaskedLM, folder, self._device)
-        return TorchSampler(site_model(model, getattr(torch, self.precision)))
+        precision = getattr(torch, self.precision)
+        if model := read(folder, self._device, precision):
+            return TorchSampler(model)
+        from transformers import AutoModelForMaskedLM
+
+        from bertgan.backends.torch.loading import load
+
+        return TorchSampler(site_model(load(AutoModelForMaskedLM, folder, self._device), precision))
 
     @reports_memory
-    def generator(self, folder: Path) -> TorchGenerator:
+    def generator(self, folder: Path) -> Generator:
+        from bertgan.backends.torch.generator import TorchGenerator
+
         return TorchGenerator(folder, self._device, getattr(torch, self.precision), self._training)
 
     @reports_memory
     def discriminator(
         self, folder: Path, head: Floats | None, minibatch: Mapping[str, Floats] | None = None
-    ) -> TorchDiscriminator:
+    ) -> Discriminator:
+        from bertgan.backends.torch.discriminator import TorchDiscriminator
+
         return TorchDiscriminator(folder, self._device, head, minibatch, self._training)
 
     @reports_memory
-    def classifier(self, folder: Path) -> TorchClassifier:
+    def classifier(self, folder: Path) -> Classifier:
+        from bertgan.backends.torch.classifier import TorchClassifier
+
         return TorchClassifier(folder, self._device)
 
     @reports_memory
-    def encoder(self, folder: Path) -> TorchEncoder:
+    def encoder(self, folder: Path) -> Encoder:
+        from bertgan.backends.torch.encoder import TorchEncoder
+
         return TorchEncoder(folder, self._device)
 
     @reports_memory
-    def causal(self, folder: Path) -> TorchCausalModel:
+    def causal(self, folder: Path) -> CausalModel:
+        from bertgan.backends.torch.causal import TorchCausalModel
+
         return TorchCausalModel(folder, self._device)

@@ -1,21 +1,25 @@
 """BERT's forward pass for sampling, which computes only what the redrawn sites need."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
-from transformers.activations import get_activation
 
 from bertgan.backends.torch.products import Dense
 from bertgan.huggingface.families import FAMILIES, Family
 
+#: Gives a layer's ``weight`` and ``bias``, from transformers' name for it and the weight's shape.
+Part = Callable[..., Any]
+
 
 def site_model(model: Any, precision: torch.dtype) -> nn.Module:
     """A frozen copy of a masked language model, which gives the logits at some sites."""
-    return (SiteBert if model.config.model_type in FAMILIES else _Stock)(model, precision)
+    if model.config.model_type not in FAMILIES:
+        return _Stock(model, precision)
+    return SiteBert(model.config.to_dict(), lambda name, *_: model.get_submodule(name), precision)
 
 
 class _Stock(nn.Module):
@@ -33,29 +37,37 @@ class _Stock(nn.Module):
 
 
 class SiteBert(nn.Module):
-    """A model of BERT's families, at any precision."""
+    """A model of BERT's families, at any precision. It keeps none of the weights that it reads."""
 
     words: Tensor
     positions: Tensor
 
-    def __init__(self, model: Any, precision: torch.dtype) -> None:
+    def __init__(self, stored: Mapping[str, Any], part: Part, precision: torch.dtype) -> None:
         super().__init__()
-        family = FAMILIES[model.config.model_type]
-        config, table = family.settings(model.config.to_dict()), model.base_model.embeddings
-        positions = table.position_embeddings.weight[config["first_position"] :]
+        family = FAMILIES[stored["model_type"]]
+        config, tables = family.settings(stored), f"{family.prefix}.embeddings"
+        hidden, tokens = config["hidden_size"], config["vocab_size"]
+
+        def table(kind: str, rows: str) -> Any:
+            return part(f"{tables}.{kind}_embeddings", config[rows], hidden).weight.detach()
+
+        positions = table("position", "max_position_embeddings")[config["first_position"] :]
         if config["type_vocab_size"]:
-            positions = positions + table.token_type_embeddings.weight[0]
-        self.words = nn.Buffer(table.word_embeddings.weight.detach().to(precision))
-        self.positions = nn.Buffer(positions.detach().to(precision))
-        self.norm = deepcopy(table.LayerNorm).to(precision)
+            positions = positions + table("token_type", "type_vocab_size")[0]
+        self.words = nn.Buffer(table("word", "vocab_size").to(precision, copy=True))
+        self.positions = nn.Buffer(positions.to(precision, copy=True))
+        self.norm = _norm(part(f"{tables}.LayerNorm", hidden), config, precision)
         self.layers = nn.ModuleList(
-            _Layer(layer.get_submodule, family, config, precision)
-            for layer in model.base_model.get_submodule(family.layers)
+            _Layer(part, f"{family.prefix}.{family.layers}.{number}", family, config, precision)
+            for number in range(config["num_hidden_layers"])
         )
-        *transform, decoder = head_layers(model, family)
         self.head = nn.Sequential(
-            *(deepcopy(layer).to(precision) for layer in transform),
-            Dense(decoder, precision=precision),
+            _filled(
+                nn.Linear(1, 1, device="meta"), part(family.transform, hidden, hidden), precision
+            ),
+            _activation(config["head_act"]),
+            _norm(part(family.head_norm, hidden), config, precision),
+            Dense(part(family.decoder, tokens, hidden), precision=precision),
         )
         self.requires_grad_(False)
 
@@ -75,19 +87,29 @@ class SiteBert(nn.Module):
 
 class _Layer(nn.Module):
     def __init__(
-        self, part: Any, family: Family, config: Mapping[str, Any], precision: torch.dtype
+        self,
+        part: Part,
+        name: str,
+        family: Family,
+        config: Mapping[str, Any],
+        precision: torch.dtype,
     ) -> None:
         super().__init__()
-        self.query = Dense(part(family.query), precision=precision)
-        self.key_value = Dense(part(family.key), part(family.value), precision=precision)
-        self.merge = Dense(part(family.merge), precision=precision)
-        self.first_norm = deepcopy(part(family.first_norm)).to(precision)
-        self.up = Dense(part(family.up), precision=precision)
-        self.down = Dense(part(family.down), precision=precision)
-        self.second_norm = deepcopy(part(family.second_norm)).to(precision)
+        hidden, inner = config["hidden_size"], config["intermediate_size"]
+
+        def dense(*names: str, shape: tuple[int, int] = (hidden, hidden)) -> Dense:
+            return Dense(*(part(f"{name}.{each}", *shape) for each in names), precision=precision)
+
+        self.query = dense(family.query)
+        self.key_value = dense(family.key, family.value)
+        self.merge = dense(family.merge)
+        self.first_norm = _norm(part(f"{name}.{family.first_norm}", hidden), config, precision)
+        self.up = dense(family.up, shape=(inner, hidden))
+        self.down = dense(family.down, shape=(hidden, inner))
+        self.second_norm = _norm(part(f"{name}.{family.second_norm}", hidden), config, precision)
         self.heads = config["num_attention_heads"]
         self.fused = config["hidden_act"] == "gelu"
-        self.activation = get_activation(config["hidden_act"])
+        self.activation = _activation(config["hidden_act"])
 
     def forward(self, x: Tensor, context: Tensor, visible: Tensor | None) -> Tensor:
         parts = self.query(x), *self.key_value(context).chunk(2, -1)
@@ -99,9 +121,27 @@ class _Layer(nn.Module):
         return hidden
 
 
+def _norm(source: Any, config: Mapping[str, Any], precision: torch.dtype) -> nn.Module:
+    return _filled(nn.LayerNorm(len(source.weight), config["layer_norm_eps"]), source, precision)
+
+
+def _filled(layer: nn.Module, source: Any, precision: torch.dtype) -> nn.Module:
+    for name in "weight", "bias":
+        setattr(layer, name, nn.Parameter(getattr(source, name).detach().to(precision, copy=True)))
+    return layer
+
+
+def _activation(name: str) -> Any:
+    if name == "gelu":
+        return nn.GELU()
+    from transformers.activations import get_activation  # takes seconds to import
+
+    return get_activation(name)
+
+
 def head_layers(model: Any, family: Family) -> list[Any]:
     """The layers between the last hidden state and the logits."""
-    activation = get_activation(family.settings(model.config.to_dict())["head_act"])
+    activation = _activation(family.settings(model.config.to_dict())["head_act"])
     part = model.get_submodule
     return [part(family.transform), activation, part(family.head_norm), part(family.decoder)]
 

@@ -1,20 +1,29 @@
 """The Baseline and Judge ports, for any Hugging Face causal model."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, scaled_dot_product_attention
+from torch.nn.functional import linear, scaled_dot_product_attention
 from transformers import AutoModelForCausalLM
 
 from bertgan.backends.torch.bert import split_heads
-from bertgan.backends.torch.loading import load, send
+from bertgan.backends.torch.loading import load
 from bertgan.backends.torch.memory import reports_memory
+from bertgan.backends.torch.products import onednn_serves, product
 from bertgan.backends.torch.step import drawn_ids
+from bertgan.backends.torch.threads import shares, side_by_side
+from bertgan.backends.torch.transfer import send
 from bertgan.errors import BertganError
 from bertgan.ports import Batch, Floats, Ints, Keys
+
+# With fewer tokens than this, a thread spends its time reading weights and not multiplying.
+_FEWEST_TOKENS = 128
+# A CPU makes the logits of this many words at a time, so that they stay in its cache.
+_WORDS_IN_CACHE = 2048
 
 
 class TorchCausalModel:
@@ -23,7 +32,7 @@ class TorchCausalModel:
     def __init__(self, folder: Path, device: torch.device) -> None:
         self._model = load(AutoModelForCausalLM, folder, device)
         # transformers will load an encoder as a causal model, and let it see the answers.
-        first, second = self._logits(Batch(np.array([[1, 2], [1, 3]]), np.array([2, 2])))[:, 0]
+        first, second = self._logits(torch.tensor([[1, 2], [1, 3]], device=device))[:, 0]
         if not torch.allclose(first, second, atol=1e-4, rtol=1e-4):
             raise BertganError(
                 f"The model in {folder} reads in both directions. A judge or a baseline must be "
@@ -42,22 +51,46 @@ class TorchCausalModel:
         return torch.stack(tokens[1:], 1).cpu().numpy()
 
     @reports_memory
-    @torch.inference_mode()
     def log_probs(self, batch: Batch) -> Floats:
-        # The last site gets a target too, because cutting it from the logits would copy them.
-        targets = send(np.roll(batch.ids, -1, 1), self._model.device, torch.long)
-        logits = self._logits(batch)
-        losses = cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
-        return -losses.view_as(targets)[:, :-1].cpu().numpy()
+        (rows, width), device = batch.ids.shape, self._model.device
+        found = np.zeros((rows, width - 1), np.float32)
+
+        @torch.inference_mode()
+        def read(share: slice) -> Iterator[None]:
+            ids = send(batch.ids[share], device, torch.long)
+            if self._model.config.model_type == "gpt2":
+                chosen = _gpt2_log_probs(self._model, ids)
+            else:
+                chosen = self._logits(ids).log_softmax(-1)[:, :-1].gather(-1, ids[:, 1:, None])
+            found[share] = chosen.view(len(ids), -1).cpu().numpy()
+            yield
+
+        if width > 1:
+            parts = (
+                shares(rows, _FEWEST_TOKENS // width + 1) if device.type == "cpu" else [slice(rows)]
+            )
+            side_by_side(list(map(read, parts)))
+        return found
 
     @torch.inference_mode()
-    def _logits(self, batch: Batch) -> Tensor:
+    def _logits(self, ids: Tensor) -> Tensor:
         # Padding comes last, where no real token can attend to it, so it needs no mask.
-        ids = send(batch.ids, self._model.device, torch.long)
         logits: Tensor = self._model(
             ids, attention_mask=torch.ones_like(ids), use_cache=False
         ).logits
         return logits
+
+
+def _gpt2_log_probs(model: Any, ids: Tensor) -> Tensor:
+    """GPT-2's head is one product, so the logits of all its words need never exist at once."""
+    words, inputs = model.lm_head.weight, ids[:, :-1]
+    body = model.transformer(inputs, attention_mask=torch.ones_like(inputs), use_cache=False)
+    x = body.last_hidden_state.flatten(0, 1)
+    multiply = product if onednn_serves(words) else linear
+    pieces = words.split(_WORDS_IN_CACHE if words.is_cpu else len(words))
+    totals = torch.stack([multiply(x, piece).logsumexp(-1) for piece in pieces]).logsumexp(0)
+    chosen: Tensor = (x * words[ids[:, 1:].flatten()]).sum(-1) - totals
+    return chosen
 
 
 def _stock_step(model: Any, ids: Tensor, cache: Any) -> tuple[Tensor, Any]:

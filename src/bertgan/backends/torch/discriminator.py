@@ -10,9 +10,10 @@ from torch.nn.functional import dropout as dropped
 from transformers import AutoModelForSequenceClassification
 
 from bertgan.backends.torch.bert import at_sites
-from bertgan.backends.torch.loading import load, save, send, to_device
+from bertgan.backends.torch.loading import load, save
 from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
+from bertgan.backends.torch.transfer import send, to_device
 from bertgan.domain.training.minibatch import likeness
 from bertgan.huggingface import weights
 from bertgan.huggingface.families import FAMILIES

@@ -5,8 +5,9 @@ from pathlib import Path
 import torch
 from transformers import AutoModel
 
-from bertgan.backends.torch.loading import load, to_device
+from bertgan.backends.torch.loading import load
 from bertgan.backends.torch.memory import reports_memory
+from bertgan.backends.torch.transfer import to_device
 from bertgan.ports import Batch, Floats
 
 

@@ -12,11 +12,12 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoModelForMaskedLM
 
 from bertgan.backends.torch.bert import at_sites, head_layers, site_model
-from bertgan.backends.torch.loading import load, save, send, to_device
+from bertgan.backends.torch.loading import load, save
 from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.sampler import FollowingSampler
 from bertgan.backends.torch.step import read_candidates
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in, skipping_padding
+from bertgan.backends.torch.transfer import send, to_device
 from bertgan.huggingface import weights
 from bertgan.huggingface.families import family_of
 from bertgan.ports import Batch, Floats, Ints, Proposal, Update

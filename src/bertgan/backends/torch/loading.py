@@ -1,4 +1,4 @@
-"""Checkpoints and batches, onto the device."""
+"""Loading and saving transformers' own models."""
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -7,20 +7,17 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from safetensors import SafetensorError
-from torch import Tensor
 from transformers.integrations import hub_kernels
 from transformers.utils import logging
 
-from bertgan.backends.torch.products import speed_up
+from bertgan.backends.torch.stock_layers import speed_up
 from bertgan.backends.torch.threads import PROCESS_STATE
 from bertgan.errors import BertganError
 from bertgan.huggingface import weights
 from bertgan.huggingface.families import family_of
-from bertgan.ports import Batch, Floats, Ints
+from bertgan.ports import Floats
 
 
 def load(
@@ -91,22 +88,6 @@ def save(
         return
     arrays = {name: weight.detach().cpu().numpy() for name, weight in model.named_parameters()}
     weights.write(folder, as_saved(config), arrays)
-
-
-def to_device(batch: Batch, device: torch.device) -> tuple[Tensor, Tensor | None]:
-    """The ids, and which of them are not padding; ``None`` if none is, which is faster."""
-    ids, width = send(batch.ids, device, torch.long), batch.ids.shape[1]
-    return ids, None if (batch.lengths == width).all() else presence(batch.lengths, width, device)
-
-
-def presence(lengths: Ints, width: int, device: torch.device) -> Tensor:
-    """``[rows, width]``: which ids are not padding."""
-    return send(np.arange(width) < lengths[:, None], device)
-
-
-def send(array: NDArray[Any], device: torch.device, dtype: torch.dtype | None = None) -> Tensor:
-    """A copy on the device. ``torch.tensor`` would wait for all that a GPU has in its queue."""
-    return torch.tensor(array, dtype=dtype, device="cpu").to(device, non_blocking=True)
 
 
 def _no_hub_kernels() -> AbstractContextManager[object]:

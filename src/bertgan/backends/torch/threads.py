@@ -19,10 +19,10 @@ PROCESS_STATE = RLock()
 _FEWEST = 8
 
 
-def shares(samples: int) -> list[slice]:
+def shares(samples: int, fewest: int = _FEWEST) -> list[slice]:
     """The samples of each thread, or all in one share if there are too few to go round."""
     threads = torch.get_num_threads()
-    count = threads if samples >= _FEWEST * threads else 1
+    count = threads if samples >= fewest * threads else 1
     return [slice(*ends) for ends in pairwise(samples * n // count for n in range(count + 1))]
 
 

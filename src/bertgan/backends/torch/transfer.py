@@ -1,0 +1,26 @@
+"""Arrays and batches, onto the device."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from bertgan.ports import Batch, Ints
+
+
+def to_device(batch: Batch, device: torch.device) -> tuple[Tensor, Tensor | None]:
+    """The ids, and which of them are not padding; ``None`` if none is, which is faster."""
+    ids, width = send(batch.ids, device, torch.long), batch.ids.shape[1]
+    return ids, None if (batch.lengths == width).all() else presence(batch.lengths, width, device)
+
+
+def presence(lengths: Ints, width: int, device: torch.device) -> Tensor:
+    """``[rows, width]``: which ids are not padding."""
+    return send(np.arange(width) < lengths[:, None], device)
+
+
+def send(array: NDArray[Any], device: torch.device, dtype: torch.dtype | None = None) -> Tensor:
+    """A copy on the device. ``torch.tensor`` would wait for all that a GPU has in its queue."""
+    return torch.tensor(array, dtype=dtype, device="cpu").to(device, non_blocking=True)
