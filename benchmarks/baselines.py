@@ -1,15 +1,12 @@
 """What bertgan is timed against, in the form of ``workloads``."""
 
 import random
-import time
-from functools import partial
 
 import numpy as np
 
 from benchmarks.workloads import (
     FILLS,
     GAPPED,
-    HIDDEN,
     LENGTH,
     TOKENS,
     everyday,
@@ -123,47 +120,3 @@ def nltk_bleu():
         assert 2 / 3 <= among_samples < 1
 
     return work, {"units": len(scored)}
-
-
-def peak():
-    """Bare matrix products, in whichever library, shape and threading is fastest here."""
-    import torch
-
-    if torch.cuda.is_available():
-        precision = torch.bfloat16 if torch.cuda.get_device_capability()[0] >= 8 else torch.float32
-        x = torch.randn(8192, 8192, dtype=precision, device="cuda")
-
-        def work():
-            for _ in range(200):
-                x @ x
-
-        return work, {"units": 200 * 2 * 8192**3}
-
-    from bertgan.backends.torch.products import Dense
-    from bertgan.backends.torch.threads import side_by_side
-
-    rows, shapes = 2**15, [(HIDDEN, 4 * HIDDEN), (4 * HIDDEN, HIDDEN)]
-
-    @torch.no_grad()
-    def products(layer, x, count):
-        for _ in range(count):
-            layer(x)
-            yield
-
-    def multiply(layer, x, jobs):
-        side_by_side([products(layer, x, rows // len(x)) for _ in range(jobs)])
-
-    def speed(way):
-        start = time.perf_counter()
-        way()
-        return way.args[-1] / (time.perf_counter() - start)
-
-    ways = [
-        partial(multiply, layer, torch.randn(size, stock.in_features), jobs)
-        for stock in (torch.nn.Linear(*shape) for shape in shapes)
-        for layer in (stock, Dense(stock, precision=torch.float32))
-        for size in (512, 2048)
-        for jobs in {1, torch.get_num_threads()}
-    ]
-    best = max(ways, key=speed)
-    return best, {"units": best.args[-1] * rows * 2 * 4 * HIDDEN**2}

@@ -2,11 +2,14 @@
 
 import json
 import multiprocessing
+import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from importlib.util import find_spec
 
 import pytest
 
-from benchmarks import worker, workloads
+from benchmarks import peers, worker, workloads
 
 
 def pytest_addoption(parser):
@@ -35,14 +38,52 @@ def models(tmp_path_factory, pytestconfig):
     return folder
 
 
+@pytest.fixture(scope="session")
+def exported(models):
+    """The models, with BERT in ONNX's format too."""
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        pytest.skip('The peers need the extra peers: pip install ".[peers]"')
+    with process() as child:
+        child.submit(peers.export, models).result()
+    return models
+
+
+@pytest.fixture(scope="class")
+def contest():
+    """Workloads that wait for the rest of their class, and then take their rounds in turn.
+
+    A machine whose speed drifts then slows them all alike.
+    """
+    waiting = []
+    yield waiting
+    with ExitStack() as children:
+        for child, stats, _ in waiting:
+            children.enter_context(child)
+            stats.stats.data.clear()
+        for number in range(max((rounds for *_, rounds in waiting), default=0)):
+            for child, stats, rounds in waiting:
+                if number < rounds:
+                    start = time.perf_counter()
+                    child.submit(worker.run).result()
+                    stats.update(time.perf_counter() - start)
+
+
 @pytest.fixture
-def measure(benchmark, tmp_path, pytestconfig):
+def measure(benchmark, contest, tmp_path, pytestconfig):
     def run(build, *arguments, rounds=5):
-        if pytestconfig.getoption("--rehearsal"):
-            rounds, benchmark.extra_info["rehearsal"] = 1, True
-        with process() as child:
+        if rehearsal := pytestconfig.getoption("--rehearsal"):
+            benchmark.extra_info["rehearsal"] = True
+        with ExitStack() as alone:
+            child = alone.enter_context(process())
             child.submit(worker.prepare, tmp_path, build, arguments).result()
-            benchmark.pedantic(lambda: child.submit(worker.run).result(), rounds=rounds)
+            # A GPU has no room for several workloads, and the kit records each result at once.
+            at_once = "gpu_bytes" in child.submit(worker.report).result()
+            at_once |= pytestconfig.pluginmanager.hasplugin("benchmarks.kit.recorder")
+            now = rounds if at_once and not rehearsal else 1
+            benchmark.pedantic(lambda: child.submit(worker.run).result(), rounds=now)
             benchmark.extra_info.update(child.submit(worker.report).result())
+            if not at_once:
+                alone.pop_all()
+                contest.append((child, benchmark.stats, 1 if rehearsal else rounds))
 
     return run

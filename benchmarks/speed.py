@@ -10,9 +10,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from benchmarks.charts import BLUE, GREY, publish
-from benchmarks.workloads import gibbs_flop
+from benchmarks.workloads import gan_flop, gibbs_flop, perplexity_flop
 
 BACKENDS = {"torch": "PyTorch", "jax": "JAX"}
+PEERS = {"onnx_runtime": "ONNX Runtime", "open_vino": "OpenVINO"}
 
 
 def read(report):
@@ -24,19 +25,49 @@ def read(report):
     }
 
 
+def peak_of(found):
+    """The name of the benchmark that the others are measured against."""
+    on_cpu = found["gibbs[torch]"]["device"] == "cpu"
+    return "multiply_adds" if on_cpu and "multiply_adds" in found else "peak"
+
+
+def peers_of(found):
+    """The labels of those that ran. They use only a CPU."""
+    on_cpu = found["gibbs[torch]"]["device"] == "cpu"
+    return {name: label for name, label in PEERS.items() if on_cpu and name in found}
+
+
 def rows(found):
     """The benchmark's name, its label, its speed, and how that compares."""
-    plain, peak = found["plain_loop"]["rate"], found["peak"]["rate"]
-    yield "peak", "Bare matrix products", f"{peak / 1e9:,.0f} GFLOP/s", "The peak"
+    plain, peak = found["plain_loop"]["rate"], found[top := peak_of(found)]["rate"]
+    labels = {"multiply_adds": "Bare multiply-adds", "peak": "Bare matrix products"}
+    for name in dict.fromkeys([top, "peak"]):
+        rate = found[name]["rate"]
+        share = "The peak" if name == top else f"{rate / peak:.0%} of the peak"
+        yield name, labels[name], f"{rate / 1e9:,.0f} GFLOP/s", share
     yield "plain_loop", "Gibbs, plain loop", f"{plain:,.1f} tokens/s", ""
+    for name, label in peers_of(found).items():
+        rate = found[name]["rate"]
+        yield (
+            name,
+            f"Gibbs, {label}",
+            f"{rate:,.1f} tokens/s",
+            f"{rate / plain:.2f}× the plain loop",
+        )
+    best = max((found[name]["rate"] for name in peers_of(found)), default=0)
     for backend, label in BACKENDS.items():
         rate = found[name := f"gibbs[{backend}]"]["rate"]
         ratios = f"{rate / plain:.2f}× the plain loop; {rate * gibbs_flop() / peak:.0%} of the peak"
+        ratios = f"{rate / best:.2f}× the best peer; {ratios}" if best else ratios
         yield name, f"Gibbs, {label}", f"{rate:,.1f} tokens/s", ratios
     for backend, label in BACKENDS.items():
         rate = found[name := f"sweep[{backend}]"]["rate"]
         cost = found[f"gibbs[{backend}]"]["rate"] / rate
         yield name, f"Sweep, {label}", f"{rate:,.1f} passes/s", f"{cost:.2f}× a Gibbs pass's time"
+    for command in "generate", "fill":
+        for backend, label in BACKENDS.items():
+            seconds = found[name := f"{command}_process[{backend}]"]["seconds"]
+            yield name, f"The command `{command}`, {label}", f"{seconds:.1f} s", ""
     stock = 1000 / found["fill_mask_pipeline"]["rate"]
     yield "fill_mask_pipeline", "One gap, transformers' pipeline", f"{stock:,.1f} ms", ""
     for backend, label in BACKENDS.items():
@@ -60,10 +91,20 @@ def rows(found):
         yield name, f"Masked-LM step, {label}", f"{1 / rate:.3g} s", ratio
     for backend, label in BACKENDS.items():
         seconds = found[name := f"gan_step[{backend}]"]["seconds"]
-        yield name, f"GAN step, {label}", f"{seconds:.3g} s", ""
+        yield (
+            name,
+            f"GAN step, {label}",
+            f"{seconds:.3g} s",
+            f"{gan_flop() / seconds / peak:.0%} of the peak",
+        )
     for backend, label in BACKENDS.items():
         rate = found[name := f"perplexity[{backend}]"]["rate"]
-        yield name, f"Perplexity, {label}", f"{rate:,.1f} samples/s", ""
+        yield (
+            name,
+            f"Perplexity, {label}",
+            f"{rate:,.1f} samples/s",
+            f"{rate * perplexity_flop() / peak:.0%} of the peak",
+        )
     nltk = 1000 / found["nltk"]["rate"]
     few, many = (found[f"ngrams[{count}]"]["seconds"] for count in (1000, 10_000))
     yield "nltk", "NLTK, 1,000 samples", f"{nltk:,.0f} s", "Extrapolated"
@@ -82,6 +123,8 @@ def table(found, machine):
         facts = found[name]
         warm_up = max(0, facts["first_seconds"] - facts["seconds"])
         memory = f"{facts['host_bytes'] / 1e9:.1f}"
+        if "_process" in name:
+            memory = ""
         if "gpu_bytes" in facts:
             memory += f", and {facts['gpu_bytes'] / 1e9:.1f} on the GPU"
         yield f"| {label} | {speed} | {comparison} | {warm_up:.1f} | {memory} |"
@@ -89,11 +132,13 @@ def table(found, machine):
 
 def chart(found):
     rates = {"Plain loop": found["plain_loop"]["rate"]}
+    rates |= {label: found[name]["rate"] for name, label in peers_of(found).items()}
+    colours = [GREY] * len(rates) + [BLUE, BLUE, "#cccccc"]
     rates |= {f"bertgan, {label}": found[f"gibbs[{b}]"]["rate"] for b, label in BACKENDS.items()}
-    rates["At the peak"] = found["peak"]["rate"] / gibbs_flop()
-    figure = Figure(figsize=(6.5, 2.2))
+    rates["At the peak"] = found[peak_of(found)]["rate"] / gibbs_flop()
+    figure = Figure(figsize=(6.5, 2.8))
     axes = figure.subplots()
-    bars = axes.barh(list(rates), list(rates.values()), color=[GREY, BLUE, BLUE, "#cccccc"])
+    bars = axes.barh(list(rates), list(rates.values()), color=colours)
     axes.bar_label(bars, fmt="{:,.1f}", padding=3)
     axes.invert_yaxis()
     axes.margins(x=0.1)

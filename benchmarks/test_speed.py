@@ -1,10 +1,11 @@
 """``pytest --benchmark-only``. Each workload checks its own result."""
 
+import shutil
 from importlib.util import find_spec
 
 import pytest
 
-from benchmarks import baselines, workloads
+from benchmarks import baselines, peak, peers, workloads
 
 each_backend = pytest.mark.parametrize("backend", ["torch", "jax"])
 
@@ -15,7 +16,20 @@ class TestSampling:
         measure(baselines.plain_loop, models, rounds=3)
 
     def test_peak(self, measure):
-        measure(baselines.peak)
+        measure(peak.products)
+
+    def test_multiply_adds(self, measure, tmp_path):
+        if not shutil.which("cc"):
+            pytest.skip("A CPU's peak is measured with a C compiler")
+        measure(peak.multiply_adds, tmp_path)
+
+    def test_onnx_runtime(self, measure, exported):
+        measure(peers.onnx_runtime, exported)
+
+    def test_open_vino(self, measure, exported):
+        if not find_spec("openvino"):
+            pytest.skip("OpenVINO is not installed")
+        measure(peers.open_vino, exported)
 
     @each_backend
     def test_gibbs(self, measure, models, backend):
@@ -24,6 +38,16 @@ class TestSampling:
     @each_backend
     def test_sweep(self, measure, models, backend):
         measure(workloads.sampling, models, backend, "sweep", rounds=3)
+
+
+@each_backend
+@pytest.mark.benchmark(group="whole process")
+class TestProcess:
+    def test_generate_process(self, measure, models, backend):
+        measure(workloads.process, models, backend, "generate", "-n1", "--length=10", rounds=2)
+
+    def test_fill_process(self, measure, models, backend):
+        measure(workloads.process, models, backend, "fill", workloads.GAPPED, rounds=2)
 
 
 @pytest.mark.benchmark(group="filling one gap")
@@ -60,14 +84,16 @@ class TestMaskedLmStep:
 
 @each_backend
 @pytest.mark.benchmark(group="GAN step")
-def test_gan_step(measure, models, backend):
-    measure(workloads.gan_step, models, backend, rounds=2)
+class TestGanStep:
+    def test_gan_step(self, measure, models, backend):
+        measure(workloads.gan_step, models, backend, rounds=2)
 
 
 @each_backend
 @pytest.mark.benchmark(group="perplexity")
-def test_perplexity(measure, models, backend):
-    measure(workloads.perplexity, models, backend, rounds=3)
+class TestPerplexity:
+    def test_perplexity(self, measure, models, backend):
+        measure(workloads.perplexity, models, backend, rounds=3)
 
 
 @pytest.mark.benchmark(group="n-gram scores")

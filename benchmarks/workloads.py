@@ -4,6 +4,8 @@
 the one that it measures.
 """
 
+import subprocess
+import sys
 from collections import Counter
 from dataclasses import replace
 from itertools import cycle, islice, pairwise
@@ -55,6 +57,28 @@ def gibbs_flop():
     return 2 * (queries * per_query + LAYERS * keys_and_values + HIDDEN**2 + HIDDEN * TOKENS)
 
 
+def gan_flop():
+    """Ten passes' worth of the layers on 32 sentences of 20 ids, and three of the head.
+
+    A backward pass costs two forward ones. The generator takes both once, and the discriminator
+    twice, after which it judges the fakes again.
+
+    >>> round(gan_flop() / 1e9)
+    1175
+    """
+    layers = 20 * LAYERS * (12 * HIDDEN**2 + 2 * 20 * HIDDEN)
+    return 2 * 32 * (10 * layers + 3 * 18 * (HIDDEN**2 + HIDDEN * TOKENS))
+
+
+def perplexity_flop():
+    """GPT-2 on one sample.
+
+    >>> round(perplexity_flop() / 1e9, 1)
+    9.9
+    """
+    return 2 * LENGTH * (LAYERS * (12 * HIDDEN**2 + LENGTH * HIDDEN) + HIDDEN * 50257)
+
+
 def sampling(models, backend, sampler):
     """A whole stage on a GPU. On a CPU, a few steps of one batch."""
     settings = {"model": models / "bert", "backend": backend, "sampling.sampler": sampler}
@@ -70,6 +94,17 @@ def sampling(models, backend, sampler):
 
     where = {"device": model.backend.device, "precision": model.backend.precision}
     return work, {"units": count * job.settings.steps, **where}
+
+
+def process(models, backend, *arguments):
+    """A whole command, from Python's start to its exit."""
+    options = "--model", models / "bert", "--backend", backend
+
+    def work():
+        command = [sys.executable, "-m", "bertgan", *arguments, *options]
+        assert subprocess.run(command, capture_output=True, check=True).stdout.strip()
+
+    return work, {"units": 1}
 
 
 def fill(models, backend):
