@@ -16,6 +16,7 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.run import Drawn
 from bertgan.domain.sampling.state import blank_rows
 from bertgan.domain.steering.resampling import Resampling
+from bertgan.domain.text.batching import rows_of
 from bertgan.wiring.classifier import discriminator_odds
 from bertgan.wiring.inputs import Inputs
 from bertgan.wiring.sampling import Sampling
@@ -96,6 +97,12 @@ class Captions:
             return [*counted, np.log(found["perplexity_geometric"]), whole["mauve/held"]]
 
         return np.array(self._kept(hashlib.sha256(repr(texts).encode()).hexdigest(), scored))
+
+    def real(self):
+        """As many of the training captions, chosen at random."""
+        rows = rows_of(self.inputs.text.split.training)
+        chosen = Stream(0).permutation(len(rows))[:_COUNT]
+        return [self.inputs.text.sample(rows[n][1:-1]) for n in chosen]
 
     def cooled(self):
         """The generator's figures by temperature, the run's own first."""

@@ -52,7 +52,10 @@ def chart(cooled, chosen):
 
 def main(*folders):
     runs = {folder.name: measured(Captions(folder)) for folder in folders}
-    publish("selection", list(lines(runs)), chart(*runs[folders[0].name]))
+    first, (cooled, chosen) = Captions(folders[0]), runs[folders[0].name]
+    real = cells(first.figures(first.real()), cooled)
+    last = f"| None | Training captions, against {folders[0].name} | {real} |"
+    publish("selection", [*lines(runs), last], chart(cooled, chosen))
 
 
 if __name__ == "__main__":

@@ -64,6 +64,9 @@ def rows(found):
         rate = found[name := f"sweep[{backend}]"]["rate"]
         cost = found[f"gibbs[{backend}]"]["rate"] / rate
         yield name, f"Sweep, {label}", f"{rate:,.1f} passes/s", f"{cost:.2f}× a Gibbs pass's time"
+    if found["gibbs[torch]"]["device"] == "cpu":
+        gain = (rate := found["int8"]["rate"]) / found["sweep[torch]"]["rate"]
+        yield "int8", "Sweep, PyTorch, int8", f"{rate:,.1f} passes/s", f"{gain:.2f}× float32"
     for command in "generate", "fill":
         for backend, label in BACKENDS.items():
             seconds = found[name := f"{command}_process[{backend}]"]["seconds"]

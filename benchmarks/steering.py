@@ -27,21 +27,18 @@ GUIDE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 CHECK, JUDGE = "nlptown/bert-base-multilingual-uncased-sentiment", "openai-community/gpt2"
 TRIPLES = ["river night music", "doctor letter morning", "city horse won", "small church fire"]
 SEED, LENGTH, BLOCK, BLOCKS = 2030, 12, 50, 4
-#: Each way's arguments, and its number of blocks. A method given as an object is not guided as it
-#: goes, so its finished samples are resampled.
-WAYS = {
-    "6 particles": ({"strength": 4}, BLOCKS),
-    "Best of 6": ({"strength": 1000, "candidates": 6, "sampler": METHODS["sweep"].method}, 1),
-    "Metropolis-Hastings": ({"strength": 2, "candidates": 1}, BLOCKS),
-}
+POSITIVE, NEGATIVE = ({"guide": f"{GUIDE}:{label}"} for label in ("positive", "negative"))
+PARTICLES, METROPOLIS = {"strength": 4}, {"strength": 2, "candidates": 1}
+# A method that is given as an object is not guided as it goes: its finished samples are resampled.
+BEST = {"strength": 1000, "candidates": 6, "sampler": METHODS["sweep"].method}
 #: The arguments of each block of samples, by what is wanted and the way to get it.
 ARMS = {
     ("Nothing", "Unsteered"): [{}] * BLOCKS,
-    **{
-        (label, way): [{"guide": f"{GUIDE}:{label.lower()}", **options}] * blocks
-        for label in ("Positive", "Negative")
-        for way, (options, blocks) in WAYS.items()
-    },
+    ("Positive", "6 particles"): [POSITIVE | PARTICLES] * BLOCKS,
+    ("Negative", "6 particles"): [NEGATIVE | PARTICLES] * BLOCKS,
+    ("Positive", "Metropolis-Hastings"): [POSITIVE | METROPOLIS] * 2,
+    ("Negative", "Metropolis-Hastings"): [NEGATIVE | METROPOLIS] * 2,
+    ("Positive", "Best of 6"): [POSITIVE | BEST],
     ("Three words", "`--include`"): [{"include": words.split()} for words in TRIPLES],
 }
 

@@ -43,8 +43,7 @@ LESSONS = {
     "The best": Lesson(_BEST),
     "The best, against the worst": Lesson(_CONTRAST),
     "The best, in four rounds": Lesson(_BEST, 4),
-    "The best against the worst, in four rounds": Lesson(_CONTRAST, 4),
-    "The same, partly masked": Lesson(_CONTRAST, 4, hidden=True),
+    "The best against the worst, partly masked, in four rounds": Lesson(_CONTRAST, 4, hidden=True),
 }
 
 

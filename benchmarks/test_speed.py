@@ -39,6 +39,9 @@ class TestSampling:
     def test_sweep(self, measure, models, backend):
         measure(workloads.sampling, models, backend, "sweep", rounds=3)
 
+    def test_int8(self, measure, models):
+        measure(workloads.sampling, models, "torch", "sweep", "int8", rounds=3)
+
 
 @each_backend
 @pytest.mark.benchmark(group="whole process")

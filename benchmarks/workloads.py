@@ -79,10 +79,12 @@ def perplexity_flop():
     return 2 * LENGTH * (LAYERS * (12 * HIDDEN**2 + LENGTH * HIDDEN) + HIDDEN * 50257)
 
 
-def sampling(models, backend, sampler):
+def sampling(models, backend, sampler, precision="auto"):
     """A whole stage on a GPU. On a CPU, a few steps of one batch."""
     settings = {"model": models / "bert", "backend": backend, "sampling.sampler": sampler}
-    config = Experiment(**settings).config
+    if precision == "int8":
+        settings["device"] = "cpu"
+    config = Experiment(**settings, precision=precision).config
     model = LoadedModel(config)
     job = Sampling(model, config.sampling)
     if not model.backend.gpu_memory:
@@ -93,7 +95,7 @@ def sampling(models, backend, sampler):
         assert sum(map(len, source.blocks(Stream(0), range(count), "", silent))) == count
 
     where = {"device": model.backend.device, "precision": model.backend.precision}
-    return work, {"units": count * job.settings.steps, **where}
+    return work, {"units": count * job.settings.steps, **(where if precision == "auto" else {})}
 
 
 def process(models, backend, *arguments):

@@ -220,7 +220,8 @@ def load(
     :param tokenizer: The transformers tokeniser of a model in memory.
     :param backend: ``torch``, which is the default, or ``jax``.
     :param device: ``cpu``, ``cuda`` or ``cuda:N``. The default is a GPU if there is one.
-    :param precision: ``float32`` or ``bfloat16``. The default is bfloat16 on a GPU that has it.
+    :param precision: ``float32``, ``bfloat16`` or, on a CPU, ``int8``. The default is bfloat16 on
+        a GPU that has it.
     """
     where = {"backend": backend, "device": device, "precision": precision}
     if isinstance(model, str | Path | None):

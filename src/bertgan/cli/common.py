@@ -83,8 +83,8 @@ Precision = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="The number format: float32 or bfloat16. Default: bfloat16 on a GPU that has it, "
-        "and otherwise float32.",
+        help="The number format: float32, bfloat16 or, on a CPU, int8. Default: bfloat16 on a GPU "
+        "that has it, and otherwise float32.",
     ),
 ]
 KeepModels = Annotated[

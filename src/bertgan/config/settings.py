@@ -184,7 +184,7 @@ class Config(_Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 9
     backend: Name = "torch"
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
     model: Name = "google-bert/bert-base-uncased"
     data: DataSettings = DataSettings()
     sampling: SamplingSettings = SamplingSettings()

@@ -239,7 +239,7 @@ class Backend(Protocol):
     gpu_memory: int
     #: How many GPUs the framework sees.
     gpus: int
-    #: What samplers compute in: ``float32`` or ``bfloat16``.
+    #: What samplers compute in: ``float32``, ``bfloat16`` or ``int8``.
     precision: str
 
     @property

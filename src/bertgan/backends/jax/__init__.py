@@ -25,6 +25,8 @@ class JaxBackend:
     libraries = ("jax", "jaxlib", "flax", "optax")
 
     def __init__(self, device: str, precision: str, training: str = "float32") -> None:
+        if precision == "int8":
+            raise BertganError("JAX has no precision int8. Use the backend torch, or float32.")
         self._training = training
         gpus = _gpus()
         self.gpus = len(gpus)

@@ -39,6 +39,11 @@ class TorchBackend:
             gpu = torch.cuda.get_device_properties(device)
             self.device, self.gpu_memory = f"{device} ({gpu.name})", gpu.total_memory
             best = "bfloat16" if gpu.major >= 8 else "float32"  # Ampere brought bfloat16
+        if precision == "int8" and (kind != "cpu" or not torch.backends.mkldnn.is_available()):
+            raise BertganError(
+                "The precision int8 needs the device cpu, and a PyTorch that has oneDNN. Use "
+                "float32, or bfloat16 on a GPU."
+            )
         self.precision = best if precision == "auto" else precision
 
     @reports_memory

@@ -8,7 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from bertgan.backends.torch.int8 import Int8Dense, Int8Narrowing
 from bertgan.backends.torch.products import Dense
+from bertgan.errors import BertganError
 from bertgan.huggingface.families import FAMILIES, Family
 
 #: Gives a layer's ``weight`` and ``bias``, from transformers' name for it and the weight's shape.
@@ -18,6 +20,11 @@ Part = Callable[..., Any]
 def site_model(model: Any, precision: torch.dtype) -> nn.Module:
     """A frozen copy of a masked language model, which gives the logits at some sites."""
     if model.config.model_type not in FAMILIES:
+        if precision == torch.int8:
+            raise BertganError(
+                f"The precision int8 is only for models of the types {', '.join(FAMILIES)}. Use "
+                "float32."
+            )
         return _Stock(model, precision)
     return SiteBert(model.config.to_dict(), lambda name, *_: model.get_submodule(name), precision)
 
@@ -54,8 +61,8 @@ class SiteBert(nn.Module):
         positions = table("position", "max_position_embeddings")[config["first_position"] :]
         if config["type_vocab_size"]:
             positions = positions + table("token_type", "type_vocab_size")[0]
-        self.words = nn.Buffer(table("word", "vocab_size").to(precision, copy=True))
-        self.positions = nn.Buffer(positions.to(precision, copy=True))
+        self.words = nn.Buffer(table("word", "vocab_size").to(_floats(precision), copy=True))
+        self.positions = nn.Buffer(positions.to(_floats(precision), copy=True))
         self.norm = _norm(part(f"{tables}.LayerNorm", hidden), config, precision)
         self.layers = nn.ModuleList(
             _Layer(part, f"{family.prefix}.{family.layers}.{number}", family, config, precision)
@@ -67,7 +74,7 @@ class SiteBert(nn.Module):
             ),
             _activation(config["head_act"]),
             _norm(part(family.head_norm, hidden), config, precision),
-            Dense(part(family.decoder, tokens, hidden), precision=precision),
+            _dense([part(family.decoder, tokens, hidden)], precision),
         )
         self.requires_grad_(False)
 
@@ -97,15 +104,16 @@ class _Layer(nn.Module):
         super().__init__()
         hidden, inner = config["hidden_size"], config["intermediate_size"]
 
-        def dense(*names: str, shape: tuple[int, int] = (hidden, hidden)) -> Dense:
-            return Dense(*(part(f"{name}.{each}", *shape) for each in names), precision=precision)
+        def dense(*names: str, outputs: int = hidden) -> Dense | Int8Dense:
+            return _dense([part(f"{name}.{each}", outputs, hidden) for each in names], precision)
 
         self.query = dense(family.query)
         self.key_value = dense(family.key, family.value)
         self.merge = dense(family.merge)
         self.first_norm = _norm(part(f"{name}.{family.first_norm}", hidden), config, precision)
-        self.up = dense(family.up, shape=(inner, hidden))
-        self.down = dense(family.down, shape=(hidden, inner))
+        self.up = dense(family.up, outputs=inner)
+        down = part(f"{name}.{family.down}", hidden, inner)
+        self.down = Int8Narrowing(down) if precision == torch.int8 else _dense([down], precision)
         self.second_norm = _norm(part(f"{name}.{family.second_norm}", hidden), config, precision)
         self.heads = config["num_attention_heads"]
         self.fused = config["hidden_act"] == "gelu"
@@ -121,13 +129,26 @@ class _Layer(nn.Module):
         return hidden
 
 
+def _dense(layers: list[Any], precision: torch.dtype) -> Dense | Int8Dense:
+    return Int8Dense(*layers) if precision == torch.int8 else Dense(*layers, precision=precision)
+
+
+def _floats(precision: torch.dtype) -> torch.dtype:
+    """The precision of all but the matrix products."""
+    return precision if precision.is_floating_point else torch.float32
+
+
 def _norm(source: Any, config: Mapping[str, Any], precision: torch.dtype) -> nn.Module:
     return _filled(nn.LayerNorm(len(source.weight), config["layer_norm_eps"]), source, precision)
 
 
 def _filled(layer: nn.Module, source: Any, precision: torch.dtype) -> nn.Module:
     for name in "weight", "bias":
-        setattr(layer, name, nn.Parameter(getattr(source, name).detach().to(precision, copy=True)))
+        setattr(
+            layer,
+            name,
+            nn.Parameter(getattr(source, name).detach().to(_floats(precision), copy=True)),
+        )
     return layer
 
 
