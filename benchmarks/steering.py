@@ -31,7 +31,8 @@ POSITIVE, NEGATIVE = ({"guide": f"{GUIDE}:{label}"} for label in ("positive", "n
 PARTICLES, METROPOLIS = {"strength": 4}, {"strength": 2, "candidates": 1}
 # A method that is given as an object is not guided as it goes: its finished samples are resampled.
 BEST = {"strength": 1000, "candidates": 6, "sampler": METHODS["sweep"].method}
-#: The arguments of each block of samples, by what is wanted and the way to get it.
+#: The arguments of each block of samples, by what is wanted and the way to get it. An arm is
+#: compared with the last unsteered one before it.
 ARMS = {
     ("Nothing", "Unsteered"): [{}] * BLOCKS,
     ("Positive", "6 particles"): [POSITIVE | PARTICLES] * BLOCKS,
@@ -40,6 +41,10 @@ ARMS = {
     ("Negative", "Metropolis-Hastings"): [NEGATIVE | METROPOLIS] * 2,
     ("Positive", "Best of 6"): [POSITIVE | BEST],
     ("Three words", "`--include`"): [{"include": words.split()} for words in TRIPLES],
+    ("Nothing, in 40 tokens", "Unsteered"): [{"length": 40}] * 2,
+    ("Three words, in 40", "`--include`"): [
+        {"include": w.split(), "length": 40} for w in TRIPLES[:2]
+    ],
 }
 
 model = cache(bertgan.load)
@@ -50,7 +55,7 @@ def block(folder, arm, number):
     """Some samples, the processor's seconds that they took, and the judge's log-perplexity."""
     if not (file := folder / f"{'-'.join(arm)}-{number}.json").exists():
         generate, start = model().generate, time.process_time()
-        texts = generate(BLOCK, length=LENGTH, seed=SEED + number, **ARMS[arm][number])
+        texts = generate(BLOCK, seed=SEED + number, **{"length": LENGTH} | ARMS[arm][number])
         seconds = time.process_time() - start
         perplexity = bertgan.score(texts, judge=JUDGE).scores["perplexity_geometric"]
         file.write_text(json.dumps([texts, seconds, np.log(perplexity)]))
@@ -73,8 +78,8 @@ def positive(texts):
 
 def success(wanted, texts):
     """The share of the texts that are as wanted, and the guide's mean score."""
-    if wanted == "Three words":
-        pairs = zip(np.repeat(TRIPLES, BLOCK), texts, strict=True)
+    if wanted.startswith("Three words"):
+        pairs = zip(np.repeat(TRIPLES, BLOCK)[: len(texts)], texts, strict=True)
         held = [all(re.search(rf"\b{w}\b", text) for w in words.split()) for words, text in pairs]
         return f"{np.mean(held):.1%} |"
     odds = labeller(GUIDE).odds(wanted)(texts)
@@ -86,16 +91,15 @@ def success(wanted, texts):
 def lines(folder):
     names = "Samples", "As wanted", "The guide's score", "Perplexity", "Distinct bigrams", "Time"
     yield f"| Wanted | Method | {' | '.join(names)} |\n|---|---{'|--:' * len(names)}|"
-    plain, *steered = ARMS
-    texts, (perplexity, bigrams, seconds) = figures(folder, plain, BLOCKS)
-    yield (
-        f"| {' | '.join(plain)} | {len(texts)} | {positive(texts).mean():.1%} positive | "
-        f"| {perplexity:.0f} | {bigrams:,.0f} | {seconds / len(texts):.1f} s a sample |"
-    )
-    for arm in steered:
-        (texts, ours), (_, usual) = (figures(folder, a, len(ARMS[arm])) for a in (arm, plain))
-        ratios = " | ".join(f"{ratio:.2f}×" for ratio in ours / usual)
-        yield f"| {' | '.join(arm)} | {len(texts)} | {success(arm[0], texts)} | {ratios} |"
+    for arm, blocks in ARMS.items():
+        texts, ours = figures(folder, arm, len(blocks))
+        if arm[1] == "Unsteered":
+            plain, held = arm, f"{positive(texts).mean():.1%} positive |"
+            shown = f"{ours[0]:.0f} | {ours[1]:,.0f} | {ours[2] / len(texts):.1f} s a sample"
+        else:
+            held, usual = success(arm[0], texts), figures(folder, plain, len(blocks))[1]
+            shown = " | ".join(f"{ratio:.2f}×" for ratio in ours / usual)
+        yield f"| {' | '.join(arm)} | {len(texts)} | {held} | {shown} |"
 
 
 def main(folder):
