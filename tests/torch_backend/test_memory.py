@@ -66,6 +66,7 @@ def test_a_model_that_does_not_fit(monkeypatch, toy_bert, toy_gpt2, loader, mess
         raise RuntimeError(message)
 
     monkeypatch.setattr(torch.nn.Module, "to", fail)
+    monkeypatch.setattr(torch.Tensor, "to", fail)
     with pytest.raises(expected):
         getattr(BACKEND, loader)(toy_gpt2 if loader == "causal" else toy_bert)
 
