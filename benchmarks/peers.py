@@ -62,7 +62,6 @@ def export(models):
     fusions.enable_embed_layer_norm = False  # it fails on attention that has no mask
     fused = optimize_model(str(models / FUSED), "bert", optimization_options=fusions, opt_level=0)
     fused.save_model_to_file(str(models / FUSED))
-    return fused.get_fused_operator_statistics()
 
 
 def onnx_runtime(models):

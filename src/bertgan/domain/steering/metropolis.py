@@ -6,7 +6,7 @@ import numpy as np
 
 from bertgan.domain.noise import fold, unit_interval
 from bertgan.domain.sampling.state import Models, State
-from bertgan.domain.steering.scorer import Scorer
+from bertgan.domain.steering.scorer import Scorer, scores_of, whole
 from bertgan.ports import Bools, Floats, Plan
 
 # Token ids key a draw's noise, and none is negative.
@@ -32,8 +32,7 @@ class Metropolis(Models):
                 super().run(state, plan, step, step + 1),
                 plan.between(step, step + 1),
             )
-            whole = ~((state.ids == state.draws.vocabulary.mask) & state.free).any(1)
-            judged = whole & (proposed.ids != state.ids).any(1)
+            judged = whole(state) & (proposed.ids != state.ids).any(1)
             old, new = self._scores(state, judged), self._scores(proposed, judged)
             chances = unit_interval(fold(phase.keys[:, 0, 0], _ACCEPTANCE))
             # Two impossible texts tie, so that a chain can leave them.
@@ -50,9 +49,8 @@ class Metropolis(Models):
     def _scores(self, state: State, wanted: Bools) -> Floats:
         """0 for the rows that are not wanted."""
         keys = _keys(state)
-        if new := [row for row in np.flatnonzero(wanted) if keys[row] not in self._known]:
-            ids = [state.ids[row, : state.lengths[row]].tolist() for row in new]
-            found = self.score(ids, state.numbers[new].tolist())
+        if new := [row for row in np.flatnonzero(wanted).tolist() if keys[row] not in self._known]:
+            found = scores_of(self.score, state, new)
             self._known.update(zip((keys[row] for row in new), found.tolist(), strict=True))
         return np.where(wanted, [self._known.get(key, 0.0) for key in keys], 0.0)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bertgan.domain.sampling.state import Method, Models, State
-from bertgan.domain.steering.scorer import Scorer
+from bertgan.domain.steering.scorer import Scorer, scores_of, whole
 from bertgan.ports import Floats, Ints
 
 
@@ -24,11 +24,10 @@ class Particles:
     def step(self, state: State, models: Models) -> State:
         copies, old = state.memory or self._copied(state)
         copies = self.method.step(copies, models)
-        new, whole = old.copy(), ~((copies.ids == state.draws.vocabulary.mask) & copies.free).any(1)
-        if len(rows := np.flatnonzero(whole)):
-            ids = [copies.ids[row, : copies.lengths[row]].tolist() for row in rows]
+        new = old.copy()
+        if rows := np.flatnonzero(whole(copies)).tolist():
             # A finite floor lets impossible texts tie.
-            new[rows] = self.score(ids, copies.numbers[rows].tolist()).clip(-1e30)
+            new[rows] = scores_of(self.score, copies, rows).clip(-1e30)
         parents = self._parents(state, new - old)
         copies = replace(copies, ids=copies.ids[parents], log_probs=copies.log_probs[parents])
         kept = self._survivors(state)
