@@ -1,4 +1,4 @@
-"""Draws and scores a caption generator's samples, for the benchmarks of the critic.
+"""Draws and scores a caption generator's samples, for several benchmarks.
 
 What is drawn and scored is kept in the run's folder, so a benchmark goes on after a stop.
 """
@@ -40,9 +40,19 @@ class Captions:
         """Those of the stage `after`, at this temperature."""
 
         def texts():
-            return self.texts(self._runner(self._sampler, temperature)(*self._rows("after")))
+            runner = self._runner(self._sampler, temperature=temperature)
+            return self.texts(runner(*self._rows("after")))
 
         return self._kept(f"after@{temperature}", texts)
+
+    def hurried(self, sampler, passes):
+        """Samples with the lengths and the temperature of the run's, by another sampler."""
+
+        def texts():
+            runner = self._runner(self._sampler, sampler=sampler, steps=passes)
+            return self.texts(runner(*self._rows("selected")))
+
+        return self._kept(f"{sampler}-{passes}", texts)
 
     @cached_property
     def candidates(self):
@@ -121,10 +131,8 @@ class Captions:
         stream, numbers = Stream(config.seed).split(stage), np.arange(_COUNT)
         return blank_rows(vocabulary, numbers, self.inputs.text.lengths.of(stream, numbers)), stream
 
-    def _runner(self, sampler, temperature=None):
-        settings = self.inputs.config.sampling
-        sampling = Sampling(self.inputs.model, settings)
-        sampling = sampling.but(temperature=temperature or settings.temperature)
+    def _runner(self, sampler, /, **changes):
+        sampling = Sampling(self.inputs.model, self.inputs.config.sampling).but(**changes)
         return sampling.runner(sampler, self.inputs.text.lengths.longest)
 
     def _kept(self, name, make, *arguments):

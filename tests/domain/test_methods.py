@@ -79,6 +79,20 @@ def test_ancestral_draws_each_site_once_and_deals_them_evenly(lengths, steps):
         assert np.ptp([len(sites) for sites in sample]) <= 1
 
 
+@given(lengths_of_a_batch, st.integers(1, 70))
+def test_lanes_draw_each_site_once_and_keep_a_pass_s_sites_apart(lengths, steps):
+    samples = visits("lanes", lengths, steps, passes=min(steps, max(lengths)))
+    for length, sample in zip(lengths, samples, strict=True):
+        assert sorted(site for sites in sample for site in sites) == [*range(1, length + 1)]
+        assert all((np.diff(sites) == steps).all() for sites in sample)
+
+
+def test_lanes_are_written_from_right_to_left():
+    long, short = visits("lanes", [10, 2], 6)
+    assert long == [[6], [5], [4, 10], [3, 9], [2, 8], [1, 7]]
+    assert short == [[2], [1], [], [], [], []]
+
+
 def test_confidence_redraws_linearly_fewer_sites():
     counts = [list(map(len, sample)) for sample in visits("confidence", [10, 3], 4)]
     assert counts == [[10, 8, 5, 3], [3, 3, 2, 1]]

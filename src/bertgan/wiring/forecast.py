@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 
+from bertgan.domain.sampling.methods import ONCE
 from bertgan.domain.trial import Trial
 from bertgan.wiring.inputs import Inputs
 
@@ -24,7 +25,7 @@ def forecast(inputs: Inputs, trial: Trial) -> str | None:
     settings, lengths = config.sampling, np.array(text.lengths.choices)
     stages = len(trial.temperatures) * (1 + (trial.before and not store.training()))
     each = np.full(len(lengths), settings.steps)
-    if settings.sampler == "ancestral":  # it stops when every site is drawn
+    if settings.sampler in ONCE:
         each = np.minimum(each, lengths)
     sampled = stages * trial.count * np.mean(each * (lengths + 2))
     if (critic := config.critic).samples:

@@ -1,6 +1,14 @@
 """The sampling methods that users can name."""
 
-from bertgan.domain.sampling import all_at_once, ancestral, confidence, gibbs, left_to_right, sweep
+from bertgan.domain.sampling import (
+    all_at_once,
+    ancestral,
+    confidence,
+    gibbs,
+    lanes,
+    left_to_right,
+    sweep,
+)
 from bertgan.domain.sampling.state import Named
 
 METHODS: dict[str, Named] = {
@@ -10,4 +18,7 @@ METHODS: dict[str, Named] = {
     "all-at-once": all_at_once.METHOD,
     "ancestral": ancestral.METHOD,
     "confidence": confidence.METHOD,
+    "lanes": lanes.METHOD,
 }
+#: Those that draw each site once, and so take no more steps than a batch's longest row has sites.
+ONCE = ("ancestral", "lanes")
