@@ -61,13 +61,15 @@ def gan_flop():
     """Ten passes' worth of the layers on 32 sentences of 20 ids, and three of the head.
 
     A backward pass costs two forward ones. The generator takes both once, and the discriminator
-    twice, after which it judges the fakes again.
+    twice, after which it judges the fakes again. Its last layer needs only keys and values, except
+    at the start token.
 
     >>> round(gan_flop() / 1e9)
-    1175
+    1124
     """
     layers = 20 * LAYERS * (12 * HIDDEN**2 + 2 * 20 * HIDDEN)
-    return 2 * 32 * (10 * layers + 3 * 18 * (HIDDEN**2 + HIDDEN * TOKENS))
+    spared = 19 * (10 * HIDDEN**2 + 2 * 20 * HIDDEN)
+    return 2 * 32 * (10 * layers - 7 * spared + 3 * 18 * (HIDDEN**2 + HIDDEN * TOKENS))
 
 
 def perplexity_flop():

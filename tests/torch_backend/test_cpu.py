@@ -52,7 +52,7 @@ def test_the_public_operators_stand_in_for_missing_private_ones(monkeypatch, toy
 @pytest.mark.parametrize(("samples", "sizes"), [(1, [1]), (23, [23]), (25, [8, 8, 9])])
 def test_shares_hold_each_sample_once(monkeypatch, samples, sizes):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
-    parts = [range(samples)[share] for share in shares(samples)]
+    parts = [range(samples)[share] for share in shares(samples, torch.device("cpu"))]
     assert list(map(len, parts)) == sizes
     assert [sample for part in parts for sample in part] == list(range(samples))
 

@@ -66,10 +66,7 @@ class TorchCausalModel:
             yield
 
         if width > 1:
-            parts = (
-                shares(rows, _FEWEST_TOKENS // width + 1) if device.type == "cpu" else [slice(rows)]
-            )
-            side_by_side(list(map(read, parts)))
+            side_by_side(list(map(read, shares(rows, device, _FEWEST_TOKENS // width + 1))))
         return found
 
     @torch.inference_mode()

@@ -1,6 +1,7 @@
 """The Discriminator port."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,12 @@ from transformers import AutoModelForSequenceClassification
 from bertgan.backends.torch.bert import at_sites
 from bertgan.backends.torch.loading import load, save
 from bertgan.backends.torch.memory import reports_memory
+from bertgan.backends.torch.skipping import for_start_tokens, skipping_padding
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
 from bertgan.backends.torch.transfer import send, to_device
 from bertgan.domain.training.minibatch import likeness
 from bertgan.huggingface import weights
-from bertgan.huggingface.families import FAMILIES
+from bertgan.huggingface.families import FAMILIES, family_of
 from bertgan.ports import Batch, Floats, Ints, Term, Update
 
 
@@ -66,7 +68,7 @@ class TorchDiscriminator:
         ids, present = to_device(batch, model.device)
         table: Tensor = model.get_input_embeddings().weight.detach()
         words = table[ids].requires_grad_()
-        logits = self._run(present, torch.detach, inputs_embeds=words)
+        logits = self._run(ids, present, torch.detach, inputs_embeds=words)
         [slopes] = torch.autograd.grad(logits.sum(), words)
         slopes = at_sites(slopes, torch.tensor(sites, device=model.device).long())
         options = table[torch.tensor(candidates, device=model.device)]
@@ -88,13 +90,15 @@ class TorchDiscriminator:
 
     def _logits(self, batch: Batch) -> Tensor:
         ids, present = to_device(batch, self._model.device)
-        return self._run(present, torch.clone, input_ids=ids)
+        return self._run(ids, present, torch.clone, input_ids=ids)
 
     def _token_logits(self, batch: Batch) -> Tensor:
         model, family = self._model, FAMILIES[self._config["model_type"]]
         settings, part = family.settings(self._config), model.get_submodule
+        ids, present = to_device(batch, model.device)
         with products_in(self._precision, model):
-            x = model.base_model(*to_device(batch, model.device)).last_hidden_state
+            with skipping_padding(model.base_model.get_submodule(family.layers), present):
+                x = model.base_model(ids, present).last_hidden_state
             x = part(family.pooler)(dropped(x, settings["pooler_dropout"], model.training))
             x = getattr(torch, family.pooler_activation)(x)
             x = part(family.logit)(dropped(x, settings["classifier_dropout"], model.training))
@@ -102,11 +106,18 @@ class TorchDiscriminator:
         return logits
 
     def _run(
-        self, present: Tensor | None, as_others: Callable[[Tensor], Tensor], **inputs: Tensor
+        self,
+        ids: Tensor,
+        present: Tensor | None,
+        as_others: Callable[[Tensor], Tensor],
+        **inputs: Tensor,
     ) -> Tensor:
-        layer = self._minibatch
-        with products_in(self._precision, self._model):
-            output = self._model(**inputs, attention_mask=present, output_hidden_states=bool(layer))
+        model, layer, family = self._model, self._minibatch, family_of(self._config)
+        sparing = (
+            for_start_tokens(model.base_model, family, ids, present) if family else nullcontext()
+        )
+        with products_in(self._precision, model), sparing:
+            output = model(**inputs, attention_mask=present, output_hidden_states=bool(layer))
         logits: Tensor = output.logits[:, 0].float()
         if layer:
             states = output.hidden_states[-1][:, 0].float()

@@ -15,8 +15,9 @@ from bertgan.backends.torch.bert import at_sites, head_layers, site_model
 from bertgan.backends.torch.loading import load, save
 from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.sampler import FollowingSampler
+from bertgan.backends.torch.skipping import skipping_padding
 from bertgan.backends.torch.step import read_candidates
-from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in, skipping_padding
+from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
 from bertgan.backends.torch.transfer import send, to_device
 from bertgan.huggingface import weights
 from bertgan.huggingface.families import family_of

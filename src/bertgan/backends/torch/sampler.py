@@ -35,7 +35,7 @@ class TorchSampler:
         if self._compilable:
             return self._run_padded(plan, chains, first, stop)
         after, jobs = Chains(chains.ids.copy(), chains.log_probs.copy()), []
-        for rows in self._shares(len(chains.ids)):
+        for rows in shares(len(chains.ids), self._device):
             lengths = plan.start.lengths[rows]
             width = int(lengths.max())
             present = None if lengths.min() == width else presence(lengths, width, self._device)
@@ -59,13 +59,10 @@ class TorchSampler:
             found[rows.start] = [x.cpu().numpy() for x in read_candidates(logits, top_k, extra)]
             yield
 
-        parts = self._shares(len(sites))
+        parts = shares(len(sites), device)
         side_by_side(list(map(read, parts)))
         ids, log_probs = map(np.concatenate, zip(*(found[p.start] for p in parts), strict=True))
         return Proposal(ids, log_probs, None)
-
-    def _shares(self, rows: int) -> list[slice]:
-        return shares(rows) if self._device.type == "cpu" else [slice(0, rows)]
 
     def _run_padded(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         """Uncompiled steps are padded too, since cuDNN's attention prepares for each new shape."""

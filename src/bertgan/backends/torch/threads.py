@@ -19,9 +19,9 @@ PROCESS_STATE = RLock()
 _FEWEST = 8
 
 
-def shares(samples: int, fewest: int = _FEWEST) -> list[slice]:
-    """The samples of each thread, or all in one share if there are too few to go round."""
-    threads = torch.get_num_threads()
+def shares(samples: int, device: torch.device, fewest: int = _FEWEST) -> list[slice]:
+    """The samples of each thread. A GPU has one share, and so do too few samples to go round."""
+    threads = torch.get_num_threads() if device.type == "cpu" else 1
     count = threads if samples >= fewest * threads else 1
     return [slice(*ends) for ends in pairwise(samples * n // count for n in range(count + 1))]
 

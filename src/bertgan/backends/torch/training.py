@@ -1,7 +1,7 @@
 """What the generator and the discriminator share: the optimiser, and keyed dropout."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -65,32 +65,6 @@ def products_in(precision: torch.dtype, model: Any) -> AbstractContextManager[An
         if precision == torch.float32
         else torch.autocast(model.device.type, precision)
     )
-
-
-@contextmanager
-def skipping_padding(encoder: torch.nn.Module, present: torch.Tensor | None) -> Iterator[None]:
-    """On a CPU, the encoder's linear layers multiply only the tokens that are ``present``.
-
-    All else keeps its padded shape, on which a seed's dropout masks depend.
-    """
-    if present is None or not present.is_cpu:
-        yield
-        return
-    places = present.flatten().nonzero()[:, 0]
-
-    def pack(_: object, inputs: tuple[torch.Tensor]) -> torch.Tensor:
-        return inputs[0].flatten(0, 1).index_select(0, places)
-
-    def unpack(_: object, __: object, packed: torch.Tensor) -> torch.Tensor:
-        zeros = packed.new_zeros(present.numel(), packed.shape[1])
-        return zeros.index_copy_(0, places, packed).view(*present.shape, -1)
-
-    with ExitStack() as hooks:
-        for layer in encoder.modules():
-            if isinstance(layer, torch.nn.Linear):
-                hooks.enter_context(layer.register_forward_pre_hook(pack))
-                hooks.enter_context(layer.register_forward_hook(unpack))
-        yield
 
 
 @contextmanager
