@@ -93,7 +93,7 @@ def test_pytorchs_sampling_logits(name):
 @pytest.mark.parametrize("name", GPTS)
 def test_causal_logits(name):
     def logits(model, ids, positions, visible):
-        return model(ids, positions, visible & np.tri(ids.shape[1], dtype=bool))[0]
+        return model(ids, positions, visible & np.tri(ids.shape[1], dtype=bool))[0] @ model.head.T
 
     gap = logit_gap(name, AutoModelForCausalLM, CausalLM, logits)
     print(f"{name}: logits within {gap:.1e}")

@@ -10,6 +10,7 @@ from jax import Array
 
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.gpt import Cache, CausalLM
+from bertgan.backends.jax.layers import contract
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
@@ -19,6 +20,9 @@ from bertgan.domain.sampling.draw import draw
 from bertgan.ports import Batch, Floats, Ints, Keys
 
 State = tuple[Array, list[Cache]]
+
+# A CPU scores this many tokens at a time, against few enough words to stay in its cache.
+_TOKENS_ON_CPU, _WORDS_IN_CACHE = 512, 2048
 
 
 class JaxCausalModel:
@@ -38,8 +42,10 @@ class JaxCausalModel:
 
     @reports_memory
     def log_probs(self, batch: Batch) -> Floats:
-        packed = Packed(batch, self._device)
-        outputs = [_log_probs(self._model, chunk) for chunk in packed.chunks]
+        packed, words = Packed(batch, self._device, _TOKENS_ON_CPU), self._model.words.shape[0]
+        if not tuning.on_gpu(self._device):
+            words = min(words, _WORDS_IN_CACHE)
+        outputs = [_log_probs(self._model, chunk, words) for chunk in packed.chunks]
         return packed.collect(outputs, np.arange(batch.ids.shape[1] - 1))
 
 
@@ -51,7 +57,8 @@ def _sample(model: CausalLM, start: int, keys: Array, temperature: float, *, top
     def step(state: State, position: Array) -> tuple[State, Array]:
         tokens, caches = state
         visible = (jnp.arange(length) <= position)[None, None]
-        logits, caches = model(tokens[:, None], position, visible, caches, position)
+        x, caches = model(tokens[:, None], position, visible, caches, position)
+        logits = contract("bsh,vh->bsv", x, model.head)
         tokens = draw(logits[:, 0], keys[:, position], temperature, top_k, ARRAYS)
         return (tokens, caches), tokens
 
@@ -59,9 +66,18 @@ def _sample(model: CausalLM, start: int, keys: Array, temperature: float, *, top
     return jax.lax.scan(step, state, jnp.arange(length))[1].T
 
 
-@jax.jit
-def _log_probs(model: CausalLM, chunk: Chunk) -> Array:
-    """``[rows, width]``: at each token, the log-probability of the next."""
-    logits, _ = model(chunk.ids, chunk.positions, jnp.tril(chunk.visible()))
-    following = jnp.roll(chunk.ids, -1, 1)[..., None]
-    return jnp.take_along_axis(logits, following, -1)[..., 0] - jax.nn.logsumexp(logits, -1)
+@partial(jax.jit, static_argnames="words")
+def _log_probs(model: CausalLM, chunk: Chunk, words: int) -> Array:
+    """``[rows, width]``: at each token, the log-probability of the next.
+
+    Only the logits of so many ``words`` exist at a time.
+    """
+    (x, _), head = model(chunk.ids, chunk.positions, jnp.tril(chunk.visible())), model.head
+
+    def total(first: Array) -> Array:
+        start = jnp.minimum(first, len(head) - words)  # the last piece overlaps the one before
+        logits = contract("bsh,vh->bsv", x, jax.lax.dynamic_slice_in_dim(head, start, words))
+        return jax.nn.logsumexp(logits, -1, where=start + jnp.arange(words) >= first)
+
+    totals = jax.nn.logsumexp(jax.lax.map(total, jnp.arange(0, len(head), words)), 0)
+    return (x * head[jnp.roll(chunk.ids, -1, 1)]).sum(-1) - totals

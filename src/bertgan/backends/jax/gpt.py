@@ -11,7 +11,6 @@ from bertgan.backends.jax.layers import (
     Linear,
     activation,
     attend,
-    contract,
 )
 from bertgan.backends.jax.loading import Stored
 from bertgan.errors import BertganError
@@ -86,11 +85,14 @@ class CausalLM(nnx.Module):
         caches: list[Cache] | None = None,
         at: Array | int = 0,
     ) -> tuple[Array, list[Cache]]:
-        """The logits, and each layer's keys and values: ``caches`` with the new ones put ``at``."""
+        """The last states, and each layer's keys and values: ``caches`` with new ones ``at``."""
         x, grown = self.words[ids] + self.positions[positions], []
         for index, block in enumerate(self.blocks):
             x, cache = block(x, visible, caches[index] if caches else None, at)
             grown.append(cache)
-        x = x if self.norm is None else self.norm(x)
-        decoder = self.words if self.decoder is None else self.decoder
-        return contract("bsh,vh->bsv", x, decoder[...]), grown
+        return x if self.norm is None else self.norm(x), grown
+
+    @property
+    def head(self) -> Array:
+        """``[tokens, hidden]``: a token's logit is its row's product with a last state."""
+        return (self.words if self.decoder is None else self.decoder)[...]
