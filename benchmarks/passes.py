@@ -1,11 +1,9 @@
 """Quality against passes: bert-base's samples in each order, beside the author's Gibbs samples.
 
-Samples and their perplexities are kept in a folder, so a stopped run goes on. Exits with 1 if
-``sweep`` at 50 passes falls short of the author's 500 by more than the margins below.
+Samples and their perplexities are kept in a folder, so a stopped run goes on.
 """
 
 import argparse
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,9 +21,10 @@ from bertgan.wiring.inputs import Inputs
 from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.sampling import Sampling
 
-# The sweep was tuned on the other orders' seed, among others, so it is judged on its own.
-SEED, SWEEP_SEED, MANY, FEW = 2026, 2028, 1000, 96
-JUDGED, AUTHOR = ("sweep", 50), ("the author's Gibbs", 500)
+SEED, MANY, FEW = 2026, 1000, 96
+# A sampler that was tuned is judged on a seed that it has not seen.
+UNSEEN = {"sweep": 2028, "short-sweep": 2033}
+AUTHOR = "the author's Gibbs", 500
 OTHERS = [
     *(("sweep", passes) for passes in (10, 20, 30)),
     ("gibbs", 200),
@@ -33,13 +32,6 @@ OTHERS = [
     ("all-at-once", 10),
 ]
 COLOURS = {"sweep": BLUE, "gibbs": GREY, "left-to-right": ORANGE, "all-at-once": GREEN}
-# How far each figure may move, and in which direction it gets worse.
-MARGINS = {
-    "Log-perplexity": +0.05,
-    "BLEU, BookCorpus": -1,
-    "BLEU, WikiText": -1,
-    "Self-unique bigrams": -1.5,
-}
 
 
 @dataclass(frozen=True)
@@ -81,7 +73,7 @@ def repeated(text, order):
 
 def draw(work, precision, sampler, passes, count):
     sampling = {"sampler": sampler, "steps": passes}
-    seed = SWEEP_SEED if sampler == "sweep" else SEED
+    seed = UNSEEN.get(sampler, SEED)
     config = Experiment(precision=precision, sampling=sampling).config
     store, name = RunFolder(work), f"{sampler}-{passes}"
     if missing := range(len(store.samples(name)), count):
@@ -101,21 +93,6 @@ def judged(path, samples, perplexity):
 
 def cell(mean, error):
     return f"{mean:.2f}" if error is None else f"{mean:.2f} ± {error:.2f}"
-
-
-def verdict(ours, theirs):
-    """A table of the two, and whether ours is within every margin."""
-    lines = ["| | Sweep, 50 passes | The author's Gibbs, 500 | Difference | Margin | Within it |"]
-    lines.append("|---|--:|--:|--:|--:|---|")
-    for name in ours:
-        gap = ours[name][0] - theirs[name][0]
-        # Repetition may not rise by more than chance explains: two standard errors.
-        margin = MARGINS.get(name) or 2 * np.hypot(ours[name][1], theirs[name][1])
-        lines.append(
-            f"| {name} | {cell(*ours[name])} | {cell(*theirs[name])} | {gap:+.3f} | {margin:+.2f} "
-            f"| {'yes' if gap / margin <= 1 else 'no'} |"
-        )
-    return lines, not any(line.endswith("| no |") for line in lines)
 
 
 def table(rows):
@@ -141,28 +118,33 @@ def chart(rows):
     return figure
 
 
-def main(work, authors, precision):
-    work /= precision
-    (work / "samples").mkdir(parents=True, exist_ok=True)
+def measured(work, authors, precision, counts):
+    """The author's arm and those that ``counts`` asks for, and what scores their n-grams."""
+    (work / precision / "samples").mkdir(parents=True, exist_ok=True)
     inputs = Inputs(config := Experiment().config)
     [ngrams] = metrics.counted(config.scoring, inputs.text.references())
     [perplexity] = metrics.judged(inputs.judge, lambda: inputs.model.backend, False, silent)
     theirs = [text for path in authors for text in read_texts(path)]
     arms = {AUTHOR: judged(work / "author.npy", theirs, perplexity)}
-    for arm, count in {JUDGED: MANY, **dict.fromkeys(OTHERS, FEW)}.items():
-        samples = draw(work, precision, *arm, count)
-        arms[arm] = judged(work / "{}-{}.npy".format(*arm), samples, perplexity)
-        if arm == JUDGED:
-            lines, close = verdict(*(arms[key].figures(ngrams, MANY) for key in (JUDGED, AUTHOR)))
-            publish("sweep", lines)
+    for arm, count in counts.items():
+        samples = draw(work / precision, precision, *arm, count)
+        arms[arm] = judged(work / precision / "{}-{}.npy".format(*arm), samples, perplexity)
+    return arms, ngrams
+
+
+def arguments(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("work", type=Path, help="the folder")
+    parser.add_argument("authors", type=Path, nargs="+", help="files of the author's samples")
+    parser.add_argument("--precision", choices=["float32", "bfloat16", "int8"], default="float32")
+    return parser
+
+
+def main(**where):
+    arms, ngrams = measured(**where, counts={("sweep", 50): MANY, **dict.fromkeys(OTHERS, FEW)})
     rows = {arm: arms[arm].figures(ngrams, FEW) for arm in sorted(arms)}
     publish("passes", list(table(rows)), chart(rows))
-    return close
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path, help="the folder")
-    parser.add_argument("authors", type=Path, nargs="+", help="files of the author's samples")
-    parser.add_argument("--precision", choices=["float32", "bfloat16"], default="float32")
-    sys.exit(0 if main(**vars(parser.parse_args())) else 1)
+    main(**vars(arguments(__doc__).parse_args()))

@@ -10,6 +10,7 @@ from bertgan.domain.sampling.methods import METHODS
 from tests.fakes import Unigram, blanks, draws, planned, runner
 
 lengths_of_a_batch = st.lists(st.integers(1, 60), min_size=1, max_size=4)
+each_sweep = pytest.mark.parametrize("method", ["sweep", "short-sweep"])
 
 
 class Watched(Unigram):
@@ -40,18 +41,20 @@ def visits(method, lengths, steps, passes=None):
     ]
 
 
+@each_sweep
 @given(lengths_of_a_batch, st.integers(1, 60))
-def test_a_sweep_draws_every_site_however_few_its_steps(lengths, steps):
-    for length, sample in zip(lengths, visits("sweep", lengths, steps), strict=True):
+def test_a_sweep_draws_every_site_however_few_its_steps(method, lengths, steps):
+    for length, sample in zip(lengths, visits(method, lengths, steps), strict=True):
         counts = np.bincount(np.concatenate(sample))
         assert (len(counts), counts[0]) == (length + 1, 0)
         assert counts[1:].min() >= max(1, steps // 8)
         assert all(sample)
 
 
+@each_sweep
 @given(lengths_of_a_batch, st.integers(2, 60))
-def test_a_sweep_never_redraws_neighbours_together(lengths, steps):
-    for sample in visits("sweep", lengths, steps):
+def test_a_sweep_never_redraws_neighbours_together(method, lengths, steps):
+    for sample in visits(method, lengths, steps):
         assert all((np.diff(sites) > 1).all() for sites in sample)
 
 
@@ -61,6 +64,14 @@ def test_the_usual_sweep_is_ten_whole_sweeps_from_hot_to_cool():
     plan = planned("sweep", [40], draws(50, temperature=2))
     temperatures = np.concatenate([phase.temperatures for phase in plan.phases])
     assert temperatures == pytest.approx([2.5] * 5 + [2] * 37 + [1.96] * 8)
+
+
+def test_the_usual_short_sweep_is_five_whole_sweeps_and_ends_warmer():
+    [sample] = visits("short-sweep", [40], 25)
+    assert np.bincount(np.concatenate(sample))[1:].tolist() == [5] * 40
+    plan = planned("short-sweep", [40], draws(25, temperature=2))
+    temperatures = np.concatenate([phase.temperatures for phase in plan.phases])
+    assert temperatures == pytest.approx([1.8] * 17 + [2.04] * 8)
 
 
 def test_left_to_right_goes_round_each_samples_own_length():

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.opening import opening_words
+from bertgan.domain.sampling.opening import many_words, opening_words
+from bertgan.domain.sampling.state import Row
 from bertgan.ports import Vocabulary
 from tests import fakes
 from tests.toys import CLS, MASK, PAD, SEP, UNK
@@ -41,3 +42,28 @@ def test_only_the_first_sweep_is_held_to_the_opening_words(steps, tokens):
     how = fakes.draws(steps, opening=np.isin(np.arange(12), [5, 6]))
     rows = fakes.runner(fakes.Unigram(), "sweep", how)(fakes.blanks([8] * 20), Stream(0))
     assert {token for row in rows for token in row.ids[1:-1]} == tokens
+
+
+@pytest.mark.parametrize(("count", "first", "stop"), [(10_500, 8, 10_008), (9999, 5, 10_007)])
+def test_many_words_are_the_first_ten_thousand_or_else_every_token(count, first, stop):
+    surfaces = [" unused"] * 5 + [" .", "ing", " a"] + [" word"] * count
+    vocabulary = Vocabulary(CLS, SEP, MASK, PAD, UNK, np.arange(len(surfaces)) > MASK)
+    assert np.flatnonzero(many_words(vocabulary, surfaces)).tolist() == [*range(first, stop)]
+
+
+@pytest.mark.parametrize(
+    ("words", "allowed", "seen"), [([5, 6, 7], [6, 7, 8], {6, 7}), ([5], [8, 9], {8, 9})]
+)
+def test_a_short_sweep_first_shows_the_model_allowed_words_and_the_fixed_ones(words, allowed, seen):
+    class Watched(fakes.Unigram):
+        def run(self, plan, chains, first, stop):
+            shown.append(chains.ids)
+            return super().run(plan, chains, first, stop)
+
+    shown, tokens = [], np.arange(12)
+    how = fakes.draws(25, words=np.isin(tokens, words), allowed=np.isin(tokens, allowed))
+    rows = [Row([CLS, 11, *[MASK] * 8, SEP], dict.fromkeys(range(2, 10), 0), (n,)) for n in (0, 1)]
+    fakes.runner(Watched(), "short-sweep", how)(rows, Stream(0))
+    assert shown[0][:, [0, 1, -1]].tolist() == [[CLS, 11, SEP]] * 2
+    assert set(shown[0][:, 2:-1].flat) == seen
+    assert (shown[0][0] != shown[0][1]).any()

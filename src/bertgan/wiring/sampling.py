@@ -8,7 +8,7 @@ from bertgan.config.settings import SamplingSettings
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.methods import METHODS
-from bertgan.domain.sampling.opening import opening_words
+from bertgan.domain.sampling.opening import many_words, opening_words
 from bertgan.domain.sampling.plans import Planned
 from bertgan.domain.sampling.run import Runner
 from bertgan.domain.sampling.sources import (
@@ -28,7 +28,7 @@ from bertgan.wiring.steering import Steering
 
 # The types of model that are known to go astray on a row of masks.
 _MAY_BE_LOST = ("distilbert", "modernbert")
-# The samplers that draw every site many times.
+# The samplers that can be guided as they go. A guide would hold on to short-sweep's random words.
 _CHAINS = ("sweep", "gibbs")
 
 
@@ -47,7 +47,9 @@ class Sampling:
 
     @property
     def draws(self) -> Draws:
-        settings, vocabulary = self.settings, self.model.tokenizer.vocabulary
+        settings, tokenizer = self.settings, self.model.tokenizer
+        vocabulary = tokenizer.vocabulary
+        scatters = isinstance(method := self.method, Planned) and method.start
         return Draws(
             vocabulary=vocabulary,
             allowed=vocabulary.ordinary | settings.special_tokens,
@@ -55,6 +57,7 @@ class Sampling:
             burn_in_share=settings.burn_in_share,
             top_k=settings.top_k,
             temperature=settings.temperature,
+            words=many_words(vocabulary, tokenizer.surfaces) if scatters else None,
         )
 
     def but(self, **changes: object) -> "Sampling":

@@ -7,6 +7,7 @@ from bertgan.domain.sampling import (
     gibbs,
     lanes,
     left_to_right,
+    short_sweep,
     sweep,
 )
 from bertgan.domain.sampling.state import Named
@@ -14,6 +15,7 @@ from bertgan.domain.sampling.state import Named
 METHODS: dict[str, Named] = {
     "gibbs": gibbs.METHOD,
     "sweep": sweep.METHOD,
+    "short-sweep": short_sweep.METHOD,
     "left-to-right": left_to_right.METHOD,
     "all-at-once": all_at_once.METHOD,
     "ancestral": ancestral.METHOD,

@@ -1,4 +1,4 @@
-"""A start for models that do not expect ordinary text when every token is masked.
+"""The words that a sample starts from, for a model that goes astray on a row of masks.
 
 Given only masks, DistilBERT puts about half of its probability on letters of other scripts, and
 ModernBERT's first choice is a line break, as in code. Whatever is drawn first confirms itself.
@@ -12,7 +12,7 @@ import numpy as np
 from bertgan.domain.text.batching import pad
 from bertgan.ports import Bools, Sampler, Vocabulary
 
-_COMMON_WORDS = 1000
+_COMMON_WORDS, _MANY_WORDS = 1000, 10_000
 # A model is lost if stray tokens get more than this share of its probability, although they are
 # less than this share of its vocabulary.
 _STRAY_SHARE = 0.1
@@ -34,6 +34,13 @@ def opening_words(
     log_probs = sampler.propose(pad([list(blank)]), sites, 0, include=tokens).log_probs
     lost = np.exp(log_probs).sum(-1).mean() > _STRAY_SHARE
     return words & (words.cumsum() <= _COMMON_WORDS) if lost else None
+
+
+def many_words(vocabulary: Vocabulary, surfaces: Sequence[str]) -> Bools:
+    """The commonest words. A vocabulary that has few, such as a Chinese one, gives every token."""
+    words: Bools = vocabulary.ordinary & np.array([_is_word(text) for text in surfaces])
+    enough = words.sum() >= _MANY_WORDS
+    return words & (words.cumsum() <= _MANY_WORDS) if enough else vocabulary.ordinary
 
 
 def is_stray(text: str) -> bool:

@@ -30,8 +30,12 @@ class Planned:
     opening: int = 0
     #: The steps in a slice: few enough to show progress and to stop promptly.
     slice_steps: int = 10
+    #: Puts ``draws.words`` in place of the masks, before the first step.
+    start: Callable[[State], State] | None = None
 
     def step(self, state: State, models: Models) -> State:
+        if self.start and not state.step:
+            state = self.start(state)
         plan = state.memory or self.plan(state)
         stop = min(state.step + self.slice_steps, plan.steps)
         now = plan

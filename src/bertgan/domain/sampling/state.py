@@ -57,6 +57,8 @@ class Draws:
     temperature: float
     #: ``[tokens]``: the words that ``sweep`` starts from, for a model that needs such help.
     opening: Bools | None = None
+    #: ``[tokens]``: the words that ``short-sweep`` starts from. ``None`` stands for all tokens.
+    words: Bools | None = None
 
     @property
     def burn_in(self) -> int:

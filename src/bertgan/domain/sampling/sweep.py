@@ -5,6 +5,8 @@ import numpy as np
 from bertgan.domain.sampling.plans import Planned, Schedule, strided
 from bertgan.domain.sampling.state import Named, State
 
+#: A stride, the number of steps that keep to it, and their factor on the temperature.
+Stage = tuple[int, int, float]
 #: The distance between the sites of one pass, in the last sweep.
 LAST_STRIDE = 8
 # By stride, how far its sites move at each step: to near the middle of the gaps just left.
@@ -17,8 +19,12 @@ def sweep(state: State) -> Schedule:
     A hot first sweep seeds varied words. Close strides then mix fast, and a last, wide sweep
     gives each token the most context.
     """
+    return in_stages(state, _stages(state.draws.steps))
+
+
+def in_stages(state: State, stages: list[Stage]) -> Schedule:
     lengths, parts, heat = state.free.sum(1), [], []
-    for stride, steps, factor in _stages(state.draws.steps):
+    for stride, steps, factor in stages:
         strides = np.minimum(lengths, stride)
         parts.append(strided(strides, lengths, steps, _HOPS[strides], first=-1))
         heat += [factor] * steps
@@ -29,8 +35,8 @@ def sweep(state: State) -> Schedule:
     return Schedule(np.concatenate(padded, 1), np.array(heat))
 
 
-def _stages(steps: int) -> list[tuple[int, int, float]]:
-    """Each stage's stride, its number of steps, and its factor on the temperature.
+def _stages(steps: int) -> list[Stage]:
+    """The two middle stages take whatever steps the first and the last leave.
 
     >>> _stages(50)
     [(5, 5, 1.25), (4, 12, 1), (5, 25, 1), (8, 8, 0.98)]
