@@ -1,7 +1,7 @@
 """A sweep that starts from random words, and needs half the passes.
 
-From a row of masks, a model spends its first passes on punctuation and its next ones on repairs.
-Among random words it writes words at once, and they give each sample a subject of its own.
+Given only masks, BERT favours punctuation, so ``sweep`` spends its first passes at a high
+temperature. Random words make the samples varied at the cost of no pass.
 """
 
 from dataclasses import replace
