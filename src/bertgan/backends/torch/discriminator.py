@@ -13,7 +13,7 @@ from transformers import AutoModelForSequenceClassification
 from bertgan.backends.torch.bert import at_sites
 from bertgan.backends.torch.loading import load, save
 from bertgan.backends.torch.memory import reports_memory
-from bertgan.backends.torch.skipping import for_start_tokens, skipping_padding
+from bertgan.backends.torch.skipping import for_start_tokens, only_at
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
 from bertgan.backends.torch.transfer import send, to_device
 from bertgan.domain.training.minibatch import likeness
@@ -97,7 +97,7 @@ class TorchDiscriminator:
         settings, part = family.settings(self._config), model.get_submodule
         ids, present = to_device(batch, model.device)
         with products_in(self._precision, model):
-            with skipping_padding(model.base_model.get_submodule(family.layers), present):
+            with only_at(present, model.base_model.get_submodule(family.layers)):
                 x = model.base_model(ids, present).last_hidden_state
             x = part(family.pooler)(dropped(x, settings["pooler_dropout"], model.training))
             x = getattr(torch, family.pooler_activation)(x)

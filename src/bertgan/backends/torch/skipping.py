@@ -13,30 +13,10 @@ from bertgan.huggingface.families import Family
 
 
 @contextmanager
-def skipping_padding(encoder: nn.Module, present: Tensor | None) -> Iterator[None]:
-    """The states are right at the tokens that are ``present``."""
-    with ExitStack() as hooks:
-        _only_at(present, encoder, hooks)
-        yield
-
-
-@contextmanager
-def for_start_tokens(
-    encoder: nn.Module, family: Family, ids: Tensor, present: Tensor | None
-) -> Iterator[None]:
-    """The last states are right only at the start tokens, which are all that a classifier reads."""
-    *layers, last = encoder.get_submodule(family.layers).children()
-    starts = (torch.arange(ids.shape[1], device=ids.device) == 0).expand_as(ids)
-    with ExitStack() as hooks:
-        for part in *layers, *map(last.get_submodule, (family.key, family.value)):
-            _only_at(present, part, hooks)
-        for name in family.query, family.merge, family.up, family.down:
-            _only_at(starts, last.get_submodule(name), hooks)
-        yield
-
-
-def _only_at(wanted: Tensor | None, part: nn.Module, hooks: ExitStack) -> None:
+def only_at(wanted: Tensor | None, *parts: nn.Module) -> Iterator[None]:
+    """The parts' outputs are right at the tokens that are ``wanted``, or with ``None`` at all."""
     if wanted is None or not wanted.is_cpu:
+        yield
         return
     places = wanted.flatten().nonzero()[:, 0]
 
@@ -47,7 +27,22 @@ def _only_at(wanted: Tensor | None, part: nn.Module, hooks: ExitStack) -> None:
         zeros = packed.new_zeros(wanted.numel(), packed.shape[1])
         return zeros.index_copy_(0, places, packed).view(*wanted.shape, -1)
 
-    for layer in part.modules():
-        if isinstance(layer, nn.Linear):
-            hooks.enter_context(layer.register_forward_pre_hook(pack))
-            hooks.enter_context(layer.register_forward_hook(unpack))
+    with ExitStack() as hooks:
+        for layer in (layer for part in parts for layer in part.modules()):
+            if isinstance(layer, nn.Linear):
+                hooks.enter_context(layer.register_forward_pre_hook(pack))
+                hooks.enter_context(layer.register_forward_hook(unpack))
+        yield
+
+
+@contextmanager
+def for_start_tokens(
+    encoder: nn.Module, family: Family, ids: Tensor, present: Tensor | None
+) -> Iterator[None]:
+    """The last states are right only at the start tokens, which are all that a classifier reads."""
+    *layers, last = encoder.get_submodule(family.layers).children()
+    starts = (torch.arange(ids.shape[1], device=ids.device) == 0).expand_as(ids)
+    attended = map(last.get_submodule, (family.key, family.value))
+    rest = map(last.get_submodule, (family.query, family.merge, family.up, family.down))
+    with only_at(present, *layers, *attended), only_at(starts, *rest):
+        yield
