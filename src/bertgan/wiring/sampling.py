@@ -1,6 +1,7 @@
 """From the sampling settings to something that draws."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class Sampling:
     def method(self) -> Method:
         return self.own or METHODS[self.settings.sampler].method
 
-    @property
+    @cached_property
     def draws(self) -> Draws:
         settings, tokenizer = self.settings, self.model.tokenizer
         vocabulary = tokenizer.vocabulary

@@ -1,4 +1,4 @@
-"""The words that a sample starts from, for a model that goes astray on a row of masks.
+"""The words that a sample starts from: always in ``short-sweep``, and in ``sweep`` if need be.
 
 Given only masks, DistilBERT puts about half of its probability on letters of other scripts, and
 ModernBERT's first choice is a line break, as in code. Whatever is drawn first confirms itself.
