@@ -74,7 +74,7 @@ def repeated(text, order):
 def draw(work, precision, sampler, passes, count):
     sampling = {"sampler": sampler, "steps": passes}
     seed = UNSEEN.get(sampler, SEED)
-    config = Experiment(precision=precision, sampling=sampling).config
+    config = Experiment.from_preset("thesis", precision=precision, sampling=sampling).config
     store, name = RunFolder(work), f"{sampler}-{passes}"
     if missing := range(len(store.samples(name)), count):
         model, lengths = LoadedModel(config), Lengths.between(config.sampling.length)
@@ -121,7 +121,7 @@ def chart(rows):
 def measured(work, authors, precision, counts):
     """The author's arm and those that ``counts`` asks for, and what scores their n-grams."""
     (work / precision / "samples").mkdir(parents=True, exist_ok=True)
-    inputs = Inputs(config := Experiment().config)
+    inputs = Inputs(config := Experiment.from_preset("thesis").config)
     [ngrams] = metrics.counted(config.scoring, inputs.text.references())
     [perplexity] = metrics.judged(inputs.judge, lambda: inputs.model.backend, False, silent)
     theirs = [text for path in authors for text in read_texts(path)]

@@ -42,7 +42,7 @@ class Compared:
 
 def main():
     exact, rough = (LoadedModel(configured(precision=p, device="cpu")) for p in ("float32", "int8"))
-    both, settings = Compared(exact.sampler, rough.sampler), configured(sampler="sweep").sampling
+    both, settings = Compared(exact.sampler, rough.sampler), configured(length=40).sampling
     source = Sampling(rough, settings).source(both, Lengths([LENGTH]))
     list(source.blocks(Stream(SEED), range(COUNT), "", silent))
     found = both.divergences

@@ -141,7 +141,9 @@ def main(folder, run=None):
     captions, test = (each.sentences for each in load_corpora(["coco", "coco-test"]).values())
     theirs = {name: bertgan.read_texts(folder / f"samples/{f}.txt") for f, name in SYSTEMS.items()}
     sets = {REAL: captions} | (ours := our_samples(config)) | theirs
-    found = bertgan.compare(sets, "coco-test", tokens="treebank", bleu_order=ORDERS)
+    found = bertgan.compare(
+        sets, "coco-test", tokens="treebank", bleu_order=ORDERS, equal_counts=False
+    )
     figures = {name: eight(each) for name, each in found.items()}
     published = csv.DictReader((folder / "published.csv").read_text("utf-8").splitlines())
     publish("texygen", list(bleu_lines(sets, figures, captions, published)), chart(figures, ours))

@@ -86,7 +86,7 @@ def sampling(models, backend, sampler, precision="auto"):
     settings = {"model": models / "bert", "backend": backend, "sampling.sampler": sampler}
     if precision == "int8":
         settings["device"] = "cpu"
-    config = Experiment(**settings, precision=precision).config
+    config = Experiment.from_preset("thesis", **settings, precision=precision).config
     model = LoadedModel(config)
     job = Sampling(model, config.sampling)
     if not model.backend.gpu_memory:
@@ -150,7 +150,9 @@ def gan_step(models, backend):
     """Both updates, on 32 sentences of 20 ids."""
     # The text only sets the number of steps, which is the thesis's.
     data = {"corpora": ["starter"], "batching": "mixed"}
-    config = Experiment(model=models / "bert", backend=backend, data=data).config
+    config = Experiment.from_preset(
+        "thesis", model=models / "bert", backend=backend, data=data
+    ).config
     training = load_training(Inputs(config), OwnCode())
     words = np.random.default_rng(0).integers(1000, TOKENS, (32, 18))
     real = pad([[training.vocabulary.start, *row, training.vocabulary.end] for row in words])
@@ -175,7 +177,7 @@ def masked_batches():
 
 
 def mlm_step(models, backend):
-    settings = {"data.corpora": ["starter"], "data.batching": "mixed", "training.estimator": "mlm"}
+    settings = {"data.corpora": ["starter"], "training.patience": 0}
     config = Experiment(model=models / "bert", backend=backend, **settings).config
     training = replace(load_training(Inputs(config), OwnCode()), stream=Stream(0))
     batches = [real for real, _ in masked_batches()]

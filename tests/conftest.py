@@ -1,6 +1,8 @@
 """Tiny models and data that several suites use. Frameworks are imported only where needed."""
 
 import os
+import shlex
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,8 +11,10 @@ import tomli_w
 from hypothesis import settings
 
 from bertgan.cli import main
+from bertgan.huggingface import checkpoints
 from bertgan.huggingface.checkpoints import fetch
 from tests import toys
+from tests.release.stored import examples
 
 # JAX would otherwise claim most of a GPU that the tests share with PyTorch.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -76,6 +80,7 @@ def toy_settings(toy_bert, toy_gpt, toy_gpt2, tmp_path_factory):
     corpus = tmp_path_factory.mktemp("corpus") / "toy.txt"
     corpus.write_text("\n".join(toys.sentences(60)))
     return {
+        "preset": "thesis",
         "model": str(toy_bert),
         "device": "cpu",
         "data": {"corpora": [f"toy={corpus}"], "min_ids": 3, "max_ids": 10},
@@ -119,5 +124,33 @@ def bertgan(monkeypatch, capsys):
             main()
         out, err = capsys.readouterr()
         return SimpleNamespace(status=stop.value.code, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def run_examples(bertgan, bert_tiny, tmp_path, monkeypatch):
+    """Runs a page's examples with small models in place of the large ones, and counts them."""
+    causal = fetch("distilbert/distilgpt2").folder
+    monkeypatch.setattr(
+        checkpoints, "_download", lambda name, revision: causal if "gpt" in name else bert_tiny
+    )
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(Path(__file__).parents[1] / "examples", "examples")
+
+    def run(page):
+        blocks = examples(page.read_text("utf-8"))
+        for language, code in blocks:
+            if language == "python":
+                exec(code, {})
+                continue
+            for line in code.replace("\\\n", "").splitlines():
+                command, _, file = line.partition(" > ")
+                program, *arguments = shlex.split(command, comments=True)
+                done = bertgan(*arguments)
+                assert (program, done.status) == ("bertgan", 0), (line, done.err)
+                if file:
+                    Path(file).write_text(done.out, "utf-8")
+        return len(blocks)
 
     return run

@@ -26,8 +26,9 @@ def wait_for(condition, *processes):
 
 def checksums(folder):
     """Of each file of a run that does not hold times or the folder's name."""
+    others = "manifest.json", "report.html", ".bertgan-outputs.json", ".lock"
     return {
         str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest()
         for path in folder.rglob("*")
-        if path.is_file() and path.name not in ("manifest.json", "report.html", ".lock")
+        if path.is_file() and path.name not in others
     }

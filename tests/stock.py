@@ -27,7 +27,7 @@ def losses(folder, ids):
 def perplexity(folder, texts):
     """The mean of the texts' perplexities after a start token. An empty text has none."""
     tokenizer = AutoTokenizer.from_pretrained(folder)
-    rows = ([tokenizer.bos_token_id, *tokenizer.encode(text.lower())] for text in texts)
+    rows = ([tokenizer.bos_token_id, *tokenizer.encode(text)] for text in texts)
     return np.mean([np.exp(np.mean(losses(folder, row))) for row in rows if row[1:]])
 
 

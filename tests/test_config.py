@@ -9,13 +9,14 @@ from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.sampling import Sampling
 
 
-def test_the_thesis_preset_is_the_defaults():
-    assert Experiment.from_preset("thesis").config == Experiment().config == Config()
+def test_the_finetune_preset_is_the_defaults():
+    settings = Experiment.from_preset("finetune").config.model_dump()
+    assert settings == Experiment().config.model_dump() | {"preset": "finetune"}
 
 
 def test_changing_one_setting_keeps_the_rest_of_its_section():
-    config = Experiment.from_preset("quick", training={"generator": {"epsilon": 0.5}}).config
-    assert (config.training.generator.epsilon, config.training.generator.rate) == (0.5, 1e-5)
+    config = Experiment.from_preset("coco", training={"generator": {"epsilon": 0.5}}).config
+    assert (config.training.generator.epsilon, config.training.generator.rate) == (0.5, 2e-4)
 
 
 def test_a_file_may_build_on_a_preset_and_come_from_notepad(tmp_path):
@@ -42,7 +43,7 @@ def test_paths_become_absolute(tmp_path, monkeypatch):
         ({"sampling.temperature": float("nan")}, "sampling.temperature"),
         ({"sampling.batch_size": "big"}, "sampling.batch_size = 'big'.*'auto'"),
         ({"training.estimator": "magic"}, "training.estimator.*'thesis'"),
-        ({"data.min_ids": 50}, "min_ids must not be above max_ids"),
+        ({"data.min_ids": 50, "data.max_ids": 9}, "min_ids must not be above max_ids"),
         ({"device": "gpu"}, "device = 'gpu'.*cuda"),
     ],
 )
@@ -87,7 +88,7 @@ def test_steps_follow_the_sampler_unless_given(settings, steps):
     ],
 )
 def test_the_batch_suits_the_device(random_tiny, gpu_memory, sampling, least, most):
-    config = Experiment(model=random_tiny, sampling=sampling).config
+    config = Experiment.from_preset("thesis", model=random_tiny, sampling=sampling).config
     model = LoadedModel(config)
     model.backend = SimpleNamespace(gpu_memory=int(gpu_memory), free_memory=lambda: int(gpu_memory))
     assert least <= Sampling(model, config.sampling).batches(config.sampling.length).size <= most

@@ -76,8 +76,8 @@ def test_left_to_right_leaves_no_mask_in_validations_fakes(toy_bert, tmp_path, m
     # The last batch that was scored holds validation's fakes, far longer than the samples.
     assert scored[-1].lengths.min() >= 12
     assert toys.MASK not in scored[-1].ids
-    quick = Experiment.from_preset("quick", sampling={"sampler": "left-to-right"}).config
-    assert (quick.sampling.steps, quick.validation.steps) == (16, 40)
+    short = Experiment.from_preset("thesis", sampling={"sampler": "left-to-right", "length": 16})
+    assert (short.config.sampling.steps, short.config.validation.steps) == (16, 40)
 
 
 def test_a_batch_of_fills_too_large_for_memory_is_refused(random_tiny):

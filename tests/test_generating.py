@@ -31,7 +31,7 @@ def test_a_prefix_is_kept_to_the_letter_and_steers_what_follows(bert_tiny, prefi
     tokenizer = AutoTokenizer.from_pretrained(bert_tiny)
     ids = tokenizer.encode(f"{prefix} [MASK]", return_tensors="pt")
     likeliest = AutoModelForMaskedLM.from_pretrained(bert_tiny)(ids).logits[0, -2].argmax()
-    [greedy] = generate(1, length=1, top_k=1, **options)
+    [greedy] = generate(1, length=1, top_k=1, prose=False, **options)
     assert greedy.removeprefix(prefix).strip() == tokenizer.decode([likeliest])
 
 

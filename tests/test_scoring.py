@@ -81,12 +81,12 @@ def test_a_huge_line_is_refused_without_being_held(tmp_path):
 
 @pytest.mark.parametrize(
     ("one", "other", "cure"),
-    [((5, 10), (5, 40), "equal_lengths"), ((100, 10), (1000, 10), "equal_counts")],
+    [((5, 10), (5, 40), {"equal_lengths": True}), ((100, 10), (1000, 10), {})],
 )
 def test_unlike_sets_get_a_warning_until_they_are_cut(one, other, cure):
     sets = {"one": lines(*one), "other": lines(*other)}
-    assert any("not comparable" in w and cure in w for w in compare(sets)["one"].warnings)
-    cut = compare(sets, **{cure: True})
+    assert any("not comparable" in w for w in compare(sets, equal_counts=False)["one"].warnings)
+    cut = compare(sets, **cure)
     assert cut["other"] == cut["one"] == score(sets["one"])
 
 
@@ -96,8 +96,8 @@ def test_files_of_one_name_stand_side_by_side(bertgan, tmp_path, monkeypatch):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "s.txt").write_text("\n".join(TEXTS[:count]), "utf-8")
     done = bertgan("score", "a/s.txt", "b/s.txt", "--json")
-    assert {k: v["count"] for k, v in json.loads(done.out).items()} == {"a/s.txt": 2, "b/s.txt": 3}
-    assert done.err.count("from 2 to 3 samples") == 1
+    assert {k: v["count"] for k, v in json.loads(done.out).items()} == {"a/s.txt": 2, "b/s.txt": 2}
+    assert "Scored the first 2 of each file" in done.err
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_a_sheet_is_blind_and_its_key_undoes_the_shuffle(bertgan, tmp_path):
     sets = {"ours.txt": [f"=1+{n}" for n in range(9)], "theirs.txt": lines(30, 2)}
     for name, texts in sets.items():
         (tmp_path / name).write_text("\n".join(texts))
-    command = "sheet", *(tmp_path / name for name in sets), "--out", tmp_path
+    command = "sheet", *(tmp_path / name for name in sets), "--no-same-style", "--out", tmp_path
     assert bertgan(*command).status == 0
     sheet, key = (
         list(csv.DictReader((tmp_path / name).read_text("utf-8-sig").splitlines()))

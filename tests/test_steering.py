@@ -58,10 +58,10 @@ def test_a_discriminator_selects_what_it_takes_for_real(model, trained, bertgan,
         return np.mean([x["probability_real"] for x in score_each(texts, discriminator=trained)])
 
     options = {"length": 4, "steps": 10, "temperature": 3, "seed": 9}
-    chosen = model.generate(30, discriminator=trained / "discriminator", strength=1e4, **options)
+    chosen = model.generate(30, discriminator=trained / "discriminator", **options)
     assert realness(chosen) > realness(model.generate(30, **options))
     flags = [f"--{key}={value}" for key, value in options.items()]
-    flags += ["--discriminator", trained, "--strength", 1e4, "--model", toy_bert]
+    flags += ["--discriminator", trained, "--model", toy_bert]
     assert bertgan("generate", "-n", 30, *flags).out.splitlines() == chosen
 
 

@@ -25,10 +25,11 @@ def test_special_and_unused_tokens_are_not_ordinary(pieces):
     assert pieces.vocabulary.ordinary.tolist() == [False] * 999 + [True] * (30522 - 999)
 
 
-def test_the_first_gpts_pieces_are_not_glued_and_its_newlines_go(toy_gpt):
-    tokens = CausalTokens(toy_gpt, read_config(toy_gpt))
+@pytest.mark.parametrize(("spaced", "text"), [(True, "a b c a"), (False, "ab c a")])
+def test_the_first_gpts_pieces_are_glued_unless_spaced_and_its_newlines_go(toy_gpt, spaced, text):
+    tokens = CausalTokens(toy_gpt, read_config(toy_gpt), spaced)
     assert tokens.start is None
-    assert tokens.decode([*tokens.encode(["ab c"])[0], tokens.last, 3]) == "a b c a"
+    assert tokens.decode([*tokens.encode(["ab c"])[0], tokens.last, 3]) == text
 
 
 def test_gpt2_text_stays_on_one_line_and_documents_do_not_run_together(toy_gpt2):

@@ -1,4 +1,4 @@
-"""Settings that have no effect, and those that follow the estimator."""
+"""Settings that have no effect."""
 
 import numpy as np
 import pytest
@@ -16,7 +16,7 @@ ESTIMATORS = ["thesis", "blind", "mlm", "straight-through", "policy-gradient"]
 
 
 def test_only_a_changed_setting_gives_a_warning():
-    assert Experiment(training={"kl": 0.5}).warnings == [KL]
+    assert Experiment.from_preset("thesis", training={"kl": 0.5}).warnings == [KL]
     assert Experiment(training={"kl": 0.1}).warnings == []
     assert Experiment(training={"kl": 0.5, "estimator": "policy-gradient"}).warnings == []
     assert Experiment(training={"estimator": "mlm", "discriminator": {"rate": 1}}).warnings == [
@@ -32,13 +32,16 @@ def test_a_presets_own_settings_are_not_the_users_changes(preset):
 
 def test_a_files_settings_are_the_users_changes(tmp_path):
     file = tmp_path / "mine.toml"
-    file.write_text('preset = "quick"\n[training]\nkl = 0.5\n')
+    file.write_text('preset = "thesis"\n[training]\nkl = 0.5\n')
     assert Experiment.from_file(file).warnings == [KL]
     assert Experiment.from_file(file, training={"estimator": "policy-gradient"}).warnings == []
 
 
 def test_a_stored_configuration_is_silent_until_it_is_changed(tmp_path):
-    stored, file = Experiment(training={"kl": 0.5}).config.model_dump(), tmp_path / "config.toml"
+    stored, file = (
+        Experiment(preset="thesis", training={"kl": 0.5}).config.model_dump(),
+        tmp_path / "config.toml",
+    )
     file.write_text(tomli_w.dumps(stored))
     assert Experiment(**stored).warnings == Experiment.from_file(file).warnings == []
     assert Experiment.from_file(file, training={"kl": 0.7}).warnings == [KL]
@@ -50,7 +53,7 @@ def test_texts_can_be_an_array():
 
 def test_beside_ones_own_plan_the_sampler_counts_while_it_chooses_the_steps():
     def warnings(**sampling):
-        return Experiment(plan=lambda *_: [], sampling={"sampler": "sweep", **sampling}).warnings
+        return Experiment(plan=lambda *_: [], sampling={"sampler": "gibbs", **sampling}).warnings
 
     assert warnings() == []
     assert warnings(steps=5, burn_in_share=0) == [
@@ -95,6 +98,7 @@ CHANGES = {
 def test_a_setting_warns_exactly_if_training_does_not_read_it(toy_settings, estimator, fakes):
     base = flatten(toy_settings) | {"training.estimator": estimator, "training.fakes": fakes}
     base |= {"training.epochs": 1, "sampling.sampler": "sweep", "sampling.steps": 5}
+    base |= {"training.mlm_weight": 0, "training.clipping": "twice", "training.patience": 0}
     base |= {"training.top_k": 5, "validation.count": 4, "validation.batches": 3}
 
     def outcome(changes):
@@ -107,28 +111,3 @@ def test_a_setting_warns_exactly_if_training_does_not_read_it(toy_settings, esti
     outcomes = {key: outcome({key: value}) for key, value in CHANGES.items()}
     unread = {key for key, (log, _) in outcomes.items() if log == usual}
     assert {key for key, (_, warned) in outcomes.items() if warned} == unread
-
-
-def rules(experiment):
-    training = experiment.config.training
-    return training.clipping, training.generator.epsilon
-
-
-@pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_quick_suits_its_optimiser_to_the_estimator(estimator):
-    change = {"training": {"estimator": estimator}}
-    wanted = ("twice", 1e-3) if estimator in ("thesis", "blind") else ("once", 1e-8)
-    assert rules(Experiment.from_preset("quick", **change)) == wanted
-    assert rules(Experiment.from_preset("thesis", **change)) == ("twice", 1e-3)
-
-
-def test_quick_keeps_what_the_user_gives():
-    training = {"estimator": "policy-gradient", "clipping": "twice", "generator": {"epsilon": 0.5}}
-    assert rules(Experiment.from_preset("quick", training=training)) == ("twice", 0.5)
-
-
-def test_a_configuration_stored_without_the_clipping_rule_has_the_thesiss(tmp_path):
-    stored = Experiment(training={"estimator": "policy-gradient"}).config.model_dump()
-    del stored["training"]["clipping"], stored["own"]["sampler"], stored["own"]["objective"]
-    (tmp_path / "config.toml").write_text(tomli_w.dumps(stored))
-    assert rules(Experiment.from_file(tmp_path / "config.toml")) == ("twice", 1e-3)

@@ -10,7 +10,7 @@ from bertgan.storage.run_folder import RunFolder
 from tests import stock
 
 # The thesis's sampling, which is long enough to be compiled.
-FULL_SIZE = {"sampling.count": 1000, "sampling.steps": 500, "sampling.length": 40}
+FULL_SIZE = {"sampling.count": 1000, "sampling.sampler": "gibbs", "sampling.length": 40}
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,6 @@ from bertgan.domain.filling import Fill
 from bertgan.domain.sampling.state import Method
 from bertgan.model import MaskedLM
 from bertgan.ports import Progress
-from bertgan.wiring import style
 from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.options import configured
 from bertgan.wiring.steering import Guide, Words
@@ -17,18 +16,19 @@ def generate(
     count: int = 5,
     *,
     model: str | Path | None = None,
-    length: int | tuple[int, int] = style.LENGTH,
+    length: int | tuple[int, int] | None = None,
     lengths_from: Iterable[str] | None = None,
     prefix: str = "",
     spaced: bool = False,
-    sampler: str | Method = style.SAMPLER,
+    prose: bool | None = None,
+    sampler: str | Method | None = None,
     steps: int | None = None,
-    top_k: int = style.TOP_K,
-    temperature: float = style.TEMPERATURE,
+    top_k: int | None = None,
+    temperature: float | None = None,
     guide: Guide | None = None,
     discriminator: str | Path | None = None,
     candidates: int | None = None,
-    strength: float = 1.0,
+    strength: float | None = None,
     include: Words = (),
     exclude: Words = (),
     batch_size: int | None = None,
@@ -51,6 +51,7 @@ def generate(
         lengths_from=lengths_from,
         prefix=prefix,
         spaced=spaced,
+        prose=prose,
         sampler=sampler,
         steps=steps,
         top_k=top_k,
@@ -80,7 +81,7 @@ def fill(
     guide: Guide | None = None,
     discriminator: str | Path | None = None,
     candidates: int | None = None,
-    strength: float = 1.0,
+    strength: float | None = None,
     include: Words = (),
     exclude: Words = (),
     batch_size: int | None = None,

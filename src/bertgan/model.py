@@ -12,7 +12,6 @@ from bertgan.errors import BertganError
 from bertgan.ports import Progress
 from bertgan.progress import chosen, warn
 from bertgan.storage.texts import strings
-from bertgan.wiring import style
 from bertgan.wiring.augmenting import shortfall, variant_lists
 from bertgan.wiring.filling import fill_blocks
 from bertgan.wiring.generating import sample_blocks
@@ -35,18 +34,19 @@ class MaskedLM:
         self,
         count: int = 5,
         *,
-        length: int | tuple[int, int] = style.LENGTH,
+        length: int | tuple[int, int] | None = None,
         lengths_from: Iterable[str] | None = None,
         prefix: str = "",
         spaced: bool = False,
-        sampler: str | Method = style.SAMPLER,
+        prose: bool | None = None,
+        sampler: str | Method | None = None,
         steps: int | None = None,
-        top_k: int = style.TOP_K,
-        temperature: float = style.TEMPERATURE,
+        top_k: int | None = None,
+        temperature: float | None = None,
         guide: Guide | None = None,
         discriminator: str | Path | None = None,
         candidates: int | None = None,
-        strength: float = 1.0,
+        strength: float | None = None,
         include: Words = (),
         exclude: Words = (),
         batch_size: int | None = None,
@@ -59,15 +59,20 @@ class MaskedLM:
         ``sampler``, ``steps``, ``top_k`` and ``temperature``. They replace the defaults here.
 
         :param length: How many new tokens a text has: a number, or the least and the greatest.
+            The default is 16.
         :param lengths_from: Make the samples as long as these texts, in place of ``length``.
         :param prefix: The words that every sample begins with.
         :param spaced: Put a space around every punctuation mark, as in ``don ' t``.
-        :param sampler: The name of a sampling method, or a method of your own.
+        :param prose: Keep to sentences of words and plain punctuation, and draw again a text that
+            reads like a list. This is the default, except for a generator that a run fine-tuned
+            and for a method of your own.
+        :param sampler: The name of a sampling method, which is ``sweep`` by default, or a method
+            of your own.
         :param steps: How many times the model is run on each sample. By default the sampler
             chooses.
-        :param top_k: Draw each token from this many of the likeliest. Some samplers ignore it in
-            their first steps.
-        :param temperature: Below 1 gives safer text, and above 1 more varied text.
+        :param top_k: Draw each token from this many of the likeliest, by default 100. Some
+            samplers ignore it in their first steps.
+        :param temperature: Below 1 gives safer text, and above 1 more varied text. Default: 1.
         :param guide: Steer towards a label of a Hugging Face classifier, as ``"CLASSIFIER:LABEL"``.
             Or a function that takes a list of texts and returns a number for each: a text that
             scores 1 more becomes e (2.7) times as likely.
@@ -75,7 +80,9 @@ class MaskedLM:
             folder, or its run's.
         :param candidates: Draw this many texts for each one that is kept. The default is 8, or 6
             if a guide steers ``sweep`` or ``gibbs``. With those, 1 still steers, and is fastest.
-        :param strength: Multiplies the scores of the guide and the discriminator.
+        :param strength: Multiplies the scores of the guide and the discriminator. By default a
+            function's count as they are, a classifier's steer firmly, and a discriminator keeps
+            the best candidate.
         :param include: Words or phrases that every text must have. The model chooses where.
         :param exclude: Words or phrases that the model must not write, in any letter case.
         :param batch_size: How many samples to work on at once. By default it suits the device.
@@ -94,6 +101,7 @@ class MaskedLM:
                 lengths_from=lengths_from,
                 prefix=prefix,
                 spaced=spaced,
+                prose=prose,
                 sampler=sampler,
                 steps=steps,
                 top_k=top_k,
@@ -116,7 +124,7 @@ class MaskedLM:
         guide: Guide | None = None,
         discriminator: str | Path | None = None,
         candidates: int | None = None,
-        strength: float = 1.0,
+        strength: float | None = None,
         include: Words = (),
         exclude: Words = (),
         batch_size: int | None = None,

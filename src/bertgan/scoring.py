@@ -1,5 +1,6 @@
 """Scoring any system's samples, by metrics or by people."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from math import isnan
@@ -7,8 +8,9 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from bertgan.config import configure
+from bertgan.config import Found, configure, refitted
 from bertgan.domain import comparison
+from bertgan.domain.display import inert
 from bertgan.domain.evaluation import evaluate
 from bertgan.domain.noise import Stream
 from bertgan.domain.text import words
@@ -16,7 +18,7 @@ from bertgan.errors import BertganError
 from bertgan.metrics.own import OwnMetric
 from bertgan.ports import Evaluation, Metric, Progress
 from bertgan.progress import chosen
-from bertgan.report.sheets import csv_text, inert
+from bertgan.report.sheets import csv_text
 from bertgan.storage import corpora
 from bertgan.storage.files import write_text
 from bertgan.storage.rows import Reading
@@ -50,7 +52,7 @@ def score(
     embedder: str | Path = "none",
     bleu_order: int | Sequence[int] = 4,
     cased: bool = False,
-    tokens: str = "space",
+    tokens: str = "auto",
     metrics: Iterable[Metric] = (),
     backend: str = "torch",
     device: str = "auto",
@@ -94,7 +96,7 @@ def compare(
     sets: Mapping[str, Texts],
     references: Mapping[str, Texts] | Texts | None = None,
     *,
-    equal_counts: bool = False,
+    equal_counts: bool = True,
     equal_lengths: bool = False,
     training: Texts | None = None,
     embedder: str | Path = "none",
@@ -106,15 +108,17 @@ def compare(
 ) -> dict[str, Evaluation]:
     """:func:`score` for several named sets of samples, with the same further arguments.
 
-    ``equal_counts`` keeps the first samples of each, as many as the smallest set has.
+    Diversity moves with the number of samples, so only the first of each set are scored, as many as
+    the smallest has. ``equal_counts=False`` scores them all.
     ``equal_lengths`` also cuts them, until the sets have the same lengths. If they are left too
     unequal to compare, each set's warnings say so.
     """
-    config = configure(
-        {"scoring": {"judge": "none", **scoring}, "backend": backend, "device": device}
-    )
+    scoring = {"judge": "none", "bleu_order": 4, **scoring}
+    config = configure({"scoring": scoring, "backend": backend, "device": device})
     # Composed, so that the judge and the lengths also count an accent the same in either form.
     samples = {name: [normalize("NFC", t) for t in texts] for name, texts in _read(sets).items()}
+    unspaced = words.mostly_unspaced([text for texts in samples.values() for text in texts])
+    config = refitted(config, Found(unspaced=unspaced))
     tokens = config.scoring.tokens
     if equal_lengths:
         samples = comparison.equal_lengths(samples, tokens)
@@ -131,7 +135,7 @@ def compare(
         on_device, cased = partial(load_backend, config), config.scoring.cased
         measures += wiring.embedded(str(embedder), loaded, on_device, cased, show)
         judge = wiring.find_judge(config.scoring.judge)
-        measures += wiring.judged(judge, on_device, cased, show)
+        measures += wiring.judged(judge, on_device, config.scoring.judge_cased, show)
         measures += own
         found = {name: evaluate(texts, measures, (), tokens) for name, texts in samples.items()}
     for evaluation in found.values():
@@ -144,7 +148,7 @@ def score_each(
     *,
     judge: str | Path = "none",
     discriminator: str | Path | None = None,
-    cased: bool = False,
+    cased: bool = True,
     backend: str = "torch",
     device: str = "auto",
     progress: bool | Progress = False,
@@ -155,10 +159,10 @@ def score_each(
         ``pseudo_perplexity``. Lower is more natural.
     :param discriminator: The folder of a discriminator, or of its run. It gives
         ``probability_real``, from 0 to 1.
-    :param cased: Do not lower-case the texts for the judge.
+    :param cased: With ``False``, the judge reads the texts in lower case.
     """
     config = configure(
-        {"scoring": {"judge": judge, "cased": cased}, "backend": backend, "device": device}
+        {"scoring": {"judge": judge, "judge_cased": cased}, "backend": backend, "device": device}
     )
     if config.scoring.judge == "none" and discriminator is None:
         raise BertganError("To score each text, give a judge, a discriminator or both.")
@@ -178,7 +182,7 @@ def write_sheet(
 ) -> tuple[Path, Path]:
     """A sheet of shuffled samples for people to rate, and the key to where each is from."""
     samples, paths = _read(sets), (out / "sheet.csv", out / "key.csv")
-    if taken := [path for path in paths if path.exists()]:
+    if taken := [path for path in paths if os.path.lexists(path)]:
         raise BertganError(f"{taken[0]} exists, and may hold ratings. Choose another folder.")
     count = min(count, *map(len, samples.values()))
     stream = Stream(configure({"seed": seed}).seed).split("sheet")

@@ -9,6 +9,7 @@ def test_a_stage_is_scored_just_as_its_file_is(bertgan, config, toy_settings, tm
     assert bertgan("run", config, "--seed", 4, "--set", "sampling.count=5").status == 0
     folder, [corpus] = tmp_path / "runs" / "toy-4", toy_settings["data"]["corpora"]
     options = ["--ref", corpus, "--judge", toy_settings["scoring"]["judge"], "--bleu-order", 2]
+    options += ["--tokens", "space"]
     done = bertgan("score", folder / "samples/after.txt", *options, "--device", "cpu", "--json")
     scored = json.loads(done.out)
     assert scored == json.loads((folder / "results.json").read_text())["stages"]["after"]

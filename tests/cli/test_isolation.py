@@ -7,8 +7,9 @@ import sys
 import pytest
 from nltk.translate.bleu_score import corpus_bleu
 
+from bertgan import Experiment
 from bertgan.domain.text.words import spaced
-from bertgan.storage.corpora import load_corpora
+from bertgan.wiring.inputs import Inputs
 
 pytestmark = pytest.mark.slow
 
@@ -16,7 +17,7 @@ OTHERS = {"torch": ["jax", "jaxlib", "flax", "optax"], "jax": ["torch", "transfo
 
 
 def words(text):
-    return spaced(text.lower()).split()
+    return spaced(text.lower().replace("\u2019", "'")).split()
 
 
 def without(modules, *arguments):
@@ -32,15 +33,15 @@ def without(modules, *arguments):
 def test_the_tiny_preset_needs_only_its_own_backend(bertgan, backend, tmp_path):
     done = without(OTHERS[backend], "run", "tiny", "--backend", backend, "--out", tmp_path)
     assert done.returncode == 0, done.stderr
-    assert done.stdout.split()[:4] == ["score", "before", "after", "baseline"]
+    assert "before after baseline real" in " ".join(done.stdout.split())
     assert str(tmp_path) in done.stdout
     assert "training: done" in done.stderr
-    [warning] = [line for line in done.stderr.splitlines() if "Warning" in line]
-    assert warning.startswith("Warning: Training will see only")
-    corpus = [words(text) for text in load_corpora(["starter"])["starter"].sentences]
+    assert "Warning" not in done.stderr
+    [held_out] = Inputs(Experiment.from_preset("tiny").config).text.references().values()
+    corpus = list(map(words, held_out))
     for stage, found in json.loads((tmp_path / "results.json").read_text())["stages"].items():
         texts = (tmp_path / f"samples/{stage}.txt").read_text("utf-8").split("\n")[:-1]
-        assert texts[0] in done.stdout
+        assert texts[0] in done.stdout or stage == "real"
         samples = list(map(words, texts))
         others = [samples[:n] + samples[n + 1 :] for n in range(len(samples))]
         for name, references in ("bleu/starter", [corpus] * len(samples)), ("self_bleu", others):

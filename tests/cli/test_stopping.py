@@ -40,7 +40,11 @@ DEATHS = [
 
 @pytest.mark.parametrize("backend", ["torch", "jax"])
 def test_the_tiny_preset_survives_sigkill_in_every_stage(backend, tmp_path):
-    settings = {"backend": backend, "device": "cpu", "sampling": {"count": 8, "batch_size": 4}}
+    settings = {
+        "backend": backend,
+        "device": "cpu",
+        "sampling": {"count": 8, "batch_size": 4, "length": 10},
+    }
     experiment, earlier = Experiment.from_preset("tiny", **settings), set()
     for task, share in DEATHS:
         job = json.dumps([settings, str(tmp_path / "killed"), task, share])
@@ -124,7 +128,7 @@ def test_a_damaged_snapshot_is_named_and_can_be_deleted(long, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         experiment.run(tmp_path, progress=stop)
     snapshot = tmp_path / "snapshot.npz"
-    (tmp_path / ".snapshot.npz.0.unfinished").write_text("left by a killed process")
+    (tmp_path / ".snapshot.npz.0a1b2c3d.unfinished").write_text("left by a killed process")
     snapshot.write_bytes(snapshot.read_bytes()[:-100])
     with pytest.raises(BertganError, match=r"snapshot\.npz is damaged"):
         experiment.run(tmp_path, progress=False)

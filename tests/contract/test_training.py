@@ -15,7 +15,7 @@ from bertgan.domain.text.batching import pad
 from bertgan.domain.training import estimators
 from bertgan.domain.training.adversary import Labels, terms
 from bertgan.domain.training.fakes import draw_fakes
-from bertgan.domain.training.schedules import scheduled
+from bertgan.domain.training.schedules import scheduled, with_early_epsilon
 from bertgan.ports import Update
 from tests import toys
 from tests.toys import CLS, MASK, SEP
@@ -121,7 +121,8 @@ def test_the_optimiser_is_the_adamw_of_2020(backend, tmp_path):
         proposal = generator.propose(INPUTS, SITES, top_k=1, include=np.tile([5, 6], (3, 4, 1)))
         slopes = np.zeros(proposal.log_probs.shape)
         slopes[0, 0, 1:] = slope, -slope
-        generator.step([(proposal.handle, slopes)], scheduled(base, step, steps=4))
+        update = with_early_epsilon(scheduled(base, step, steps=4), step)
+        generator.step([(proposal.handle, slopes)], update)
         generator.save(tmp_path / str(step))
         moves.append(load_file(tmp_path / str(step) / "model.safetensors")[BIAS][5].item())
         mean, square = 0.9 * mean + 0.1 * slope, 0.999 * square + 0.001 * slope**2

@@ -38,7 +38,7 @@ def test_a_trial_has_every_stage_and_file(result):
         *("errors.json", "report.html", "samples", "generator", "discriminator"),
     }
     results = json.loads((result.folder / "results.json").read_text())
-    assert results["format"] == 1
+    assert results["format"] == 2
     assert results["stages"]["after"]["scores"] == result.stages["after"].scores
     manifest = json.loads((result.folder / "manifest.json").read_text())
     assert manifest.keys() >= {"format", "versions", "device", "models", "corpora", "seconds"}
@@ -130,7 +130,7 @@ def test_the_tiny_preset_on_the_devices_default_path(
     models = {"model": random_tiny, "baseline.model": toy_gpt2, "scoring.judge": judge}
     experiment = Experiment.from_preset("tiny", **where | models | {"precision": "auto"})
     result = experiment.run(tmp_path / "run", progress=False)
-    assert len(result.training) == 12
+    assert len(result.training) == 26
     for stage in "before", "after":
         assert len(set(result.samples[stage])) == 32
         assert "[unused" not in " ".join(result.samples[stage])

@@ -14,7 +14,8 @@ def test_the_special_tokens_count_and_the_cut_comes_before_the_filter():
     sentences = [[5] * 8, [5] * 9, [6] * 40 + [UNK], [5] * 9 + [UNK]]
     selection = select(sentences, VOCABULARY, min_ids=11, max_ids=42)
     assert selection.kept == [[CLS, *[5] * 9, SEP], [CLS, *[6] * 40, SEP]]
-    assert selection.counts() == {"read": 4, "kept": 2, "too_short": 1, "with_unknown": 1, "cut": 1}
+    counts = {name: count for name, count in selection.counts().items() if count}
+    assert counts == {"read": 4, "kept": 2, "too_short": 1, "with_unknown": 1, "cut": 1}
 
 
 def numbered(lengths):

@@ -18,7 +18,17 @@ def test_score_gives_the_authors_ngram_figures(bertgan, data_dir, trial, stage):
         pytest.skip(f"the author's samples are not in {folder}")
     published = json.loads((folder / "scores.json").read_text())[stage]
     del published["perplexity"]
-    done = bertgan("score", folder / f"{stage}.txt", "--ref", "wiki103", "--ref", "tbc", "--json")
+    done = bertgan(
+        "score",
+        folder / f"{stage}.txt",
+        "--ref",
+        "wiki103",
+        "--ref",
+        "tbc",
+        "--tokens",
+        "space",
+        "--json",
+    )
     ours = json.loads(done.out)["scores"]
     for name in "self_bleu_texygen", "bleu_texygen/wiki103", "bleu_texygen/tbc":
         del ours[name]  # the thesis does not report these

@@ -50,7 +50,7 @@ def tiny(backend, **settings):
 
 
 def generated(backend, count, model="google/bert_uncased_L-2_H-128_A-2", **options):
-    options |= {"sampler": "gibbs", "length": 10, "steps": 100}
+    options |= {"sampler": "gibbs", "length": 10, "steps": 100, "prose": False}
     return generate(count, model=model, backend=backend, device="cpu", **options)
 
 
@@ -127,12 +127,15 @@ def trained(tmp_path_factory):
     """Each backend's records of ten steps, and its models before and after them."""
     runs = {}
     for backend in BACKENDS:
-        inputs = Inputs(tiny(backend, training={"dropout": False, "epochs": 1}))
+        training = {"estimator": "thesis", "dropout": False, "epochs": 1}
+        inputs = Inputs(tiny(backend, training=training, data={"references": 0, "real": 0}))
         split = split_by_length(inputs.text.selection, Stream(0), 8, 10, 0)
         training = replace(load_training(inputs, OwnCode()), split=split)
         folder, tokenizer = tmp_path_factory.mktemp(backend), inputs.model.tokenizer
         before, after = (RunFolder(folder / name, tokenizer) for name in ("before", "after"))
         with before.locked(), after.locked():
+            for run in before, after:
+                run.begin({}, {})
             before.save_models(training.generator, training.discriminator)
             records = list(training.run(silent))
             after.save_models(training.generator, training.discriminator)

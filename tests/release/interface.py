@@ -8,11 +8,9 @@ from typer.main import get_command
 import bertgan
 from bertgan.cli import app
 
-PRESETS = ("tiny", "quick", "thesis", "finetune", "recommended")
-
 
 def signature(function):
-    """Without annotations, the order of keyword-only parameters, or starred ones' names."""
+    """Without annotations, defaults, the order of keywords, or starred parameters' names."""
     described = {"required": [], "parameters": {}}
     for place, each in enumerate(inspect.signature(function).parameters.values()):
         facts = {"kind": each.kind.name}
@@ -23,8 +21,6 @@ def signature(function):
             facts["place"] = place
         if each.default is each.empty:
             described["required"].append(each.name)
-        else:
-            facts["default"] = repr(each.default)
         described["parameters"][each.name] = facts
     described["required"].sort()
     return described
@@ -50,12 +46,11 @@ def commands():
 
 
 def command(called):
-    """Arguments by place, and options under each spelling. A default is the text one would type."""
+    """Arguments by place, and options under each spelling."""
     described = {"required": 0, "arguments": {}, "options": {}}
     for each in commands()[called].params:
         described["required"] += each.required
         facts = {
-            "default": None if each.required or each.default is None else str(each.default),
             "values": each.nargs,
             "repeatable": each.multiple,
         }
@@ -68,10 +63,6 @@ def command(called):
                 "negates": spelling in each.secondary_opts,
             }
     return described
-
-
-def experiment(preset):
-    return bertgan.Experiment() if preset == "defaults" else bertgan.Experiment.from_preset(preset)
 
 
 def dotted(settings, prefix=""):

@@ -1,28 +1,9 @@
-"""What a user sees of a result, a command or a folder, less what may change."""
+"""What a user sees of a result, or a folder, less what may change."""
 
 import csv
-import io
 import json
-import tomllib
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from dataclasses import asdict
-from unittest.mock import patch
-
-import pytest
-
-from bertgan.cli import main
-
-
-def printed(*arguments):
-    """The standard output of a command, which must succeed."""
-    with (
-        patch("sys.argv", ["bertgan", *map(str, arguments)]),
-        redirect_stdout(io.StringIO()) as out,
-        pytest.raises(SystemExit) as stop,
-    ):
-        main()
-    assert stop.value.code == 0
-    return out.getvalue()
 
 
 def evaluation(fields):
@@ -49,21 +30,6 @@ def brief(trial):
     """The samples, scores and log, for trials that differ from another only in how they train."""
     scores = {stage: each.scores for stage, each in trial.stages.items()}
     return {"samples": trial.samples, "scores": scores, "training": trial.training}
-
-
-def run_folder(folder):
-    manifest, results = read_json(folder / "manifest.json"), read_json(folder / "results.json")
-    for varying in "versions", "seconds":
-        manifest[varying] = dict.fromkeys(manifest[varying], "present")
-    return {
-        "files": files(folder),
-        "config": tomllib.loads((folder / "config.toml").read_text("utf-8")),
-        "manifest": manifest,
-        "results": results | {"stages": evaluations(results["stages"])},
-        "errors": read_json(folder / "errors.json"),
-        "training": [json.loads(line) for line in lines(folder / "training.jsonl")],
-        "samples": {path.name: lines(path) for path in sorted(folder.glob("samples/*.txt"))},
-    }
 
 
 def report(folder):

@@ -1,7 +1,8 @@
-"""Records what the imported bertgan does. Run it only against the release: see README.md."""
+"""Records what the imported bertgan does. Run it only against a release: see README.md."""
 
 import json
-import shutil
+import re
+import sys
 import tempfile
 from pathlib import Path
 
@@ -9,8 +10,26 @@ import numpy as np
 import pytest
 
 import bertgan
-from tests.release import cases, interface, make_inputs, observe, stored
-from tests.release.pins import HERE, INPUTS, plain
+from tests.release import cases, interface, observe, stored
+from tests.release.pins import HERE, plain
+
+# With no dropout, a stopped run must end on exactly the figures of one that was never stopped.
+STOPPED = {
+    "stopped-finetune": ("finetune", {"data.max_ids": 9, "training.batches": 3}),
+    "stopped-critic": (
+        "critic",
+        {
+            "data.test": str(cases.THEIRS),
+            "data.references": 10,
+            "training.epochs": 3,
+            "training.batch_size": 16,
+            "training.patience": 1,
+            "critic.samples": 20,
+            "sampling.temperatures": [],
+            "scoring.bleu_order": 2,
+        },
+    ),
+}
 
 
 class Stopped(BaseException):
@@ -18,94 +37,67 @@ class Stopped(BaseException):
 
 
 def write(name, content):
-    (HERE / "expected").mkdir(exist_ok=True)
     text = json.dumps(plain(content), ensure_ascii=False, indent=1)
     (HERE / f"expected/{name}.json").write_text(text + "\n", "utf-8")
 
 
-def stop(experiment, folder, task, share):
-    def progress(now, done, total):
-        if now == task and done >= share * total:
-            raise Stopped
-
-    with pytest.raises(Stopped):
-        experiment.run(folder, progress=progress)
-
-
-def record_interface():
-    write("names", {name: interface.name(name) for name in bertgan.__all__})
-    write("commands", {name: interface.command(name) for name in interface.commands()})
-    configs = {name: interface.experiment(name).config for name in ("defaults", *interface.PRESETS)}
-    write("settings", {name: interface.dotted(each.model_dump()) for name, each in configs.items()})
-
-
-def finished(scratch):
-    folder = scratch / "finished"
-    result = bertgan.Experiment(**cases.TRIAL | cases.EVERY_STAGE).run(folder, progress=False)
-    stored.store(folder)
-    bertgan.write_report(folder)
-    return {
-        "result": observe.result(result),
-        "report": observe.report(folder),
-        "generated": cases.generate(None, model=folder / "generator"),
-    }
-
-
-def stopped(scratch, name, settings):
-    """What is expected comes from a run that was never stopped."""
-    experiment, folder = bertgan.Experiment(**cases.TRIAL | settings), scratch / name
+def stopped(experiment, folder, release):
+    """Store a stopped run. What is expected comes from one that was never stopped."""
     # A run takes a snapshot after its first step, so the second stop leaves a later one.
     for share in 0.3, 0.6:
-        stop(experiment, folder, "training", share)
-    stored.store(folder)
+
+        def progress(task, done, total, share=share):
+            if task == "training" and done >= share * total:
+                raise Stopped
+
+        with pytest.raises(Stopped):
+            experiment.run(folder, progress=progress)
+    stored.store(folder, release)
     with np.load(folder / "snapshot.npz") as snapshot:
         step = int(snapshot["step"])
-    whole = experiment.run(scratch / f"{name}-whole", progress=False)
-    return {"snapshot": step, "result": observe.result(whole)}
+    whole = experiment.run(f"{folder}-whole", progress=False)
+    return {"snapshot": step, "result": observe.brief(whole)}
 
 
-def study(scratch):
-    """Seed 1 is finished, seed 2 was stopped while it sampled, and seed 3 was never begun."""
-    folder, seeds = scratch / "study", [1, 2, 3]
-    settings = cases.TRIAL | {"sampling.before": True, "scoring.judge": str(cases.GPT2)}
-    for seed in seeds:  # here, which is quicker than in the study's own processes
-        bertgan.Experiment(**settings, seed=seed).run(folder / f"seed-{seed}", progress=False)
-    whole = bertgan.Study(bertgan.Experiment(**settings), seeds).run(
-        folder, keep_models=False, progress=False
-    )
-    found = {
-        "trials": {seed: observe.brief(trial) for seed, trial in whole.trials.items()},
-        "study.json": observe.read_json(folder / "study.json"),
-        "report": observe.report(folder),
-    }
-    for seed in 2, 3:
-        shutil.rmtree(folder / f"seed-{seed}")
-    stop(bertgan.Experiment(**settings, seed=2), folder / "seed-2", "before", 0.75)
-    stored.store(folder)
-    bertgan.write_report(folder, scratch / "finished", out=scratch / "comparison")
-    return found | {"half-done beside finished": observe.report(scratch / "comparison")}
+def finished(folder, release):
+    changes = {"baseline.model": "none", "sampling.length": 6, "training.batches": 3}
+    result = bertgan.Experiment.from_preset("quick", **cases.SMALL | changes).run(folder)
+    bertgan.write_report(folder)
+    stored.store(folder, release)
+    return {"result": observe.result(result), "report": observe.report(folder)}
 
 
-def main():
-    if not INPUTS.exists():
-        make_inputs.make(INPUTS)
-    record_interface()
+def programs(checkout):
+    """The examples of the release's manual, under each page's name."""
+    for page in checkout / "README.md", *sorted(checkout.glob("docs/*.md")):
+        if blocks := stored.examples(page.read_text("utf-8")):
+            yield page.stem, "".join(f"```{language}\n{code}```\n" for language, code in blocks)
+
+
+def main(release):
+    write("names", {name: interface.name(name) for name in bertgan.__all__})
+    write("commands", {name: interface.command(name) for name in interface.commands()})
+    thesis = bertgan.Experiment.from_preset("thesis").config.model_dump()
+    write("thesis-settings", interface.dotted(thesis))
+    for page, text in programs(Path(bertgan.__file__).parents[2]):
+        if re.fullmatch(stored.PAGES, page):
+            (HERE / f"programs/{page}.md").write_text(text, "utf-8")
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary).resolve()
-        for group, named in cases.GROUPS.items():
-            found = {
-                name: case(Path(tempfile.mkdtemp(dir=scratch))) for name, case in named.items()
-            }
-            write(group, found)
-        shutil.rmtree(stored.FOLDERS, ignore_errors=True)
-        folders = {
-            "finished": finished(scratch),
-            "stopped-torch": stopped(scratch, "stopped-torch", cases.POOL),
-            "stopped-jax": stopped(scratch, "stopped-jax", cases.JAX),
-            "study": study(scratch),
+        results = {
+            backend: observe.result(cases.thesis(backend).run(scratch / backend))
+            for backend in ("torch", "jax")
         }
-        write("folders", folders)
+        write("thesis", results | {"scores": cases.thesis_scores()})
+        experiments = {"stopped-thesis": cases.thesis("torch")} | {
+            name: bertgan.Experiment.from_preset(
+                preset, **cases.SMALL | changes | {"training.dropout": False}
+            )
+            for name, (preset, changes) in STOPPED.items()
+        }
+        found = {name: stopped(each, scratch / name, release) for name, each in experiments.items()}
+        write(release, found | {"finished": finished(scratch / "finished", release)})
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

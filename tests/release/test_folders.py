@@ -1,70 +1,136 @@
-"""Folders that the release wrote open, resume and report to the same results."""
+"""Folders that a release wrote open, go on and report."""
 
+import tomllib
 from dataclasses import asdict
 
 import pytest
 
-from bertgan import Experiment, Study, write_report
+import bertgan
+from bertgan import BertganError, Experiment, Study, write_report
+from bertgan.storage import run_folder
 from tests.release import cases, observe
-from tests.release.pins import check, expected
+from tests.release.pins import check, expected, plain
 from tests.release.stored import restore
 
-RECORDED = expected("folders")
+each_release = pytest.mark.parametrize("release", ["6f77ee1", "df4bab7"])
 
 
-def test_a_finished_run_opens_whole_and_is_not_run_again(tmp_path):
-    folder, tasks = restore("finished", tmp_path), []
+def go_on(folder, experiment=None):
+    """The result, and the step from which training went on."""
+    steps, experiment = [], experiment or Experiment.from_file(folder / "config.toml")
+    result = experiment.run(
+        folder, progress=lambda task, done, _: steps.extend([done] * (task == "training"))
+    )
+    return result, min(steps, default=None)
+
+
+@each_release
+def test_a_finished_run_opens_whole_and_gives_the_same_tables(release, tmp_path):
+    folder, recorded = restore(release, "finished", tmp_path), expected(release)["finished"]
     stages = observe.read_json(folder / "results.json")["stages"]
-    experiment = Experiment.from_file(folder / "config.toml")
-    assert experiment.finished_in(folder)
-    result = experiment.run(folder, progress=lambda task, done, total: tasks.append(task))
-    check(observe.result(result), RECORDED["finished"]["result"])
-    check({stage: asdict(each) for stage, each in result.stages.items()}, stages)
-    assert not {"training", *stages} & set(tasks)
-    assert (folder / "report.html").is_file()
+    for _ in "as it was stored", "once it is migrated":
+        result, step = go_on(folder)
+        assert step is None
+        check(observe.result(result), recorded["result"])
+        check({stage: asdict(each) for stage, each in result.stages.items()}, stages)
+        write_report(folder)
+        check(observe.report(folder), recorded["report"])
+    assert len(bertgan.generate(3, model=folder / "generator", device="cpu")) == 3
 
 
-def test_the_program_that_began_a_run_still_knows_it(tmp_path):
-    for name, settings in ("finished", cases.EVERY_STAGE), ("stopped-torch", cases.POOL):
-        experiment = Experiment(**cases.TRIAL | settings)
-        assert experiment.finished_in(restore(name, tmp_path)) == (name == "finished")
+@each_release
+def test_the_values_that_a_run_had_are_written_into_its_settings(release, tmp_path):
+    folder = restore(release, "finished", tmp_path)
+    was = tomllib.loads((folder / "config.toml").read_text())
+    go_on(folder)
+    now = tomllib.loads((folder / "config.toml").read_text())
+    check(now, plain(was))
+    assert (now["format"], now["training"]["clipping"]) == (2, "twice")
+    assert [now["training"]["early_epsilon"], now["sampling"]["spaced"]] == [True, True]
+    assert [now["data"]["whole_texts"], now["scoring"]["judge_cased"]] == [False, False]
 
 
-def test_a_finished_run_gives_the_same_tables(bertgan, tmp_path):
-    folder = restore("finished", tmp_path)
-    assert bertgan("report", folder).status == 0
-    check(observe.report(folder), RECORDED["finished"]["report"])
+def test_a_folder_that_cannot_be_written_to_opens(tmp_path, monkeypatch):
+    def refuse(path, text):
+        raise BertganError(f"Cannot write {path}")
+
+    folder = restore("6f77ee1", "finished", tmp_path)
+    write_report(folder)
+    monkeypatch.setattr(run_folder, "write_text", refuse)
+    check(observe.result(go_on(folder)[0]), expected("6f77ee1")["finished"]["result"])
 
 
-def test_a_stored_generator_gives_the_same_samples(tmp_path):
-    generator = restore("finished", tmp_path) / "generator"
-    assert cases.generate(tmp_path, model=generator) == RECORDED["finished"]["generated"]
+def test_a_releases_tables_are_renewed_and_the_users_own_are_not(tmp_path):
+    folder = restore("df4bab7", "finished", tmp_path)
+    (folder / "tables/copying.csv").write_text("mine")
+    write_report(folder)
+    assert "Real" not in (folder / "tables/samples.md").read_text()
+    assert (folder / "tables/copying.csv").read_text() == "mine"
+    folder = restore("df4bab7", "finished", tmp_path / "renamed").rename(tmp_path / "other")
+    write_report(folder)
+    assert ",other," in (folder / "tables/bleu.csv").read_text()
+    assert ",finished," in (folder / "tables-format-1/bleu.csv").read_text()
+
+
+def test_an_adversary_after_an_old_masked_lm_run_gets_none_of_the_thesiss_choices(tmp_path):
+    file = restore("df4bab7", "stopped-finetune", tmp_path) / "config.toml"
+    now = Experiment.from_file(file, training={"estimator": "policy-gradient"}).config.training
+    assert (now.clipping, now.fakes, now.early_epsilon) == ("once", "refill", False)
+
+
+@pytest.mark.parametrize("name", ["stopped-thesis", "stopped-finetune", "stopped-critic"])
+def test_a_stopped_run_ends_as_it_would_have(name, tmp_path):
+    recorded, folder = expected("df4bab7")[name], restore("df4bab7", name, tmp_path)
+    # The thesis's own command still knows its folder.
+    result, step = go_on(folder, cases.thesis("torch") if "thesis" in name else None)
+    check(observe.brief(result), recorded["result"])
+    # Training from the start would give the same result, and lose the user's work.
+    assert step == recorded["snapshot"]
 
 
 @pytest.mark.parametrize(
     "name", ["stopped-torch", pytest.param("stopped-jax", marks=pytest.mark.slow)]
 )
-def test_a_stopped_run_goes_on_from_its_snapshot(name, tmp_path):
-    folder, calls = restore(name, tmp_path), []
-    experiment = Experiment.from_file(folder / "config.toml")
-    result = experiment.run(folder, progress=lambda *call: calls.append(call))
-    check(observe.result(result), RECORDED[name]["result"])
-    # Training from the start would give the same result, and lose the user's work.
-    assert min(done for task, done, _ in calls if task == "training") >= RECORDED[name]["snapshot"]
+def test_a_stopped_run_of_the_first_release_goes_on_from_its_snapshot(name, tmp_path):
+    """Its later steps are not compared, since dropout on padded batches may change."""
+    recorded, (result, step) = expected("6f77ee1")[name], go_on(restore("6f77ee1", name, tmp_path))
+    assert step == recorded["snapshot"]
+    check(result.training[:step], recorded["result"]["training"][:step])
+    assert len(result.training) == len(recorded["result"]["training"])
+    assert len(result.samples["after"]) == 6
+
+
+def test_a_command_whose_preset_has_changed_names_the_runs_own_settings(tmp_path):
+    folder = restore("df4bab7", "stopped-finetune", tmp_path)
+    with pytest.raises(BertganError, match=r"give its own settings: .*config\.toml"):
+        Experiment.from_preset("finetune", **cases.SMALL).run(folder)
+
+
+@each_release
+def test_a_new_run_starts_from_a_finished_one_with_its_corpus(release, tmp_path):
+    first = restore(release, "finished", tmp_path)
+    settings = {"training.start_from": first, "baseline.model": "none", "scoring.judge": "none"}
+    result = Experiment.from_preset("finetune", **settings).run(tmp_path / "next", progress=False)
+    assert list(result.rows) == ["toy"]
+    assert "mlm_loss" in result.training[0]
 
 
 def test_a_half_done_study_is_reported_beside_a_run(tmp_path):
-    folders, out = [restore(name, tmp_path) for name in ("study", "finished")], tmp_path / "both"
+    folders, out = (
+        [restore("6f77ee1", n, tmp_path) for n in ("study", "finished")],
+        tmp_path / "both",
+    )
     assert write_report(*folders, out=out) == out / "report.html"
-    check(observe.report(out), RECORDED["study"]["half-done beside finished"])
+    check(observe.report(out), expected("6f77ee1")["study"]["half-done beside finished"])
 
 
 @pytest.mark.slow
-def test_a_half_done_study_goes_on_to_the_same_results(tmp_path):
-    folder, recorded = restore("study", tmp_path), RECORDED["study"]
+def test_a_half_done_study_goes_on_and_pools_old_trials_with_new(tmp_path):
+    folder, recorded = restore("6f77ee1", "study", tmp_path), expected("6f77ee1")["study"]
     study = Study(Experiment.from_file(folder / "seed-1/config.toml"), [1, 2, 3])
     result = study.run(folder, progress=False)
-    assert (result.folder, result.failures) == (folder, {})
-    check({seed: observe.brief(each) for seed, each in result.trials.items()}, recorded["trials"])
-    check(observe.read_json(folder / "study.json"), recorded["study.json"])
-    check(observe.report(folder), recorded["report"])
+    assert (list(result.trials), result.failures) == ([1, 2, 3], {})
+    check(observe.brief(result.trials[1]), recorded["trials"]["1"])
+    for seed, trial in result.trials.items():
+        check(trial.stages["before"].scores, recorded["trials"][str(seed)]["scores"]["before"])
+    assert observe.report(folder)["files"] == recorded["report"]["files"]

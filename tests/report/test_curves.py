@@ -70,9 +70,8 @@ def test_the_report_has_curves_and_real_text(result):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"data.real": 3}, "3 are fit for training, and 7 are needed"),
-        ({"data.real": 3, "sampling.length": 4}, "3 are fit for training"),
-        ({"data.real": 0}, "data.real must be above 0"),
+        ({"data.real": 3}, "7 real sentences are needed.* 3 are fit for training"),
+        ({"data.real": 0}, "data.real holds out, 0 are fit"),
         ({"data.references": 900}, "too few to hold out 909"),
     ],
 )

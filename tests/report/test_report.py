@@ -103,7 +103,7 @@ def test_unlike_runs_are_compared_with_a_warning(bertgan, toy_settings, study, t
 
 
 def test_the_thesiss_settings_bring_its_figures_and_band(study):
-    thesis = Experiment(seed=1).config.model_dump(mode="json")
+    thesis = Experiment.from_preset("thesis", seed=1).config.model_dump(mode="json")
     (study / "seed-1/config.toml").write_text(tomli_w.dumps(thesis))
     log = study / "seed-1/training.jsonl"
     last = json.loads(log.read_text().splitlines()[-1])

@@ -45,7 +45,9 @@ def test_the_authors_trials_give_the_thesiss_tables(thesis):
         seed, stage = int(row.pop("seed")), row.pop("stage")
         seeds.setdefault(seed, {})[stage] = {name: float(value) for name, value in row.items()}
     assert tuple(seeds) == published.SEEDS
-    arm = Arm("his", [outcome(*trial) for trial in seeds.items()], [], THESIS_JUDGE)
+    arm = Arm(
+        "his", [outcome(*trial) for trial in seeds.items()], [], THESIS_JUDGE, preset="thesis"
+    )
     rows = [row for table in summary.score_tables([arm]) for row in table.rows]
     assert len(rows) == 2 * 13
     for ours, printed in zip(rows[::2], rows[1::2], strict=True):
@@ -87,7 +89,7 @@ def test_the_errors_of_a_mean_are_the_textbooks():
 
 
 def test_errors_within_a_trial_predict_the_spread_between_the_authors_trials(thesis):
-    config = Experiment().config
+    config = Experiment.from_preset("thesis").config
     [ngrams] = counted(config.scoring, Inputs(config).text.references())
     errors = jackknife(ngrams, read_texts(thesis / "trial-1/before.txt"))
     spreads = {name: published.score({}, "before", name) for name in errors}

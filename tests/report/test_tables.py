@@ -60,10 +60,10 @@ def test_a_score_that_a_seed_lacks_is_blank_and_the_seed_is_named():
     ],
 )
 def test_the_thesiss_table_numbers_need_its_settings(changes, numbered):
-    thesis = Arm("thesis", [trial(1, {}, {})], [], {})
+    thesis = Arm("thesis", [trial(1, {}, {})], [], {}, preset="thesis")
     html = page([thesis, replace(thesis, changes=changes)])
     assert "<h2>BLEU and Self-BLEU" in html
-    assert re.findall(r"Table (4\.\d)", html) == (["4.2", "4.1"] if numbered else [])
+    assert re.findall(r"Table (4\.\d)", html) == (["4.1", "4.2"] if numbered else [])
 
 
 def test_no_escape_code_reaches_a_table_or_the_page():

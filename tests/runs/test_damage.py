@@ -1,6 +1,5 @@
 """Any one file that is deleted or cut short is made again, or else an error names it."""
 
-import json
 import re
 import shutil
 
@@ -140,17 +139,6 @@ def test_a_damaged_model_can_be_deleted(experiment, whole, copy):
     harm(copy / "discriminator/vocab.txt", "cut at a line's end")
     assert_refused(experiment, copy, r"discriminator/vocab\.txt is missing or cut short")
     assert outcome(experiment.run(copy, keep_models=False)) == outcome(whole)
-
-
-@pytest.mark.parametrize("name", ["config.json", "model.safetensors"])
-def test_a_generator_saved_without_its_sizes(experiment, copy, name):
-    manifest = json.loads((copy / "manifest.json").read_text())
-    del manifest["saved"]
-    (copy / "manifest.json").write_text(json.dumps(manifest))
-    harm(copy / "generator" / name, "cut mid-line")
-    assert experiment.run(copy).samples
-    (copy / "results.json").unlink()
-    assert_refused(experiment, copy, f"generator/{name} is missing or cut short")
 
 
 def test_training_again_draws_the_samples_after_it_again(experiment, whole, tmp_path):

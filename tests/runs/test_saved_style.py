@@ -49,7 +49,10 @@ def test_an_option_wins_even_at_its_usual_value(saved, plain, bertgan):
 
 
 def test_a_run_at_a_fixed_length_passes_on_only_the_corpus_lengths(whole):
-    assert list(json.loads((whole.folder / "generator/sampling.json").read_text())) == ["lengths"]
+    assert list(json.loads((whole.folder / "generator/sampling.json").read_text())) == [
+        "lengths",
+        "prose",
+    ]
 
 
 @pytest.mark.parametrize("text", ["{", '{"temperature": -1}', '{"lengths": {"0": 1}}'])

@@ -47,20 +47,9 @@ class Watching:
         return {}, [(found.handle, np.full(found.log_probs.shape, slope))]
 
 
-def test_a_run_warns_if_and_only_if_it_sees_part_of_its_corpus(trial, tmp_path, caplog):
-    whole = trial(**whole_corpus()).run(tmp_path / "whole", progress=False)
-    assert "Training will see" not in caplog.text
-    part = trial().run(tmp_path / "part", progress=False).sentences["trained_on"]
-    assert f"only {part} of the corpus's {whole.sentences['trained_on']} sentences" in caplog.text
-    first, last = whole.training[0]["validation_before"], whole.training[-1]["validation"]
-    assert last["perplexity_bound"] < first["perplexity_bound"]
-
-
 def test_the_command_says_how_long_it_expects_to_take(bertgan, config):
     done = bertgan("run", config, "--set", "training.patience=5")
-    assert "Training (6 steps) should take about" in done.err
-    assert "before training, and" in done.out
-    assert "was best and is kept" in done.out
+    assert "Training (up to 6 steps) should take about" in done.err
 
 
 def test_whole_epochs_resume_exactly(trial, tmp_path):
@@ -99,18 +88,16 @@ def test_early_stopping_keeps_the_best_epochs_weights(trial, tmp_path):
 
 
 def test_a_study_whose_trials_stop_at_different_epochs_has_a_report(trial, tmp_path):
-    for seed, steps in (1, 3), (2, 24):
+    lengths = set()
+    for seed, steps in (1, 0), (2, 24):
         settings = whole_corpus(batches=3, epochs=9, patience=1) | {"seed": seed}
+        settings |= {"training.generator.rate": 1e-3, "validation.batches": 3}
         result = trial(objective=Watching(steps), **settings).run(
             tmp_path / f"seed-{seed}", progress=False
         )
-        assert len(result.training) < 27 or seed == 2
-    assert "Training" in write_report(tmp_path).read_text()
-
-
-def test_early_stopping_needs_held_out_text(trial):
-    with pytest.raises(BertganError, match="Early stopping needs held-out"):
-        trial(**{"training.patience": 1, "validation.batches": 0}).check()
+        lengths.add(len(result.training))
+    assert len(lengths) == 2
+    assert "2 trials, with seeds" in write_report(tmp_path).read_text()
 
 
 def test_a_test_set_is_scored_against_and_never_trained_on(trial, toy_settings, tmp_path, caplog):

@@ -35,7 +35,7 @@ def test_a_folder_of_other_files(toy_settings, tmp_path, name):
 
 def test_a_later_format(toy_settings, finished, tmp_path):
     copy = shutil.copytree(finished, tmp_path / "run")
-    (copy / "manifest.json").write_text('{"format": 2}')
+    (copy / "manifest.json").write_text('{"format": 3}')
     assert_refused(Experiment(**toy_settings), copy, "Upgrade bertgan")
 
 

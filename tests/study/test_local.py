@@ -41,7 +41,7 @@ def test_a_failed_trial_is_named_and_only_it_is_redone(bertgan, serial, partial,
     assert "seed 2 failed. Another process" in done.err
     assert "Missing seeds: 2." in done.err
     assert "Missing seeds: 2." in (folder / "report.html").read_text("utf-8")
-    times = {path: path.stat().st_mtime_ns for path in folder.glob("seed-[13]/*.json")}
+    times = {path: path.stat().st_mtime_ns for path in folder.glob("seed-[13]/[!.]*.json")}
     done = bertgan(*partial, "--seeds", "1,2,3")
     assert done.status == 0
     assert "Missing" not in done.err

@@ -24,7 +24,7 @@ def room_for_two_rows():
     held = []
 
     def check(layer, inputs):
-        if isinstance(layer, torch.nn.LayerNorm) and len(inputs[0]) > 2:
+        if isinstance(layer, torch.nn.LayerNorm) and inputs[0].ndim == 3 and len(inputs[0]) > 2:
             held.append(weakref.ref(inputs[0]))
             raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
 

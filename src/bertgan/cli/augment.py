@@ -70,7 +70,8 @@ def augment(
     """
     table, found = read_table(file, Reading(column, encoding, format)), list[int]()
     config = configured(model=model, backend=backend, device=device, precision=precision)
-    with writing(table, out) as write, shown() as progress:
+    left = "The output is incomplete." if out == STDOUT else f"Nothing was written to {out}."
+    with common.stoppable(left), writing(table, out) as write, shown() as progress:
         lists = variant_lists(
             LoadedModel(config),
             progress,

@@ -3,8 +3,9 @@
 import signal
 import sys
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,11 +19,13 @@ from bertgan.experiment import Experiment
 from bertgan.storage.rows import Reading
 from bertgan.storage.texts import STDIN, read
 
+PRESET = "quick"
 Preset = Annotated[
-    str,
+    str | None,
     Argument(
         metavar="[PRESET|FILE.toml]",
-        help=f"The settings to start from: a preset ({', '.join(PRESETS)}) or a TOML file.",
+        help=f"The settings to start from: a preset ({', '.join(PRESETS)}) or a TOML file. "
+        f"Default: {PRESET} or, with --from, that run's.",
     ),
 ]
 Changes = Annotated[
@@ -53,8 +56,8 @@ StartFrom = Annotated[
     Option(
         "--from",
         metavar="RUN",
-        help="Go on training the generator and the discriminator of this finished run, on new "
-        "batches.",
+        help="Go on training the models of this finished run. Its corpus and settings are kept, "
+        "except those that you name.",
     ),
 ]
 Column = Annotated[
@@ -142,7 +145,7 @@ def assignments(texts: Iterable[str]) -> dict[str, Any]:
 
 
 def experiment(
-    source: str,
+    source: str | None,
     changes: Iterable[str] | None,
     corpora: list[str] | None = None,
     column: str | None = None,
@@ -151,22 +154,26 @@ def experiment(
     **options: Any,
 ) -> Experiment:
     """A preset's or a file's settings, changed by ``--set`` and then by the other options."""
-    load = Experiment.from_file if source.lower().endswith(".toml") else Experiment.from_preset
     if start_from and options.get("model"):
         raise BertganError("Give --model or --from, not both: --from names the model too.")
     if options.get("model"):
         start_from = ""  # which a file of settings may have set
     options |= {"data.column": column, "data.test": test, "training.start_from": start_from}
     settings = assignments(changes or []) | given(options)
+    load: Callable[..., Experiment] = Experiment
+    if source and source.lower().endswith(".toml"):
+        load = partial(Experiment.from_file, source)
+    elif source is not None or not settings.get("training.start_from"):
+        load = partial(Experiment.from_preset, PRESET if source is None else source)
     if corpora == ["-"]:
-        data = load(source, **settings).config.data
+        data = load(**settings).config.data
         reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")
         found = read(STDIN, reading)
         account({"standard input": found.rows})
         settings |= {"data.texts": found.texts, "data.sentences": False}
     elif corpora:
         settings |= {"data.corpora": corpora, "data.texts": []}
-    return load(source, **settings)
+    return load(**settings)
 
 
 def seed_list(text: str) -> list[int]:
@@ -185,9 +192,13 @@ def numbers(option: str, text: str, example: str) -> list[int]:
         raise BertganError(f"{option} takes numbers, as in {example}, not {text!r}.") from None
 
 
+def resumable(out: Path) -> AbstractContextManager[None]:
+    return stoppable(f"Run the same command to go on from what is saved in {out}.")
+
+
 @contextmanager
-def resumable(out: Path) -> Iterator[None]:
-    """Turn Ctrl-C and SIGTERM into a message, and the shell's usual status for each."""
+def stoppable(left: str) -> Iterator[None]:
+    """On Ctrl-C or SIGTERM, say what is ``left``, and exit with the shell's usual status."""
     received: int = signal.SIGINT
 
     def interrupt(number: int, frame: object) -> None:
@@ -199,8 +210,7 @@ def resumable(out: Path) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        message = f"Stopped. Run the same command to go on from what is saved in {out}."
-        print(visible(message), file=sys.stderr)
+        print(visible(f"Stopped. {left}"), file=sys.stderr)
         raise Exit(128 + received) from None
     finally:
         signal.signal(signal.SIGTERM, earlier)

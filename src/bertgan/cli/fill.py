@@ -74,7 +74,7 @@ def fill(
     guide: steering.Guide = None,
     discriminator: steering.Discriminator = None,
     candidates: steering.Candidates = None,
-    strength: steering.Strength = 1.0,
+    strength: steering.Strength = None,
     include: steering.Include = None,
     exclude: steering.Exclude = None,
     seed: common.Seed = None,

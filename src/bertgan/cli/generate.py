@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from bertgan.cli import common, steering
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account
@@ -12,7 +12,6 @@ from bertgan.errors import BertganError
 from bertgan.progress import shown
 from bertgan.storage.corpora import load_corpora
 from bertgan.storage.rows import Reading
-from bertgan.wiring import style
 from bertgan.wiring.generating import sample_blocks
 from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.options import configured
@@ -20,7 +19,6 @@ from bertgan.wiring.steering import Steering
 
 
 def generate(
-    context: Context,
     model: common.Model = None,
     count: Annotated[
         int, Option("-n", "--count", metavar="N", min=1, help="How many texts to write.")
@@ -45,9 +43,18 @@ def generate(
     spaced: Annotated[
         bool, Option("--spaced", help="Put a space around every punctuation mark, as in: don ' t.")
     ] = False,
+    prose: Annotated[
+        bool | None,
+        Option(
+            help="Keep to sentences of words and plain punctuation, and draw again a text that "
+            "reads like a list. This is the default, except for a generator that a run fine-tuned.",
+            show_default=False,
+        ),
+    ] = None,
     sampler: Annotated[
-        str, Option(metavar="NAME", help=f"The sampling method: {', '.join(METHODS)}.")
-    ] = "sweep",
+        str | None,
+        Option(metavar="NAME", help=f"The sampling method: {', '.join(METHODS)}. Default: sweep."),
+    ] = None,
     steps: Annotated[
         int | None,
         Option(
@@ -58,19 +65,22 @@ def generate(
     ] = None,
     batch_size: common.BatchSize = None,
     top_k: Annotated[
-        int,
+        int | None,
         Option(
             metavar="K",
             min=1,
             help="Draw each token from this many of the likeliest. Some samplers ignore it in "
-            "their first steps.",
+            "their first steps. Default: 100.",
         ),
-    ] = 100,
-    temperature: common.Temperature = 1.0,
+    ] = None,
+    temperature: Annotated[
+        float | None,
+        Option(metavar="X", help="Below 1 gives safer text, and above 1 more varied. Default: 1."),
+    ] = None,
     guide: steering.Guide = None,
     discriminator: steering.Discriminator = None,
     candidates: steering.Candidates = None,
-    strength: steering.Strength = 1.0,
+    strength: steering.Strength = None,
     include: steering.Include = None,
     exclude: steering.Exclude = None,
     seed: common.Seed = None,
@@ -87,10 +97,6 @@ def generate(
     A generator that a run saved remembers its corpus's lengths and how to sample. Those settings
     replace the defaults below.
     """
-    options = {"sampler": sampler, "top_k": top_k, "temperature": temperature}
-    for name in options:
-        if (source := context.get_parameter_source(name)) and source.name == "DEFAULT":
-            options[name] = style.default(options[name])
     if length and lengths_from:
         raise BertganError("Give --length or --lengths-from, not both.")
     reading = Reading(column, encoding, format, sentences)
@@ -109,11 +115,14 @@ def generate(
             prefix=prefix,
             spaced=spaced,
             count=count,
-            length=length or style.LENGTH,
+            prose=prose,
+            length=length or None,
             steps=steps,
             batch_size=batch_size,
             seed=seed,
-            **options,
+            sampler=sampler,
+            top_k=top_k,
+            temperature=temperature,
         ):
             print(visible("\n".join(samples)), flush=True)
     account({name: corpus.rows for name, corpus in corpora.items()})

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from rich.console import Console
 from typer import Option
@@ -11,14 +11,17 @@ from bertgan.cli import common
 from bertgan.cli.reading import account, listed
 from bertgan.domain.display import visible
 from bertgan.experiment import Result
+from bertgan.paths import expanded
 from bertgan.report.arms import COLUMNS
-from bertgan.report.tables import score_table
+from bertgan.report.folders import read_arms
+from bertgan.report.tables import brief_table
 
-_SAMPLES_SHOWN = 3
+# Of the trained model, and of each other stage.
+_SHOWN_AFTER, _SHOWN = 8, 3
 
 
 def run(
-    source: common.Preset = "quick",
+    source: common.Preset = None,
     out: Annotated[
         Path | None,
         Option(
@@ -42,6 +45,9 @@ def run(
 
     If the run is stopped, the same command goes on from where it was.
     """
+    stored = (out or Path(f"{start_from}-continued")) / "config.toml"
+    if start_from and not expanded(start_from).exists() and expanded(stored).is_file():
+        source = str(expanded(stored))  # the earlier run is gone, and this one has its settings
     experiment = common.experiment(
         source,
         changes,
@@ -56,54 +62,35 @@ def run(
     )
     if earlier := experiment.config.training.start_from:
         out = out or Path(f"{earlier}-continued")
-    out = out or Path("runs", f"{Path(source).stem}-{experiment.config.seed}")
+    out = out or Path("runs", f"{Path(source or common.PRESET).stem}-{experiment.config.seed}")
     with common.resumable(out):
         result = experiment.run(out, keep_models=keep_models)
     _show(result)
 
 
 def _show(result: Result) -> None:
-    stages = [stage for stage in COLUMNS if stage in result.stages]
-    Console().print(score_table({stage: result.stages[stage] for stage in stages}))
-    if further := [stage for stage in result.stages if stage not in stages]:
-        print(f"\nThe report also has {', '.join(further)}.")
-    for stage in stages:
-        print(f"\nFirst samples, {stage}:")
-        for sample in result.samples[stage][:_SAMPLES_SHOWN]:
-            print(f"  {visible(sample)}")
-        common.warn(f"{stage}: {warning}" for warning in result.stages[stage].warnings)
+    from bertgan.report.verdict import best_epoch, verdict  # SciPy is slow to import
+
+    [arm] = read_arms([result.folder])
+    stages = {stage: result.stages[stage] for stage in COLUMNS if stage in result.stages}
     account(result.rows)
     print(f"Sentences: {listed(result.sentences)}", file=sys.stderr)
-    _show_validation(result.training)
+    if best := best_epoch(result.training):
+        print(f"Epochs: {result.training[-1]['epoch']} trained, {best} was best", file=sys.stderr)
+    for stage, evaluation in stages.items():
+        common.warn(f"{stage}: {warning}" for warning in evaluation.warnings)
+    print("\nScores ± their standard errors:\n")
+    Console().print(brief_table(stages, arm.trials[0].errors), crop=False)
+    if further := [stage for stage in result.stages if stage not in stages]:
+        print(f"\nThe report also has {', '.join(further)}.")
     if validation := result.critic and result.critic[-1].get("validation"):
         print(
             "\nCritic on {pairs} held-out pairs: AUC {auc:.2f}, accuracy {accuracy:.2f}, "
             "calibration error {calibration_error:.2f}".format(**validation)
         )
-    print(f"\nThe run, with its report.html, is in {visible(str(result.folder))}")
-
-
-def _show_validation(log: list[dict[str, Any]]) -> None:
-    epochs = [record["validation"] for record in log if "validation" in record]
-    validation = epochs[-1] if epochs else {}
-    if best := validation.get("best_epoch"):
-        validation = epochs[best - 1]
-        print(
-            f"\nOf the {len(epochs)} epochs that were trained, epoch {best} was best and is kept."
-        )
-    if "mlm_loss" in validation:
-        print(
-            "\nMasked-LM loss on {sentences} held-out sentences: {mlm_loss:.2f}".format(
-                **validation
-            )
-        )
-    if before := log and log[0].get("validation_before"):
-        print(
-            f"Perplexity bound on them: {before['perplexity_bound']:,.1f} before training, and "
-            f"{validation['perplexity_bound']:,.1f} after"
-        )
-    if "auc" in validation:
-        print(
-            "\nDiscriminator on {pairs} validation pairs: accuracy {accuracy:.2f}, "
-            "AUC {auc:.2f}".format(**validation)
-        )
+    for stage in (stage for stage in stages if stage != "real"):
+        print(f"\nFirst samples, {stage}:")
+        for sample in result.samples[stage][: _SHOWN_AFTER if stage == "after" else _SHOWN]:
+            print(f"  {visible(sample)}")
+    print(f"\n{visible(verdict(arm))}")
+    print(f"\nThe report is {visible(str(result.folder / 'report.html'))}")

@@ -66,29 +66,30 @@ def score(
         Option(metavar="N", help="The longest n-gram that BLEU counts, or several, as in 2,3,4,5."),
     ] = "4",
     cased: Annotated[
-        bool, Option("--cased", help="Do not lower-case the text before scoring it.")
+        bool, Option("--cased", help="Let letter case count in n-grams and for the embedder.")
     ] = False,
     tokens: Annotated[
         str,
         Option(
             metavar="NAME",
-            help="How to split text into tokens: space (at white space), punctuation (also around "
-            "each mark), characters (for languages without spaces) or treebank (as the Texygen "
-            "benchmark does).",
+            help="How to split text into tokens: punctuation (at white space and around each "
+            "mark), characters, treebank (as the Texygen benchmark does) or space (at white space "
+            "only, with the judge reading lower case, as Longwill did). With auto it is "
+            "punctuation, or characters if the text has no spaces.",
         ),
-    ] = "space",
+    ] = "auto",
     equal_counts: Annotated[
         bool,
         Option(
-            "--equal-counts",
-            help="Score only as many samples of each file as the smallest file has.",
+            help="Score only as many samples of each file as the smallest file has, since "
+            "diversity moves with their number.",
         ),
-    ] = False,
+    ] = True,
     equal_lengths: Annotated[
         bool,
         Option(
             "--equal-lengths",
-            help="As --equal-counts, and also cut the files' samples to the same lengths.",
+            help="Also cut the files' samples to the same lengths.",
         ),
     ] = False,
     as_json: Annotated[
@@ -150,6 +151,7 @@ def score(
     sets = read_files(files, Reading(column, encoding, format, sentences))
     if each:
         [(name, file)] = sets.items()
+        cased = cased or tokens != "space"
         options = {"judge": judge, "discriminator": discriminator, "cased": cased, **where}
         _print_each(file.texts, score_each(file.texts, progress=True, **options), as_json)
         return account({name: file.rows})
@@ -171,12 +173,15 @@ def score(
         progress=True,
         **where,
     )
+    scored = max(each.count for each in found.values())
     if as_json:
         objects = {name: asdict(evaluation) for name, evaluation in found.items()}
         print(json.dumps(objects if len(files) > 1 else objects.popitem()[1], indent=2))
     else:
         Console().print(score_table(found))
     account({name: each.rows for name, each in sets.items()})
+    if scored < max(len(each.texts) for each in sets.values()):
+        print(f"Scored the first {scored} of each file, as the smallest has.", file=sys.stderr)
     account({name: corpus.rows for name, corpus in (corpora | trained_on).items()})
     warn(
         dict.fromkeys(

@@ -27,8 +27,9 @@ def sheet(
     ] = 50,
     seed: Annotated[int, Option(metavar="N", help="The seed of the shuffle.")] = 9,
     same_style: Annotated[
-        bool, Option("--same-style", help="Lower-case all texts and space their punctuation alike.")
-    ] = False,
+        bool,
+        Option(help="Lower-case all texts and space them alike, so that no style gives one away."),
+    ] = True,
     column: Column = "",
     encoding: Encoding = "utf-8",
     format: Format = "auto",

@@ -29,7 +29,12 @@ Candidates = Annotated[
     ),
 ]
 Strength = Annotated[
-    float, _option("X", "How hard the guide or the discriminator steers. More gives less variety.")
+    float | None,
+    _option(
+        "X",
+        "How hard the guide or the discriminator steers. More gives less variety. By default a "
+        "guide steers firmly, and a discriminator keeps the best candidate.",
+    ),
 ]
 Include = Annotated[
     list[str] | None,

@@ -13,7 +13,7 @@ from bertgan.study import Study
 
 
 def study(
-    source: common.Preset = "quick",
+    source: common.Preset = None,
     out: Annotated[
         Path | None,
         Option(
@@ -62,7 +62,7 @@ def study(
         device=device,
     )
     plan = Study(experiment, None if seeds is None else common.seed_list(seeds))
-    out = out or Path("runs", f"{Path(source).stem}-study")
+    out = out or Path("runs", f"{Path(source or common.PRESET).stem}-study")
     with common.resumable(out):
         result = plan.run(out, scheduler=scheduler, keep_models=keep_models)
     if result.trials:

@@ -1,19 +1,30 @@
 """Settings: what they are, where they come from, and how they are checked."""
 
-from bertgan.config.files import PRESETS, is_stored, preset, read_layers, read_settings
+from bertgan.config.files import PRESETS, preset, read_settings
 from bertgan.config.ignored import ignored_warnings
-from bertgan.config.layers import configure, described, flatten
-from bertgan.config.settings import Config
+from bertgan.config.layers import (
+    as_given,
+    changed,
+    configure,
+    described,
+    flatten,
+    is_complete,
+    refitted,
+)
+from bertgan.config.settings import Config, Found
 
 __all__ = [
     "PRESETS",
     "Config",
+    "Found",
+    "as_given",
+    "changed",
     "configure",
     "described",
     "flatten",
     "ignored_warnings",
-    "is_stored",
+    "is_complete",
     "preset",
-    "read_layers",
     "read_settings",
+    "refitted",
 ]

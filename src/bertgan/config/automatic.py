@@ -1,28 +1,119 @@
-"""The settings whose value ``auto`` is worked out from the others."""
+"""The settings whose value ``auto`` is worked out from the others, and from what a run finds."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Callable
 from typing import Any
 
 from bertgan.config.settings import Config
 from bertgan.domain.sampling.methods import METHODS
 
-BY_DEFAULT = ("sampling.steps", "sampling.burn_in_share", "validation.steps")
-KEYS = (*BY_DEFAULT, "training.clipping", "training.generator.epsilon")
+# The tokens in a window, where a whole batch's passes must be in memory at once.
+_SHORT_WINDOW = 128
+# A corpus of this many texts takes the full rate and batch.
+_LARGE = 2000
+# On bert-base. With no masked-LM loss beside them, higher ones make the generator collapse.
+_RATES = {"straight-through": 2e-6, "policy-gradient": 1e-5}
 
 
-def values(config: Config, auto: Collection[str]) -> dict[str, Any]:
-    """A value for each key in ``auto``. What ``config`` holds for those keys is not read."""
-    method, longest = METHODS[config.sampling.sampler], config.sampling.longest(config.data)
-    steps = method.steps(longest) if "sampling.steps" in auto else config.sampling.steps
+def by_thesis(config: Config) -> bool:
+    """Whether the gradient is the thesis's, which is scaled by token ids."""
+    return config.training.estimator in ("thesis", "blind") and not config.own.objective
+
+
+def _either(thesis: Any, usual: Any) -> Callable[[Config], Any]:
+    return lambda config: thesis if by_thesis(config) else usual
+
+
+def _mlm_alone(config: Config) -> bool:
+    return config.training.estimator == "mlm" and not config.own.objective
+
+
+def _with_mlm(config: Config) -> bool:
+    training = config.training
+    return not config.own.objective and (training.estimator == "mlm" or training.mlm_weight > 0)
+
+
+def _max_ids(config: Config) -> int:
+    longest = config.found.longest or _SHORT_WINDOW
+    if config.critic.samples or not _mlm_alone(config):
+        longest = min(longest, _SHORT_WINDOW)
+    return max(longest, config.data.min_ids)
+
+
+def held_out(texts: int) -> tuple[int, int]:
+    """How many of a corpus's different texts become references, and how many real text.
+
+    >>> held_out(60), held_out(3000)
+    ((6, 8), (164, 128))
+    """
+    references = min(max(int(texts > 2), texts // 10), round(3 * math.sqrt(texts)), 1000)
+    return references, min(texts // 7, 128)
+
+
+def _bleu_order(config: Config) -> int:
+    """A few texts share almost no long n-grams, and their BLEU would be 0."""
+    if 0 < config.data.references < 20 and not config.data.test:
+        return 1
+    return 4 if config.sampling.count >= 1000 else 2
+
+
+def _steps(config: Config) -> int:
+    return METHODS[config.sampling.sampler].steps(config.sampling.longest(config.data))
+
+
+def _burn_in_share(config: Config) -> float:
+    sampling = config.sampling
+    return METHODS[sampling.sampler].burn_in_share(sampling.longest(config.data), sampling.steps)
+
+
+def _validation_steps(config: Config) -> int:
     # Validation samples are as long as real sentences, which may be longer than the others.
-    needed = method.fewest(config.data.max_ids - 2)
-    # The thesis's gradient is scaled by token ids. Its large ε would stall the other estimators.
-    by_ids = config.training.estimator in ("thesis", "blind") and not config.own.objective
-    found = {
-        "sampling.steps": steps,
-        "sampling.burn_in_share": method.burn_in_share(longest, steps),
-        "validation.steps": steps if config.own.plan else max(steps, needed),
-        "training.clipping": "twice" if by_ids else "once",
-        "training.generator.epsilon": 1e-3 if by_ids else 1e-8,
-    }
-    return {key: found[key] for key in auto}
+    needed = METHODS[config.sampling.sampler].fewest(config.data.max_ids - 2)
+    return config.sampling.steps if config.own.plan else max(config.sampling.steps, needed)
+
+
+def _for_width(rate: float, config: Config) -> float:
+    """A narrower model needs a higher rate: BERT-Tiny six times that of bert-base."""
+    return float(f"{rate * 768 / max(128, config.found.width or 768):.1g}")
+
+
+def _generator_rate(config: Config) -> float:
+    if by_thesis(config):
+        return 2e-6
+    if not (_with_mlm(config) or config.own.objective):
+        return _for_width(_RATES[config.training.estimator], config)
+    # At the full rate, a model learns a small corpus by heart before it has learnt its style.
+    share = math.sqrt((config.found.texts or _LARGE) / _LARGE)
+    return _for_width(1e-4 * min(1, max(0.3, share)), config)
+
+
+def _mlm_weight(config: Config) -> float:
+    return float(config.training.estimator in _RATES and not config.own.objective)
+
+
+#: Each rule may read the settings above it.
+RULES: dict[str, Callable[[Config], Any]] = {
+    "data.max_ids": _max_ids,
+    "data.references": lambda config: held_out(config.found.texts)[0],
+    "data.real": lambda config: held_out(config.found.texts)[1],
+    "scoring.tokens": lambda config: "characters" if config.found.unspaced else "punctuation",
+    "scoring.judge_cased": lambda config: config.scoring.cased or config.scoring.tokens != "space",
+    "scoring.bleu_order": _bleu_order,
+    "sampling.spaced": lambda config: config.scoring.tokens == "space",
+    "sampling.steps": _steps,
+    "sampling.burn_in_share": _burn_in_share,
+    "validation.batches": lambda config: "real" if config.data.real else 4,
+    "validation.steps": _validation_steps,
+    "training.batch_size": lambda config: 32 if config.found.texts >= _LARGE else 16,
+    "training.epochs": lambda config: 25 if 0 < config.found.texts < 200 else 10,
+    "training.fakes": _either("masks", "refill"),
+    "training.top_k": _either(10, 100),
+    "training.clipping": _either("twice", "once"),
+    "training.early_epsilon": _either(True, False),
+    "training.generator.epsilon": _either(1e-3, 1e-8),
+    "training.warmup": _either(0.0, 0.05),
+    "training.mlm_weight": _mlm_weight,
+    "training.patience": lambda config: 2 * (_with_mlm(config) and not by_thesis(config)),
+    "training.generator.rate": _generator_rate,
+    "training.discriminator.rate": lambda c: 2e-5 if by_thesis(c) else _for_width(2e-5, c),
+}

@@ -52,7 +52,7 @@ def _unread(config: Config, given: Mapping[str, Any]) -> Iterator[tuple[str, tup
     if training.fakes != "sweep":
         yield f"training.fakes is {training.fakes}", _POOL
     if not config.validation.batches:
-        yield "validation.batches is 0", _SAMPLED
+        yield "validation.batches is 0", (*_SAMPLED, "training.patience")
     # Beside the user's own method, the named sampler still decides what "auto" means, and how a
     # pool of fakes is drawn.
     decides = training.fakes == "sweep" or any(given[key] == "auto" for key in _BY_SAMPLER)

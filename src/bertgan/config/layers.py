@@ -8,9 +8,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from bertgan.config import automatic
-from bertgan.config.settings import Config
+from bertgan.config.automatic import RULES
+from bertgan.config.settings import Config, Found
 from bertgan.errors import BertganError
+
+# The settings that decide what a run finds.
+_INPUTS = ("model", "data.corpora", "data.texts", "data.test", "data.column", "data.sentences")
+_TRAINERS = ("training.estimator", "own.objective")
+# Nobody chose these for a run that had no adversary.
+_ADVERSARIAL = ("training.fakes", "training.top_k", "training.clipping", "training.mlm_weight")
 
 
 def configure(*layers: Mapping[str, Any]) -> Config:
@@ -20,16 +26,50 @@ def configure(*layers: Mapping[str, Any]) -> Config:
         if key not in settings:
             raise BertganError(f"There is no setting {key!r}. {_suggestion(key, list(settings))}")
         settings[key] = value
-    auto = {key for key in automatic.KEYS if settings[key] == "auto"}
-    usual = flatten(Config().model_dump())
-    provisional = _validated(settings | {key: usual[key] for key in auto})
-    # A stored configuration holds the values, and so keeps its meaning if the rules change.
-    return _validated(settings | automatic.values(provisional, auto))
+    auto = [key for key in RULES if settings[key] == "auto"]
+    stand_ins = flatten(Config().model_dump()) | {"data.max_ids": 10**9}
+    settings |= {key: stand_ins[key] for key in auto}
+    for key in auto:
+        settings[key] = RULES[key](_validated(settings))
+    return _validated(settings).model_copy(update={"automatic": tuple(auto)})
 
 
 def defaults() -> dict[str, Any]:
     """Every setting's value unless a layer gives another, under dotted keys."""
-    return flatten(Config().model_dump()) | dict.fromkeys(automatic.BY_DEFAULT, "auto")
+    return flatten(Config().model_dump()) | dict.fromkeys(RULES, "auto")
+
+
+def is_complete(settings: Mapping[str, Any]) -> bool:
+    """Whether every setting is given, as in the ``config.toml`` that a run stores."""
+    return settings.keys() >= defaults().keys()
+
+
+def as_given(config: Config) -> dict[str, Any]:
+    """Every setting under its dotted key, with ``auto`` for those that were worked out."""
+    return flatten(config.model_dump()) | dict.fromkeys(config.automatic, "auto")
+
+
+def refitted(config: Config, found: Found) -> Config:
+    """The settings, with the automatic ones worked out for this corpus and model."""
+    return configure(as_given(config), {"found": found.model_dump()})
+
+
+def changed(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's settings after some changes. A value that followed from others still follows them.
+
+    >>> stored = flatten(configure({"training.estimator": "thesis"}).model_dump())
+    >>> configure(changed(stored, {"training.estimator": "mlm"})).training.generator.epsilon
+    1e-08
+    """
+    was = configure(stored)
+    following = [key for key, rule in RULES.items() if stored[key] == rule(was)]
+    if any(changes.get(key, stored[key]) != stored[key] for key in _TRAINERS):
+        unread = _ADVERSARIAL if was.training.estimator == "mlm" else ()
+        following += ["training.early_epsilon", *unread]
+    if not (was.found.texts and any(key in changes for key in _INPUTS)):
+        now = described(configure(stored, dict.fromkeys(following, "auto"), changes))
+        following = [key for key in following if now[key] != stored[key]]
+    return {**stored, **dict.fromkeys(following, "auto"), **changes}
 
 
 def described(config: Config) -> dict[str, Any]:

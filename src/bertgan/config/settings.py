@@ -1,7 +1,7 @@
 """Validated settings.
 
-The defaults are the thesis's, so a stored configuration keeps its meaning when a setting is added
-or a preset is retuned.
+Those in ``automatic.RULES`` are ``auto`` by default, and their values here only stand in until the
+rules have been applied.
 """
 
 import re
@@ -38,7 +38,7 @@ class _Section(BaseModel):
 
 
 class DataSettings(_Section):
-    corpora: Annotated[tuple[Name, ...], Field(min_length=1)] = ("wiki103", "tbc")
+    corpora: Annotated[tuple[Name, ...], Field(min_length=1)] = ("starter",)
     texts: tuple[str, ...] = ()
     test: str = ""
     column: Annotated[str, Field(coerce_numbers_to_str=True)] = ""
@@ -58,10 +58,11 @@ class DataSettings(_Section):
     sentences: bool = False
     references: Annotated[int, Field(ge=0)] = 0
     real: Annotated[int, Field(ge=0)] = 0
-    batching: Literal["by-length", "mixed", "bucketed"] = "by-length"
-    whole_words: bool = True
-    min_ids: Annotated[int, Field(ge=3)] = 11
-    max_ids: Annotated[int, Field(ge=3)] = 42
+    batching: Literal["by-length", "mixed", "bucketed"] = "bucketed"
+    whole_words: bool = False
+    whole_texts: bool = True
+    min_ids: Annotated[int, Field(ge=3)] = 3
+    max_ids: Annotated[int, Field(ge=3)] = 128
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -71,16 +72,17 @@ class DataSettings(_Section):
 
 
 class SamplingSettings(_Section):
-    sampler: MethodName = "gibbs"
-    count: Count = 1000
-    length: Count | tuple[Count, Count] | Literal["corpus", "real"] = 40
-    steps: Count = 500
-    burn_in_share: Annotated[float, Field(ge=0, le=1)] = 0.5
+    sampler: MethodName = "sweep"
+    count: Count = 64
+    length: Count | tuple[Count, Count] | Literal["corpus", "real"] = "corpus"
+    steps: Count = 50
+    burn_in_share: Annotated[float, Field(ge=0, le=1)] = 0.1
     top_k: Count = 100
     temperature: Positive = 1.0
     temperatures: Annotated[tuple[Positive, ...], Field(max_length=50)] = ()
     before: bool = True
-    special_tokens: bool = True
+    special_tokens: bool = False
+    spaced: bool = False
     batch_size: Count | Literal["auto"] = "auto"
 
     @field_validator("length", mode="wrap")
@@ -102,20 +104,20 @@ class SamplingSettings(_Section):
 
 
 class BaselineSettings(_Section):
-    model: Name = "openai-community/openai-gpt"
+    model: Name = "none"
 
 
 class OptimiserSettings(_Section):
     rate: Annotated[float, Field(ge=0)]
-    epsilon: Positive
+    epsilon: Positive = 1e-8
     betas: tuple[Beta, Beta] = (0.9, 0.999)
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
     clip: Positive = 1.0
 
 
 class TrainingSettings(_Section):
-    estimator: Literal["thesis", "blind", "mlm", "straight-through", "policy-gradient"] = "thesis"
-    fakes: Literal["masks", "refill", "sweep"] = "masks"
+    estimator: Literal["thesis", "blind", "mlm", "straight-through", "policy-gradient"] = "mlm"
+    fakes: Literal["masks", "refill", "sweep"] = "refill"
     pool_steps: Count = 12
     pool_uses: Count = 4
     minibatch: Annotated[int, Field(ge=0, le=1000)] = 0
@@ -123,20 +125,21 @@ class TrainingSettings(_Section):
     draws: Annotated[int, Field(ge=2, le=1000)] = 4
     kl: Annotated[float, Field(ge=0)] = 0.1
     rewards: Literal["sentences", "tokens"] = "sentences"
-    epochs: Annotated[int, Field(ge=0, le=10**9)] = 3
-    batches: Count | Literal["all"] = 36
-    batch_size: Count = 32
+    epochs: Annotated[int, Field(ge=0, le=10**9)] = 10
+    batches: Count | Literal["all"] = "all"
+    batch_size: Count = 16
     warmup: Annotated[float, Field(ge=0, lt=1)] = 0.0
     patience: Annotated[int, Field(ge=0)] = 0
     start_from: str = ""
-    top_k: Count = 10
+    top_k: Count = 100
     temperature: Positive = 1.0
     label_noise: Annotated[float, Field(ge=0, le=0.5)] = 0.1
     dropout: bool = True
     precision: Literal["float32", "bfloat16"] = "float32"
-    clipping: Literal["twice", "once"] = "twice"
-    generator: OptimiserSettings = OptimiserSettings(rate=2e-6, epsilon=1e-3)
-    discriminator: OptimiserSettings = OptimiserSettings(rate=2e-5, epsilon=1e-8)
+    clipping: Literal["twice", "once"] = "once"
+    early_epsilon: bool = False
+    generator: OptimiserSettings = OptimiserSettings(rate=1e-4)
+    discriminator: OptimiserSettings = OptimiserSettings(rate=2e-5)
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
@@ -153,20 +156,22 @@ class CriticSettings(_Section):
     token_epochs: Annotated[int, Field(ge=0, le=1000)] = 1
     epochs: Annotated[int, Field(ge=1, le=1000)] = 1
     candidates: Annotated[int, Field(ge=1, le=1000)] = 8
+    strength: Annotated[float, Field(gt=0, le=1e6)] = 1000.0
 
 
 class ValidationSettings(_Section):
-    batches: Annotated[int, Field(ge=0)] = 4
+    batches: Annotated[int, Field(ge=0)] | Literal["real"] = 4
     count: Count = 32
-    steps: Count = 500
+    steps: Count = 50
 
 
 class ScoringSettings(_Section):
     judge: Name = "openai-community/gpt2"
     bleu_order: Order | Annotated[tuple[Order, ...], Field(min_length=1)] = 4
-    copying: bool = False
+    copying: bool = True
     cased: bool = False
-    tokens: Literal["space", "punctuation", "characters", "treebank"] = "space"
+    judge_cased: bool = True
+    tokens: Literal["space", "punctuation", "characters", "treebank"] = "punctuation"
 
 
 class OwnSettings(_Section):
@@ -178,9 +183,23 @@ class OwnSettings(_Section):
     metrics: tuple[str, ...] = ()
 
 
+class Found(_Section):
+    """What a run found in its corpora and its model, from which some settings follow."""
+
+    #: The ids in the longest text, or the most that the model reads.
+    longest: Annotated[int, Field(ge=0)] = 0
+    #: How many different texts the largest corpus has.
+    texts: Annotated[int, Field(ge=0)] = 0
+    #: The size of the model's hidden states.
+    width: Annotated[int, Field(ge=0)] = 0
+    #: Whether most texts are written without spaces.
+    unspaced: bool = False
+
+
 class Config(_Section):
     """Every setting of a trial."""
 
+    preset: str = ""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 9
     backend: Name = "torch"
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
@@ -194,3 +213,6 @@ class Config(_Section):
     validation: ValidationSettings = ValidationSettings()
     scoring: ScoringSettings = ScoringSettings()
     own: OwnSettings = OwnSettings()
+    found: Found = Found()
+    #: The keys whose values were worked out. This is no setting, and is not stored.
+    automatic: Annotated[tuple[str, ...], Field(exclude=True)] = ()

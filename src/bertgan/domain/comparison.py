@@ -43,7 +43,7 @@ def incomparable(evaluations: Mapping[str, Evaluation]) -> list[str]:
     if min(counts) < max(counts):
         warnings.append(
             f"The scores are not comparable: the sets have from {min(counts)} to {max(counts)} "
-            "samples. Use --equal-counts (equal_counts in Python)."
+            "samples."
         )
     if _LENGTH_RATIO * min(lengths) < max(lengths):
         warnings.append(

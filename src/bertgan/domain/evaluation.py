@@ -1,7 +1,9 @@
 """All the metrics' scores for one set of samples, and how far chance moves them."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from bertgan.ports import Evaluation, Floats, Metric, Scores
 
 #: The jackknife deals the samples into this many groups, or one each if they are fewer.
 GROUPS = 20
+_BY_COUNT = r"self_bleu|unique\d/"
 
 
 def evaluate(
@@ -36,6 +39,17 @@ def evaluate_with_errors(
         errors |= jackknife(metric, samples) if scores.errors is None else scores.errors
     errors |= {name: error for scores in more for name, error in (scores.errors or {}).items()}
     return _gather(samples, [*found, *more], warnings, tokens), errors
+
+
+def without_diversity(evaluation: Evaluation) -> Evaluation:
+    """Without the scores that can be compared only between sets of as many samples."""
+    kept = [name for name in evaluation.scores if not re.match(_BY_COUNT, name)]
+    return replace(
+        evaluation,
+        scores={name: evaluation.scores[name] for name in kept},
+        signatures={name: text for name, text in evaluation.signatures.items() if name in kept},
+        warnings=[text for text in evaluation.warnings if not re.match(_BY_COUNT, text)],
+    )
 
 
 def jackknife(metric: Metric, samples: Sequence[str]) -> dict[str, float]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
-from bertgan.domain.evaluation import evaluate_with_errors
+from bertgan.domain.evaluation import evaluate_with_errors, without_diversity
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source, undrawn_warnings
 from bertgan.domain.training.collapse import CollapseWatch, collapse_warnings
@@ -141,6 +141,8 @@ class Trial:
             evaluation, errors = evaluate_with_errors(
                 samples, self.metrics(), [*known, *warnings], self.tokens, fit
             )
+        if len(samples) < self.count:  # too little real text was held out
+            evaluation = without_diversity(evaluation)
         self.store.add_evaluation(stage, evaluation, errors)
 
     def _sample(self, stage: str, load: Callable[[], Source]) -> None:

@@ -1,30 +1,26 @@
 """Experiment: a trial's settings, run in a folder."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from bertgan.config import (
-    Config,
-    configure,
-    flatten,
-    ignored_warnings,
-    is_stored,
-    preset,
-    read_layers,
-)
+from bertgan.config import Config, configure, flatten, ignored_warnings, is_complete, preset
+from bertgan.config.layers import defaults
 from bertgan.domain.sampling.own import OwnPlan
 from bertgan.domain.sampling.state import Method
 from bertgan.domain.training.loop import Objective
 from bertgan.errors import BertganError
 from bertgan.experiment import places
-from bertgan.experiment.matching import as_begun, left_automatic, matched
+from bertgan.experiment.layering import layered
+from bertgan.experiment.matching import matched
 from bertgan.experiment.result import Result, read_result
-from bertgan.experiment.running import run_trial
+from bertgan.experiment.running import run_trial, store_settings
 from bertgan.paths import expanded
 from bertgan.ports import Metric, Progress
 from bertgan.progress import chosen, silent, warn
 from bertgan.report.folders import has_page, read_arms, write_page
+from bertgan.report.stored import settings_in, stored_settings
 from bertgan.storage import corpora
 from bertgan.storage.run_folder import RunFolder
 from bertgan.wiring.backends import find_backend
@@ -36,10 +32,10 @@ __all__ = ["Experiment", "Result"]
 
 
 class Experiment:
-    """One trial: sample and score, train adversarially, then sample and score again.
+    """One trial: sample and score, train, then sample and score again.
 
-    Settings are keywords, with a dictionary for a section. Any that you leave out have the value
-    of the ``thesis`` preset.
+    Settings are keywords, with a dictionary for a section. Any that you leave out have their
+    defaults, which fine-tune bert-base on the corpus with no adversary.
 
     >>> Experiment.from_preset("quick", seed=1, sampling={"count": 8}).config.sampling.count
     8
@@ -61,7 +57,8 @@ class Experiment:
         objective: Objective | None = None,
         **settings: Any,
     ) -> None:
-        own, given = OwnCode(metrics, plan, sampler, objective), flatten(settings)
+        own = OwnCode(metrics, plan, sampler, objective)
+        given = corpora.with_listed_texts(flatten(settings))
         #: Your own metrics, as given.
         self.metrics: tuple[Metric, ...] = tuple(own.metrics)
         #: Your own plan function, as given.
@@ -70,26 +67,25 @@ class Experiment:
         self.sampler: Method | None = sampler
         #: Your own training objective, as given.
         self.objective: Objective | None = objective
-        settings = corpora.with_listed_texts(given) | own.names()
+        base, settings = layered({}, given | own.names())
         config = configure(settings)
         find_backend(config.backend)
-        #: The validated settings, read-only, with paths made absolute.
+        #: The validated settings, read-only, with paths made absolute. Those that follow from the
+        #: corpus or the model are settled when a run begins, and stored in its ``config.toml``.
         self.config: Config = configure(settings, places.anchored(config))
-        self._automatic = left_automatic(settings)
         #: A warning for each setting that you changed but that this trial does not use.
-        self.warnings: list[str] = self._ignored({}, {} if is_stored(given) else given)
+        self.warnings: list[str] = self._ignored(base, {} if is_complete(given) else given)
 
     @classmethod
     def from_preset(cls, name: str = "quick", /, **settings: Any) -> Self:
         """Start from a preset, such as ``tiny``, ``quick``, ``thesis`` or ``finetune``."""
-        return cls._over(preset(name), corpora.with_listed_texts(flatten(settings)))
+        return cls._over(preset(name), flatten(settings))
 
     @classmethod
     def from_file(cls, path: str | Path, /, **settings: Any) -> Self:
         """Start from a TOML file, such as a run's ``config.toml``. Keywords change settings."""
-        base, own = read_layers(Path(path))
-        given = corpora.with_listed_texts(flatten(settings))
-        return cls._over(base | own, given) if is_stored(own) else cls._over(base, own | given)
+        own, given = settings_in(Path(path)), corpora.with_listed_texts(flatten(settings))
+        return cls._over(own, given) if is_complete(own) else cls._over({}, own | given)
 
     def download(self) -> dict[str, Path]:
         """Fetch every model and corpus, so that a run needs no network. Returns where each is."""
@@ -122,6 +118,9 @@ class Experiment:
                 warn(warning)
             with chosen(progress) as shown:
                 run_trial(config, own, folder.path, shown, progress is True)
+        else:
+            with suppress(BertganError):  # a folder that cannot be written to still opens
+                store_settings(configure(stored_settings(folder)), folder)
         folder.tidy(keep_models)
         if working or not has_page(folder.path):
             write_page(read_arms([folder.path]), folder.path)
@@ -137,20 +136,20 @@ class Experiment:
         return folder.finished()
 
     def _config_in(self, folder: RunFolder, keep_models: bool) -> Config:
-        if not folder.holds_run():
-            return self.config
-        return matched(as_begun(self.config, self._automatic, [folder]), folder, keep_models)
+        return matched(self.config, folder, keep_models) if folder.holds_run() else self.config
 
     @classmethod
     def _over(cls, base: Mapping[str, Any], changes: Mapping[str, Any]) -> Self:
         changes = corpora.with_listed_texts(changes)
-        experiment = cls(**{**base, **changes})
+        own = OwnCode(**{role: changes.pop(role) for role in vars(OwnCode()) if role in changes})
+        base, settings = layered(base, changes | own.names())
+        # Complete settings lie over nothing, so no preset or earlier run is applied again.
+        experiment = cls(**vars(own), **defaults() | settings)
         experiment.warnings = experiment._ignored(base, changes)
         return experiment
 
     def _ignored(self, base: Mapping[str, Any], changes: Mapping[str, Any]) -> list[str]:
-        # Only settings in sections can be ignored, and the other keywords hold the user's code.
-        return ignored_warnings(self.config, base, {k: v for k, v in changes.items() if "." in k})
+        return ignored_warnings(self.config, base, changes)
 
     def _own_code(self) -> OwnCode:
         own = OwnCode(self.metrics, self.plan, self.sampler, self.objective)

@@ -185,7 +185,7 @@ class FramedTokens(_Pretrained):
 class CausalTokens(_Pretrained):
     """The tokeniser of a causal model with this ``config.json``."""
 
-    def __init__(self, folder: Path, config: Mapping[str, Any]) -> None:
+    def __init__(self, folder: Path, config: Mapping[str, Any], spaced: bool = False) -> None:
         super().__init__(folder, config.get("vocab_size"))
         known, start = self._tokenizer.get_vocab_size(), config.get("bos_token_id")
         #: The last token that both the tokeniser and the model have.
@@ -193,12 +193,14 @@ class CausalTokens(_Pretrained):
         self.start: int | None = start if start is not None and start < known else None
         self._require_embedding(self.start or 0)
         self._ends = set(np.atleast_1d(config.get("eos_token_id", [])).tolist())
-        self._first_gpt = config["model_type"] == "openai-gpt"
+        self._first_gpt, self._spaced = config["model_type"] == "openai-gpt", spaced
 
     def decode(self, ids: Sequence[int]) -> str:
-        """The text on one line. As in the thesis, the first GPT's word pieces are not glued."""
+        """The text on one line. If ``spaced``, the first GPT's word pieces are not glued."""
         if self._first_gpt:
-            text = " ".join(map(self._tokenizer.id_to_token, ids)).replace("</w>", "")
+            pieces = map(self._tokenizer.id_to_token, ids)
+            text = " ".join((" " * self._spaced).join(pieces).replace("</w>", " ").split())
+            text = text if self._spaced else words.written(text)
         else:
             [space] = self.encode([" "])
             spaced = [

@@ -10,8 +10,8 @@ from bertgan.domain.noise import Stream
 from bertgan.metrics.counts import checksum
 from bertgan.ports import Scores
 
-# A small set is masked several times, up to about this many passes in all.
-_PASSES, _MOST_DRAWS = 2000, 8
+# A small set is masked several times, up to about this many passes or tokens in all.
+_PASSES, _TOKENS, _MOST_DRAWS = 2000, 100_000, 8
 # No trial's seed is used, so that every model meets the same masks.
 _MASKS = Stream(0, "bound")
 
@@ -21,7 +21,8 @@ def bound_scores(read: Reader, held_out: Mapping[str, Sequence[list[int]]], mask
     errors = dict[str, float]()
     scores = Scores(errors=errors)
     for name, rows in held_out.items():
-        key, draws = f"perplexity_bound/{name}", int(np.clip(_PASSES // len(rows), 1, _MOST_DRAWS))
+        room = min(_PASSES // len(rows), _TOKENS // sum(map(len, rows)))
+        key, draws = f"perplexity_bound/{name}", int(np.clip(room, 1, _MOST_DRAWS))
         bounds = sentence_bounds(read, rows, mask, draws, _MASKS)
         scores.values[key], errors[key] = per_token(bounds, np.array(list(map(len, rows))) - 2)
         scores.signatures[key] = (

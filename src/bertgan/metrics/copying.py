@@ -1,9 +1,8 @@
 """How much of the samples is copied from the training text."""
 
-import hashlib
 from collections.abc import Sequence
 
-from bertgan.metrics.counts import CountTable, split
+from bertgan.metrics.counts import CountTable, as_typed, checksum, split
 from bertgan.ports import Scores
 
 _ORDER = 8
@@ -23,10 +22,10 @@ class Copying:
         self._tokens, self._cased = tokens, cased
         sentences = split(training, tokens, cased)
         self._training = CountTable(sentences, _ORDER)
-        digest = hashlib.sha256("\n".join(map(" ".join, sentences)).encode()).hexdigest()
+        digest = checksum(map(" ".join, as_typed(training, tokens, cased)))
         self._signature = (
             f"order:{_ORDER}|tok:{tokens}|case:{'mixed' if cased else 'lower'}"
-            f"|training:{len(sentences)}|sha256:{digest[:12]}"
+            f"|training:{len(sentences)}|sha256:{digest}"
         )
 
     def measure(self, samples: Sequence[str]) -> Scores:

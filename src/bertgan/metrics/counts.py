@@ -16,9 +16,19 @@ from bertgan.ports import Ints
 def split(texts: Sequence[str], tokens: str, cased: bool) -> list[list[str]]:
     r"""Each text's tokens. An accent counts the same whether or not it is a separate character.
 
+    So does an apostrophe whether or not it is curly, unless the tokens are ``space``.
+
     >>> split(["Cafe\u0301 noir"], "space", cased=False) == [["caf\u00e9", "noir"]]
     True
+    >>> split(["I\u2019m"], "punctuation", cased=True)
+    [['I', "'", 'm']]
     """
+    alike = texts if tokens == "space" else [text.replace("\u2019", "'") for text in texts]
+    return as_typed(alike, tokens, cased)
+
+
+def as_typed(texts: Sequence[str], tokens: str, cased: bool) -> list[list[str]]:
+    """The tokens with their own apostrophes, from which a corpus's checksum is made."""
     find = _treebank() if tokens == "treebank" else token_pattern(tokens).findall
     composed = (unicodedata.normalize("NFC", text if cased else text.lower()) for text in texts)
     # Interned, so that memory holds each word once.

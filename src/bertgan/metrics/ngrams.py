@@ -7,7 +7,7 @@ import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 
 from bertgan.errors import BertganError
-from bertgan.metrics.counts import CountTable, checksum, split
+from bertgan.metrics.counts import CountTable, as_typed, checksum, split
 from bertgan.ports import Floats, Ints, Scores
 
 _UNIQUE_ORDERS = 4
@@ -43,7 +43,8 @@ class NgramMetric:
         self._references = {}
         for name, texts in references.items():
             sentences = self._split(texts, f"The references {name!r}")
-            signature = f"refs:{len(sentences)}|sha256:{checksum(map(' '.join, sentences))}"
+            typed = map(" ".join, as_typed(texts, tokens, cased))
+            signature = f"refs:{len(sentences)}|sha256:{checksum(typed)}"
             self._references[name] = self._count(sentences), signature
 
     def measure(self, samples: Sequence[str]) -> Scores:
@@ -58,12 +59,12 @@ class NgramMetric:
             if abs(_share_of_marks_attached(table) - _share_of_marks_attached(corpus)) > 0.5:
                 scores.warnings.append(
                     f"The samples and {name} differ in the spaces around punctuation, which lowers "
-                    f"bleu/{name}. Split both alike, with --tokens punctuation (scoring.tokens)."
+                    f"bleu/{name}. --tokens punctuation splits both alike."
                 )
             if _curly_apostrophes(table) * _curly_apostrophes(corpus) < 0:
                 scores.warnings.append(
                     f"The samples and {name} write apostrophes differently (' and \u2019), which "
-                    f"lowers bleu/{name}. Use the same character in both."
+                    f"lowers bleu/{name}. --tokens punctuation counts both alike."
                 )
             most = table.most_in(corpus)
             closest = _closest(table.lengths, corpus.lengths, skip=0)

@@ -36,6 +36,9 @@ class Arm:
     changes: dict[str, Any]
     #: The main temperature. A stage at another has a name such as ``after@0.8``.
     temperature: float = 1.0
+    #: The name of its preset, if it has one, and the settings that are not that preset's.
+    preset: str = ""
+    departures: dict[str, Any] = field(default_factory=dict)
 
     @property
     def stages(self) -> list[str]:

@@ -21,12 +21,12 @@ from bertgan.report.kinds import diversity_score, quality_scores
 Data = TypeVar("Data")
 
 _CURVES = {
+    "mlm_loss": "Masked-LM loss",
     "fake_mean_token_id": "Mean token id of the fakes",
     "discriminator_loss": "Discriminator's loss",
     "mean_logit_real": "Discriminator's mean logit on real text",
     "mean_logit_fake": "Discriminator's mean logit on fakes",
     "fake_diversity": "Distinct tokens in fakes, relative to real text",
-    "mlm_loss": "Masked-LM loss",
 }
 _MARKERS: dict[str, dict[str, Any]] = {
     "before": {"marker": "o", "fillstyle": "none"},
@@ -62,14 +62,20 @@ def training(arms: Sequence[Arm], figure: Figure) -> None:
     """
     own = [key for arm in arms if "own.objective" in arm.changes for key in _own_keys(arm)]
     logged = [key for key in _CURVES | dict.fromkeys(own) if any(_logs(arm, key) for arm in arms)]
-    held_out = "mlm_loss" in logged and any(_logs(arm, "validation_before") for arm in arms)
+    if not {arm.changes.get("training.estimator") for arm in arms} & {None, "blind"}:
+        logged = [
+            key for key in logged if key != "fake_mean_token_id"
+        ]  # only the thesis's update moves it
+    held_out = any(_logs(arm, "validation_before") for arm in arms)
     critic = any(trial.critic for arm in arms for trial in arm.trials)
     panels = len(logged) + held_out + critic
     rows = -(-panels // 2)
     figure.set_size_inches(10, 0.4 + 2.6 * rows)
-    band = not own and all(published.same_training(arm.changes) for arm in arms)
+    band = not own and all(
+        a.preset == "thesis" and published.same_training(a.changes) for a in arms
+    )
     window = published.WINDOW
-    for place, key in enumerate(logged, 1):
+    for place, key in enumerate(logged, 1 + held_out):
         axes = figure.add_subplot(rows, min(2, panels), place)
         axes.set(title=_CURVES.get(key, key), xlabel="Training step")
         axes.locator_params("x", integer=True)
@@ -89,7 +95,7 @@ def training(arms: Sequence[Arm], figure: Figure) -> None:
             axes.plot(*curve, color=colour_of(index), linewidth=0.8, alpha=0.6)
             axes.plot(*windows, color=colour_of(index), marker="o", markersize=4)
     if held_out:
-        _bound_by_epoch(figure.add_subplot(rows, 2, panels - critic), arms)
+        _bound_by_epoch(figure.add_subplot(rows, min(2, panels), 1), arms)
     if critic:
         _critic_losses(figure.add_subplot(rows, min(2, panels), panels), arms)
     author = [Patch(color=_BAND, label="Longwill (2020), mean ± 2 SD")] if band else []
@@ -107,7 +113,7 @@ def _critic_losses(axes: Axes, arms: Sequence[Arm]) -> None:
 
 def _bound_by_epoch(axes: Axes, arms: Sequence[Arm]) -> None:
     """A line for each trial, from before its training."""
-    axes.set(title="Perplexity bound on validation sentences", xlabel="Epoch", yscale="log")
+    axes.set(title="Perplexity bound on held-out text", xlabel="Epoch", yscale="log")
     axes.locator_params("x", integer=True)
     for index, arm in enumerate(arms):
         for log in (trial.training for trial in arm.trials if _logs(arm, "validation_before")):

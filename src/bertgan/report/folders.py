@@ -1,16 +1,17 @@
 """Reports, from run and study folders."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bertgan.config import Config, configure, described
+from bertgan.config import PRESETS, Config, configure, described, preset
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
 from bertgan.report.arms import Arm, Outcome
-from bertgan.report.stored import INCIDENTAL, MODELS, check_whole, stored_settings
-from bertgan.storage.files import remove, write_text
+from bertgan.report.stored import INCIDENTAL, MODELS, stored_settings
+from bertgan.storage import damage, migrate
+from bertgan.storage.outputs import PAGE, publish
 from bertgan.storage.run_folder import RunFolder
 from bertgan.storage.study_folder import StudyFolder
 
@@ -34,25 +35,30 @@ def write_report(
     arms = read_arms(folders, seeds)
     where = expanded(out or (folders[0] if len(folders) == 1 else "comparison"))
     # An earlier report may have had more tables than this one.
-    for name in *summary.SCORE_TABLES, summary.CURVES, summary.CRITIC:
-        for suffix in formats.FORMATS:
-            remove(where / "tables" / f"{name}.{suffix}")
-    for table in summary.sample_table(arms), *summary.score_tables(arms):
-        for suffix, written in formats.FORMATS.items():
-            write_text(where / "tables" / f"{table.name}.{suffix}", written(table))
-    return write_page(arms, where)
+    tables = dict.fromkeys((*summary.SCORE_TABLES, summary.CURVES, summary.CRITIC)) | {
+        table.name: table for table in (summary.sample_table(arms), *summary.score_tables(arms))
+    }
+    files = {
+        f"tables/{name}.{suffix}": written(table) if table else None
+        for name, table in tables.items()
+        for suffix, written in formats.FORMATS.items()
+    }
+    return write_page(arms, where, files)
 
 
-def write_page(arms: Sequence[Arm], folder: Path) -> Path:
+def write_page(
+    arms: Sequence[Arm], folder: Path, tables: Mapping[str, str | None] | None = None
+) -> Path:
     from bertgan.report.page import page
 
-    write_text(folder / "report.html", page(arms))
-    return folder / "report.html"
+    migrate.list_tables(folder)
+    publish(folder, {**(tables or {}), PAGE: page(arms)})
+    return folder / PAGE
 
 
 def has_page(folder: Path) -> bool:
     """Whether the folder's ``report.html`` is there, down to its last line."""
-    page = folder / "report.html"
+    page = folder / PAGE
     return page.is_file() and page.read_bytes().rstrip().endswith(b"</html>")
 
 
@@ -96,9 +102,7 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
                     f"The trials in {path} cannot be pooled: {key} is {expected_value!r} in "
                     f"{other.path.name} and {value!r} in {run.path.name}. Move one away."
                 )
-        check_whole(run, config)
-    thesis = _settings(Config())
-    changes = {key: value for key, value in _settings(configs[0]).items() if value != thesis[key]}
+        damage.check_results(run)
     trials = [
         Outcome(
             config.seed,
@@ -110,11 +114,23 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
         )
         for run, config in zip(runs, configs, strict=True)
     ]
-    return Arm(name, trials, missing, changes, configs[0].sampling.temperature)
+    config = configs[0]
+    changes, departures = (_departures(config, each) for each in ("thesis", config.preset))
+    return Arm(
+        name, trials, missing, changes, config.sampling.temperature, config.preset, departures
+    )
+
+
+def _departures(config: Config, name: str) -> dict[str, Any]:
+    """The settings that differ from a preset's, or else from the defaults."""
+    base = preset(name) if name in PRESETS else {}
+    usual = _settings(configure(base, {"found": config.found.model_dump()}))
+    return {key: value for key, value in _settings(config).items() if value != usual[key]}
 
 
 def _settings(config: Config) -> dict[str, Any]:
-    return {k: value for k, value in described(config).items() if k not in ("seed", *INCIDENTAL)}
+    others = "seed", "preset", "found.", *INCIDENTAL
+    return {key: value for key, value in described(config).items() if not key.startswith(others)}
 
 
 def _facts(run: RunFolder, config: Config) -> dict[str, Any]:

@@ -58,7 +58,7 @@ def as_latex(table: Table) -> str:
     def column(heading: str) -> str:
         if table.holds_figures(heading):
             return "r"
-        return r"p{0.24\linewidth}" if heading in ("Before", "After", "Baseline") else "l"
+        return r"p{0.2\linewidth}" if heading in ("Before", "After", "Baseline", "Real") else "l"
 
     def line(row: list[str]) -> str:
         return " & ".join(visible(text).translate(_LATEX) for text in row) + r" \\"

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bertgan.domain.display import visible
 from bertgan.report import charts, published, summary
 from bertgan.report.arms import Arm
+from bertgan.report.verdict import verdict
 
 # matplotlib's settings and fonts belong to the whole process, so threads draw in turn.
 _DRAWING = Lock()
@@ -23,6 +24,8 @@ def page(arms: Sequence[Arm]) -> str:
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     html = templates.get_template("page.html").render(
         arms=arms,
+        verdicts=list(map(verdict, arms)),
+        thesis=any(arm.preset == "thesis" for arm in arms),
         cautions=list(summary.cautions(arms)),
         scores=summary.score_tables(arms),
         samples=summary.sample_table(arms),

@@ -58,7 +58,7 @@ CURVES = {
 _JUDGE = "adaptive_lm_wiki103.v2"
 
 # The settings, or sections of them, that each thing depends on.
-_DRAWS = ("sampling.length", "sampling.top_k", "sampling.temperature")
+_DRAWS = ("sampling.length", "sampling.top_k", "sampling.temperature", "sampling.spaced")
 _ORDER = (
     "sampling.sampler",
     "sampling.steps",
@@ -86,6 +86,7 @@ def score(changes: Mapping[str, Any], stage: str, name: str) -> Estimate | None:
         return None
     scoring = next((keys for kind, keys in _KINDS.items() if name.startswith(kind)), ())
     bearing = (*_STAGES[stage], *scoring, "scoring.cased")
+    bearing += ("scoring.judge_cased",) * (name == "perplexity")
     if any(key.startswith(bearing) for key in changes.keys() - {"sampling.temperatures"}):
         return None
     return Estimate(*_SCORES[name][STAGES.index(stage)])

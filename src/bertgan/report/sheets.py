@@ -4,9 +4,7 @@ import csv
 import io
 from collections.abc import Mapping, Sequence
 
-from bertgan.domain.display import inert, visible
-
-__all__ = ["csv_text", "inert"]
+from bertgan.domain.display import visible
 
 
 def csv_text(rows: Sequence[Mapping[str, object]]) -> str:

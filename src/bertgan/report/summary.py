@@ -65,8 +65,8 @@ def sample_table(arms: Sequence[Arm]) -> Table:
         for number in range(min(_SAMPLES_SHOWN, len(trial.samples["after"]))):
             row: dict[str, Cell] = {"Run": arm.name, "Seed": str(trial.seed)}
             row |= {stage.title(): None for stage in COLUMNS}
-            drawn = [stage for stage in arm.stages if stage != "real"]
-            rows.append(row | {stage.title(): trial.samples[stage][number] for stage in drawn})
+            shown = [stage for stage in arm.stages if number < len(trial.samples[stage])]
+            rows.append(row | {stage.title(): trial.samples[stage][number] for stage in shown})
     return Table("samples", _titled("samples", "Uncurated samples", arms), rows)
 
 
@@ -122,7 +122,8 @@ def listed(items: Sequence[object]) -> str:
 
 def _titled(name: str, title: str, arms: Sequence[Arm]) -> str:
     """The title, with the thesis's number for the table if the arms repeat its experiment."""
-    if name in published.TABLES and all(published.same_experiment(arm.changes) for arm in arms):
+    same = (arm.preset == "thesis" and published.same_experiment(arm.changes) for arm in arms)
+    if name in published.TABLES and all(same):
         return f"{title} (the thesis's Table {published.TABLES[name]})"
     return title
 
@@ -165,7 +166,7 @@ def _rows(arms: Sequence[Arm], score: str) -> Iterator[dict[str, Cell]]:
         figures = {published.score(arm.changes, stage, score) for arm in scored}
         if None not in figures and (figure := figures.pop()):
             theirs[stage] = figure
-    if theirs:
+    if theirs and any(arm.preset == "thesis" for arm in scored):
         yield _row(score, _THESIS, theirs, None)
 
 

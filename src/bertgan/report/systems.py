@@ -14,7 +14,7 @@ from bertgan.report.formats import FORMATS
 from bertgan.report.kinds import KINDS, diversity_score, quality_scores
 from bertgan.report.statistics import Estimate
 from bertgan.report.summary import Cell, Table
-from bertgan.storage.files import remove, write_text
+from bertgan.storage.outputs import publish
 
 Systems = Mapping[str, Evaluation]
 
@@ -24,20 +24,14 @@ _CHART = "quality-and-diversity.svg"
 def write_systems(systems: Systems, folder: Path) -> None:
     """Each table has a row for each system. Files of an earlier call are replaced or removed."""
     scores = list(dict.fromkeys(score for each in systems.values() for score in each.scores))
+    files: dict[str, str | None] = {}
     for name, pattern in KINDS.items():
         columns = [score for score in scores if re.match(pattern, score)]
         table = Table(name, name, [_row(*each, columns) for each in systems.items()], spread=False)
         for suffix, written in FORMATS.items():
-            _replace(folder / "tables" / f"{name}.{suffix}", written(table) if columns else None)
-    plotted = _quality_scores(systems)
-    _replace(folder / _CHART, charts.svg(_chart, systems).decode() if plotted else None)
-
-
-def _replace(path: Path, text: str | None) -> None:
-    if text is None:
-        remove(path)
-    else:
-        write_text(path, text)
+            files[f"tables/{name}.{suffix}"] = written(table) if columns else None
+    chart = charts.svg(_chart, systems).decode() if _quality_scores(systems) else None
+    publish(folder, files | {_CHART: chart})
 
 
 def _row(name: str, evaluation: Evaluation, columns: list[str]) -> dict[str, Cell]:

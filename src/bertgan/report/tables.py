@@ -1,5 +1,6 @@
 """Scores for the terminal."""
 
+import re
 from collections.abc import Mapping
 from pathlib import PurePath
 from typing import TYPE_CHECKING
@@ -11,12 +12,14 @@ from rich.text import Text
 
 from bertgan.domain.display import decimals, visible
 from bertgan.ports import Evaluation
+from bertgan.report.kinds import KINDS, diversity_score, quality_scores
 
 if TYPE_CHECKING:
     from bertgan.report import summary
 
 # With more columns than this, they stand closer together and lose a shared suffix such as .txt.
 _ROOMY_COLUMNS = 4
+_ALWAYS = re.compile("perplexity_|copied8")
 
 
 def score_table(columns: Mapping[str, Evaluation]) -> Table:
@@ -46,6 +49,28 @@ def score_table(columns: Mapping[str, Evaluation]) -> Table:
     return table
 
 
+def brief_table(
+    columns: Mapping[str, Evaluation], errors: Mapping[str, Mapping[str, float]]
+) -> Table:
+    """A trial's main scores with their standard errors, and a column for each stage."""
+    signatures = {name: text for each in columns.values() for name, text in each.signatures.items()}
+    quality = quality_scores(signatures)
+    main = {*quality, *map(diversity_score, quality), *filter(_ALWAYS.match, signatures)}
+    own = [name for name in signatures if not re.match("|".join(KINDS.values()), name)]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    table.add_column("", overflow="fold")
+    for stage in columns:
+        table.add_column(stage, justify="right", no_wrap=True)
+    table.add_row("texts", *(str(each.count) for each in columns.values()))
+    for name in [name for name in signatures if name in main] + own:
+        cells = (
+            _with_error(each.scores[name], errors[stage].get(name)) if name in each.scores else ""
+            for stage, each in columns.items()
+        )
+        table.add_row(Text(visible(name)), *cells)
+    return table
+
+
 def summary_table(source: "summary.Table") -> Table:
     """One of a report's tables. It is as wide as it needs, so that no figure is broken."""
     rows = [list(map(visible, source.headings)), *source.texts()]
@@ -57,6 +82,18 @@ def summary_table(source: "summary.Table") -> Table:
     for row in source.texts():
         table.add_row(*map(Text, row))
     return table
+
+
+def _with_error(value: float | None, error: float | None) -> str:
+    """To no more decimals than the size of the figure makes worth reading.
+
+    >>> _with_error(186.27, 20.4), _with_error(8.931, 0.52), _with_error(3.0, None)
+    ('186 ± 20', '8.9 ± 0.5', '3.0')
+    """
+    if value is None:
+        return "undefined"
+    places = 0 if abs(value) >= 100 else 2 if 0 < abs(value) < 1 else 1
+    return " ± ".join(f"{each:,.{places}f}" for each in (value, error) if each is not None)
 
 
 def _figure(value: float | None, places: int = 2) -> str:

@@ -53,8 +53,6 @@ _PUBLISHED = {
     ),
 }
 _BUILT_IN = ("starter", *_PUBLISHED)
-# These names mean the corpus even beside a file of that name. The others give way to the file.
-_RESERVED = ("starter", "wiki103", "tbc")
 _STARTER = Path(__file__).parents[1] / "data" / "starter.txt"
 
 
@@ -153,11 +151,11 @@ def anchored(source: str, called: str = "") -> str:
 
 
 def _parts(source: str) -> tuple[str, str]:
-    """The corpus's name, and its file unless it is built in."""
+    """The corpus's name, and its file unless it is built in. A file of that name comes first."""
     path = expanded(source)
     # Unlike Path's methods, these do not raise for a name that is too long.
     readable = path == STDIN or (os.path.exists(path) and not os.path.isdir(path))  # noqa: PTH110, PTH112
-    if readable and source not in _RESERVED:
+    if readable:
         return _name(path), source
     name, _, file = source.partition("=")
     return name, file

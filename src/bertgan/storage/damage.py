@@ -1,19 +1,14 @@
 """Noticing that a run folder has lost a file, or the end of one, that its other files rely on."""
 
-import json
-from pathlib import Path
-
-from safetensors import SafetensorError, safe_open
-
 from bertgan.errors import BertganError
 from bertgan.storage.run_folder import RunFolder
 
 _AGAIN = "Restore it, or else delete {}, and the run's command makes it again."
 
 
-def check_results(run: RunFolder, steps: int) -> None:
-    """Refuse a run whose finished stages lack their samples, errors or ``steps`` of log."""
-    errors = run.errors()
+def check_results(run: RunFolder) -> None:
+    """Refuse a run whose finished stages lack their samples, their errors or some of the log."""
+    errors, steps = run.errors(), run.manifest().get("steps", 0)
     for stage, evaluation in run.evaluations().items():
         if (found := len(run.samples(stage))) < evaluation.count:
             raise BertganError(
@@ -44,18 +39,13 @@ def _check_critic(run: RunFolder) -> None:
 
 def check_models(run: RunFolder) -> None:
     """Refuse a saved model that is there in part. A model deleted whole is no damage."""
-    saved = run.manifest().get("saved", {})
     damaged = [
         path
-        for name, sizes in saved.items()
+        for name, sizes in run.manifest().get("saved", {}).items()
+        if any((run.path / name / file).exists() for file in sizes)
         for file, size in sizes.items()
-        if (path := run.path / name / file).parent.is_dir()
-        and (not path.is_file() or path.stat().st_size < size)
+        if not (path := run.path / name / file).is_file() or path.stat().st_size < size
     ]
-    # The first run folders hold no sizes, so what sampling will load is tried instead.
-    if not saved and run.generator.is_dir() and not run.finished():
-        needed = run.generator / "config.json", *_weights(run.generator)
-        damaged = [path for path in needed if not _opens(path)]
     if damaged:
         model = damaged[0].parent
         needs_it = model == run.generator and not run.finished()
@@ -63,18 +53,3 @@ def check_models(run: RunFolder) -> None:
             f"{damaged[0]} is missing or cut short. Restore it, or delete the folder {model.name} "
             + ("to train again from the start." if needs_it else "if you do not need that model.")
         )
-
-
-def _weights(model: Path) -> list[Path]:
-    return sorted(model.glob("model*.safetensors")) or [model / "model.safetensors"]
-
-
-def _opens(path: Path) -> bool:
-    try:
-        if path.suffix == ".json":
-            json.loads(path.read_bytes())
-        else:
-            safe_open(path, "numpy")
-    except (OSError, ValueError, SafetensorError):
-        return False
-    return True

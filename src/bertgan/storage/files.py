@@ -1,5 +1,6 @@
 """Writes that happen whole or not at all, and JSON files that state their format."""
 
+import glob
 import json
 import os
 import shutil
@@ -11,10 +12,10 @@ from uuid import uuid4
 
 from bertgan.errors import BertganError
 
-FORMAT = 1
+FORMAT = 2
 #: The cure for a lost file that cannot be made again.
 RESTORE = "Restore it from a copy, or choose another folder."
-_UNFINISHED = ".unfinished"
+_UNFINISHED = f".{'[0-9a-f]' * 8}.unfinished"
 
 
 @contextmanager
@@ -32,13 +33,23 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A place to write a file or folder, which takes the name ``path`` once it is on the disk."""
-    unfinished = path.with_name(f".{path.name}.{uuid4().hex[:8]}{_UNFINISHED}")
+    """A place to write a file or folder, which takes the name ``path`` once it is on the disk.
+
+    A file keeps the permissions of the one that it replaces. What a killed process left of an
+    earlier attempt is deleted.
+    """
+    unfinished = path.with_name(f".{path.name}.{uuid4().hex[:8]}.unfinished")
     try:
         with writing(path):
+            for left in list(path.parent.glob(f".{glob.escape(path.name)}{_UNFINISHED}")):
+                remove(left)
+            if replaces := path.is_file():
+                unfinished.touch(0o600)
             yield unfinished
             for written in unfinished.iterdir() if unfinished.is_dir() else [unfinished]:
                 flush(written)
+            if replaces:
+                shutil.copymode(path, unfinished)
             unfinished.replace(path)
     finally:
         remove(unfinished)
@@ -82,12 +93,17 @@ def read_json(path: Path, cure: str = RESTORE) -> dict[str, Any]:
         raise BertganError(f"{path} is damaged ({error}). {cure}") from None
     if "format" not in content:
         raise BertganError(f"{path} was not written by bertgan. Choose another folder.")
-    if (found := content.pop("format")) != FORMAT:
+    require_known(content.pop("format"), path)
+    return content
+
+
+def require_known(format: object, path: Path) -> None:
+    """Refuse a file that a later bertgan wrote."""
+    if format not in range(1, FORMAT + 1):
         raise BertganError(
-            f"{path} has format {found}, and this bertgan reads format {FORMAT}. Upgrade "
+            f"{path} has format {format}, and this bertgan reads formats up to {FORMAT}. Upgrade "
             "bertgan, or choose another folder."
         )
-    return content
 
 
 def remove(path: Path) -> None:

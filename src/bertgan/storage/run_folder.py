@@ -1,8 +1,8 @@
 """The run folder: the TrialStore port on disk."""
 
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,9 @@ from filelock import FileLock, Timeout
 
 from bertgan.errors import BertganError
 from bertgan.ports import Evaluation, Saveable
+from bertgan.storage import migrate, outputs
 from bertgan.storage.files import (
+    FORMAT,
     RESTORE,
     discard_unfinished,
     occupied,
@@ -25,7 +27,7 @@ from bertgan.storage.files import (
 from bertgan.storage.lines import Lines
 from bertgan.storage.training_log import TrainingLog
 
-_LOCK = ".lock"
+_LOCK, _SEEN = ".lock", ".trained-on"
 _MODELS = ("discriminator", "generator")
 # What the manifest says of the machine, which may change while a run is stopped.
 _MACHINE = ("versions", "device", "precision")
@@ -86,26 +88,32 @@ class RunFolder(TrainingLog):
     def begin(self, settings: Mapping[str, Any], manifest: Mapping[str, Any]) -> None:
         """Record what a new run is."""
         write_json(self.path / "manifest.json", {**manifest, "seconds": {}})
-        write_text(self.config, tomli_w.dumps(settings))
+        self.write_settings(settings)
 
-    def go_on(self, changes: Mapping[str, Any], manifest: Mapping[str, Any]) -> None:
-        """Record the machine that a stopped run goes on with, and changes under dotted keys."""
+    def write_settings(self, settings: Mapping[str, Any]) -> None:
+        """Store every setting, in sections."""
+        write_text(self.config, tomli_w.dumps({"format": FORMAT, **settings}))
+
+    def go_on(self, manifest: Mapping[str, Any]) -> None:
+        """Record the machine that a stopped run goes on with, and where its models are now."""
         was = self.manifest()
-        now = was | {key: manifest[key] for key in (*_MACHINE, "models")}
+        now = was | {key: manifest[key] for key in _MACHINE}
+        now["models"] = was["models"] | manifest["models"]
         if any(was[key] != now[key] for key in _MACHINE):
             left = {key: was[key] for key in (*_MACHINE, "seconds")}
             now["earlier"] = [*was.get("earlier", ()), left]
         if now != was:
             write_json(self.path / "manifest.json", now)
-        if changes:
-            settings = tomllib.loads(self.config.read_text("utf-8-sig"))
-            for key, value in changes.items():
-                section, _, name = key.rpartition(".")
-                (settings[section] if section else settings)[name] = value
-            write_text(self.config, tomli_w.dumps(settings))
 
     def manifest(self) -> dict[str, Any]:
-        return read_json(self.path / "manifest.json")
+        return migrate.manifest(read_json(self.path / "manifest.json"), self.path)
+
+    def seen(self) -> set[str]:
+        """The fingerprints of the texts that this run, and those before it, may have trained on."""
+        return {line.decode().strip() for line in Lines(self.path / _SEEN).read()}
+
+    def record_seen(self, fingerprints: Iterable[str]) -> None:
+        write_text(self.path / _SEEN, "".join(f"{each}\n" for each in sorted(fingerprints)))
 
     def samples_file(self, stage: str) -> Path:
         return self.path / "samples" / f"{stage}.txt"
@@ -147,7 +155,7 @@ class RunFolder(TrainingLog):
         Lines(self.log).flush()
         # Training again, perhaps on another device, need not give the same generator.
         self._forget("after", "fakes", "selected")
-        remove(self.discriminator)
+        self._drop("discriminator")
         self.critic.drop_snapshot()
         self._record({"steps": len(Lines(self.log).read())})
         # The generator's folder comes last, because it marks training as finished.
@@ -175,7 +183,7 @@ class RunFolder(TrainingLog):
         self.drop_snapshot()
         self.critic.drop_snapshot()
         for name in () if keep_models else _MODELS:
-            remove(self.path / name)
+            self._drop(name)
 
     def add_time(self, task: str, seconds: float) -> None:
         manifest = self.manifest()
@@ -192,7 +200,7 @@ class RunFolder(TrainingLog):
         write_json(self.path / "results.json", {"stages": content})
 
     def _save(self, name: str, model: Saveable) -> None:
-        remove(self.path / name)
+        self._drop(name)
         with replacing(self.path / name) as unfinished:
             unfinished.mkdir()
             model.save(unfinished)
@@ -200,8 +208,15 @@ class RunFolder(TrainingLog):
                 each.save(unfinished)
             # These show later whether one of a model's files is missing or cut short.
             sizes = {file.name: file.stat().st_size for file in sorted(unfinished.iterdir())}
-            known = self.manifest().get("saved", {}) if self._begun else {}
-            self._record({"saved": known | {name: sizes}})
+            self._record({"saved": self.manifest().get("saved", {}) | {name: sizes}})
+
+    def _drop(self, name: str) -> None:
+        """Delete a saved model, but no file that the user has put beside it."""
+        folder, saved = self.path / name, self.manifest().get("saved", {}).get(name, ())
+        for path in [path for path in folder.glob("*") if path.name in saved]:
+            remove(path)
+        with suppress(OSError):
+            folder.rmdir()
 
     def _forget(self, *models: str) -> None:
         """Delete these stages' samples and scores, at every temperature."""
@@ -209,14 +224,11 @@ class RunFolder(TrainingLog):
         kept = {stage: each for stage, each in stages.items() if not stage.startswith(models)}
         if len(kept) < len(stages):
             self._write_evaluations(kept)
-        files = [path for name in models for path in self.path.glob(f"samples/{name}*.txt")]
-        for path in *files, self.path / "report.html":
+        ours = re.compile(rf"({'|'.join(models)})(@[\d.e+-]+)?\.txt")
+        for path in [path for path in self.path.glob("samples/*") if ours.fullmatch(path.name)]:
             remove(path)
-
-    @property
-    def _begun(self) -> bool:
-        return (self.path / "manifest.json").exists()
+        if (self.path / outputs.PAGE).exists():
+            outputs.publish(self.path, {outputs.PAGE: None})
 
     def _record(self, facts: Mapping[str, Any]) -> None:
-        if self._begun:
-            write_json(self.path / "manifest.json", self.manifest() | dict(facts))
+        write_json(self.path / "manifest.json", self.manifest() | dict(facts))

@@ -118,9 +118,10 @@ def _encoding_to(file: BinaryIO, encoding: str) -> Callable[[str], None]:
 
 def _require_fit(table: Table, out: Path) -> None:
     with suppress(OSError):  # it does not exist yet
-        status = out.stat()
-        if not out.is_file():
-            what = "a folder" if out.is_dir() else "not an ordinary file"
+        # A path such as new/../file does not exist as it is typed, but it is written to.
+        status = (target := out if out.exists() else out.resolve()).stat()
+        if not target.is_file():
+            what = "a folder" if target.is_dir() else "not an ordinary file"
             raise BertganError(f"{out} is {what}. Name a file, or - for standard output.")
         source = (
             os.fstat(sys.stdin.fileno()) if table.path == STDIN else expanded(table.path).stat()

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bertgan.config import configure
+from bertgan.config import as_given, configure
 from bertgan.errors import BertganError
 from bertgan.experiment import Experiment, Result
-from bertgan.experiment.matching import as_begun, matched
+from bertgan.experiment.matching import matched
 from bertgan.paths import expanded
 from bertgan.ports import Progress
 from bertgan.progress import chosen, warn
@@ -123,11 +123,10 @@ class Study:
 
     def _matched(self, folder: StudyFolder, keep_models: bool) -> dict[str, Any]:
         """The trials' settings. Every run is checked, so that no trial joins unlike ones."""
-        experiment, begun = self._experiment, folder.begun()
-        config = as_begun(experiment.config, experiment._automatic, begun.values())
-        for seed, run in begun.items():
-            config = matched(configure(config.model_dump(), {"seed": seed}), run, keep_models)
-        return config.model_dump()
+        config = self._experiment.config
+        for seed, run in folder.begun().items():
+            config = matched(configure(as_given(config), {"seed": seed}), run, keep_models)
+        return as_given(config)
 
 
 def _reason(error: Exception) -> str:

@@ -42,9 +42,11 @@ def load_selecting(inputs: Inputs, sampling: Sampling, run: RunFolder) -> Select
         require_token_logits(inputs, "Set critic.token_epochs to 0.")
 
     def source(sampler: Sampler) -> Source:
-        candidates = config.critic.candidates
-        steering = Steering(inputs.model, discriminator=run.discriminator, candidates=candidates)
-        return sampling.source(sampler, text.lengths, "", text.samples_spaced, steering)
+        critic = config.critic
+        steering = Steering(
+            inputs.model, None, run.discriminator, critic.candidates, critic.strength
+        )
+        return sampling.source(sampler, text.lengths, "", config.sampling.spaced, steering)
 
     return Selecting(
         config.critic.samples,
@@ -88,6 +90,7 @@ def _critic(inputs: Inputs, sampler: Sampler, samples: Sequence[str], generator:
         batch_size=config.training.batch_size,
         update=Update(**config.training.discriminator.model_dump()),
         dropout=config.training.dropout,
+        early_epsilon=config.training.early_epsilon,
         vocabulary=vocabulary,
         stream=stream,
     )

@@ -23,7 +23,7 @@ def columns(
     config: Config, discriminator: str | Path | None, progress: Progress
 ) -> dict[str, Column]:
     """By its name, what gives each text a figure. The models are loaded first."""
-    name, cased, found = config.scoring.judge, config.scoring.cased, dict[str, Column]()
+    name, cased, found = config.scoring.judge, config.scoring.judge_cased, dict[str, Column]()
     model = LoadedModel(config.model_copy(update={"model": name}))
     if discriminator is not None:
         odds = discriminator_odds(discriminator, model.labeller)

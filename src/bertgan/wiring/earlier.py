@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from bertgan.config import Config, configure, read_settings
+from bertgan.config import Config, configure
 from bertgan.errors import BertganError
+from bertgan.report.stored import stored_settings
 from bertgan.storage import damage
 from bertgan.storage.run_folder import RunFolder
 
@@ -20,23 +21,28 @@ class Earlier:
     sentences: int = 0
 
 
+def earlier_run(path: Path) -> RunFolder:
+    """The run that ``training.start_from`` names."""
+    if not ((path / "manifest.json").is_file() and (run := RunFolder(path)).holds_run()):
+        raise BertganError(
+            f"There is no run to start from in {path}. Give the folder that holds its "
+            "manifest.json."
+        )
+    return run
+
+
 def earlier_training(config: Config) -> Earlier:
     """No steps, unless ``training.start_from`` names a run."""
     if not config.training.start_from:
         return Earlier(config.seed)
-    run = RunFolder(Path(config.training.start_from))
-    if not (run.path / "manifest.json").is_file():
-        raise BertganError(
-            f"There is no run to start from in {run.path}. Give the folder that holds its "
-            "manifest.json."
-        )
-    if not (run.holds_run() and run.generator.is_dir()):
+    run = earlier_run(Path(config.training.start_from))
+    if not run.generator.is_dir():
         raise BertganError(
             f"The run in {run.path} has no trained generator to start from. Finish it, and keep "
             "its models."
         )
     damage.check_models(run)
-    theirs = configure(read_settings(run.config))
+    theirs = configure(stored_settings(run))
     before, training = (
         Earlier(**run.manifest().get("start", {"seed": theirs.seed})),
         theirs.training,

@@ -1,56 +1,75 @@
-"""How long a trial should take on a CPU, from the time of one pass through its generator."""
+"""How long a trial should take, from the time of two passes through its generator."""
 
 import time
 
 import numpy as np
 
 from bertgan.domain.sampling.methods import ONCE
+from bertgan.domain.text.batching import pieces
 from bertgan.domain.trial import Trial
+from bertgan.ports import Batch, Generator
 from bertgan.wiring.inputs import Inputs
 
-# The arithmetic of a training step, in forward passes over its batch.
-_MLM_PASSES, _ADVERSARIAL_PASSES = 4, 12
+# A masked-LM step takes as long as this many passes over its batch, and on a CPU this many more
+# over a single word, which measure how fast it goes through the weights.
+_PASSES, _WEIGHT_PASSES = 3, 12
+# An adversarial step, in masked-LM steps, and a pass of sampling, in passes of training.
+_ADVERSARIAL, _SAMPLING = 3, 0.6
 
 
 def forecast(inputs: Inputs, trial: Trial) -> str | None:
-    """A sentence for the user. A GPU has none, since its time does not grow with a batch's size."""
-    if inputs.model.backend.gpu_memory or trial.store.trained():
+    """A sentence for the user, unless training is over."""
+    if trial.store.trained():
         return None
-    config, text, store = inputs.config, inputs.text, trial.store
-    training, first = trial.training(), text.split.training
-    passes = _ADVERSARIAL_PASSES if training.discriminator else _MLM_PASSES
-    steps = training.steps - len(store.training())
-    trained = steps * passes * np.mean([batch.lengths.sum() for batch in first])
-
-    settings, lengths = config.sampling, np.array(text.lengths.choices)
-    stages = len(trial.temperatures) * (1 + (trial.before and not store.training()))
-    each = np.full(len(lengths), settings.steps)
-    if settings.sampler in ONCE:
-        each = np.minimum(each, lengths)
-    sampled = stages * trial.count * np.mean(each * (lengths + 2))
+    training, batches = trial.training(), inputs.text.split.training
+    on_cpu, batch = not inputs.model.backend.gpu_memory, batches[0]
+    rows, _ = at = pieces(batch)[0]
+    part = Batch(batch.ids[at], batch.lengths[rows])
+    a_token = _timed(training.generator, part) / int(part.lengths.sum())
+    a_step = _PASSES * a_token * float(np.mean([each.lengths.sum() for each in batches]))
+    if on_cpu:
+        a_step += _WEIGHT_PASSES * _timed(
+            training.generator, Batch(batch.ids[:1, :3], np.full(1, 3))
+        )
+    steps, config = training.steps - len(trial.store.training()), inputs.config
+    like_mlm = steps * (_ADVERSARIAL if training.discriminator else 1)
     if (critic := config.critic).samples:
-        further = trial.count * critic.candidates + max(0, critic.samples - trial.count)
-        sampled *= 1 + further / (stages * trial.count)
-        sentences = critic.token_epochs * sum(len(batch.ids) for batch in first)
-        sentences += 2 * critic.epochs * critic.samples
-        trained += sentences * _MLM_PASSES * np.mean(lengths + 2)
-    if training.discrimination:
-        rows = [
-            n for batch in text.split.validation for n in batch.lengths[: config.validation.count]
-        ]
-        trained += training.epochs * config.validation.steps * sum(rows)
+        like_mlm += critic.token_epochs * len(batches)
+        like_mlm += 2 * critic.epochs * critic.samples // config.training.batch_size
+    most = "up to " if training.stopping else ""
+    sentence = f"Training ({most}{steps:,} steps) should take about {_in_words(like_mlm * a_step)}"
+    if not on_cpu:  # a GPU samples in far larger batches, whose time this pass does not show
+        return f"{sentence}."
+    sampling = _SAMPLING * a_token * _sampled_tokens(inputs, trial)
+    return f"{sentence}, and sampling about {_in_words(sampling)}."
 
-    batch = max(first[:8], key=lambda batch: batch.lengths.sum())
-    sites = np.ones((len(batch.ids), 1), int)
+
+def _timed(generator: Generator, batch: Batch) -> float:
+    """The seconds of a pass with logits at half of the sites, as training has on average."""
+    sites = np.tile(np.arange(1, 1 + batch.ids.shape[1] // 2), (len(batch.ids), 1))
     for _ in range(2):  # the first pass is slower
         start = time.perf_counter()
         # Asked as validation asks, so that JAX compiles nothing more.
-        training.generator.propose(batch, sites, 0, include=sites[..., None])
-    a_token = (time.perf_counter() - start) / batch.lengths.sum()
-    return (
-        f"Training ({steps:,} steps) should take about {_in_words(a_token * trained)}, and "
-        f"sampling about {_in_words(a_token * sampled)}."
-    )
+        generator.propose(batch, sites, 0, include=sites[..., None])
+    return time.perf_counter() - start
+
+
+def _sampled_tokens(inputs: Inputs, trial: Trial) -> float:
+    """How many tokens go through the model in all the sampling that is left."""
+    config, training = inputs.config, trial.training()
+    lengths = np.array(inputs.text.lengths.choices)
+    steps = np.full(len(lengths), config.sampling.steps)
+    if config.sampling.sampler in ONCE:
+        steps = np.minimum(steps, lengths)
+    stages = len(trial.temperatures) * (1 + (trial.before and not trial.store.training()))
+    samples, critic = stages * trial.count, config.critic
+    if critic.samples:
+        samples += trial.count * critic.candidates + max(0, critic.samples - trial.count)
+    tokens = samples * float(np.mean(steps * (lengths + 2)))
+    if training.discrimination:
+        rows = (batch.lengths[: config.validation.count] for batch in training.split.validation)
+        tokens += training.epochs * config.validation.steps * sum(int(row.sum()) for row in rows)
+    return tokens
 
 
 def _in_words(seconds: float) -> str:

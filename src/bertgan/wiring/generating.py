@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from bertgan.domain.noise import Stream
+from bertgan.domain.sampling.opening import is_stray
 from bertgan.domain.sampling.sources import Lengths, undrawn_warnings
 from bertgan.domain.text import gaps
 from bertgan.errors import BertganError
@@ -15,7 +16,7 @@ from bertgan.wiring.options import configured
 from bertgan.wiring.own import OwnCode
 from bertgan.wiring.sampling import Sampling
 from bertgan.wiring.steering import Steering
-from bertgan.wiring.style import Default, Style
+from bertgan.wiring.style import LENGTH, Style
 
 
 def sample_blocks(
@@ -25,13 +26,15 @@ def sample_blocks(
     lengths_from: Iterable[str] | None,
     prefix: str,
     spaced: bool,
+    prose: bool | None,
     **options: Any,
 ) -> Iterator[list[str]]:
-    """The samples, some at a time. They are those that a trial draws before training."""
+    """The samples, some at a time."""
     model, sampler = steering.model, options["sampler"]
     own = OwnCode(sampler=None if isinstance(sampler, str) else sampler).method
     stand_in = {"sampler": "sweep"} if own else {}
-    config = configured(**options | stand_in)
+    length = LENGTH if options["length"] is None else options["length"]
+    config = configured(**options | stand_in | {"length": length})
     if isinstance(config.sampling.length, str):
         raise BertganError(
             "The length must be a number or a range. To make the samples as long as some texts, "
@@ -46,9 +49,7 @@ def sample_blocks(
     style, lengths = Style.of(model.checkpoint.folder), Lengths.between(config.sampling.length)
     if lengths_from is not None:
         lengths = _lengths_of(model, from_list(lengths_from, "lengths_from").texts, room)
-    elif isinstance(options["length"], Default) and (
-        own_lengths := style.lengths_after(taken, room)
-    ):
+    elif options["length"] is None and (own_lengths := style.lengths_after(taken, room)):
         lengths = Lengths(own_lengths)
     if needed := sum(map(len, steering.placing.words)):
         lengths = _at_least(needed, lengths)
@@ -56,7 +57,11 @@ def sample_blocks(
     sampling, mask, undrawn = Sampling(model, config.sampling, own), model.tokenizer.mask, 0
     sampling.batches(lengths.longest, taken)  # refuses too large a job before the weights load
     _ = steering.judges  # and a wrong label
-    source = sampling.source(model.sampler, lengths, prefix, spaced, steering)
+    if prose is None:
+        needs_help = not style.sampler if style.prose is None else style.prose
+        prose = needs_help and not (own or is_stray(prefix))
+    rules = model.prose if prose else None
+    source = sampling.source(model.sampler, lengths, prefix, spaced, steering, rules)
     stream = Stream(config.seed).split("before")
     for block in source.blocks(stream, range(config.sampling.count), "sampling", progress):
         undrawn += sum(sample.count(mask) for sample in block)

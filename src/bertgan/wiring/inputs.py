@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cached_property
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-from bertgan.config import Config
+from bertgan.config import Config, Found, refitted
+from bertgan.domain.text.holdout import distinct, without
+from bertgan.domain.text.words import mostly_unspaced
 from bertgan.errors import BertganError
 from bertgan.huggingface import checkpoints
 from bertgan.huggingface.checkpoints import Checkpoint
@@ -15,9 +18,10 @@ from bertgan.metrics.fairseq import FairseqJudge
 from bertgan.storage import corpora
 from bertgan.storage.corpora import Corpus
 from bertgan.storage.rows import Reading
+from bertgan.storage.run_folder import RunFolder
 from bertgan.wiring import budget
 from bertgan.wiring.data import TEST, TrialText
-from bertgan.wiring.earlier import earlier_training
+from bertgan.wiring.earlier import Earlier, earlier_training
 from bertgan.wiring.loaded import LoadedModel
 from bertgan.wiring.metrics import JudgeFiles, find_judge
 
@@ -28,13 +32,30 @@ class Inputs:
     """Each corpus and model is read or downloaded once, when it is first needed.
 
     ``revisions`` gives, by a model's name, the Hugging Face commit to use in place of the latest.
+    ``run`` is the folder, which may hold some of the work already.
     """
 
-    def __init__(self, config: Config, revisions: Mapping[str, str] | None = None) -> None:
-        self.config, self._revisions = config, revisions or {}
-        self.model = LoadedModel(config, self._revisions.get(config.model))
-        self.earlier, data = earlier_training(config), config.data
+    def __init__(
+        self,
+        config: Config,
+        revisions: Mapping[str, str] | None = None,
+        run: RunFolder | None = None,
+    ) -> None:
+        self.config, self._revisions, data = config, revisions or {}, config.data
         self._reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")
+        #: Whether all that is left to do needs only the run's own generator.
+        self.trained = run is not None and _past_training(config, run)
+        if run and self.trained:
+            self.model = LoadedModel(config.model_copy(update={"model": str(run.generator)}))
+            self.earlier = Earlier(**run.manifest().get("start", {"seed": config.seed}))
+        else:
+            self.model = LoadedModel(config, self._revisions.get(config.model))
+            self.earlier = earlier_training(config)
+        # A begun run has its own list, which holds all of the earlier one's.
+        start = config.training.start_from
+        self.seen = ((run and run.seen()) or RunFolder(Path(start)).seen()) if start else set[str]()
+        if config.automatic:
+            self.config = refitted(config, self._found())
 
     @cached_property
     def corpora(self) -> dict[str, Corpus]:
@@ -62,8 +83,9 @@ class Inputs:
         budget.check_fits(
             "data.max_ids", self.config.data.max_ids, checkpoint.positions, checkpoint
         )
-        test = self.files[TEST].sentences if self.config.data.test else ()
-        return TrialText(self.config, self.corpora, self.model.tokenizer, self.earlier, test)
+        return TrialText(
+            self.config, self.corpora, self.model.tokenizer, self.earlier, self._test, self.seen
+        )
 
     @cached_property
     def baseline(self) -> Checkpoint | None:
@@ -78,6 +100,8 @@ class Inputs:
     def models(self) -> dict[str, Checkpoint | FairseqJudge]:
         """The models that the settings name, by role."""
         models = {"model": self.model.checkpoint, "baseline": self.baseline, "judge": self.judge}
+        if self.trained:
+            del models["model"]
         return {role: model for role, model in models.items() if model}
 
     def manifest(self) -> dict[str, Any]:
@@ -96,4 +120,23 @@ class Inputs:
             "corpora": {name: {"sha256": corpus.sha256} for name, corpus in self.files.items()},
             "rows": {name: corpus.rows for name, corpus in self.files.items()},
             "sentences": self.text.selection.counts() | self.text.split.counts(),
-        } | ({"start": asdict(self.earlier)} if self.earlier.steps else {})
+        } | ({"start": asdict(self.earlier)} if self.config.training.start_from else {})
+
+    @property
+    def _test(self) -> list[str]:
+        return self.files[TEST].sentences if self.config.data.test else []
+
+    def _found(self) -> Found:
+        texts = [text for corpus in self.files.values() for text in corpus.sentences]
+        corpora = [without(corpus.sentences, self._test) for corpus in self.corpora.values()]
+        longest = max(map(len, self.model.tokenizer.encode(texts)))
+        return Found(
+            longest=min(longest, self.model.room) + 2,
+            texts=max(len(distinct(sentences)) for sentences in corpora),
+            width=self.model.shape("hidden_size"),
+            unspaced=mostly_unspaced(texts),
+        )
+
+
+def _past_training(config: Config, run: RunFolder) -> bool:
+    return run.generator.is_dir() and (not config.sampling.before or "before" in run.evaluations())

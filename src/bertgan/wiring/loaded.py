@@ -13,6 +13,7 @@ from bertgan.huggingface.tokenizers import MaskedTokens
 from bertgan.ports import Backend, Batch, Chains, Ints, Plan, Proposal, Sampler
 from bertgan.wiring.backends import load_backend
 from bertgan.wiring.classifier import Labeller
+from bertgan.wiring.prose import ProseRules
 
 
 class LoadedModel:
@@ -47,6 +48,10 @@ class LoadedModel:
     def sampler(self) -> Sampler:
         """The weights, for any number of threads to sample from."""
         return _InTurn(self.backend.sampler(self.checkpoint.folder))
+
+    @cached_property
+    def prose(self) -> ProseRules | None:
+        return ProseRules.of(self.tokenizer)
 
     def labeller(self, name: str) -> Labeller:
         """A classifier on the same backend. The last one that was asked for stays loaded."""

@@ -14,6 +14,6 @@ def configured(**options: Any) -> Config:
         for name, value in options.items()
         if value is not None
     }
-    config = configure({"sampling.special_tokens": False}, settings)
+    config = configure(settings)
     find_backend(config.backend)
     return config

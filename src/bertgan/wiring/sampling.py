@@ -9,7 +9,7 @@ from bertgan.config.settings import SamplingSettings
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.methods import METHODS
-from bertgan.domain.sampling.opening import many_words, opening_words
+from bertgan.domain.sampling.opening import is_lost, many_words
 from bertgan.domain.sampling.plans import Planned
 from bertgan.domain.sampling.run import Runner
 from bertgan.domain.sampling.sources import (
@@ -25,6 +25,7 @@ from bertgan.huggingface.tokenizers import CausalTokens
 from bertgan.ports import Bools, Sampler
 from bertgan.wiring import budget
 from bertgan.wiring.loaded import LoadedModel
+from bertgan.wiring.prose import ProseRules
 from bertgan.wiring.steering import Steering
 
 # The types of model that are known to go astray on a row of masks.
@@ -82,12 +83,20 @@ class Sampling:
         prefix: str = "",
         spaced: bool = True,
         steering: Steering | None = None,
+        prose: ProseRules | None = None,
     ) -> Source:
         tokenizer = self.model.tokenizer
         [head] = tokenizer.encode([prefix])
         runner = self.runner(sampler, lengths.longest, len(head))
-        draws = replace(self.draws, opening=self._opening(sampler, head, lengths.longest))
-        runner = replace(runner, draws=draws)
+        draws = self.draws
+        if prose:
+            draws = prose.draws(draws, lengths.longest)
+        elif not self.own:
+            draws = replace(draws, opening=self._opening(sampler, head, lengths.longest))
+        # A method that starts from words needs no draft.
+        runner = replace(
+            runner, draws=draws if draws.words is None else replace(draws, opening=None)
+        )
         block = budget.block(self.model.backend, runner.batches.size, lengths.varied)
         if self.settings.sampler == "ancestral" and block > runner.batches.size:
             block *= 4  # a batch's longest row sets its steps as well as its width
@@ -95,14 +104,15 @@ class Sampling:
             not self.own and self.settings.sampler in _CHAINS,
             sample_writer(tokenizer, prefix, spaced=False),
         )
-        draw = steering.around(runner, lambda ids, _: text(ids), chain) if steering else runner
+        steering = steering or Steering(self.model)
+        draw = steering.around(runner, lambda ids, _: text(ids), chain, prose)
         return masked_source(draw, tokenizer, lengths, block, prefix, spaced)
 
     def baseline(self, checkpoint: Checkpoint, lengths: Lengths) -> Source:
         """A causal model's samples, at the same settings."""
         budget.check_fits("The length", lengths.longest, checkpoint.positions, checkpoint)
         model, settings = self.model.backend.causal(checkpoint.folder), self.settings
-        tokens = CausalTokens(checkpoint.folder, checkpoint.config)
+        tokens = CausalTokens(checkpoint.folder, checkpoint.config, settings.spaced)
         # The first GPT has no start token. The thesis starts it from its last one, a newline.
         start = tokens.last if tokens.start is None else tokens.start
         batches = self.batches(lengths.longest)
@@ -111,12 +121,13 @@ class Sampling:
         )
 
     def _opening(self, sampler: Sampler, prefix: list[int], length: int) -> Bools | None:
-        used = isinstance(method := self.method, Planned) and method.opening
-        if not used or self.model.checkpoint.config.get("model_type") not in _MAY_BE_LOST:
+        """The words to draft from, if the model would go astray on a row of masks."""
+        model = self.model
+        if model.checkpoint.config.get("model_type") not in _MAY_BE_LOST or not model.prose:
             return None
-        tokenizer = self.model.tokenizer
-        [row] = blank_rows(tokenizer.vocabulary, np.arange(1), np.array([length]), prefix)
-        return opening_words(sampler, tokenizer.vocabulary, tokenizer.surfaces, row.ids)
+        vocabulary, surfaces = model.tokenizer.vocabulary, model.tokenizer.surfaces
+        [row] = blank_rows(vocabulary, np.arange(1), np.array([length]), prefix)
+        return model.prose.common if is_lost(sampler, surfaces, row.ids, vocabulary.mask) else None
 
     def _widest(self, length: int) -> int:
         """The most sites that a step draws in a row of this length."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from bertgan.ports import Bools, Floats
 from bertgan.storage.texts import strings
 from bertgan.wiring.classifier import discriminator_odds
 from bertgan.wiring.loaded import LoadedModel
+from bertgan.wiring.prose import ProseRules
 
 #: ``CLASSIFIER:LABEL``, or a function that gives each of some texts a score.
 Guide = str | Callable[[list[str]], Any]
@@ -30,6 +32,8 @@ Words = str | Iterable[str]
 _CANDIDATES, _MOST_CANDIDATES, _MOST_WORDS = 8, 1000, 50
 # Particles are scored after every few steps, and so cost a little more than candidates.
 _PARTICLES, _STEPS_BETWEEN_SCORES = 6, 5
+# A classifier's or a discriminator's strength, by how it steers. The last keeps the best candidate.
+_FOR_PARTICLES, _FOR_METROPOLIS, _FOR_RESAMPLING = 4.0, 2.0, 1000.0
 
 
 @dataclass(frozen=True)
@@ -40,19 +44,20 @@ class Steering:
     guide: Guide | None = None
     discriminator: str | Path | None = None
     candidates: int | None = None
-    strength: float = 1.0
+    strength: float | None = None
     include: Words = ()
     exclude: Words = ()
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.strength, int | float) and 0 < self.strength <= 1e6):
+        strength = 1 if self.strength is None else self.strength
+        if not (isinstance(strength, Real) and 0 < float(strength) <= 1e6):
             raise BertganError(
                 f"The strength is {self.strength!r}. Use a number above 0, such as 2."
             )
         if self.candidates not in (None, *range(1, _MOST_CANDIDATES + 1)):
             raise BertganError(f"The number of candidates must be from 1 to {_MOST_CANDIDATES:,}.")
         scored = self.guide is not None or self.discriminator is not None
-        if not scored and (self.candidates or self.strength != 1):
+        if not scored and (self.candidates or strength != 1):
             raise BertganError(
                 "The candidates and the strength need something to judge the texts. Give a guide "
                 "or a discriminator too."
@@ -94,7 +99,11 @@ class Steering:
         return found
 
     def around(
-        self, runner: Runner, text: Callable[[Sequence[int], Sequence[int]], str], chain: bool
+        self,
+        runner: Runner,
+        text: Callable[[Sequence[int], Sequence[int]], str],
+        chain: bool,
+        prose: ProseRules | None = None,
     ) -> Drawer:
         """The runner, steered. ``text`` writes a row out, from its ids and its numbers.
 
@@ -106,15 +115,30 @@ class Steering:
             texts = list(map(text, rows, numbers))
             distinct = {each: n for n, each in enumerate(dict.fromkeys(texts))}
             total: Floats = np.sum([judge(list(distinct)) for judge in self.judges], 0)
-            return self.strength * total[[distinct[each] for each in texts]]
+            return strength * total[[distinct[each] for each in texts]]
 
         stepwise = chain and self.discriminator is None
+        strength = self._strength(stepwise)
         if self.judges and stepwise:
             runner = _guided(runner, score, int(self.candidates or _PARTICLES))
-        draw = self._worded(runner) if self.placing.words or self._unwanted else runner
+        if worded := self.placing.words or self._unwanted:
+            runner = self._forbidding(runner)
+        draw = prose.around(runner) if prose else runner
+        if worded:
+            surfaces = self.model.tokenizer.surfaces
+            draw = Wording(runner, draw, self.placing, self._excluded, surfaces)
         if self.judges and not stepwise:
             return Resampling(draw, score, int(self.candidates or _CANDIDATES))
         return draw
+
+    def _strength(self, stepwise: bool) -> float:
+        if self.strength is not None:
+            return float(self.strength)
+        if callable(self.guide):
+            return 1.0  # a function's scores are on the scale that its author chose
+        if not stepwise:
+            return _FOR_RESAMPLING
+        return _FOR_METROPOLIS if self.candidates == 1 else _FOR_PARTICLES
 
     @cached_property
     def _unwanted(self) -> list[str]:
@@ -126,15 +150,13 @@ class Steering:
     def _excluded(self) -> re.Pattern[str]:
         return pattern_of(self._unwanted)
 
-    def _worded(self, runner: Runner) -> Drawer:
+    def _forbidding(self, runner: Runner) -> Runner:
         surfaces, draws = self.model.tokenizer.surfaces, runner.draws
         spelt = (text.startswith(" ") and self._excluded.fullmatch(text[1:]) for text in surfaces)
         free: Bools = ~np.array(list(map(bool, spelt)))
         if not (allowed := draws.allowed & free).any():
             raise BertganError("Every word that could be drawn is excluded. Exclude fewer.")
-        opening = None if draws.opening is None else draws.opening & free
-        runner = replace(runner, draws=replace(draws, allowed=allowed, opening=opening))
-        return Wording(runner, self.placing, self._excluded, surfaces)
+        return replace(runner, draws=replace(draws, allowed=allowed))
 
 
 def _guided(runner: Runner, score: Scorer, chains: int) -> Runner:

@@ -11,21 +11,8 @@ from bertgan.errors import BertganError
 _FILE = "sampling.json"
 
 
-class Default:
-    """Marks an argument that the caller left out, so that a generator's own value may be used."""
-
-
-def default(value: Any) -> Any:
-    """The value, marked as left out.
-
-    >>> default(16), default(16) == 16, isinstance(default(16), Default), isinstance(16, Default)
-    (16, True, True, False)
-    """
-    return type("Default", (Default, type(value)), {})(value)
-
-
 #: For a model that remembers nothing.
-LENGTH, SAMPLER, TOP_K, TEMPERATURE = map(default, (16, "sweep", 100, 1.0))
+LENGTH = 16
 
 
 class Style(BaseModel):
@@ -38,6 +25,8 @@ class Style(BaseModel):
     burn_in_share: Annotated[float, Field(ge=0, le=1)] | None = None
     top_k: Count | None = None
     temperature: Positive | None = None
+    #: Whether ``generate`` keeps to prose. If this is left out, only where ``sampler`` is too.
+    prose: bool | None = None
 
     @classmethod
     def of(cls, folder: Path) -> "Style":
@@ -61,8 +50,8 @@ class Style(BaseModel):
 
     def under(self, options: dict[str, Any]) -> dict[str, Any]:
         """The caller's options, with these settings in place of those that were left out."""
-        given = {k for k, v in options.items() if not (v is None or isinstance(v, Default))}
-        remembered = self.model_dump(exclude={"lengths"}, exclude_none=True)
+        given = {k for k, v in options.items() if v is not None}
+        remembered = self.model_dump(exclude={"lengths", "prose"}, exclude_none=True)
         if "sampler" in given and options["sampler"] != self.sampler:
             given |= {"steps", "burn_in_share"}
         if "top_k" in given:  # which a remembered burn-in might ignore

@@ -13,7 +13,6 @@ from bertgan.domain.training.own import OwnObjective
 from bertgan.domain.training.pool import Pool
 from bertgan.domain.training.stopping import EarlyStopping
 from bertgan.domain.training.validation import Discrimination, HeldOutLoss
-from bertgan.errors import BertganError
 from bertgan.ports import Discriminator, Generator, Resumable, Update
 from bertgan.progress import warn
 from bertgan.wiring.critic import require_token_logits
@@ -55,18 +54,16 @@ def load_training(inputs: Inputs, own: OwnCode) -> Training:
         others=others,
         discrimination=_discrimination(inputs, own, discriminator, held_out),
         warmup=settings.warmup,
-        stopping=_stopping(inputs, generator, discriminator) if settings.patience else None,
+        early_epsilon=settings.early_epsilon,
+        stopping=_stopping(inputs, generator, discriminator),
     )
 
 
 def _stopping(
     inputs: Inputs, generator: Generator, discriminator: Discriminator | None
-) -> EarlyStopping:
-    if not inputs.text.split.validation:
-        raise BertganError(
-            "Early stopping needs held-out sentences, and there are none. Raise "
-            "validation.batches, add text, or set training.patience to 0."
-        )
+) -> EarlyStopping | None:
+    if not (inputs.config.training.patience and inputs.text.split.validation):
+        return None
     adversary = {"discriminator": discriminator} if discriminator else {}
     return EarlyStopping(inputs.config.training.patience, {"generator": generator, **adversary})
 

@@ -27,12 +27,12 @@ def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progre
     # These refuse too little text, and too long or too many samples, before any weights load.
     _, real, lengths = text.split, text.real, text.lengths
     sampling.batches(lengths.longest)
-    held_out, spaced = text.held_out_rows(), text.samples_spaced
+    held_out, spaced = text.held_out_rows(), settings.spaced
     trained_on = text.training_text() if scoring.copying else None
     counted = metrics.counted(scoring, text.references(), trained_on)
 
     def all_metrics() -> list[Metric]:
-        judged = metrics.judged(inputs.judge, lambda: model.backend, scoring.cased, progress)
+        judged = metrics.judged(inputs.judge, lambda: model.backend, scoring.judge_cased, progress)
         return [*counted, *judged, *map(OwnMetric, own.metrics)]
 
     def source(sampler: Sampler, temperature: float) -> Source:
@@ -63,7 +63,7 @@ def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progre
         fit=fit if held_out else None,
         selecting=load_selecting(inputs, sampling, folder),
     )
-    for part in trial.training, trial.metrics, trial.baseline:
+    for part in None if inputs.trained else trial.training, trial.metrics, trial.baseline:
         if part is not None:
             part()
     return trial

@@ -37,7 +37,7 @@ class Packed:
     """A batch's chunks, and the way between ``[sentences, sites]`` and their tokens."""
 
     def __init__(self, batch: Batch, device: jax.Device, on_cpu: int = _TOKENS_ON_CPU) -> None:
-        """``on_cpu`` is the size of a CPU's chunk. A seed's dropout masks depend on it."""
+        """``on_cpu`` is the size of a CPU's chunk. The thesis preset's results depend on it."""
         width = max(_WIDTH, 1 << (int(batch.lengths.max()) - 1).bit_length())
         rows = max(1, (on_cpu if device.platform == "cpu" else _TOKENS_ON_GPU) // width)
         starts, end = [], 0

@@ -72,7 +72,7 @@ class SiteBert(nn.Module):
             _filled(
                 nn.Linear(1, 1, device="meta"), part(family.transform, hidden, hidden), precision
             ),
-            _activation(config["head_act"]),
+            activation(config["head_act"]),
             _norm(part(family.head_norm, hidden), config, precision),
             _dense([part(family.decoder, tokens, hidden)], precision),
         )
@@ -117,7 +117,7 @@ class _Layer(nn.Module):
         self.second_norm = _norm(part(f"{name}.{family.second_norm}", hidden), config, precision)
         self.heads = config["num_attention_heads"]
         self.fused = config["hidden_act"] == "gelu"
-        self.activation = _activation(config["hidden_act"])
+        self.activation = activation(config["hidden_act"])
 
     def forward(self, x: Tensor, context: Tensor, visible: Tensor | None) -> Tensor:
         parts = self.query(x), *self.key_value(context).chunk(2, -1)
@@ -152,7 +152,7 @@ def _filled(layer: nn.Module, source: Any, precision: torch.dtype) -> nn.Module:
     return layer
 
 
-def _activation(name: str) -> Any:
+def activation(name: str) -> Any:
     if name == "gelu":
         return nn.GELU()
     from transformers.activations import get_activation  # takes seconds to import
@@ -162,9 +162,9 @@ def _activation(name: str) -> Any:
 
 def head_layers(model: Any, family: Family) -> list[Any]:
     """The layers between the last hidden state and the logits."""
-    activation = _activation(family.settings(model.config.to_dict())["head_act"])
+    bend = activation(family.settings(model.config.to_dict())["head_act"])
     part = model.get_submodule
-    return [part(family.transform), activation, part(family.head_norm), part(family.decoder)]
+    return [part(family.transform), bend, part(family.head_norm), part(family.decoder)]
 
 
 def at_sites(x: Tensor, sites: Tensor) -> Tensor:

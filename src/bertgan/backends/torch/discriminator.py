@@ -1,7 +1,6 @@
 """The Discriminator port."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +12,9 @@ from transformers import AutoModelForSequenceClassification
 from bertgan.backends.torch.bert import at_sites
 from bertgan.backends.torch.loading import load, save
 from bertgan.backends.torch.memory import reports_memory
-from bertgan.backends.torch.skipping import for_start_tokens, only_at
+from bertgan.backends.torch.packed import last_states
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
-from bertgan.backends.torch.transfer import send, to_device
+from bertgan.backends.torch.transfer import presence, send
 from bertgan.domain.training.minibatch import likeness
 from bertgan.huggingface import weights
 from bertgan.huggingface.families import FAMILIES, family_of
@@ -33,7 +32,7 @@ class TorchDiscriminator:
         minibatch: Mapping[str, Floats] | None,
         precision: torch.dtype,
     ) -> None:
-        self._precision = precision
+        self._precision, self._device = precision, device
         self._model = load(AutoModelForSequenceClassification, folder, device, head, num_labels=1)
         self._config = weights.read_config(folder)
         layer = weights.read_minibatch(folder) if head is None else minibatch or {}
@@ -65,10 +64,10 @@ class TorchDiscriminator:
     @reports_memory
     def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:
         model = self._model
-        ids, present = to_device(batch, model.device)
+        ids = send(batch.ids, model.device, torch.long)
         table: Tensor = model.get_input_embeddings().weight.detach()
         words = table[ids].requires_grad_()
-        logits = self._run(ids, present, torch.detach, inputs_embeds=words)
+        logits = self._run(batch, torch.detach, inputs_embeds=words)
         [slopes] = torch.autograd.grad(logits.sum(), words)
         slopes = at_sites(slopes, torch.tensor(sites, device=model.device).long())
         options = table[torch.tensor(candidates, device=model.device)]
@@ -89,39 +88,36 @@ class TorchDiscriminator:
             weights.write_minibatch(folder, arrays)
 
     def _logits(self, batch: Batch) -> Tensor:
-        ids, present = to_device(batch, self._model.device)
-        return self._run(ids, present, torch.clone, input_ids=ids)
+        return self._run(batch, torch.clone, input_ids=send(batch.ids, self._device, torch.long))
 
     def _token_logits(self, batch: Batch) -> Tensor:
+        ids = send(batch.ids, self._device, torch.long)
+        with products_in(self._precision, self._model):
+            return self._head(last_states(self._model, batch.lengths, input_ids=ids))
+
+    def _head(self, x: Tensor) -> Tensor:
+        """The logit of each hidden state."""
         model, family = self._model, FAMILIES[self._config["model_type"]]
         settings, part = family.settings(self._config), model.get_submodule
-        ids, present = to_device(batch, model.device)
-        with products_in(self._precision, model):
-            with only_at(present, model.base_model.get_submodule(family.layers)):
-                x = model.base_model(ids, present).last_hidden_state
-            x = part(family.pooler)(dropped(x, settings["pooler_dropout"], model.training))
-            x = getattr(torch, family.pooler_activation)(x)
-            x = part(family.logit)(dropped(x, settings["classifier_dropout"], model.training))
-        logits: Tensor = x[..., 0].float()
-        return logits
-
-    def _run(
-        self,
-        ids: Tensor,
-        present: Tensor | None,
-        as_others: Callable[[Tensor], Tensor],
-        **inputs: Tensor,
-    ) -> Tensor:
-        model, layer, family = self._model, self._minibatch, family_of(self._config)
-        sparing = (
-            for_start_tokens(model.base_model, family, ids, present) if family else nullcontext()
+        x = part(family.pooler)(dropped(x, settings["pooler_dropout"], model.training))
+        x = getattr(torch, family.pooler_activation)(x)
+        logits: Tensor = part(family.logit)(
+            dropped(x, settings["classifier_dropout"], model.training)
         )
-        with products_in(self._precision, model), sparing:
-            output = model(**inputs, attention_mask=present, output_hidden_states=bool(layer))
-        logits: Tensor = output.logits[:, 0].float()
+        return logits[..., 0].float()
+
+    def _run(self, batch: Batch, as_others: Callable[[Tensor], Tensor], **inputs: Tensor) -> Tensor:
+        model, layer = self._model, self._minibatch
+        with products_in(self._precision, model):
+            if family_of(self._config):
+                states = last_states(model, batch.lengths, **inputs)[:, 0]
+                logits = self._head(states)
+            else:
+                present = presence(batch.lengths, batch.ids.shape[1], self._device)
+                output = model(**inputs, attention_mask=present, output_hidden_states=True)
+                states, logits = output.hidden_states[-1][:, 0], output.logits[:, 0].float()
         if layer:
-            states = output.hidden_states[-1][:, 0].float()
-            logits = logits + likeness(layer, states, as_others(states), torch)
+            logits = logits + likeness(layer, states.float(), as_others(states.float()), torch)
         return logits
 
     def _add_gradient(self, term: Term) -> Tensor:

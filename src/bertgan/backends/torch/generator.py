@@ -14,8 +14,8 @@ from transformers import AutoModelForMaskedLM
 from bertgan.backends.torch.bert import at_sites, head_layers, site_model
 from bertgan.backends.torch.loading import load, save
 from bertgan.backends.torch.memory import reports_memory
+from bertgan.backends.torch.packed import last_states
 from bertgan.backends.torch.sampler import FollowingSampler
-from bertgan.backends.torch.skipping import only_at
 from bertgan.backends.torch.step import read_candidates
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
 from bertgan.backends.torch.transfer import send, to_device
@@ -99,8 +99,7 @@ class TorchGenerator:
         ids, present = to_device(batch, model.device)
         if not (family := family_of(self._config)):
             return pick(model(input_ids=ids, attention_mask=present).logits)
-        with only_at(present, model.base_model):
-            x = pick(model.base_model(ids, present).last_hidden_state)
+        x = pick(last_states(model, batch.lengths, input_ids=ids))
         for layer in head_layers(model, family):
             x = layer(x)
         return x

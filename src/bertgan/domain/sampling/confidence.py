@@ -8,13 +8,16 @@ from bertgan.domain.sampling.state import Models, Named, State
 class Confidence:
     """Step ``t`` of ``T`` redraws the ``⌈n · (T − t) / T⌉`` least likely of a row's ``n`` tokens.
 
-    The first step therefore draws them all. A token keeps the probability that it had when it was
-    drawn. The paper takes the likeliest token, which is a top-k of 1.
+    The first step therefore draws them all, unless it starts from a draft: then no step redraws
+    over a quarter, which would lose the draft. A token keeps the probability that it had when it
+    was drawn. The paper takes the likeliest token, which is a top-k of 1.
     """
 
     def step(self, state: State, models: Models) -> State:
         steps = state.draws.steps
         counts = -(-state.free.sum(1, keepdims=True) * (steps - state.step) // steps)
+        if state.draws.opening is not None:
+            counts = np.minimum(counts, -(-state.free.sum(1, keepdims=True) // 4))
         order = np.where(state.free, state.log_probs, np.inf).argsort(1, kind="stable")
         return models.redraw(state, order.argsort(1) < counts)
 

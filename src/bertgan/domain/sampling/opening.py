@@ -1,7 +1,7 @@
-"""The words that a sample starts from: always in ``short-sweep``, and in ``sweep`` if need be.
+"""The words that a sample starts from, where a row of masks would lead a model astray.
 
-Given only masks, DistilBERT puts about half of its probability on letters of other scripts, and
-ModernBERT's first choice is a line break, as in code. Whatever is drawn first confirms itself.
+Given only masks, BERT favours punctuation, DistilBERT puts about half of its probability on letters
+of other scripts, and ModernBERT's first choice is a line break. The first draws confirm themselves.
 """
 
 import unicodedata
@@ -18,22 +18,26 @@ _COMMON_WORDS, _MANY_WORDS = 1000, 10_000
 _STRAY_SHARE = 0.1
 
 
-def opening_words(
-    sampler: Sampler, vocabulary: Vocabulary, surfaces: Sequence[str], blank: Sequence[int]
-) -> Bools | None:
-    """The words to start from, or ``None`` if the model needs no help with the row ``blank``.
+def common_words(vocabulary: Vocabulary, surfaces: Sequence[str]) -> Bools | None:
+    """``None`` unless the vocabulary is of one language, in the Latin alphabet.
 
     ``surfaces`` are the tokens as they read. A vocabulary lists its commonest words first.
     """
     stray = np.array([is_stray(text) for text in surfaces])
     words: Bools = vocabulary.ordinary & ~stray & np.array([_is_word(text) for text in surfaces])
-    if words.sum() < _COMMON_WORDS or not 0 < stray.mean() < _STRAY_SHARE:
+    if words.sum() < _COMMON_WORDS or stray.mean() >= _STRAY_SHARE:
         return None
-    sites = np.flatnonzero(np.equal(blank, vocabulary.mask))[None]
-    tokens = np.tile(np.flatnonzero(stray), (*sites.shape, 1))
+    return words & (words.cumsum() <= _COMMON_WORDS)
+
+
+def is_lost(sampler: Sampler, surfaces: Sequence[str], blank: Sequence[int], mask: int) -> bool:
+    """Whether the model expects line breaks or other scripts in the row ``blank``."""
+    if not len(strays := np.flatnonzero([is_stray(text) for text in surfaces])):
+        return False
+    sites = np.flatnonzero(np.equal(blank, mask))[None]
+    tokens = np.tile(strays, (*sites.shape, 1))
     log_probs = sampler.propose(pad([list(blank)]), sites, 0, include=tokens).log_probs
-    lost = np.exp(log_probs).sum(-1).mean() > _STRAY_SHARE
-    return words & (words.cumsum() <= _COMMON_WORDS) if lost else None
+    return bool(np.exp(log_probs).sum(-1).mean() > _STRAY_SHARE)
 
 
 def many_words(vocabulary: Vocabulary, surfaces: Sequence[str]) -> Bools:
@@ -49,6 +53,8 @@ def is_stray(text: str) -> bool:
     >>> [is_stray(text) for text in ("café, 12", "ம", "ு", "a\\nb")]
     [False, True, True, True]
     """
+    if text.isascii():
+        return "\n" in text
     letters = (each for each in text if unicodedata.category(each)[0] in "LM")
     return "\n" in text or any("LATIN" not in unicodedata.name(each, "") for each in letters)
 

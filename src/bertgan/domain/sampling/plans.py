@@ -26,8 +26,6 @@ class Planned:
     """A method that follows a fixed order. Its first step makes a plan, and each runs a slice."""
 
     order: Callable[[State], Schedule]
-    #: This many first steps draw only the opening words, if the model has any.
-    opening: int = 0
     #: The steps in a slice: few enough to show progress and to stop promptly.
     slice_steps: int = 10
     #: Puts ``draws.words`` in place of the masks, before the first step.
@@ -38,10 +36,7 @@ class Planned:
             state = self.start(state)
         plan = state.memory or self.plan(state)
         stop = min(state.step + self.slice_steps, plan.steps)
-        now = plan
-        if state.draws.opening is not None and state.step < self.opening:
-            now, stop = replace(plan, allowed=state.draws.opening), min(stop, self.opening)
-        state = replace(models.run(state, now, state.step, stop), step=stop, memory=plan)
+        state = replace(models.run(state, plan, state.step, stop), step=stop, memory=plan)
         return state.finish() if stop == plan.steps else state
 
     def plan(self, state: State) -> Plan:

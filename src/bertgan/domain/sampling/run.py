@@ -7,6 +7,7 @@ from typing import Protocol
 from bertgan.domain.asking import by_length
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
+from bertgan.domain.sampling.short_sweep import drafted
 from bertgan.domain.sampling.state import Draws, Method, Models, Row, State, first_state
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
@@ -52,6 +53,8 @@ class Runner:
         def batch(part: list[Row]) -> list[Drawn]:
             nonlocal done
             state = first_state(part, stream, self.draws, width)
+            if self.draws.opening is not None:
+                state = drafted(state, self.models)
             while state.step < self.draws.steps:
                 state = self._step(state)
                 if advance:

@@ -9,8 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from bertgan.domain.sampling.plans import Planned, Schedule
-from bertgan.domain.sampling.state import Named, State
+from bertgan.domain.sampling.state import Models, Named, State
 from bertgan.domain.sampling.sweep import LAST_STRIDE, Stage, in_stages
+
+#: Two sweeps, which fit in one slice of a plan.
+DRAFT_STEPS = 8
 
 
 def scattered(state: State) -> State:
@@ -21,6 +24,14 @@ def scattered(state: State) -> State:
     chances = state.uniform("words", np.arange(state.ids.shape[1])[None])
     drawn = choices[(chances * len(choices)).astype(int)]
     return replace(state, ids=np.where(state.free, drawn, state.ids))
+
+
+def drafted(state: State, models: Models) -> State:
+    """A rough text in place of the masks, for another method to start from."""
+    draws = replace(state.draws, words=state.draws.opening, steps=DRAFT_STEPS, burn_in_share=0)
+    start = replace(state, draws=draws, stream=state.stream.split("draft"))
+    draft = METHOD.method.step(start, Models(models.masked))
+    return replace(state, ids=draft.ids, log_probs=draft.log_probs)
 
 
 def short_sweep(state: State) -> Schedule:

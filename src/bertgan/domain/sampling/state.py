@@ -55,7 +55,7 @@ class Draws:
     burn_in_share: float
     top_k: int
     temperature: float
-    #: ``[tokens]``: the words that ``sweep`` starts from, for a model that needs such help.
+    #: ``[tokens]``: the words from which a draft is made, if the method is to start from one.
     opening: Bools | None = None
     #: ``[tokens]``: the words that ``short-sweep`` starts from. ``None`` stands for all tokens.
     words: Bools | None = None

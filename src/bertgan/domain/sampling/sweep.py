@@ -47,4 +47,4 @@ def _stages(steps: int) -> list[Stage]:
     return [(5, 5, 1.25), (4, close, 1), (5, middle - close, 1), (LAST_STRIDE, LAST_STRIDE, 0.98)]
 
 
-METHOD = Named(Planned(sweep, opening=5), steps=lambda length: 50, burn_in_share=lambda *_: 0.1)
+METHOD = Named(Planned(sweep), steps=lambda length: 50, burn_in_share=lambda *_: 0.1)

@@ -9,7 +9,7 @@ import numpy as np
 from bertgan.domain.asking import Question, Reader
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import bounded, perturbed
-from bertgan.domain.sampling.run import Advance, Drawn, Runner
+from bertgan.domain.sampling.run import Advance, Drawer, Drawn, Runner
 from bertgan.domain.sampling.state import Row
 from bertgan.domain.steering.placing import Placing
 from bertgan.domain.text import words
@@ -47,6 +47,8 @@ class Wording:
     """
 
     runner: Runner
+    #: The runner, or something around it.
+    draw: Drawer
     placing: Placing
     excluded: re.Pattern[str]
     #: What each token adds to a text that it follows.
@@ -58,7 +60,7 @@ class Wording:
         read = Reader(self.runner.models.masked, self.runner.batches)
         with_gaps = iter(self.placing([row for row in rows if row.free], read, stream))
         placed = [next(with_gaps) if row.free else row for row in rows]
-        found = iter(self.runner([row for row in placed if row.free], stream, advance))
+        found = iter(self.draw([row for row in placed if row.free], stream, advance))
         drawn = [
             next(found) if row.free else Drawn(list(row.ids), np.zeros(len(row.ids)))
             for row in placed

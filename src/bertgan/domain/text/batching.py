@@ -1,12 +1,15 @@
 """Sentences as rows of ids, and rows as batches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bertgan.errors import BertganError
-from bertgan.ports import Batch, Tokenizer, Vocabulary
+from bertgan.ports import Batch, Bools, Tokenizer, Vocabulary
+
+# For bert-base, the pass over this many takes about 3 GB.
+_MOST_TOKENS = 2304
 
 
 @dataclass(frozen=True)
@@ -18,15 +21,22 @@ class Selection:
     with_unknown: int
     #: How many of those kept lost their ends.
     cut: int = 0
+    #: How many texts were split into windows, and how many rows that added.
+    split: int = 0
+    added: int = 0
+    #: How many texts lost only the words or signs that the model has no token for.
+    with_unknown_left_out: int = 0
 
     def counts(self) -> dict[str, int]:
         """Every sentence that was read, by what became of it."""
         return {
-            "read": len(self.kept) + self.too_short + self.with_unknown,
-            "kept": len(self.kept),
+            "read": len(self.kept) + self.too_short + self.with_unknown - self.added,
+            "kept": len(self.kept) - self.added,
             "too_short": self.too_short,
             "with_unknown": self.with_unknown,
             "cut": self.cut,
+            "split": self.split,
+            "with_unknown_left_out": self.with_unknown_left_out,
         }
 
     def too_little(self, problem: str) -> BertganError:
@@ -45,6 +55,15 @@ def pad(rows: Sequence[Sequence[int]], filler: int = 0, width: int = 0) -> Batch
     for padded, row in zip(ids, rows, strict=True):
         padded[: len(row)] = row
     return Batch(ids, lengths)
+
+
+def pieces(batch: Batch) -> list[tuple[slice, slice]]:
+    """Indices of parts of a batch, each small enough to keep its pass in memory."""
+    rows, width = batch.ids.shape
+    if (size := max(1, _MOST_TOKENS // width)) >= rows:
+        return [(slice(None), slice(None))]
+    parts = (slice(first, first + size) for first in range(0, rows, size))
+    return [(part, slice(batch.lengths[part].max())) for part in parts]
 
 
 def unpadded(batch: Batch) -> list[list[int]]:
@@ -73,3 +92,45 @@ def select(
         len(ids) > max_ids - 2 and vocabulary.unknown not in ids[: max_ids - 2] for ids in sentences
     )
     return Selection(kept, len(framed) - len(long_enough), len(long_enough) - len(kept), cut)
+
+
+def select_whole(
+    texts: Sequence[Sequence[int]],
+    vocabulary: Vocabulary,
+    min_ids: int,
+    max_ids: int,
+    begins_word: Bools,
+    lenient: bool = True,
+) -> Selection:
+    """As :func:`select`, but a long text becomes several rows, and loses nothing.
+
+    If ``lenient``, a text loses only its unknown tokens, unless they are over half of it.
+    """
+    rows, split, mended = list[Sequence[int]](), 0, 0
+    for ids in texts:
+        known = [token for token in ids if token != vocabulary.unknown]
+        if lenient and len(known) < len(ids) <= 2 * len(known):
+            ids, mended = known, mended + 1
+        if len(known) < len(ids):
+            rows.append([vocabulary.unknown, *ids])  # first, where no cut can hide it
+        else:
+            rows += _windows(ids, max_ids - 2, begins_word)
+            split += len(ids) > max_ids - 2
+    found, added = select(rows, vocabulary, min_ids, max_ids), len(rows) - len(texts)
+    return replace(found, split=split, added=added, with_unknown_left_out=mended)
+
+
+def _windows(ids: Sequence[int], room: int, begins_word: Bools) -> list[Sequence[int]]:
+    """Parts of about one size, which end between words where they can.
+
+    >>> _windows([1, 1, 1, 0, 1, 1, 1], 5, np.array([False, True]))
+    [[1, 1, 1, 0], [1, 1, 1]]
+    """
+    parts, first = [], 0
+    while (left := len(ids) - first) > room:
+        size = -(-left // -(-left // room))
+        ends = range(first + size, first + size // 2, -1)
+        stop = next((end for end in ends if begins_word[ids[end]]), first + size)
+        parts.append(ids[first:stop])
+        first = stop
+    return [*parts, ids[first:]]

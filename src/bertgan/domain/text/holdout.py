@@ -1,6 +1,7 @@
 """Sentences kept from training: as references, and as real text to set beside the samples."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from bertgan.domain.noise import Stream
@@ -19,25 +20,38 @@ class Parts:
     real: list[str]
 
 
-def hold_out(name: str, sentences: Sequence[str], references: int, real: int) -> Parts:
+def hold_out(
+    name: str, sentences: Sequence[str], references: int, real: int, seen: Collection[str] = ()
+) -> Parts:
     """Pick different sentences at random. Their repeats, in any letter case, go nowhere.
+
+    ``seen`` has the fingerprints of sentences that an earlier run trained on. Those are passed
+    over, unless that would leave nothing to hold out.
 
     >>> hold_out("mine", ["a", "b", "c", "A", "B", "C"], references=1, real=1)
     Parts(training=['b', 'B'], references=['a'], real=['c'])
     """
     if not references + real:
         return Parts(list(sentences), [], [])
-    distinct: dict[str, str] = {}
-    for sentence in sentences:
-        distinct.setdefault(_key(sentence), sentence)
-    if references + real >= len(distinct):
+    texts = distinct(sentences)
+    if references + real >= len(texts):
         raise BertganError(
-            f"The corpus {name} has {len(distinct)} different sentences, too few to hold out "
+            f"The corpus {name} has {len(texts)} different sentences, too few to hold out "
             f"{references + real} and train on the rest. Lower data.references or data.real."
         )
-    texts = list(distinct.values())
-    held = [texts[index] for index in HOLDOUT.permutation(len(texts))[: references + real]]
+    order = [texts[index] for index in HOLDOUT.permutation(len(texts))]
+    fresh = [text for text in order if fingerprint(text) not in seen] if seen else order
+    held = (fresh if len(fresh) > 1 else order)[: references + real]
+    references = -(-references * len(held) // (references + real))
     return Parts(without(sentences, held), held[:references], held[references:])
+
+
+def distinct(sentences: Sequence[str]) -> list[str]:
+    """The first of each sentence, whatever its letter case and spaces."""
+    first: dict[str, str] = {}
+    for sentence in sentences:
+        first.setdefault(_key(sentence), sentence)
+    return list(first.values())
 
 
 def without(sentences: Sequence[str], others: Sequence[str]) -> list[str]:
@@ -48,6 +62,11 @@ def without(sentences: Sequence[str], others: Sequence[str]) -> list[str]:
     """
     apart = set(map(_key, others))
     return [sentence for sentence in sentences if _key(sentence) not in apart]
+
+
+def fingerprint(sentence: str) -> str:
+    """What stands for a sentence, whatever its letter case and spaces."""
+    return hashlib.sha256(_key(sentence).encode()).hexdigest()[:12]
 
 
 def _key(sentence: str) -> str:

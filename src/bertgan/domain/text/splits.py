@@ -59,7 +59,7 @@ def split_whole(
         draws = shuffles.split(f"epoch/{epoch}")
         return cut([rows[i] for i in draws.permutation(len(rows))], batch_size, draws)
 
-    return Split(dealt(0), _in_order(sorted(held, key=len), batch_size), dealt)
+    return Split(dealt(0), shortest_first(held, batch_size), dealt)
 
 
 def split_mixed(
@@ -119,6 +119,11 @@ def split_by_length(
     first = stream.split("split").permutation(training + validation)
     order = np.roll([*first[:training], *range(len(first), len(runs))], -(skip // batch_size))
     return Split([pad(runs[i]) for i in order[:training]], [pad(runs[i]) for i in first[training:]])
+
+
+def shortest_first(rows: Rows, size: int) -> list[Batch]:
+    """Batches with little padding, for sentences whose order does not matter."""
+    return _in_order(sorted(rows, key=len), size)
 
 
 def _held_apart(selection: Selection, stream: Stream, most: int) -> tuple[Rows, Rows]:

@@ -3,7 +3,7 @@
 import re
 import string
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 #: The ways to split a text into the tokens that n-gram scores count.
@@ -17,6 +17,10 @@ _KANA = "\u3040-\u30ff\uff66-\uff9f"
 #: The letters of scripts that put no space between words: also Thai, Lao, Burmese and Khmer.
 RUN_ON = _HAN + _KANA + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _SPECIAL = r"\[[A-Za-z]{3,6}\d*\]|</?[a-z]{1,4}>"
+# More than a word of Thai, Lao, Tibetan, Burmese, Khmer or kana, or else one long word.
+_NO_SPACES = re.compile(
+    f"[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff{_KANA}]{{8}}|^[^\\W{_HAN}]{{20,}}$"
+)
 
 _JOINS = [
     re.compile(pattern, re.IGNORECASE)
@@ -49,6 +53,17 @@ def token_pattern(tokens: str) -> re.Pattern[str]:
     if tokens in ("space", "characters"):
         return re.compile(r"\S+" if tokens == "space" else r"\S")
     return re.compile(rf"[^\s{_punctuation()}{_HAN}]+|\S")
+
+
+def mostly_unspaced(texts: Sequence[str]) -> bool:
+    """Whether the words of most texts cannot be told apart, as in Thai, Japanese or a protein.
+
+    >>> mostly_unspaced(["MKTAYIAKQRQISFVKSHFSRQ"]), mostly_unspaced(["Hello", "今天很冷"])
+    (True, False)
+    """
+    # Japanese mixes kana with Chinese characters, which count as kana here if any is near.
+    joined = (re.sub(f"[{_HAN}]", "あ", t) if re.search(f"[{_KANA}]", t) else t for t in texts)
+    return 2 * sum(bool(_NO_SPACES.search(text)) for text in joined) > len(texts)
 
 
 def spaced(text: str) -> str:

@@ -47,6 +47,7 @@ class Critic:
     dropout: bool
     vocabulary: Vocabulary
     stream: Stream
+    early_epsilon: bool = False
 
     def run(self, progress: Progress, done: int = 0) -> Iterator[dict[str, object]]:
         """Yield a record of each step after ``done``. The last one holds the validation."""
@@ -113,8 +114,8 @@ class Critic:
         return {"discriminator_loss": cross_entropy(real, 1) + cross_entropy(fake, 0)}
 
     def _step(self, part: str, number: int, steps: Sequence[object]) -> Step:
-        stream = self.stream.split(part)
-        return Step(number, len(steps), self.vocabulary, stream, self.dropout, _WARMUP)
+        stream, schedule = self.stream.split(part), (_WARMUP, self.early_epsilon)
+        return Step(number, len(steps), self.vocabulary, stream, self.dropout, *schedule)
 
     def _learn(self, loss: Sequence[Term], step: Step) -> list[Floats]:
         update, dropout = step.scheduled(self.update), step.dropout("discriminator")

@@ -8,7 +8,7 @@ import numpy as np
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.splits import Split
-from bertgan.domain.training.schedules import scheduled
+from bertgan.domain.training.schedules import scheduled, with_early_epsilon
 from bertgan.domain.training.stopping import EarlyStopping
 from bertgan.errors import BertganError, OutOfMemory
 from bertgan.ports import (
@@ -40,10 +40,12 @@ class Step:
     with_dropout: bool
     #: The share of the steps over which the learning rate rises.
     warmup: float = 0.0
+    early_epsilon: bool = False
 
     def scheduled(self, update: Update) -> Update:
         """An optimiser's settings at this step."""
-        return scheduled(update, self.number, self.total, self.warmup)
+        update = scheduled(update, self.number, self.total, self.warmup)
+        return with_early_epsilon(update, self.number) if self.early_epsilon else update
 
     def dropout(self, model: str = "generator") -> int | None:
         """The key to pass as ``dropout``; ``None`` if the user turned dropout off."""
@@ -99,6 +101,7 @@ class Training:
     #: Measures the discriminator after each epoch.
     discrimination: Validation | None = None
     warmup: float = 0.0
+    early_epsilon: bool = False
     stopping: EarlyStopping | None = None
 
     @property
@@ -132,7 +135,8 @@ class Training:
 
     def step(self, real: Batch, number: int) -> dict[str, float]:
         """Take one step, and return its figures."""
-        step = Step(number, self.steps, self.vocabulary, self.stream, self.dropout, self.warmup)
+        schedule = self.warmup, self.early_epsilon
+        step = Step(number, self.steps, self.vocabulary, self.stream, self.dropout, *schedule)
         figures, gradients = self.objective.step(self.generator, real, step)
         norm = self.generator.step(gradients, step.scheduled(self.update))
         if not np.isfinite(norm):
@@ -146,7 +150,11 @@ class Training:
         held_out = split.validation
         record: dict[str, object] = {"step": number, "epoch": epochs + 1}
         if number == 1 and held_out:
-            record["validation_before"] = self.validation(self.generator, held_out, 0, progress)
+            record["validation_before"] = before = self.validation(
+                self.generator, held_out, 0, progress
+            )
+            if self.stopping:
+                self.stopping.see(0, before["perplexity_bound"])
         record |= self.step(split.between(number - 1, number)[0], number)
         progress("training", number, self.steps)
         if place == len(split.training) - 1 and held_out:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bertgan.domain.text.batching import pieces
 from bertgan.domain.training.fakes import mask_at_random
 from bertgan.domain.training.loop import Gradients, Step
 from bertgan.ports import Batch, Bools, Floats, Generator
@@ -22,7 +23,11 @@ class Mlm:
         masks = step.stream.split(f"masks/{step.number}")
         inputs = mask_at_random(real, step.vocabulary.mask, masks)
         weights = self.weight * _weights(inputs.ids != real.ids)
-        loss = generator.learn(inputs, real.ids, weights, dropout=step.dropout())
+        loss = 0.0
+        for number, at in enumerate(pieces(real)):
+            dropout = step.dropout(f"generator/{number}" if number else "generator")
+            part = Batch(inputs.ids[at], inputs.lengths[at[0]])
+            loss += generator.learn(part, real.ids[at], weights[at], dropout=dropout)
         return {"mlm_loss": loss / self.weight}, []
 
 

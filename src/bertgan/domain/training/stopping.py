@@ -1,4 +1,4 @@
-"""Early stopping, which keeps the models of the best epoch."""
+"""Early stopping, which keeps the best models: those of an epoch, or those that it began with."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ class EarlyStopping:
 
     patience: int
     models: Mapping[str, Resumable]
-    #: The best epoch so far, counted from 1.
+    #: The best epoch so far, counted from 1. The start counts as epoch 0.
     best: int = 0
     _latest: int = 0
     _lowest: float = np.inf
@@ -35,7 +35,7 @@ class EarlyStopping:
 
     def go_back(self) -> None:
         """Put the models back as they were after the best epoch."""
-        for role, model in self.models.items() if 0 < self.best < self._latest else ():
+        for role, model in self.models.items() if self.best < self._latest else ():
             keys = [key for key in self._kept if key.startswith(f"{role}:")]
             model.restore({key.partition(":")[2]: self._kept[key] for key in keys})
 

@@ -1,6 +1,6 @@
 """What is measured on held-out sentences at the end of each epoch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from bertgan.domain.bound import per_token
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.run import Runner
 from bertgan.domain.sampling.state import blank_rows
-from bertgan.domain.text.batching import pad
+from bertgan.domain.text.batching import pad, pieces
 from bertgan.domain.training.fakes import inner_sites, mask_at_random
 from bertgan.domain.training.statistics import accuracy, auc
 from bertgan.ports import Batch, Discriminator, Floats, Generator, Progress, Sampler
@@ -26,7 +26,7 @@ class HeldOutLoss:
         self, generator: Generator, batches: Sequence[Batch], epoch: int, progress: Progress
     ) -> dict[str, float]:
         losses = np.concatenate(
-            [self._losses(generator, batch, index) for index, batch in enumerate(batches)]
+            [each for n, batch in enumerate(batches) for each in self._losses(generator, batch, n)]
         )
         lengths = np.concatenate([batch.lengths for batch in batches]) - 2.0
         return {
@@ -35,13 +35,15 @@ class HeldOutLoss:
             "perplexity_bound": per_token(losses * lengths, lengths)[0],
         }
 
-    def _losses(self, generator: Generator, real: Batch, index: int) -> Floats:
-        """Each sentence's mean −log p at its masked sites."""
-        inputs = mask_at_random(real, self.mask, self.stream.split(str(index)))
-        found = generator.propose(inputs, inner_sites(real), 0, include=real.ids[:, 1:-1, None])
-        masked = (inputs.ids != real.ids)[:, 1:-1]
-        losses: Floats = -(found.log_probs[..., 0] * masked).sum(1) / np.maximum(1, masked.sum(1))
-        return losses
+    def _losses(self, generator: Generator, real: Batch, index: int) -> Iterator[Floats]:
+        """Each sentence's mean −log p at its masked sites, for a few sentences at a time."""
+        hidden = mask_at_random(real, self.mask, self.stream.split(str(index))).ids
+        for at in pieces(real):
+            inputs, answers = Batch(hidden[at], real.lengths[at[0]]), real.ids[at][:, 1:-1]
+            found = generator.propose(inputs, inner_sites(inputs), 0, include=answers[..., None])
+            masked, log_probs = inputs.ids[:, 1:-1] != answers, found.log_probs[..., 0]
+            del found  # its handle holds the whole pass
+            yield -(log_probs * masked).sum(1) / np.maximum(1, masked.sum(1))
 
 
 @dataclass(frozen=True)
