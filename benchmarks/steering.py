@@ -26,19 +26,17 @@ from bertgan.wiring.options import configured
 GUIDE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 CHECK, JUDGE = "nlptown/bert-base-multilingual-uncased-sentiment", "openai-community/gpt2"
 TRIPLES = ["river night music", "doctor letter morning", "city horse won", "small church fire"]
-SEED, LENGTH, BLOCK, BLOCKS = 2032, 16, 50, 4
+SEED, LENGTH, BLOCK, BLOCKS = 2030, 12, 50, 4
 POSITIVE, NEGATIVE = ({"guide": f"{GUIDE}:{label}"} for label in ("positive", "negative"))
-METROPOLIS = {"candidates": 1}
-# A method that is given as an object is not guided as it goes: the best finished sample is kept.
-BEST = {"candidates": 6, "sampler": METHODS["sweep"].method, "prose": True}
+PARTICLES, METROPOLIS = {"strength": 4}, {"strength": 2, "candidates": 1}
+# A method that is given as an object is not guided as it goes: its finished samples are resampled.
+BEST = {"strength": 1000, "candidates": 6, "sampler": METHODS["sweep"].method}
 #: The arguments of each block of samples, by what is wanted and the way to get it. An arm is
 #: compared with the last unsteered one before it.
 ARMS = {
     ("Nothing", "Unsteered"): [{}] * BLOCKS,
-    ("Positive", "6 particles"): [POSITIVE] * BLOCKS,
-    ("Negative", "6 particles"): [NEGATIVE] * BLOCKS,
-    ("Positive", "The same, strength 1"): [POSITIVE | {"strength": 1}] * 2,
-    ("Negative", "The same, strength 1"): [NEGATIVE | {"strength": 1}] * 2,
+    ("Positive", "6 particles"): [POSITIVE | PARTICLES] * BLOCKS,
+    ("Negative", "6 particles"): [NEGATIVE | PARTICLES] * BLOCKS,
     ("Positive", "Metropolis-Hastings"): [POSITIVE | METROPOLIS] * 2,
     ("Negative", "Metropolis-Hastings"): [NEGATIVE | METROPOLIS] * 2,
     ("Positive", "Best of 6"): [POSITIVE | BEST],
@@ -49,7 +47,7 @@ ARMS = {
     ],
 }
 
-model = cache(lambda: bertgan.load(precision="bfloat16"))
+model = cache(bertgan.load)
 labeller = cache(lambda name: Labeller(name, load_backend(configured())))
 
 
@@ -57,7 +55,8 @@ def block(folder, arm, number):
     """Some samples, the processor's seconds that they took, and the judge's log-perplexity."""
     if not (file := folder / f"{'-'.join(arm)}-{number}.json").exists():
         generate, start = model().generate, time.process_time()
-        texts = generate(BLOCK, seed=SEED + number, **{"length": LENGTH} | ARMS[arm][number])
+        options = {"length": LENGTH, "prose": False} | ARMS[arm][number]
+        texts = generate(BLOCK, seed=SEED + number, **options)
         seconds = time.process_time() - start
         perplexity = bertgan.score(texts, judge=JUDGE).scores["perplexity_geometric"]
         file.write_text(json.dumps([texts, seconds, np.log(perplexity)]))
