@@ -16,9 +16,9 @@ from bertgan.domain.sampling.opening import is_stray
 
 BERT, DISTILBERT = "google-bert/bert-base-uncased", "distilbert/distilbert-base-uncased"
 ROWS = [(model, sampler) for model in (BERT, DISTILBERT) for sampler in METHODS]
-COUNT, SEED, JUDGE = 100, 2031, "openai-community/gpt2"
+COUNT, SEED, JUDGE = 50, 2031, "openai-community/gpt2"
 
-load = cache(lambda name: bertgan.load(name, precision="bfloat16"))
+load = cache(bertgan.load)
 
 
 def samples(folder, model, sampler, prose):
@@ -35,7 +35,8 @@ def is_words(text):
 
 def figures(texts):
     scores = bertgan.score(texts, judge=JUDGE).scores
-    return sum(map(is_words, texts)), scores["perplexity_geometric"], scores["unique2/self"]
+    share = 100 * sum(map(is_words, texts)) / len(texts)
+    return share, scores["perplexity_geometric"], scores["unique2/self"]
 
 
 def lines(folder):
