@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 
 import bertgan
+from bertgan.adapters.models.classifier import discriminator_odds
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.run import Drawn
 from bertgan.domain.sampling.state import blank_rows
 from bertgan.domain.steering.resampling import Resampling
 from bertgan.domain.text.batching import rows_of
-from bertgan.wiring.classifier import discriminator_odds
-from bertgan.wiring.inputs import Inputs
-from bertgan.wiring.sampling import Sampling
+from bertgan.services.drawing.sampling import Sampling
+from bertgan.services.trial.inputs import Inputs
 
 JUDGE, EMBEDDER = "openai-community/gpt2", "sentence-transformers/all-MiniLM-L6-v2"
 COLUMNS = ("Self-BLEU-4", "BLEU-4", "Perplexity", "MAUVE")

@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 
 from benchmarks.charts import BLUE, GREEN, GREY, ORANGE, publish
 from bertgan import Experiment
-from bertgan.metrics.ngrams import NgramMetric
-from bertgan.storage.run_folder import RunFolder
-from bertgan.wiring.inputs import Inputs
+from bertgan.adapters.metrics.ngrams import NgramMetric
+from bertgan.adapters.runs.run_folder import RunFolder
+from bertgan.services.trial.inputs import Inputs
 
 HALVES, Z = 400, 1.96
 NGRAMS = {

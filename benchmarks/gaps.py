@@ -8,14 +8,14 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.charts import publish
+from bertgan.adapters.files.corpora import load_corpora
 from bertgan.domain.asking import Reader
 from bertgan.domain.gap_lengths import LengthChooser
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.gaps import marked
-from bertgan.storage.corpora import load_corpora
-from bertgan.wiring.loaded import LoadedModel
-from bertgan.wiring.options import configured
+from bertgan.services.loaded import LoadedModel
+from bertgan.services.options import configured
 
 SIZES, COUNT = range(1, 5), 500
 

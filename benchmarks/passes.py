@@ -12,14 +12,14 @@ from matplotlib.figure import Figure
 
 from benchmarks.charts import BLUE, GREEN, GREY, ORANGE, publish
 from bertgan import Experiment, read_texts
+from bertgan.adapters.progress import shown, silent
+from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths
-from bertgan.progress import shown, silent
-from bertgan.storage.run_folder import RunFolder
-from bertgan.wiring import metrics
-from bertgan.wiring.inputs import Inputs
-from bertgan.wiring.loaded import LoadedModel
-from bertgan.wiring.sampling import Sampling
+from bertgan.services import metrics
+from bertgan.services.drawing.sampling import Sampling
+from bertgan.services.loaded import LoadedModel
+from bertgan.services.trial.inputs import Inputs
 
 SEED, MANY, FEW = 2026, 1000, 96
 # A sampler that was tuned is judged on a seed that it has not seen.

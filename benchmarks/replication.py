@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bertgan.report.published import CURVES
-from bertgan.storage.run_folder import RunFolder
+from bertgan.adapters.runs.run_folder import RunFolder
+from bertgan.thesis.published import CURVES
 
 # Mean and SD over sets of 96 of Longwill's (2020) samples.
 SCORES = {

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from benchmarks.charts import publish
+from bertgan.adapters.progress import silent
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths
 from bertgan.ports import Batch
-from bertgan.progress import silent
-from bertgan.wiring.loaded import LoadedModel
-from bertgan.wiring.options import configured
-from bertgan.wiring.sampling import Sampling
+from bertgan.services.drawing.sampling import Sampling
+from bertgan.services.loaded import LoadedModel
+from bertgan.services.options import configured
 
 SEED, COUNT, LENGTH = 2032, 6, 40
 

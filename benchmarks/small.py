@@ -8,7 +8,7 @@ from pathlib import Path
 
 from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer, BertTokenizer, set_seed
 
-from bertgan.storage.corpora import load_corpora
+from bertgan.adapters.files.corpora import load_corpora
 
 MINILM, LAYERS = "sentence-transformers/all-MiniLM-L6-v2", 4
 

@@ -17,11 +17,11 @@ import numpy as np
 
 import bertgan
 from benchmarks.charts import publish
+from bertgan.adapters.models.classifier import Labeller
+from bertgan.bootstrap import load_backend
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.text.words import spaced
-from bertgan.wiring.backends import load_backend
-from bertgan.wiring.classifier import Labeller
-from bertgan.wiring.options import configured
+from bertgan.services.options import configured
 
 GUIDE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 CHECK, JUDGE = "nlptown/bert-base-multilingual-uncased-sentiment", "openai-community/gpt2"

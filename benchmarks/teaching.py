@@ -15,13 +15,13 @@ import numpy as np
 
 from benchmarks.captions import Captions, cells, heading
 from benchmarks.charts import publish
+from bertgan.adapters.progress import silent
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad, rows_of
 from bertgan.domain.training.critic import Critic
 from bertgan.domain.training.loop import Step
 from bertgan.domain.training.mlm import Mlm
 from bertgan.ports import Update
-from bertgan.progress import silent
 
 _ROWS_PER_SAMPLE, _SHARE_OF_RATE = 4, 0.25
 

@@ -17,14 +17,14 @@ from matplotlib.figure import Figure
 
 import bertgan
 from benchmarks.charts import BLUE, GREY, ORANGE, publish
+from bertgan.adapters.files.corpora import load_corpora
+from bertgan.adapters.huggingface.checkpoints import fetch
+from bertgan.adapters.metrics.distances import frechet, mauve
+from bertgan.adapters.models.embedder import Embedder
+from bertgan.adapters.progress import silent
+from bertgan.bootstrap import load_backend
 from bertgan.domain.text.holdout import hold_out, without
 from bertgan.domain.text.words import spaced
-from bertgan.huggingface.checkpoints import fetch
-from bertgan.metrics.distances import frechet, mauve
-from bertgan.progress import silent
-from bertgan.storage.corpora import load_corpora
-from bertgan.wiring.backends import load_backend
-from bertgan.wiring.embedder import Embedder
 
 KEPT = Path(__file__).with_name("coco")
 SYSTEMS = {

@@ -14,20 +14,20 @@ from types import SimpleNamespace
 import numpy as np
 
 from bertgan import Experiment, load
+from bertgan.adapters.files.corpora import load_corpora
+from bertgan.adapters.metrics.ngrams import NgramMetric
+from bertgan.adapters.metrics.perplexity import Perplexity
+from bertgan.adapters.progress import silent
+from bertgan.bootstrap import load_backend
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training.fakes import mask_at_random
-from bertgan.metrics.ngrams import NgramMetric
-from bertgan.metrics.perplexity import Perplexity
-from bertgan.progress import silent
-from bertgan.storage.corpora import load_corpora
-from bertgan.wiring.backends import load_backend
-from bertgan.wiring.inputs import Inputs
-from bertgan.wiring.loaded import LoadedModel
-from bertgan.wiring.own import OwnCode
-from bertgan.wiring.sampling import Sampling
-from bertgan.wiring.training import load_training
+from bertgan.services.drawing.sampling import Sampling
+from bertgan.services.loaded import LoadedModel
+from bertgan.services.own import OwnCode
+from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.training import load_training
 from tests.toys import save_random_bert
 
 LENGTH, HIDDEN, LAYERS, TOKENS = 40, 768, 12, 30522

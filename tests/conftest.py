@@ -10,9 +10,9 @@ import pytest
 import tomli_w
 from hypothesis import settings
 
+from bertgan.adapters.huggingface import checkpoints
+from bertgan.adapters.huggingface.checkpoints import fetch
 from bertgan.cli import main
-from bertgan.huggingface import checkpoints
-from bertgan.huggingface.checkpoints import fetch
 from tests import toys
 from tests.release.stored import examples
 

@@ -7,11 +7,11 @@ import torch
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
 from bertgan import Experiment
+from bertgan.adapters.progress import silent
 from bertgan.domain.noise import Stream, gumbel
 from bertgan.ports import Chains
-from bertgan.progress import silent
-from bertgan.wiring.inputs import Inputs
-from bertgan.wiring.sampling import Sampling
+from bertgan.services.drawing.sampling import Sampling
+from bertgan.services.trial.inputs import Inputs
 
 _causal = cache(AutoModelForCausalLM.from_pretrained)
 

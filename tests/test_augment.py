@@ -12,10 +12,10 @@ import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer, pipeline
 
 from bertgan import BertganError, load
-from bertgan.progress import silent
-from bertgan.wiring.augmenting import variant_lists
-from bertgan.wiring.loaded import LoadedModel
-from bertgan.wiring.options import configured
+from bertgan.adapters.progress import silent
+from bertgan.services.augment import variant_lists
+from bertgan.services.loaded import LoadedModel
+from bertgan.services.options import configured
 from tests import toys
 
 with (Path(__file__).parents[1] / "benchmarks/opinions-tuning.csv").open(encoding="utf-8") as file:

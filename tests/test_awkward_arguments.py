@@ -7,8 +7,8 @@ from typing import get_args
 import pytest
 
 from bertgan import BertganError, Experiment, Scores, Study, score, write_report
+from bertgan.adapters.files.rows import FORMATS
 from bertgan.config.settings import DataSettings
-from bertgan.storage.rows import FORMATS
 
 
 def test_references_need_no_name(tmp_path):

@@ -5,8 +5,8 @@ import pytest
 
 from bertgan import BertganError, Experiment
 from bertgan.config import Config, flatten
-from bertgan.wiring.loaded import LoadedModel
-from bertgan.wiring.sampling import Sampling
+from bertgan.services.drawing.sampling import Sampling
+from bertgan.services.loaded import LoadedModel
 
 
 def test_the_finetune_preset_is_the_defaults():
@@ -53,7 +53,7 @@ def test_a_bad_setting_is_named(settings, message):
 
 
 def test_the_manual_lists_every_setting():
-    manual = (Path(__file__).parents[1] / "docs" / "settings.md").read_text("utf-8")
+    manual = (Path(__file__).parents[1] / "docs/reference/settings.md").read_text("utf-8")
     keys = {key.replace(".discriminator.", ".generator.") for key in flatten(Config().model_dump())}
     assert [key for key in keys if f"`{key}`" not in manual] == []
 

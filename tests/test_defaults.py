@@ -13,9 +13,9 @@ from safetensors.numpy import load_file
 
 import bertgan
 from bertgan import Experiment
+from bertgan.adapters.huggingface.checkpoints import fetch
 from bertgan.domain.text.batching import rows_of
-from bertgan.huggingface.checkpoints import fetch
-from bertgan.wiring.inputs import Inputs
+from bertgan.services.trial.inputs import Inputs
 from tests import stock, toys
 
 THESIS_CHOICES = {

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.release.stored import PAGES
+from tests.release.stored import PAGES, manual
 
 ROOT = Path(__file__).parents[1]
-MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = manual(ROOT)
 
 
 @pytest.mark.slow

@@ -6,10 +6,10 @@ import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from bertgan import BertganError, fill, generate
+from bertgan.adapters.huggingface.checkpoints import fetch
+from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.domain import filling
 from bertgan.domain.text import gaps
-from bertgan.huggingface.checkpoints import fetch
-from bertgan.huggingface.tokenizers import MaskedTokens
 from tests.processes import start
 
 

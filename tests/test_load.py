@@ -13,9 +13,9 @@ import transformers
 
 import bertgan
 from bertgan import BertganError, Experiment
+from bertgan.adapters.huggingface import checkpoints
+from bertgan.adapters.metrics.ngrams import NgramMetric
 from bertgan.backends.torch import TorchBackend
-from bertgan.huggingface import checkpoints
-from bertgan.metrics.ngrams import NgramMetric
 
 BACKENDS = ["torch", pytest.param("jax", marks=pytest.mark.slow)]
 SHORT = {"length": 6, "steps": 6}

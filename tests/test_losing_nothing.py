@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from bertgan import BertganError, Experiment, Study
-from bertgan.storage import tables
+from bertgan.adapters.files import tables
 from tests.runs.stopping import outcome, stop
 
 TEXTS = "text\na b c d e\nb c d e f\n"

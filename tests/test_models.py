@@ -7,7 +7,7 @@ import pytest
 from transformers import AutoTokenizer
 
 from bertgan import BertganError, Experiment, fill, generate, load, score
-from bertgan.huggingface.tokenizers import MaskedTokens
+from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from tests import toys
 
 AMINO_ACIDS = set("ACDEFGHIKLMNPQRSTVWY")

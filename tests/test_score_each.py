@@ -6,8 +6,8 @@ import torch
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification
 
 from bertgan import score, score_each
-from bertgan.wiring.backends import load_backend
-from bertgan.wiring.options import configured
+from bertgan.bootstrap import load_backend
+from bertgan.services.options import configured
 from tests import toys
 from tests.toys import CLS, MASK, SEP
 

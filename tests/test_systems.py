@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from bertgan import BertganError, score
-from bertgan.storage.corpora import load_corpora
+from bertgan.adapters.files.corpora import load_corpora
 
 SAMPLES = ["the red fox runs home.", "the old owl doesn't sit still.", "the red owl runs home."]
 NAMES = ["leakgan", "maligan", "mle", "rank", "seq", "textgan"]

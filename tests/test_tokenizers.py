@@ -1,8 +1,8 @@
 import pytest
 
 from bertgan import BertganError
-from bertgan.huggingface.tokenizers import CausalTokens, MaskedTokens
-from bertgan.huggingface.weights import read_config
+from bertgan.adapters.huggingface.tokenizers import CausalTokens, MaskedTokens
+from bertgan.adapters.huggingface.weights import read_config
 
 
 @pytest.fixture(scope="module")

@@ -5,11 +5,11 @@ import pytest
 import tomli_w
 
 from bertgan import Experiment
+from bertgan.adapters.progress import silent
 from bertgan.config import flatten
-from bertgan.progress import silent
-from bertgan.wiring.inputs import Inputs
-from bertgan.wiring.own import OwnCode
-from bertgan.wiring.training import load_training
+from bertgan.services.own import OwnCode
+from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.training import load_training
 
 KL = "training.kl has no effect, because training.estimator is thesis."
 ESTIMATORS = ["thesis", "blind", "mlm", "straight-through", "policy-gradient"]

@@ -3,7 +3,7 @@
 import random
 import re
 
-from bertgan.storage.corpora import load_corpora
+from bertgan.adapters.files.corpora import load_corpora
 
 WORDS = ["a", "b", "c", "d", "e", "f", "g"]
 BERT_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]

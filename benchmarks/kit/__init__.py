@@ -1,1 +1,1 @@
-"""Runs the GPU tests, trials and benchmarks on a machine with no network: see docs/gpu-kit.md."""
+"""Runs the GPU tests, trials and benchmarks with no network: see docs/guides/gpu-kit.md."""

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from bertgan.storage.run_folder import RunFolder
+from bertgan.adapters.runs.run_folder import RunFolder
 from tests import stock
 
 # The thesis's sampling, which is long enough to be compiled.

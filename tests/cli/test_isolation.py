@@ -9,7 +9,7 @@ from nltk.translate.bleu_score import corpus_bleu
 
 from bertgan import Experiment
 from bertgan.domain.text.words import spaced
-from bertgan.wiring.inputs import Inputs
+from bertgan.services.trial.inputs import Inputs
 
 pytestmark = pytest.mark.slow
 

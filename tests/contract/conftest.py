@@ -3,7 +3,7 @@
 import pytest
 
 from bertgan import BertganError, Experiment
-from bertgan.wiring.backends import load_backend
+from bertgan.bootstrap import load_backend
 from tests import gpus
 
 

@@ -7,14 +7,14 @@ import pytest
 import torch
 from transformers import AutoModelForMaskedLM
 
+from bertgan.adapters.metrics.bound import bound_scores
+from bertgan.adapters.progress import silent
 from bertgan.domain.asking import Reader
 from bertgan.domain.bound import sentence_bounds
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training.validation import HeldOutLoss
-from bertgan.metrics.bound import bound_scores
-from bertgan.progress import silent
 from tests.toys import CLS, MASK, SEP
 
 ROWS = [[CLS, 5, 9, 6, 11, SEP], [CLS, 7, SEP], [CLS, 8, 8, 10, SEP]]

@@ -6,9 +6,9 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from bertgan import BertganError
+from bertgan.adapters.progress import silent
 from bertgan.domain.noise import Stream, gumbel
-from bertgan.progress import silent
-from bertgan.wiring.metrics import find_judge, judged
+from bertgan.services.metrics import find_judge, judged
 from tests import stock, toys
 
 

@@ -4,9 +4,9 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 from bertgan import score
-from bertgan.huggingface.checkpoints import fetch
-from bertgan.progress import silent
-from bertgan.wiring.embedder import Embedder
+from bertgan.adapters.huggingface.checkpoints import fetch
+from bertgan.adapters.models.embedder import Embedder
+from bertgan.adapters.progress import silent
 from tests import toys
 
 TEXTS = ["a b c d e f", "g", "c a b"]

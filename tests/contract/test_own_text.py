@@ -6,7 +6,7 @@ import pytest
 from bertgan import Experiment
 from bertgan.domain.noise import Stream
 from bertgan.domain.training.fakes import mask_at_random
-from bertgan.wiring.inputs import Inputs
+from bertgan.services.trial.inputs import Inputs
 from tests import stock
 from tests.toys import MASK
 

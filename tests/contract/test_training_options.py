@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from bertgan import Experiment
-from bertgan.storage.run_folder import RunFolder
-from bertgan.wiring.backends import load_backend
+from bertgan.adapters.runs.run_folder import RunFolder
+from bertgan.bootstrap import load_backend
 from tests.contract.test_training import HEAD, INPUTS, SITES, TERMS, descent
 from tests.contract.test_trial import outcome
 from tests.gpus import assert_repeats, need_bfloat16

@@ -8,7 +8,7 @@ from safetensors.numpy import load_file
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from bertgan import Experiment
-from bertgan.storage.run_folder import RunFolder
+from bertgan.adapters.runs.run_folder import RunFolder
 from tests import stock, toys
 from tests.gpus import assert_repeats
 

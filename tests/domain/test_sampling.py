@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from bertgan.adapters.progress import silent
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.sampling.sources import Lengths, masked_source, undrawn_warnings
 from bertgan.domain.sampling.state import first_state
-from bertgan.progress import silent
 from tests.fakes import Unigram, Words, blanks, draws, planned, runner
 from tests.toys import CLS, MASK, PAD, SEP
 

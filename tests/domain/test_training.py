@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from bertgan import BertganError
+from bertgan.adapters.progress import silent
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad
 from bertgan.domain.text.splits import Split
@@ -22,7 +23,6 @@ from bertgan.domain.training.mlm import Mlm
 from bertgan.domain.training.statistics import accuracy, auc, softmax
 from bertgan.domain.training.validation import Discrimination, HeldOutLoss
 from bertgan.ports import Update
-from bertgan.progress import silent
 from tests.fakes import VOCABULARY, Fond, Stubborn, Unigram, Words, draws, runner
 from tests.toys import CLS, MASK, SEP
 

@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 import pytest
 
+from bertgan.adapters.progress import silent
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths, masked_source
 from bertgan.domain.text.batching import pad
@@ -15,7 +16,6 @@ from bertgan.domain.training.loop import Training
 from bertgan.domain.training.mlm import Mlm
 from bertgan.domain.trial import Lazy, Trial
 from bertgan.ports import Scores, Update
-from bertgan.progress import silent
 from tests.fakes import VOCABULARY, Unigram, Words, draws, runner
 from tests.memory_store import MemoryStore
 from tests.toys import CLS, SEP

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.domain.noise import Stream
 from bertgan.domain.text import gaps, words
-from bertgan.huggingface.tokenizers import MaskedTokens
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ import pytest
 from scipy.integrate import quad
 from scipy.linalg import sqrtm
 
-from bertgan.metrics.distances import curve_area, frechet, mauve
-from bertgan.metrics.embedded import EmbeddedMetric
+from bertgan.adapters.metrics.distances import curve_area, frechet, mauve
+from bertgan.adapters.metrics.embedded import EmbeddedMetric
 
 
 def cloud(count, seed, shift=0.0, size=6):

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from bertgan import BertganError, Experiment
-from bertgan.metrics.fairseq import FairseqJudge, FairseqPerplexity
-from bertgan.progress import silent
+from bertgan.adapters.progress import silent
+from bertgan.thesis.fairseq import FairseqJudge, FairseqPerplexity
 from tests import toys
 
 VARIABLE = "BERTGAN_FAIRSEQ_PYTHON"

@@ -8,8 +8,8 @@ from nltk.translate.bleu_score import SmoothingFunction, corpus_bleu, sentence_b
 from nltk.util import ngrams
 
 from bertgan import BertganError
-from bertgan.metrics.copying import Copying
-from bertgan.metrics.ngrams import NgramMetric
+from bertgan.adapters.metrics.copying import Copying
+from bertgan.adapters.metrics.ngrams import NgramMetric
 
 
 def measure(samples, references=None, **options):

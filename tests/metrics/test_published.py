@@ -7,7 +7,7 @@ import pytest
 from bertgan import Experiment
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.splits import split_by_length
-from bertgan.wiring.inputs import Inputs
+from bertgan.services.trial.inputs import Inputs
 
 
 @pytest.mark.parametrize("stage", ["before", "after", "baseline"])

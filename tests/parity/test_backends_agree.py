@@ -13,23 +13,23 @@ from safetensors.numpy import load_file
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
 from bertgan import Experiment, generate
+from bertgan.adapters.files.corpora import load_corpora
+from bertgan.adapters.huggingface.checkpoints import fetch
+from bertgan.adapters.huggingface.tokenizers import CausalTokens
+from bertgan.adapters.progress import silent
+from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.gpt import CausalLM
 from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load
 from bertgan.backends.torch.bert import site_model
+from bertgan.bootstrap import load_backend
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.splits import split_by_length
-from bertgan.huggingface.checkpoints import fetch
-from bertgan.huggingface.tokenizers import CausalTokens
-from bertgan.progress import silent
-from bertgan.storage.corpora import load_corpora
-from bertgan.storage.run_folder import RunFolder
-from bertgan.wiring.backends import load_backend
-from bertgan.wiring.inputs import Inputs
-from bertgan.wiring.metrics import judged
-from bertgan.wiring.own import OwnCode
-from bertgan.wiring.training import load_training
+from bertgan.services.metrics import judged
+from bertgan.services.own import OwnCode
+from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.training import load_training
 
 BACKENDS = ("torch", "jax")
 TEXTS = load_corpora(["starter"])["starter"].sentences[:8]

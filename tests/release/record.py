@@ -69,7 +69,7 @@ def finished(folder, release):
 
 def programs(checkout):
     """The examples of the release's manual, under each page's name."""
-    for page in checkout / "README.md", *sorted(checkout.glob("docs/*.md")):
+    for page in stored.manual(checkout):
         if blocks := stored.examples(page.read_text("utf-8")):
             yield page.stem, "".join(f"```{language}\n{code}```\n" for language, code in blocks)
 

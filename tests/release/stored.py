@@ -11,6 +11,12 @@ PAGES = "README|tutorial|texts|generating|steering|augmenting|training|critic|sc
 _BLOCK = re.compile(r"^(<!-- not run: [^\n]*\n)?```(sh|python)\n(.*?)^```", re.M | re.S)
 
 
+def manual(checkout):
+    """The README and every page, without the tables that they include."""
+    pages = (page for page in checkout.glob("docs/**/*.md") if page.parent.name != "measured")
+    return [checkout / "README.md", *sorted(pages)]
+
+
 def examples(page):
     """The language and the code of each example that is meant to run."""
     return [block for skip, *block in _BLOCK.findall(page) if not skip]

@@ -7,7 +7,7 @@ import pytest
 
 import bertgan
 from bertgan import BertganError, Experiment, Study, write_report
-from bertgan.storage import run_folder
+from bertgan.adapters.runs import run_folder
 from tests.release import cases, observe
 from tests.release.pins import check, expected, plain
 from tests.release.stored import restore

@@ -4,7 +4,7 @@ import pytest
 
 from bertgan import BertganError, Experiment, score, write_report
 from bertgan.domain.text.batching import unpadded
-from bertgan.wiring.inputs import Inputs
+from bertgan.services.trial.inputs import Inputs
 from tests.report.test_report import charts, rows
 
 HELD_OUT = {

@@ -5,13 +5,14 @@ import pytest
 from scipy.stats import ttest_rel
 
 from bertgan import Evaluation, Experiment, read_texts
+from bertgan.adapters.report import summary
+from bertgan.adapters.report.arms import STAGES, Arm, Outcome
+from bertgan.adapters.report.statistics import change, mean
 from bertgan.domain.evaluation import jackknife, perplexity_scores
 from bertgan.ports import Scores
-from bertgan.report import published, summary
-from bertgan.report.arms import STAGES, Arm, Outcome
-from bertgan.report.statistics import change, mean
-from bertgan.wiring.inputs import Inputs
-from bertgan.wiring.metrics import counted
+from bertgan.services.metrics import counted
+from bertgan.services.trial.inputs import Inputs
+from bertgan.thesis import published
 
 THESIS_JUDGE = {"scoring.judge": "fairseq:/models/adaptive_lm_wiki103.v2/model.pt"}
 

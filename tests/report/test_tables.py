@@ -9,11 +9,11 @@ import pytest
 from rich.console import Console
 
 from bertgan import Evaluation
-from bertgan.report import summary
-from bertgan.report.arms import Arm, Outcome
-from bertgan.report.formats import FORMATS, as_markdown
-from bertgan.report.page import page
-from bertgan.report.tables import score_table, summary_table
+from bertgan.adapters.report import summary
+from bertgan.adapters.report.arms import Arm, Outcome
+from bertgan.adapters.report.formats import FORMATS, as_markdown
+from bertgan.adapters.report.page import page
+from bertgan.adapters.report.tables import score_table, summary_table
 
 
 def evaluation(**own):

@@ -9,7 +9,7 @@ import tomllib
 import pytest
 
 from bertgan import BertganError, Experiment, Study, write_report
-from bertgan.storage.study_folder import StudyFolder
+from bertgan.adapters.runs.study_folder import StudyFolder
 from tests.runs.stopping import assert_refused, contents, outcome, stop
 
 

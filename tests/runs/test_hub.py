@@ -10,7 +10,7 @@ import pytest
 from huggingface_hub import errors
 
 from bertgan import BertganError, Experiment, generate
-from bertgan.storage.study_folder import StudyFolder
+from bertgan.adapters.runs.study_folder import StudyFolder
 from tests.runs.stopping import stop
 
 NAMES = {"model": "us/bert", "baseline.model": "us/gpt", "scoring.judge": "us/gpt2"}

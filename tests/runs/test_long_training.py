@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.domain import trial
 from bertgan.domain.training.collapse import collapse_warnings
-from bertgan.storage.run_folder import RunFolder
 
 
 class Counted(dict):

@@ -8,9 +8,9 @@ import pytest
 from distributed import LocalCluster
 
 from bertgan import BertganError
-from bertgan.storage.study_folder import StudyFolder
-from bertgan.study.jobs import Job
-from bertgan.study.workers import _on_worker
+from bertgan.adapters.runs.study_folder import StudyFolder
+from bertgan.services.study.jobs import Job
+from bertgan.services.study.workers import _on_worker
 from tests.processes import checksums, start, wait_for
 
 

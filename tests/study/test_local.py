@@ -6,9 +6,9 @@ import psutil
 import pytest
 
 from bertgan import BertganError, Experiment, Study
-from bertgan.storage.run_folder import RunFolder
-from bertgan.study import jobs, workers
-from bertgan.study.jobs import Job
+from bertgan.adapters.runs.run_folder import RunFolder
+from bertgan.services.study import jobs, workers
+from bertgan.services.study.jobs import Job
 from tests.processes import checksums, start, wait_for
 
 

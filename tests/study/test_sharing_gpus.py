@@ -9,10 +9,10 @@ from threading import Barrier
 import pytest
 from distributed import LocalCluster
 
-from bertgan.storage.study_folder import StudyFolder
-from bertgan.study import jobs, workers
-from bertgan.study.gpus import least_busy
-from bertgan.study.jobs import Job
+from bertgan.adapters.runs.study_folder import StudyFolder
+from bertgan.services.study import jobs, workers
+from bertgan.services.study.gpus import least_busy
+from bertgan.services.study.jobs import Job
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="simulates a Linux machine")
 
@@ -70,7 +70,8 @@ def test_a_worker_keeps_to_the_gpus_that_it_was_given(monkeypatch, visible, expe
 @pytest.mark.slow
 def test_another_process_holds_its_gpu_until_it_dies():
     script = (
-        "from bertgan.study.gpus import least_busy\nwith least_busy() as gpu: input(f'{gpu}\\n')"
+        "from bertgan.services.study.gpus import least_busy\n"
+        "with least_busy() as gpu: input(f'{gpu}\\n')"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as other:

@@ -5,9 +5,9 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 from transformers import AutoModel, AutoTokenizer
 
+from bertgan.adapters.huggingface.families import family_of
 from bertgan.backends.torch.packed import last_states
 from bertgan.backends.torch.training import keyed_dropout
-from bertgan.huggingface.families import family_of
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from typing import Annotated
 
 import typer
 
+from bertgan.adapters.files.rows import encodes
 from bertgan.cli.augment import augment
 from bertgan.cli.download import download
 from bertgan.cli.fill import fill
@@ -23,7 +24,6 @@ from bertgan.cli.sheet import sheet
 from bertgan.cli.study import study
 from bertgan.domain.display import visible
 from bertgan.errors import BertganError
-from bertgan.storage.rows import encodes
 
 app = typer.Typer(
     help="Generate text with masked language models, train them adversarially, and score it.",

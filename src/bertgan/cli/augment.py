@@ -6,15 +6,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from bertgan.adapters.files.rows import Reading
+from bertgan.adapters.files.tables import STDOUT, read_table, writing
+from bertgan.adapters.progress import shown
 from bertgan.cli import common
 from bertgan.cli.reading import Column, Encoding, Format, account
 from bertgan.domain.display import visible
-from bertgan.progress import shown
-from bertgan.storage.rows import Reading
-from bertgan.storage.tables import STDOUT, read_table, writing
-from bertgan.wiring.augmenting import shortfall, variant_lists
-from bertgan.wiring.loaded import LoadedModel
-from bertgan.wiring.options import configured
+from bertgan.services.augment import shortfall, variant_lists
+from bertgan.services.loaded import LoadedModel
+from bertgan.services.options import configured
 
 
 def augment(

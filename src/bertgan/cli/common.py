@@ -11,13 +11,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from bertgan.adapters.files.rows import Reading
+from bertgan.adapters.files.texts import STDIN, read
+from bertgan.api.experiment import Experiment
 from bertgan.cli.reading import account
 from bertgan.config import PRESETS
 from bertgan.domain.display import visible
 from bertgan.errors import BertganError
-from bertgan.experiment import Experiment
-from bertgan.storage.rows import Reading
-from bertgan.storage.texts import STDIN, read
 
 PRESET = "quick"
 Preset = Annotated[

@@ -7,17 +7,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from bertgan.adapters.files.rows import Reading
+from bertgan.adapters.files.texts import read, read_verbatim
+from bertgan.adapters.progress import shown
 from bertgan.cli import common, steering
 from bertgan.cli.reading import Column, Encoding, Format, account
 from bertgan.domain.display import visible
 from bertgan.errors import BertganError
-from bertgan.progress import shown
-from bertgan.storage.rows import Reading
-from bertgan.storage.texts import read, read_verbatim
-from bertgan.wiring.filling import fill_blocks
-from bertgan.wiring.loaded import LoadedModel
-from bertgan.wiring.options import configured
-from bertgan.wiring.steering import Steering
+from bertgan.services.drawing.steering import Steering
+from bertgan.services.fill import fill_blocks
+from bertgan.services.loaded import LoadedModel
+from bertgan.services.options import configured
 
 
 def fill(

@@ -4,18 +4,18 @@ from typing import Annotated
 
 from typer import Option
 
+from bertgan.adapters.files.corpora import load_corpora
+from bertgan.adapters.files.rows import Reading
+from bertgan.adapters.progress import shown
 from bertgan.cli import common, steering
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account
 from bertgan.domain.display import visible
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.errors import BertganError
-from bertgan.progress import shown
-from bertgan.storage.corpora import load_corpora
-from bertgan.storage.rows import Reading
-from bertgan.wiring.generating import sample_blocks
-from bertgan.wiring.loaded import LoadedModel
-from bertgan.wiring.options import configured
-from bertgan.wiring.steering import Steering
+from bertgan.services.drawing.steering import Steering
+from bertgan.services.generate import sample_blocks
+from bertgan.services.loaded import LoadedModel
+from bertgan.services.options import configured
 
 
 def generate(

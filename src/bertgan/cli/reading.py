@@ -7,10 +7,10 @@ from typing import Annotated
 
 from typer import Option
 
+from bertgan.adapters.files.rows import Reading
+from bertgan.adapters.files.texts import Texts, read
 from bertgan.domain.display import visible
 from bertgan.errors import BertganError
-from bertgan.storage.rows import Reading
-from bertgan.storage.texts import Texts, read
 
 Column = Annotated[
     str,

@@ -7,10 +7,10 @@ from typing import Annotated
 from rich.console import Console
 from typer import Argument, Option
 
+from bertgan.adapters.report.folders import read_arms, write_report
+from bertgan.adapters.report.tables import summary_table
 from bertgan.cli.common import seed_list, warn
 from bertgan.domain.display import visible
-from bertgan.report.folders import read_arms, write_report
-from bertgan.report.tables import summary_table
 
 
 def report(
@@ -35,7 +35,7 @@ def report(
 
 
 def show_report(folders: Sequence[Path], seeds: Sequence[int], page: Path) -> None:
-    from bertgan.report import summary  # SciPy is slow to import
+    from bertgan.adapters.report import summary  # SciPy is slow to import
 
     arms = read_arms(folders, seeds)
     for table in summary.score_tables(arms):

@@ -7,14 +7,14 @@ from typing import Annotated
 from rich.console import Console
 from typer import Option
 
+from bertgan.adapters.report.arms import COLUMNS
+from bertgan.adapters.report.folders import read_arms
+from bertgan.adapters.report.tables import brief_table
+from bertgan.api.experiment import Result
 from bertgan.cli import common
 from bertgan.cli.reading import account, listed
 from bertgan.domain.display import visible
-from bertgan.experiment import Result
 from bertgan.paths import expanded
-from bertgan.report.arms import COLUMNS
-from bertgan.report.folders import read_arms
-from bertgan.report.tables import brief_table
 
 # Of the trained model, and of each other stage.
 _SHOWN_AFTER, _SHOWN = 8, 3
@@ -69,7 +69,7 @@ def run(
 
 
 def _show(result: Result) -> None:
-    from bertgan.report.verdict import best_epoch, verdict  # SciPy is slow to import
+    from bertgan.adapters.report.verdict import best_epoch, verdict  # SciPy is slow to import
 
     [arm] = read_arms([result.folder])
     stages = {stage: result.stages[stage] for stage in COLUMNS if stage in result.stages}

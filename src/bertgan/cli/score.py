@@ -9,15 +9,15 @@ from typing import Annotated
 from rich.console import Console
 from typer import Argument, Option
 
+from bertgan.adapters.files.corpora import load_corpora
+from bertgan.adapters.files.rows import Reading
+from bertgan.adapters.report.tables import score_table
+from bertgan.api.scoring import compare, score_each
 from bertgan.cli.common import Backend, Device, given, numbers, warn
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
 from bertgan.domain.display import inert, visible
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
-from bertgan.report.tables import score_table
-from bertgan.scoring import compare, score_each
-from bertgan.storage.corpora import load_corpora
-from bertgan.storage.rows import Reading
 
 
 def score(
@@ -191,7 +191,7 @@ def score(
         )
     )
     if out:
-        from bertgan.report.systems import write_systems  # matplotlib is slow to import
+        from bertgan.adapters.report.systems import write_systems  # matplotlib is slow to import
 
         write_systems(found, expanded(out))
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from bertgan.adapters.files.rows import Reading
+from bertgan.api.scoring import write_sheet
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
 from bertgan.domain.display import visible
 from bertgan.paths import expanded
-from bertgan.scoring import write_sheet
-from bertgan.storage.rows import Reading
 
 
 def sheet(

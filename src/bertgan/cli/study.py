@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from bertgan.api.study import Study
 from bertgan.cli import common
 from bertgan.cli.report import show_report
 from bertgan.domain.display import visible
-from bertgan.study import Study
 
 
 def study(

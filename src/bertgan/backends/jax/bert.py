@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
+from bertgan.adapters.huggingface.families import FAMILIES, Family, family_of
 from bertgan.backends.jax.layers import (
     ACTIVATIONS,
     Dropout,
@@ -19,7 +20,6 @@ from bertgan.backends.jax.layers import (
 )
 from bertgan.backends.jax.loading import Stored
 from bertgan.errors import BertganError
-from bertgan.huggingface.families import FAMILIES, Family, family_of
 
 
 def _family(stored: Stored) -> tuple[Family, dict[str, Any]]:

@@ -6,12 +6,12 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from bertgan.adapters.huggingface import weights
 from bertgan.backends.jax.bert import Classifier
 from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
-from bertgan.huggingface import weights
 from bertgan.ports import Batch, Floats
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from flax import nnx
 from jax import Array
 
+from bertgan.adapters.huggingface import weights
 from bertgan.backends.jax.bert import Classifier
 from bertgan.backends.jax.layers import Dropout, contract
 from bertgan.backends.jax.loading import Stored, load, save
@@ -18,7 +19,6 @@ from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.backends.jax.training import Learner, add, at_precision, clip, dropout_key
 from bertgan.domain.training.minibatch import likeness
-from bertgan.huggingface import weights
 from bertgan.ports import Batch, Floats, Ints, Term, Update
 
 _START = np.zeros((1, 1), int)

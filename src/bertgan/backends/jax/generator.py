@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from bertgan.adapters.huggingface import weights
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load, save
@@ -18,7 +19,6 @@ from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.backends.jax.sampler import JaxSampler, read_candidates
 from bertgan.backends.jax.training import Learner, add, at_precision, dropout_key
-from bertgan.huggingface import weights
 from bertgan.ports import Batch, Floats, Ints, Proposal, Update
 
 

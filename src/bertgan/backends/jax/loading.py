@@ -9,7 +9,7 @@ import numpy as np
 from flax import nnx
 from safetensors import SafetensorError, safe_open
 
-from bertgan.huggingface import weights
+from bertgan.adapters.huggingface import weights
 from bertgan.ports import Floats
 
 Model = TypeVar("Model", bound=nnx.Module)

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from bertgan.adapters.huggingface.families import FAMILIES, Family
 from bertgan.backends.torch.int8 import Int8Dense, Int8Narrowing
 from bertgan.backends.torch.products import Dense
 from bertgan.errors import BertganError
-from bertgan.huggingface.families import FAMILIES, Family
 
 #: Gives a layer's ``weight`` and ``bias``, from transformers' name for it and the weight's shape.
 Part = Callable[..., Any]

@@ -9,6 +9,8 @@ from torch import Tensor
 from torch.nn.functional import dropout as dropped
 from transformers import AutoModelForSequenceClassification
 
+from bertgan.adapters.huggingface import weights
+from bertgan.adapters.huggingface.families import FAMILIES, family_of
 from bertgan.backends.torch.bert import at_sites
 from bertgan.backends.torch.loading import load, save
 from bertgan.backends.torch.memory import reports_memory
@@ -16,8 +18,6 @@ from bertgan.backends.torch.packed import last_states
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
 from bertgan.backends.torch.transfer import presence, send
 from bertgan.domain.training.minibatch import likeness
-from bertgan.huggingface import weights
-from bertgan.huggingface.families import FAMILIES, family_of
 from bertgan.ports import Batch, Floats, Ints, Term, Update
 
 

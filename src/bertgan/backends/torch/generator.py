@@ -11,6 +11,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForMaskedLM
 
+from bertgan.adapters.huggingface import weights
+from bertgan.adapters.huggingface.families import family_of
 from bertgan.backends.torch.bert import at_sites, head_layers, site_model
 from bertgan.backends.torch.loading import load, save
 from bertgan.backends.torch.memory import reports_memory
@@ -19,8 +21,6 @@ from bertgan.backends.torch.sampler import FollowingSampler
 from bertgan.backends.torch.step import read_candidates
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
 from bertgan.backends.torch.transfer import send, to_device
-from bertgan.huggingface import weights
-from bertgan.huggingface.families import family_of
 from bertgan.ports import Batch, Floats, Ints, Proposal, Update
 
 

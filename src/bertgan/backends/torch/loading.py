@@ -12,11 +12,11 @@ from safetensors import SafetensorError
 from transformers.integrations import hub_kernels
 from transformers.utils import logging
 
+from bertgan.adapters.huggingface import weights
+from bertgan.adapters.huggingface.families import family_of
 from bertgan.backends.torch.stock_layers import speed_up
 from bertgan.backends.torch.threads import PROCESS_STATE
 from bertgan.errors import BertganError
-from bertgan.huggingface import weights
-from bertgan.huggingface.families import family_of
 from bertgan.ports import Floats
 
 

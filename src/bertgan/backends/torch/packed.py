@@ -6,9 +6,9 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import dropout, scaled_dot_product_attention
 
+from bertgan.adapters.huggingface.families import FAMILIES
 from bertgan.backends.torch.bert import activation, split_heads
 from bertgan.backends.torch.transfer import presence, send
-from bertgan.huggingface.families import FAMILIES
 from bertgan.ports import Ints
 
 

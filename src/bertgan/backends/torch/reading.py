@@ -7,9 +7,9 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from bertgan.adapters.huggingface import weights
+from bertgan.adapters.huggingface.families import family_of
 from bertgan.backends.torch.bert import SiteBert
-from bertgan.huggingface import weights
-from bertgan.huggingface.families import family_of
 
 
 def read(folder: Path, device: torch.device, precision: torch.dtype) -> SiteBert | None:

@@ -1,0 +1,1 @@
+"""All that touches files, Hugging Face formats, the terminal and scoring libraries."""

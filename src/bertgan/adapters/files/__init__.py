@@ -1,0 +1,1 @@
+"""Users' files: reading their texts, and writing without losing any."""

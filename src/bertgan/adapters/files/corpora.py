@@ -1,0 +1,218 @@
+"""Corpora: published ones, the one that ships with the package, and users' files."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bertgan.adapters.files.rows import Reading
+from bertgan.adapters.files.texts import STDIN, from_list, read, strings
+from bertgan.errors import BertganError
+from bertgan.paths import expanded
+
+_GITHUB = "https://raw.githubusercontent.com"
+_BERT_GEN = f"{_GITHUB}/nyu-dl/bert-gen/795580ab7c51f0f6e3d02ae30014d8a343ea7d0a/data"
+_TEXYGEN = f"{_GITHUB}/geek-ai/Texygen/3104e22ac75f3cc2070da2bf5e2da6d2bef149ad/data"
+
+
+@dataclass(frozen=True)
+class _Published:
+    url: str
+    sha256: str
+    #: Words that the thesis replaces.
+    replacements: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def file(self) -> str:
+        return self.url.rpartition("/")[2]
+
+
+# Wang and Cho's (2019) excerpts of WikiText-103 (Merity et al., 2016) and of the Toronto
+# BookCorpus (Zhu et al., 2015).
+_PUBLISHED = {
+    "wiki103": _Published(
+        f"{_BERT_GEN}/wiki103.5k.txt",
+        "09b319d15b4d897a4c1fe4e9d9cd186aa7ae58a225bf6b689383136192301322",
+        {"@@UNKNOWN@@": "[UNK]"},
+    ),
+    "tbc": _Published(
+        f"{_BERT_GEN}/tbc.5k.txt",
+        "ee1bda42d7e63739eeb1399be3c09c10e85e3e7e52235c5e3b80046878fa546c",
+        {"``": '"', "''": '"'},
+    ),
+    # Texygen's (Zhu et al., 2018) selections of MS COCO's captions (Chen et al., 2015).
+    "coco": _Published(
+        f"{_TEXYGEN}/image_coco.txt",
+        "2c0fd1f0f43aac6a9dc3926a535516ccf395de535e15ac1fd17cd569420736f5",
+    ),
+    "coco-test": _Published(
+        f"{_TEXYGEN}/testdata/test_coco.txt",
+        "72e25c9fb4d2cd43182ac602c92f6ffc377762147f9709572943b0b09174bcae",
+    ),
+}
+_BUILT_IN = ("starter", *_PUBLISHED)
+_STARTER = Path(__file__).parents[2] / "data" / "starter.txt"
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Sentences, and the file that they came from with its checksum."""
+
+    sentences: list[str]
+    path: Path | None
+    sha256: str
+    #: How many rows were read, kept, and dropped for each reason.
+    rows: dict[str, int]
+
+
+def load_corpora(sources: Sequence[str], reading: Reading | None = None) -> dict[str, Corpus]:
+    """Corpora by name. A source is a built-in name, ``FILE`` or ``NAME=FILE``."""
+    corpora = {}
+    for source in sources:
+        name, file = _parts(source)
+        if name in corpora or name in ("", "self"):
+            raise BertganError(
+                f"The corpus {source!r} needs a name of its own, and not 'self'. Write NAME=FILE."
+            )
+        corpora[name] = read_corpus(expanded(file), reading) if file else read_corpus(_locate(name))
+    return corpora
+
+
+def of_texts(texts: Iterable[str], name: str, sentences: bool = False) -> Corpus:
+    """A corpus of a caller's own strings."""
+    found = from_list(texts, name, sentences)
+    return Corpus(found.texts, None, _digest(found.texts), found.rows)
+
+
+def load_references(
+    references: Mapping[str, Iterable[str] | Path] | Iterable[str] | Path | None,
+) -> dict[str, Corpus]:
+    """What a Python caller gave as references, by name.
+
+    A list of texts is called ``reference``, and a ``Path`` by its file's name without the suffix.
+    """
+    if references is None or isinstance(references, str):
+        return load_corpora([] if references is None else [references])
+    if isinstance(references, Path):
+        references = {_name(references): references}
+    elif not isinstance(references, Mapping):
+        texts = strings(references, "references")
+        if texts and set(texts) <= set(_BUILT_IN):
+            raise BertganError(
+                "A list of references holds the texts themselves. For a built-in corpus, give "
+                f"its name alone: {texts[0]!r}."
+            )
+        references = {"reference": texts}
+    if "self" in references:
+        raise BertganError('Give the references a name other than "self", as in {"mine": texts}.')
+    return {
+        name: read_corpus(expanded(texts), Reading(prefix=""))
+        if isinstance(texts, Path)
+        else of_texts(texts, name)
+        for name, texts in references.items()
+    }
+
+
+def with_listed_texts(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A caller's dotted settings, with ``data.texts`` checked and made a list.
+
+    An empty list is refused, or training would silently use the preset's corpus. Beside
+    ``data.corpora``, as in a stored configuration, it only means that there is no list.
+    """
+    if settings.get("data.texts") is None:
+        return dict(settings)
+    texts = strings(settings["data.texts"], "data.texts")
+    if not texts and "data.corpora" not in settings:
+        raise BertganError(
+            "data.texts is empty. Give at least one text, or name a corpus in data.corpora."
+        )
+    return {**settings, "data.texts": texts}
+
+
+def anchored(source: str, called: str = "") -> str:
+    """The source with an absolute path, so that it means the same from any working directory.
+
+    A file gets the name ``called``, if one is given.
+    """
+    name, file = _parts(source)
+    if Path(file) == STDIN:
+        raise BertganError(
+            "Standard input cannot be one of several corpora. Give --corpus - alone or, in "
+            "Python, put the texts in data.texts."
+        )
+    if os.path.exists(path := expanded(file)) and path.is_fifo():  # noqa: PTH110
+        raise BertganError(
+            f"{file} is a pipe, and a run must be able to read its corpus again. Save it to a "
+            "file, or pipe it to --corpus -."
+        )
+    return f"{called or name}={path.resolve()}" if file else source
+
+
+def _parts(source: str) -> tuple[str, str]:
+    """The corpus's name, and its file unless it is built in. A file of that name comes first."""
+    path = expanded(source)
+    # Unlike Path's methods, these do not raise for a name that is too long.
+    readable = path == STDIN or (os.path.exists(path) and not os.path.isdir(path))  # noqa: PTH110, PTH112
+    if readable:
+        return _name(path), source
+    name, _, file = source.partition("=")
+    return name, file
+
+
+def _name(path: Path) -> str:
+    return "input" if path == STDIN else path.stem.replace("=", "-")
+
+
+def read_corpus(path: Path, reading: Reading | None = None) -> Corpus:
+    """The corpus in a file, a pipe or standard input."""
+    found = read(path, reading)
+    sentences, sha256 = found.texts, _sha256(path) if path.is_file() else _digest(found.texts)
+    # Known by checksum, so that a published corpus scores the same under any name.
+    for known in _PUBLISHED.values():
+        if known.sha256 == sha256:
+            sentences = [
+                " ".join(known.replacements.get(word, word) for word in sentence.split())
+                for sentence in sentences
+            ]
+    return Corpus(sentences, path, sha256, found.rows)
+
+
+def _locate(name: str) -> Path:
+    if name == "starter":
+        return _STARTER
+    if name not in _PUBLISHED:
+        raise BertganError(
+            f"There is no corpus or file {name!r}. Use {', '.join(_BUILT_IN)}, FILE or NAME=FILE."
+        )
+    known = _PUBLISHED[name]
+    if not (folder := os.environ.get("BERTGAN_DATA_DIR")):
+        return _download(known)
+    path = expanded(folder) / known.file
+    if not path.is_file() or _sha256(path) != known.sha256:
+        problem = "has the wrong checksum" if path.is_file() else "does not exist"
+        raise BertganError(f"{path} {problem}. Save {known.url} there, or unset BERTGAN_DATA_DIR.")
+    return path
+
+
+def _download(known: _Published) -> Path:
+    import pooch  # slow to import, and scoring local files has no use for it
+
+    url = known.url
+    try:
+        return Path(pooch.retrieve(url, known.sha256, known.file, pooch.os_cache("bertgan")))
+    except (OSError, ValueError) as error:
+        reason = "its checksum is wrong" if isinstance(error, ValueError) else type(error).__name__
+        raise BertganError(
+            f"Could not download {url} ({reason}). Fetch it by other means, and set "
+            "BERTGAN_DATA_DIR to the folder that holds it."
+        ) from error
+
+
+def _digest(texts: Sequence[str]) -> str:
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()
+
+
+def _sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

@@ -1,0 +1,195 @@
+"""Users' texts, from a file or standard input, with every row accounted for."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from bertgan.adapters.files import delimited, headers, records
+from bertgan.adapters.files.rows import Dropped, Layout, Parsed, Reading, Row, line_end
+from bertgan.errors import BertganError
+from bertgan.paths import expanded
+
+STDIN = Path("-")
+#: The most characters that a line may have. A novel on one line has fewer.
+LONGEST_LINE = 5_000_000
+#: The same in a ``.json`` file, which may hold a whole data set on one line.
+LONGEST_JSON_LINE = 200_000_000
+SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json"}
+DOCUMENTS = {".xlsx", ".xls", ".ods", ".parquet", ".docx", ".pdf", ".gz", ".zip"}
+BYTE_ORDER_MARK = "\ufeff"
+
+# The thesis's sample files begin each line with its number, as in "[12/1000]<tab>".
+_NUMBERING = re.compile(r"^\[\d+/\d+\]\t")
+_UNDECODED = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Texts:
+    """The texts of a file or a list."""
+
+    texts: list[str]
+    #: How many rows were ``read`` and ``kept``, and how many dropped for each reason.
+    rows: dict[str, int]
+
+
+def read(path: Path, reading: Reading | None = None) -> Texts:
+    """A file's texts, with white space tidied. The path ``-`` is standard input."""
+    reading = reading or Reading()
+    found = [
+        _NUMBERING.sub("", text) if isinstance(text, str) else text
+        for text in _texts(path, reading)
+    ]
+    return _tidied(found, name_of(path), reading.sentences)
+
+
+def read_verbatim(path: Path, reading: Reading) -> Texts:
+    """Each line, or each cell of the text column, exactly as it is. Blank ones are kept."""
+    return counted(_texts(path, reading), name_of(path))
+
+
+def from_list(texts: Iterable[str], name: str, sentences: bool = False) -> Texts:
+    """A caller's strings, tidied as a file's are."""
+    return _tidied(strings(texts, name), name, sentences)
+
+
+def strings(texts: Iterable[str], name: str) -> list[str]:
+    """The texts as a list. A bare string or a whole table is refused.
+
+    Iterating over those would give single letters, or the names of the columns.
+    """
+    if isinstance(texts, str | bytes):
+        raise BertganError(
+            f"{name} must be a list of texts, not one string: write [text], or Path(name) for a "
+            "file."
+        )
+    kind = type(texts).__name__
+    if isinstance(texts, Mapping) or hasattr(texts, "columns") or hasattr(texts, "column_names"):
+        raise BertganError(
+            f'{name} must be a list of texts, not a {kind}. Pass one column, as in table["text"].'
+        )
+    try:
+        each = iter(texts)
+    except TypeError:
+        raise BertganError(f"{name} must be a list of texts, not a {kind}.") from None
+    listed = list(each)
+    for number, text in enumerate(listed):
+        if not isinstance(text, str):
+            raise BertganError(f"{name}[{number}] is {text!r:.40}, not a string. Leave it out.")
+    return listed
+
+
+def name_of(path: Path) -> str:
+    """What a message calls the file."""
+    return "Standard input" if path == STDIN else str(path)
+
+
+def counted(found: Sequence[str | Dropped], name: str) -> Texts:
+    """The texts among the rows, and the counts. A file with no text at all is refused."""
+    texts = [row for row in found if isinstance(row, str)]
+    if not any(text.strip() for text in texts):
+        raise BertganError(f"{name} holds no text. Give one text to a line or a row.")
+    dropped = Counter(row.value for row in found if isinstance(row, Dropped))
+    return Texts(texts, {"read": len(found), "kept": len(texts), **dropped})
+
+
+def parse(path: Path, reading: Reading) -> tuple[Iterable[Row], Layout, bool]:
+    """A file's rows, how to write more like them, and whether it has a byte-order mark."""
+    name, suffix = name_of(path), path.suffix.lower()
+    if suffix in DOCUMENTS:
+        raise BertganError(f"{name} is not a text file. Save it as CSV or plain text.")
+    format = SUFFIXES.get(suffix) if reading.format == "auto" else reading.format
+    lines = list(_lines(path, reading, LONGEST_JSON_LINE if format == "json" else LONGEST_LINE))
+    marked = bool(lines) and lines[0].startswith(BYTE_ORDER_MARK)
+    # Files that were joined end to end have a mark at each join.
+    lines = [line.removeprefix(BYTE_ORDER_MARK) for line in lines]
+    return *_parsed(lines, name, reading, format), marked
+
+
+def _parsed(lines: list[str], name: str, reading: Reading, format: str | None) -> Parsed:
+    first = next(filter(str.strip, lines), "")
+    if not first or format == "lines":
+        return _plain(lines or [""])
+    if format is None:
+        if (is_json := records.is_json(lines)) or headers.begins_a_table(lines, reading):
+            raise BertganError(
+                f"{name} begins like a table. Set {reading.option('format')} to "
+                f"{'json or jsonl' if is_json else 'csv'}, or to lines if it is plain text."
+            )
+        return _plain(lines)
+    if format in ("json", "jsonl"):
+        return records.parse(lines, name, reading)
+    return delimited.parse(lines, name, reading, format)
+
+
+def _plain(lines: list[str]) -> Parsed:
+    texts, end = (line.rstrip("\r\n") for line in lines), line_end(lines)
+    rows = (Row(line, text, text if text.strip() else "") for line, text in enumerate(texts, 1))
+    return rows, Layout("lines", lambda _, text: re.sub(r"[\r\n]+", " ", text) + end)
+
+
+def _texts(path: Path, reading: Reading) -> Sequence[str | Dropped]:
+    rows, layout, _ = parse(path, reading)
+    if reading.sentences and layout.format == "lines":
+        return list(_unwrapped([row.source for row in rows]))
+    return [row.text for row in rows]
+
+
+def _tidied(found: Sequence[str | Dropped], name: str, sentences: bool) -> Texts:
+    tidy = [
+        row if isinstance(row, Dropped) else " ".join(row.split()) or Dropped.EMPTY for row in found
+    ]
+    whole = counted(tidy, name)
+    return Texts(_sentences(whole.texts), whole.rows) if sentences else whole
+
+
+def _sentences(paragraphs: Iterable[str]) -> list[str]:
+    from sentencex import segment
+
+    pieces = (piece.strip() for paragraph in paragraphs for piece in segment("en", paragraph))
+    return [piece for piece in pieces if piece]
+
+
+def _unwrapped(lines: list[str]) -> Iterator[str]:
+    """Join each paragraph's lines. In a file with no blank line, each may be a paragraph."""
+    runs = [list(run) for blank, run in groupby(lines, lambda line: not line.strip()) if not blank]
+    for run in runs:
+        wrapped = len(runs) > 1 or any(line.lstrip()[0].islower() for line in run[1:])
+        yield from [" ".join(run)] if wrapped else run
+
+
+def _lines(path: Path, reading: Reading, longest: int) -> Iterator[str]:
+    """The lines with their ends. Reading stops at the first bad one, however large the file."""
+    name, cure = name_of(path), f"Name its encoding with {reading.option('encoding')}"
+    try:
+        with open(
+            sys.stdin.fileno() if path == STDIN else expanded(path),
+            encoding=reading.encoding,
+            errors="surrogateescape",
+            newline="",
+            closefd=path != STDIN,
+        ) as file:
+            for number, line in enumerate(iter(lambda: file.readline(longest + 1), ""), 1):
+                if "\0" in line:
+                    raise BertganError(
+                        f"{name}, line {number}, holds a zero byte, so it may be binary or UTF-16. "
+                        f"{cure}, such as utf-16, or delete that byte."
+                    )
+                if bad := _UNDECODED.search(line):
+                    raise BertganError(
+                        f"{name}, line {number}, character {bad.start() + 1}, is not "
+                        f"{reading.encoding.upper()}. {cure}, such as cp1252 or latin-1."
+                    )
+                if len(line) > longest:
+                    raise BertganError(
+                        f"{name}, line {number}, has more than {longest:,} characters. "
+                        "Break it into lines."
+                    )
+                yield line
+    except OSError as error:
+        raise BertganError(f"Cannot read {name}: {error.strerror}.") from None
+    except (LookupError, UnicodeError) as error:
+        raise BertganError(f"Cannot read {name} as {reading.encoding} ({error}). {cure}.") from None

@@ -1,0 +1,152 @@
+"""Pretrained models, from a folder or by their Hugging Face name."""
+
+import hashlib
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from bertgan.adapters.huggingface.families import family_of
+from bertgan.errors import BertganError
+from bertgan.paths import expanded
+
+_WEIGHTS = "model*.safetensors"
+# Configuration, tokeniser and safetensors: never code or pickles.
+_FILES = ["*.json", "*.txt", "*.model", _WEIGHTS]
+# Another library may have cached only part of a model. A whole one has a file of each group.
+_NEEDED = ["config.json"], [_WEIGHTS], ["tokenizer.json", "vocab.*", "*.model"]
+#: A revision: the one that is in the cache, with no wait for the network, or else the latest.
+CACHED = "cached"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model's files on this machine."""
+
+    name: str
+    folder: Path
+    #: Its commit on Hugging Face or, for a folder, a checksum of the weights.
+    revision: str
+    #: The contents of ``config.json``.
+    config: dict[str, Any]
+
+    @property
+    def positions(self) -> int:
+        """The longest input, in ids; 1,024 for a model that states no limit."""
+        config = self.config
+        rows = int(config.get("max_position_embeddings") or config.get("n_positions") or 1024)
+        # RoBERTa and its kin count positions from after their padding token.
+        kin = re.search("roberta|camembert|mpnet|longformer|xmod", config.get("model_type", ""))
+        return rows - int(config.get("pad_token_id", 1)) - 1 if kin else rows
+
+    @property
+    def masked(self) -> bool:
+        """Whether it may be a masked language model, and not one that writes left to right."""
+        config = self.config
+        causal = re.search("CausalLM|LMHead", " ".join(config.get("architectures") or ()))
+        decoder = config.get("is_decoder") or config.get("is_encoder_decoder")
+        return not (decoder or (causal and not family_of(config))) and "vocab_size" in config
+
+    @property
+    def label(self) -> str:
+        """The model's name in a score's signature. Moving its folder does not change it."""
+        name = "folder" if Path(self.name).is_dir() else self.name
+        return f"{name}@{self.revision[:12]}"
+
+
+def anchored(name: str) -> str:
+    """The name, such that it means the same from any working directory."""
+    folder = expanded(name)
+    return str(folder.resolve()) if folder.is_dir() else name
+
+
+def fetch(name: str, revision: str | None = None) -> Checkpoint:
+    """Find a model, downloading it if it is neither a folder nor in the cache.
+
+    ``revision`` is a commit on Hugging Face or ``CACHED``, and by default the latest. A folder
+    ignores it.
+    """
+    name = anchored(name)
+    local = Path(name).is_dir()
+    if not local and Path(name).is_absolute():
+        raise BertganError(
+            f"The model {name!r} is not a folder. Check the path, or give the new one if the "
+            "model has moved."
+        )
+    folder = Path(name) if local else _download(name, revision)
+    try:
+        config = json.loads((folder / "config.json").read_text("utf-8"))
+    except (OSError, ValueError):
+        inner = folder / "generator"
+        cure = f"Use {inner}." if inner.is_dir() else "Use a model saved by save_pretrained."
+        raise BertganError(f"{name} is not a model: it has no valid config.json. {cure}") from None
+    if not any(folder.glob(_WEIGHTS)):
+        raise BertganError(
+            f"{name} has no model.safetensors, and pickled weights are not read. Save it again "
+            "with save_pretrained."
+        )
+    return Checkpoint(name, folder, _checksum(folder) if local else folder.name, config)
+
+
+def _download(name: str, revision: str | None) -> Path:
+    # These are slow to import.
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        """Stays hidden for a model that is already in the cache."""
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"delay": 2, "leave": False})  # type: ignore[no-untyped-call]
+
+    snapshot = partial(
+        snapshot_download, name, allow_patterns=_FILES, ignore_patterns="*/*", tqdm_class=Bar
+    )
+    if revision == CACHED:
+        with suppress(OSError, ValueError):
+            cached = Path(snapshot(local_files_only=True))
+            if all(any(any(cached.glob(each)) for each in group) for group in _NEEDED):
+                return cached
+        revision = None
+    try:
+        folder = snapshot(revision=revision)
+    except Exception as error:  # the hub's errors share no base class with its HTTP client's
+        raise BertganError(_refusal(name, revision, error)) from error
+    return Path(folder)
+
+
+def _refusal(name: str, revision: str | None, error: Exception) -> str:
+    from huggingface_hub.errors import (
+        GatedRepoError,
+        RepositoryNotFoundError,
+        RevisionNotFoundError,
+    )
+
+    if isinstance(error, GatedRepoError):
+        return (
+            f"The model {name!r} is gated. Ask for access on its Hugging Face page, and then log "
+            "in with `hf auth login`, or set HF_TOKEN."
+        )
+    if revision and isinstance(error, RevisionNotFoundError):
+        return (
+            f"Hugging Face no longer has the commit {revision} of {name!r}, which the run began "
+            "with. Choose another folder, to start again with the latest."
+        )
+    private = isinstance(error, RepositoryNotFoundError)
+    return (
+        f"The model {name!r} is not a folder, and Hugging Face did not supply it "
+        f"({type(error).__name__}). Check the name and the network."
+        + (" If the model is private, log in with `hf auth login`." if private else "")
+    )
+
+
+def _checksum(folder: Path) -> str:
+    """The checksum of the weights in a model's folder."""
+    digest = hashlib.sha256()
+    for path in sorted(folder.glob(_WEIGHTS)):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

@@ -1,0 +1,210 @@
+"""Hugging Face tokenisers behind the Tokenizer port."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tokenizers.models import WordPiece
+
+from bertgan.adapters.huggingface import tokenizer_files
+from bertgan.domain.text import words
+from bertgan.errors import BertganError
+from bertgan.ports import Spelling, Vocabulary
+
+# Placeholders, control characters, and bytes that are not a whole character.
+_UNFIT = re.compile(r"[\[<]unused|madeupword\d|<[ST]>|\[UNK\]|\|\|\|[A-Z]|[\x00-\x1f\x7f\ufffd]")
+# A protein model also has tokens for rare or uncertain residues, and for gaps in alignments.
+_AMINO_ACIDS = frozenset("ACDEFGHIKLMNPQRSTVWY")
+
+
+class _Pretrained:
+    def __init__(self, folder: Path, size: int | None) -> None:
+        self._folder = folder
+        try:
+            self._tokenizer = tokenizer_files.read(folder)
+        except BertganError:
+            raise
+        except Exception as error:  # tokenizers raises nothing more particular
+            reason = str(error).strip().partition("\n")[0]
+            raise BertganError(
+                f"The tokeniser in {folder} does not load ({reason}). Save the model's tokeniser "
+                "there with save_pretrained."
+            ) from error
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._size: int = size or self._tokenizer.get_vocab_size()
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        encoded = self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
+        return self._embedded([encoding.ids for encoding in encoded])
+
+    def _embedded(self, rows: list[list[int]]) -> list[list[int]]:
+        self._require_embedding(max((max(ids) for ids in rows if ids), default=0))
+        return rows
+
+    def _require_embedding(self, token: int) -> None:
+        if token >= self._size:
+            raise BertganError(
+                f"The tokeniser in {self._folder} does not match its model: it gives "
+                f"{self._tokenizer.id_to_token(token)!r} the id {token}, and the model has only "
+                f"{self._size} embeddings. Call resize_token_embeddings(len(tokenizer)) on the "
+                "model and save it again, or use the tokeniser that it was trained with."
+            )
+
+
+class MaskedTokens(_Pretrained):
+    """The tokeniser of a masked language model with ``size`` rows of word embeddings."""
+
+    def __init__(self, folder: Path, size: int) -> None:
+        super().__init__(folder, size)
+        tokenizer = self._tokenizer
+        self._tokens: list[str | None] = [tokenizer.id_to_token(index) for index in range(size)]
+        # WordPiece marks the pieces that go on a word, and the others those that begin one.
+        self._wordpiece = isinstance(tokenizer.model, WordPiece)
+        #: Whether a text is a protein: a token for each residue, with no spaces between them.
+        self.protein = tokenizer_files.kind_of(folder) == tokenizer_files.PROTEIN
+        mask, pad, unknown = map(self._special, ("mask", "pad", "unk"))
+        frame = tokenizer.encode("").ids
+        if mask is None or len(frame) != 2:
+            lack = "no mask token" if mask is None else "no pair of start and end tokens"
+            raise BertganError(
+                f"The tokeniser in {folder} has {lack}. Use a masked language model, such as "
+                "google-bert/bert-base-uncased."
+            )
+        self._require_embedding(max(*frame, mask))
+        #: How the mask token reads in a sample.
+        self.mask = str(self._tokens[mask])
+        added = tokenizer.get_added_tokens_decoder()
+        self._specials = {*frame, mask, pad, unknown, *(n for n in added if added[n].special)}
+        ordinary = [
+            bool(text) and index not in self._specials and not _UNFIT.search(text)
+            for index, text in enumerate(self.surfaces)
+        ]
+        if self.protein and _AMINO_ACIDS.issubset(self._tokens):
+            ordinary = [text in _AMINO_ACIDS for text in self.surfaces]
+        self.vocabulary = Vocabulary(
+            frame[0],
+            frame[1],
+            mask,
+            pad if pad and pad < size else 0,
+            -1 if unknown is None else unknown,
+            np.array(ordinary),
+        )
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        """What filling gaps needs to know of each token. A residue counts as a word."""
+        return Spelling(
+            visible=np.array([bool(text.strip()) for text in self.surfaces]),
+            lettered=np.array([words.has_letter(text) for text in self.surfaces]),
+            after_space=np.array([self.protein or text.startswith(" ") for text in self.surfaces]),
+            always_spaced=self._wordpiece or self.protein,
+        )
+
+    def located(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """The text's ids, and where each token starts and stops, without its leading space."""
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        spans = [(stop - len(text[start:stop].lstrip()), stop) for start, stop in encoding.offsets]
+        return self._embedded([encoding.ids])[0], spans
+
+    def encode_whole_words(self, texts: Sequence[str]) -> list[list[int]]:
+        """One id for each white-space word: the unknown token, if it would take several pieces.
+
+        This is what transformers did in 2020 when given lists of words, as the thesis gave it.
+        """
+        if self.protein:
+            return self.encode(texts)
+        unknown = self.vocabulary.unknown
+        if not self._wordpiece:
+            pairs = zip(self.encode(texts), (len(text.split()) for text in texts), strict=True)
+            return [ids if len(ids) == count else [unknown] * count for ids, count in pairs]
+        uncased = self.encode(["A"]) == self.encode(["a"])
+        sentences = ((text.lower() if uncased else text).split() for text in texts)
+        find = self._tokenizer.token_to_id
+        rows = [
+            [unknown if (n := find(word)) is None else n for word in each] for each in sentences
+        ]
+        return self._embedded(rows)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """The spaced form: words, marks or residues, with a space between each two."""
+        if self.protein:
+            return " ".join(self.surfaces[token] for token in ids)
+        if self._wordpiece:
+            return "".join(self.surfaces[token] for token in ids).strip()
+        return words.spaced(self.write(ids))
+
+    def write(self, ids: Sequence[int]) -> str:
+        """The text as a person writes it, on one line."""
+        if self._wordpiece:
+            return words.written(self.decode(ids))
+        return " ".join(self._tokenizer.decode(list(ids), skip_special_tokens=False).split())
+
+    def verbatim(self, ids: Sequence[int]) -> str:
+        """The text with the tokens' own spacing. It is empty if one is a special token."""
+        if self._wordpiece:
+            return self.decode(ids) if self.vocabulary.ordinary[list(ids)].all() else ""
+        return str(self._tokenizer.decode(list(ids))) if self._specials.isdisjoint(ids) else ""
+
+    @cached_property
+    def surfaces(self) -> list[str]:
+        """What each token adds to a text that it follows."""
+        if self._wordpiece:
+            return [f" {token or '[UNK]'}".replace(" ##", "") for token in self._tokens]
+        # A decoder drops the space at the start of a text, so each token comes after another.
+        first = self._tokenizer.encode("").ids[:1]
+        rows = [first, *([*first, index] for index in range(len(self._tokens)))]
+        lead, *texts = self._tokenizer.decode_batch(rows, skip_special_tokens=False)
+        return [text.removeprefix(lead) for text in texts]
+
+    def _special(self, role: str) -> int | None:
+        """The id of the token that the tokeniser's files name, or else of a customary one."""
+        names = tokenizer_files.named_token(self._folder, role), f"[{role.upper()}]", f"<{role}>"
+        found = (self._tokenizer.token_to_id(name) for name in names if name)
+        return next((index for index in found if index is not None), None)
+
+    def save(self, folder: Path) -> None:
+        tokenizer_files.copy(self._folder, folder)
+
+
+class FramedTokens(_Pretrained):
+    """For a classifier or an embedder that has ``size`` embeddings and reads ``positions`` ids."""
+
+    def __init__(self, folder: Path, size: int | None, positions: int) -> None:
+        super().__init__(folder, size)
+        self._tokenizer.enable_truncation(positions)
+
+    def framed(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's ids, with the special tokens that the model expects around them."""
+        return self._embedded([each.ids for each in self._tokenizer.encode_batch(list(texts))])
+
+
+class CausalTokens(_Pretrained):
+    """The tokeniser of a causal model with this ``config.json``."""
+
+    def __init__(self, folder: Path, config: Mapping[str, Any], spaced: bool = False) -> None:
+        super().__init__(folder, config.get("vocab_size"))
+        known, start = self._tokenizer.get_vocab_size(), config.get("bos_token_id")
+        #: The last token that both the tokeniser and the model have.
+        self.last: int = min(known, self._size) - 1
+        self.start: int | None = start if start is not None and start < known else None
+        self._require_embedding(self.start or 0)
+        self._ends = set(np.atleast_1d(config.get("eos_token_id", [])).tolist())
+        self._first_gpt, self._spaced = config["model_type"] == "openai-gpt", spaced
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """The text on one line. If ``spaced``, the first GPT's word pieces are not glued."""
+        if self._first_gpt:
+            pieces = map(self._tokenizer.id_to_token, ids)
+            text = " ".join((" " * self._spaced).join(pieces).replace("</w>", " ").split())
+            text = text if self._spaced else words.written(text)
+        else:
+            [space] = self.encode([" "])
+            spaced = [
+                piece for token in ids for piece in (space if token in self._ends else [token])
+            ]
+            text = self._tokenizer.decode(spaced)
+        return " ".join(text.split())

@@ -1,0 +1,66 @@
+"""Scores that compare whole sets of texts, by a model's vectors for them."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from bertgan.adapters.metrics.counts import checksum
+from bertgan.adapters.metrics.distances import frechet, mauve
+from bertgan.domain.noise import Stream
+from bertgan.ports import Floats, Scores
+
+# Both scores need two points a side. MAUVE's authors advise thousands.
+_LEAST, _RELIABLE = 2, 1000
+_SCORES = {"mauve": mauve, "frechet": frechet}
+
+
+class EmbeddedMetric:
+    """MAUVE and the Fréchet distance to each corpus, beside what its own texts score.
+
+    Both depend on the number of texts. So ``n`` samples are set against ``n`` texts of the corpus,
+    and so are ``n`` other texts of it.
+    """
+
+    def __init__(
+        self,
+        embed: Callable[[Sequence[str]], list[Floats]],
+        references: Mapping[str, Sequence[str]],
+        label: str,
+        cased: bool = False,
+    ) -> None:
+        self._embed, self._references, self._cased = embed, references, cased
+        self._signature = f"embedder:{label}|case:{'mixed' if cased else 'lower'}"
+        self._real: dict[tuple[str, int], tuple[Floats, dict[str, float]]] = {}
+
+    def measure(self, samples: Sequence[str]) -> Scores:
+        counts = {name: min(len(samples), len(t) // 2) for name, t in self._references.items()}
+        scores, vectors = Scores(), self._vectors(samples, max(counts.values()))
+        for name, count in counts.items():
+            references, found = self._references[name], dict[str, float]()
+            if count >= _LEAST:
+                target, real = self._real_text(name, count)
+                found = real | {key: f(vectors[:count], target) for key, f in _SCORES.items()}
+            signature = f"samples:{count}|refs:{len(references)}|sha256:{checksum(references)}"
+            for key in (f"{score}{whose}" for score in _SCORES for whose in ("", "_real")):
+                scores.values[f"{key}/{name}"] = found.get(key)
+                scores.signatures[f"{key}/{name}"] = f"{self._signature}|{signature}"
+            if count < _RELIABLE:
+                scores.warnings.append(
+                    f"mauve/{name} and frechet/{name} are {'rough' if found else 'undefined'}, "
+                    f"with only {count} texts a side. Give at least {_RELIABLE:,} samples and "
+                    f"{2 * _RELIABLE:,} references."
+                )
+        return scores
+
+    def _real_text(self, name: str, count: int) -> tuple[Floats, dict[str, float]]:
+        """The vectors to compare with, and the scores of as many other texts of the corpus."""
+        if (name, count) not in self._real:
+            target, others = np.split(self._vectors(self._references[name], 2 * count), 2)
+            real = {f"{key}_real": score(others, target) for key, score in _SCORES.items()}
+            self._real[name, count] = target, real
+        return self._real[name, count]
+
+    def _vectors(self, texts: Sequence[str], count: int) -> Floats:
+        """Of ``count`` texts taken at random, since a file may be sorted."""
+        chosen = [texts[n] for n in Stream(0).split("embedded").permutation(len(texts))[:count]]
+        return np.array(self._embed(chosen if self._cased else [text.lower() for text in chosen]))

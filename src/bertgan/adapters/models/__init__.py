@@ -1,0 +1,1 @@
+"""Classifiers and embedders, as functions of texts."""

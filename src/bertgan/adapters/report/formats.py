@@ -1,0 +1,71 @@
+"""A table as CSV, Markdown or LaTeX. Users' text stays text in each."""
+
+import re
+
+from bertgan.adapters.report.sheets import csv_text
+from bertgan.adapters.report.statistics import Estimate
+from bertgan.adapters.report.summary import CHANGE, Cell, Table
+from bertgan.domain.display import inert, visible
+
+_MARKDOWN = re.compile(r"[\\`*_{}\[\]<>|$&~#]")
+_IN_A_HEADING = re.compile(rf"(?!(?<=[^\W_])_[^\W_]){_MARKDOWN.pattern}")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    # After a row's end, a bare [ or * would be read as an argument.
+    | {"[": "{[}", "*": "{*}", "±": r"$\pm$", "−": "$-$"}
+)
+
+
+def as_csv(table: Table) -> str:
+    """The figures unrounded, with a column for each standard deviation and interval end."""
+
+    def fields(heading: str, cell: Cell) -> dict[str, object]:
+        if isinstance(cell, str):
+            return {heading.lower(): inert(cell)}
+        if not table.holds_figures(heading):
+            return {heading.lower(): None}
+        cell = cell or Estimate(None)
+        if not table.spread:
+            return {heading.lower() if heading.istitle() else heading: cell.value}
+        if heading == CHANGE:
+            return {"change": cell.value, "change_low": cell.low, "change_high": cell.high}
+        return {heading.lower(): cell.value, f"{heading.lower()}_sd": cell.sd}
+
+    rows = [
+        {key: value for name in table.headings for key, value in fields(name, row[name]).items()}
+        for row in table.rows
+    ]
+    return csv_text(rows)
+
+
+def as_markdown(table: Table) -> str:
+    figures = [table.holds_figures(heading) for heading in table.headings]
+    # A heading may hold a corpus's name. An underscore within a word means nothing in Markdown.
+    headings = [_IN_A_HEADING.sub(r"\\\g<0>", visible(heading)) for heading in table.headings]
+    rows = [headings, ["--:" if figure else "---" for figure in figures]]
+    rows += [
+        [text if figure else _MARKDOWN.sub(r"\\\g<0>", text) for text, figure in pairs]
+        for pairs in (zip(row, figures, strict=True) for row in table.texts())
+    ]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def as_latex(table: Table) -> str:
+    """A ``tabular`` that needs no package."""
+
+    def column(heading: str) -> str:
+        if table.holds_figures(heading):
+            return "r"
+        return r"p{0.2\linewidth}" if heading in ("Before", "After", "Baseline", "Real") else "l"
+
+    def line(row: list[str]) -> str:
+        return " & ".join(visible(text).translate(_LATEX) for text in row) + r" \\"
+
+    begin = rf"\begin{{tabular}}{{{''.join(map(column, table.headings))}}}"
+    lines = [begin, r"\hline", line(table.headings), r"\hline", *map(line, table.texts())]
+    return "\n".join([*lines, r"\hline", r"\end{tabular}", ""])
+
+
+FORMATS = {"csv": as_csv, "md": as_markdown, "tex": as_latex}

@@ -1,0 +1,184 @@
+"""The report's tables of samples and scores, and the warnings that go with them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from bertgan.adapters.report.arms import COLUMNS, STAGES, Arm
+from bertgan.adapters.report.kinds import KINDS, in_treebank
+from bertgan.adapters.report.statistics import Estimate, change, mean
+from bertgan.domain.display import visible
+from bertgan.thesis import published
+
+Cell = str | Estimate | None
+
+CHANGE = "After − before"
+_THESIS = "Longwill (2020)"
+_SAMPLES_SHOWN = 5
+#: By file name, each table's title and a pattern for the names of its scores.
+SCORE_TABLES = {
+    "bleu": ("BLEU and Self-BLEU", KINDS["bleu"]),
+    "texygen": ("Texygen's BLEU and Self-BLEU", KINDS["texygen"]),
+    "unique": ("Unique n-grams, %", "unique[234]/"),
+    "perplexity": ("Perplexity", KINDS["perplexity"]),
+    "copying": ("Copied 8-grams, %", KINDS["copying"]),
+    "own": (
+        "Your own scores",
+        f"(?!{'|'.join(names for kind, names in KINDS.items() if kind != 'embedded')})",
+    ),
+}
+CURVES, CRITIC = "temperatures", "critic"
+_OF_CRITIC = {"AUC": "auc", "Accuracy": "accuracy", "Calibration error": "calibration_error"}
+_ON_CURVES = "{}|perplexity_geometric$|copied8$"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows that map the same headings to cells. ``None`` is an empty cell."""
+
+    #: The name of its files, without a suffix.
+    name: str
+    title: str
+    rows: list[dict[str, Cell]]
+    #: Whether its figures are means over trials, which have standard deviations.
+    spread: bool = True
+
+    @property
+    def headings(self) -> list[str]:
+        """The headings of the columns that are not empty."""
+        return [key for key in self.rows[0] if any(row[key] is not None for row in self.rows)]
+
+    def holds_figures(self, heading: str) -> bool:
+        return any(isinstance(row[heading], Estimate) for row in self.rows)
+
+    def texts(self) -> list[list[str]]:
+        """The cells as people read them."""
+        return [[visible(str(row[key] or "")) for key in self.headings] for row in self.rows]
+
+
+def sample_table(arms: Sequence[Arm]) -> Table:
+    """The first samples of each arm's first trial."""
+    rows: list[dict[str, Cell]] = []
+    for arm in arms:
+        trial = arm.trials[0]
+        for number in range(min(_SAMPLES_SHOWN, len(trial.samples["after"]))):
+            row: dict[str, Cell] = {"Run": arm.name, "Seed": str(trial.seed)}
+            row |= {stage.title(): None for stage in COLUMNS}
+            shown = [stage for stage in arm.stages if number < len(trial.samples[stage])]
+            rows.append(row | {stage.title(): trial.samples[stage][number] for stage in shown})
+    return Table("samples", _titled("samples", "Uncurated samples", arms), rows)
+
+
+def score_tables(arms: Sequence[Arm]) -> list[Table]:
+    """A row for each score and arm, and one for the published figures where they are comparable."""
+    signatures = {score: text for arm in arms for score, text in arm.signatures.items()}
+    # Texygen's kind of BLEU is comparable only on its own tokens.
+    kind = "texygen" if any(map(in_treebank, signatures.values())) else "bleu"
+    scores = [s for s in signatures if kind == "texygen" or not re.match(KINDS["texygen"], s)]
+    tables = [
+        Table(
+            name,
+            _titled(name, title, arms),
+            [row for s in scores if re.match(names, s) for row in _rows(arms, s)],
+        )
+        for name, (title, names) in SCORE_TABLES.items()
+    ]
+    on_curves = _ON_CURVES.format(KINDS[kind])
+    tables.append(_curve_table(arms, [score for score in scores if re.match(on_curves, score)]))
+    tables.append(_critic_table(arms))
+    return [table for table in tables if table.rows]
+
+
+def cautions(arms: Sequence[Arm]) -> Iterator[str]:
+    """Missing seeds, the scores' own warnings, and scores that differ in kind between arms."""
+    for arm in arms:
+        if arm.missing:
+            yield f"{arm.name} is incomplete. Missing seeds: {listed(arm.missing)}."
+        seeds: dict[str, list[int]] = {}
+        for trial in arm.trials:
+            for stage, evaluation in trial.stages.items():
+                for warning in evaluation.warnings:
+                    seeds.setdefault(f"{stage}: {warning}", []).append(trial.seed)
+        for warning, each in seeds.items():
+            yield f"{arm.name} (seed {listed(each)}), {warning}"
+        for score, stage in product(arm.signatures, arm.stages):
+            if 0 < len(lacking := arm.lacking(stage, score)) < len(arm.trials):
+                yield (
+                    f"{arm.name} (seed {listed(lacking)}), {stage}: the metric gave no {score}, so "
+                    "the mean over seeds is left blank."
+                )
+    kinds: dict[str, set[str]] = {}
+    for arm in arms:
+        for score, signature in arm.signatures.items():
+            kinds.setdefault(score, set()).add(signature)
+    if unlike := [score for score, signatures in kinds.items() if len(signatures) > 1]:
+        yield f"Not comparable between these runs, whose signatures differ: {listed(unlike)}."
+
+
+def listed(items: Sequence[object]) -> str:
+    return ", ".join(map(str, items))
+
+
+def _titled(name: str, title: str, arms: Sequence[Arm]) -> str:
+    """The title, with the thesis's number for the table if the arms repeat its experiment."""
+    same = (arm.preset == "thesis" and published.same_experiment(arm.changes) for arm in arms)
+    if name in published.TABLES and all(same):
+        return f"{title} (the thesis's Table {published.TABLES[name]})"
+    return title
+
+
+def _mean(arm: Arm, stage: str, score: str) -> Estimate | None:
+    return None if arm.lacking(stage, score) else mean(arm.values(stage, score))
+
+
+def _curve_table(arms: Sequence[Arm], scores: Sequence[str]) -> Table:
+    rows: list[dict[str, Cell]] = [
+        {"Run": arm.name, "Model": model, "Temperature": str(temperature)}
+        | {score: _mean(arm, stage, score) for score in scores}
+        for arm in arms
+        for model in ("before", "after")
+        for temperature, stage in arm.curve(model).items()
+        if len(arm.curve(model)) > 1
+    ]
+    return Table(CURVES, "Scores by temperature", rows)
+
+
+def _critic_table(arms: Sequence[Arm]) -> Table:
+    rows: list[dict[str, Cell]] = []
+    for arm in arms:
+        found = [r["validation"] for t in arm.trials for r in t.critic[-1:] if "validation" in r]
+        if found:
+            means = {name: mean([100 * f[key] for f in found]) for name, key in _OF_CRITIC.items()}
+            rows.append({"Run": arm.name, "Pairs": str(found[0]["pairs"]), **means})
+    return Table(CRITIC, "The critic on held-out sentences and samples, %", rows)
+
+
+def _rows(arms: Sequence[Arm], score: str) -> Iterator[dict[str, Cell]]:
+    scored = [arm for arm in arms if score in arm.signatures]
+    for arm in scored:
+        means = {stage: each for stage in arm.stages if (each := _mean(arm, stage, score))}
+        both = "before" in means and "after" in means
+        yield _row(score, arm.name, means, change(arm, score) if both else None)
+    # The one row stands beside every arm, so a figure in it must suit them all.
+    theirs = {}
+    for stage in STAGES:
+        figures = {published.score(arm.changes, stage, score) for arm in scored}
+        if None not in figures and (figure := figures.pop()):
+            theirs[stage] = figure
+    if theirs and any(arm.preset == "thesis" for arm in scored):
+        yield _row(score, _THESIS, theirs, None)
+
+
+def _row(score: str, run: str, means: dict[str, Estimate], gap: Estimate | None) -> dict[str, Cell]:
+    before, after, selected, baseline, real = (means.get(stage) for stage in COLUMNS)
+    return {
+        "Score": score,
+        "Run": run,
+        "Before": before,
+        "After": after,
+        CHANGE: gap,
+        "Selected": selected,
+        "Baseline": baseline,
+        "Real": real,
+    }

@@ -1,0 +1,100 @@
+"""Scores for the terminal."""
+
+import re
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.cells import cell_len
+from rich.table import Table
+from rich.text import Text
+
+from bertgan.adapters.report.kinds import KINDS, diversity_score, quality_scores
+from bertgan.domain.display import decimals, visible
+from bertgan.ports import Evaluation
+
+if TYPE_CHECKING:
+    from bertgan.adapters.report import summary
+
+# With more columns than this, they stand closer together and lose a shared suffix such as .txt.
+_ROOMY_COLUMNS = 4
+_ALWAYS = re.compile("perplexity_|copied8")
+
+
+def score_table(columns: Mapping[str, Evaluation]) -> Table:
+    """A row for each score, and a column for each set of samples. A score it lacks is blank."""
+    names = dict.fromkeys(name for each in columns.values() for name in each.scores)
+    names = dict.fromkeys(sorted(names, key=lambda name: name.startswith("unique")))
+    figures = {
+        heading: [
+            str(each.count),
+            _figure(each.mean_length),
+            *(_figure(each.scores[n], decimals(n)) if n in each.scores else "" for n in names),
+        ]
+        for heading, each in columns.items()
+    }
+    tight = len(columns) > _ROOMY_COLUMNS
+    if tight and len(suffixes := {PurePath(heading).suffix for heading in columns}) == 1:
+        figures = {heading.removesuffix(*suffixes): each for heading, each in figures.items()}
+    padding = (0, 0, 0, 1) if tight else (0, 1)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=padding)
+    table.add_column("score", overflow="fold")
+    for heading, column in figures.items():
+        # Where the table is too wide, a name is folded and never a figure.
+        widest = max(map(len, column))
+        table.add_column(Text(visible(heading)), justify="right", overflow="fold", min_width=widest)
+    for name, *row in zip(["samples", "mean_length", *names], *figures.values(), strict=True):
+        table.add_row(Text(visible(name)), *row)
+    return table
+
+
+def brief_table(
+    columns: Mapping[str, Evaluation], errors: Mapping[str, Mapping[str, float]]
+) -> Table:
+    """A trial's main scores with their standard errors, and a column for each stage."""
+    signatures = {name: text for each in columns.values() for name, text in each.signatures.items()}
+    quality = quality_scores(signatures)
+    main = {*quality, *map(diversity_score, quality), *filter(_ALWAYS.match, signatures)}
+    own = [name for name in signatures if not re.match("|".join(KINDS.values()), name)]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    table.add_column("", overflow="fold")
+    for stage in columns:
+        table.add_column(stage, justify="right", no_wrap=True)
+    table.add_row("texts", *(str(each.count) for each in columns.values()))
+    for name in [name for name in signatures if name in main] + own:
+        cells = (
+            _with_error(each.scores[name], errors[stage].get(name)) if name in each.scores else ""
+            for stage, each in columns.items()
+        )
+        table.add_row(Text(visible(name)), *cells)
+    return table
+
+
+def summary_table(source: "summary.Table") -> Table:
+    """One of a report's tables. It is as wide as it needs, so that no figure is broken."""
+    rows = [list(map(visible, source.headings)), *source.texts()]
+    width = sum(max(map(cell_len, column)) + 3 for column in zip(*rows, strict=True)) - 3
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, width=width)
+    for heading in source.headings:
+        figures = source.holds_figures(heading)
+        table.add_column(Text(visible(heading)), justify="right" if figures else "left")
+    for row in source.texts():
+        table.add_row(*map(Text, row))
+    return table
+
+
+def _with_error(value: float | None, error: float | None) -> str:
+    """To no more decimals than the size of the figure makes worth reading.
+
+    >>> _with_error(186.27, 20.4), _with_error(8.931, 0.52), _with_error(3.0, None)
+    ('186 ± 20', '8.9 ± 0.5', '3.0')
+    """
+    if value is None:
+        return "undefined"
+    places = 0 if abs(value) >= 100 else 2 if 0 < abs(value) < 1 else 1
+    return " ± ".join(f"{each:,.{places}f}" for each in (value, error) if each is not None)
+
+
+def _figure(value: float | None, places: int = 2) -> str:
+    return "undefined" if value is None else f"{value:.{places}f}"

@@ -1,0 +1,1 @@
+"""Run and study folders, as they are stored."""

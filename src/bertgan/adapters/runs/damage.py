@@ -1,0 +1,55 @@
+"""Noticing that a run folder has lost a file, or the end of one, that its other files rely on."""
+
+from bertgan.adapters.runs.run_folder import RunFolder
+from bertgan.errors import BertganError
+
+_AGAIN = "Restore it, or else delete {}, and the run's command makes it again."
+
+
+def check_results(run: RunFolder) -> None:
+    """Refuse a run whose finished stages lack their samples, their errors or some of the log."""
+    errors, steps = run.errors(), run.manifest().get("steps", 0)
+    for stage, evaluation in run.evaluations().items():
+        if (found := len(run.samples(stage))) < evaluation.count:
+            raise BertganError(
+                f"{run.samples_file(stage)} is missing or cut short: it has {found} of the "
+                f"{evaluation.count} samples that were scored. {_AGAIN.format('results.json')}"
+            )
+        if stage not in errors:
+            raise BertganError(
+                f"{run.path / 'errors.json'} is missing, or lacks the stage {stage}. "
+                + _AGAIN.format("results.json")
+            )
+    if run.trained() and (found := len(run.training())) < steps:
+        raise BertganError(
+            f"{run.log} is missing or cut short: it has {found} of the {steps} steps that were "
+            f"trained. {_AGAIN.format('results.json and the folder generator')}"
+        )
+    _check_critic(run)
+
+
+def _check_critic(run: RunFolder) -> None:
+    steps = run.manifest().get("critic_steps", 0) if run.has_critic() else 0
+    if (found := len(run.critic.training())) < steps:
+        raise BertganError(
+            f"{run.critic.log} is missing or cut short: it has {found} of the {steps} steps that "
+            f"were trained. {_AGAIN.format('results.json and the folder discriminator')}"
+        )
+
+
+def check_models(run: RunFolder) -> None:
+    """Refuse a saved model that is there in part. A model deleted whole is no damage."""
+    damaged = [
+        path
+        for name, sizes in run.manifest().get("saved", {}).items()
+        if any((run.path / name / file).exists() for file in sizes)
+        for file, size in sizes.items()
+        if not (path := run.path / name / file).is_file() or path.stat().st_size < size
+    ]
+    if damaged:
+        model = damaged[0].parent
+        needs_it = model == run.generator and not run.finished()
+        raise BertganError(
+            f"{damaged[0]} is missing or cut short. Restore it, or delete the folder {model.name} "
+            + ("to train again from the start." if needs_it else "if you do not need that model.")
+        )

@@ -1,0 +1,103 @@
+"""Brings what an earlier release stored to today's format. Nothing else knows of older ones.
+
+Format 1 lacks the settings that were added since, and its oldest manifests lack some facts. The
+functions that fill them in change no file, so that a folder on a read-only disk opens too.
+"""
+
+import re
+import shutil
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from bertgan.adapters.files import outputs
+from bertgan.adapters.files.files import FORMAT, replacing
+
+# The last setting of each section. Only a file that a run stored has them all.
+_MARKS = (
+    "model",
+    "data.max_ids",
+    "sampling.batch_size",
+    "baseline.model",
+    "training.generator.clip",
+    "training.discriminator.clip",
+    "validation.steps",
+    "scoring.tokens",
+    "own.metrics",
+)
+# How format 1 ran, where it had no setting to say so.
+_IMPLIED = {
+    "data.test": "",
+    "data.whole_texts": False,
+    "training.clipping": "twice",
+    "training.early_epsilon": True,
+    "training.warmup": 0.0,
+    "training.patience": 0,
+    "training.start_from": "",
+    "training.rewards": "sentences",
+    "critic.samples": 0,
+    "critic.token_epochs": 1,
+    "critic.epochs": 1,
+    "critic.candidates": 8,
+    "own.sampler": "",
+    "own.objective": "",
+    "found.longest": 0,
+    "found.texts": 0,
+    "found.width": 0,
+    "found.unspaced": False,
+}
+_MODEL_FILE = re.compile(r"(config|.*token.*|vocab|merges)\.(json|txt)|.*\.(safetensors|model)")
+# How the reports' tables begin, in CSV, Markdown and LaTeX.
+_TABLE = re.compile(
+    rb"(\| |\\begin\{tabular\}\S+\s+\\hline\s+)?(score[ ,|&]+run|run[ ,|&]+(seed|model|pairs))",
+    re.IGNORECASE,
+)
+
+
+def settings(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's dotted settings, with the values that it ran with. Other settings are unchanged."""
+    if "format" in stored or not all(key in stored for key in _MARKS):
+        return dict(stored)
+    by_thesis = stored.get("data.batching") == "by-length" and stored.get("data.whole_words")
+    following = {
+        "preset": "thesis" if by_thesis else "",
+        "critic.strength": 1.0 if stored.get("critic.samples") else 1000.0,
+        "sampling.spaced": stored["scoring.tokens"] != "treebank",
+        "scoring.judge_cased": stored.get("scoring.cased", False),
+    }
+    return {"format": FORMAT} | _IMPLIED | following | dict(stored)
+
+
+def manifest(stored: Mapping[str, Any], run: Path) -> dict[str, Any]:
+    """A run's manifest, with the steps that it trained and the sizes of its models' files."""
+    models = [run / name for name in ("discriminator", "generator") if (run / name).is_dir()]
+    if "steps" in stored or not (
+        run / "generator" in models or (run / "samples/after.txt").exists()
+    ):
+        return dict(stored)
+    added: dict[str, Any] = {"saved": {model.name: _sizes(model) for model in models}}
+    with suppress(OSError, ValueError, KeyError):  # whoever reads the settings reports their damage
+        training = tomllib.loads((run / "config.toml").read_text("utf-8-sig"))["training"]
+        added["steps"] = training["epochs"] * int(training["batches"])
+    return added | dict(stored)
+
+
+def list_tables(folder: Path) -> None:
+    """List the tables of a run's or a study's report as bertgan's, so that they can be renewed.
+
+    Nothing shows whether they were edited, so a copy of each is kept.
+    """
+    stored = any(any(folder.glob(each)) for each in ("manifest.json", "seed-*/manifest.json"))
+    if stored and not (folder / outputs.LIST).exists():
+        files = [p for p in folder.glob("tables/*") if p.is_file() and _TABLE.match(p.read_bytes())]
+        for path in files:
+            with replacing(folder / "tables-format-1" / path.name) as copy:
+                shutil.copyfile(path, copy)
+        outputs.adopt(folder, [f"tables/{path.name}" for path in files])
+
+
+def _sizes(model: Path) -> dict[str, int]:
+    files = (path for path in sorted(model.iterdir()) if _MODEL_FILE.fullmatch(path.name))
+    return {path.name: path.stat().st_size for path in files}

@@ -1,0 +1,235 @@
+"""The run folder: the TrialStore port on disk."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from filelock import FileLock, Timeout
+
+from bertgan.adapters.files import outputs
+from bertgan.adapters.files.files import (
+    FORMAT,
+    RESTORE,
+    discard_unfinished,
+    occupied,
+    read_json,
+    remove,
+    replacing,
+    write_json,
+    write_text,
+)
+from bertgan.adapters.runs import migrate
+from bertgan.adapters.runs.lines import Lines
+from bertgan.adapters.runs.training_log import TrainingLog
+from bertgan.errors import BertganError
+from bertgan.ports import Evaluation, Saveable
+
+_LOCK, _SEEN = ".lock", ".trained-on"
+_MODELS = ("discriminator", "generator")
+# What the manifest says of the machine, which may change while a run is stopped.
+_MACHINE = ("versions", "device", "precision")
+
+
+class RunFolder(TrainingLog):
+    """A trial's files. The log and the samples grow by lines, and the rest are replaced whole."""
+
+    def __init__(
+        self, path: Path, tokenizer: Saveable | None = None, style: Saveable | None = None
+    ) -> None:
+        """The ``tokenizer`` is saved with both models, and the ``style`` with the generator."""
+        super().__init__(path / "training.jsonl", path / "snapshot.npz")
+        self.path = path
+        self.config = path / "config.toml"
+        self.generator = path / "generator"
+        self.discriminator = path / "discriminator"
+        self.critic = TrainingLog(path / "critic.jsonl", path / "critic.npz")
+        self._beside = {"discriminator": [tokenizer], "generator": [tokenizer, style]}
+
+    def holds_run(self) -> bool:
+        """Whether a run was begun here. A folder that holds anything else is refused."""
+        if not occupied(self.path):
+            return False
+        names = {path.name for path in self.path.glob("[!.]*")}
+        if "manifest.json" not in names:
+            raise BertganError(
+                f"{self.path} exists and is not a run: it has no manifest.json. Choose another "
+                "folder, or restore that file if it was deleted."
+            )
+        self.manifest()  # refuses another program's file, or a later format
+        if names == {"manifest.json"}:  # stopped between its first two writes
+            return False
+        if self.config.name not in names:
+            raise BertganError(
+                f"{self.config} is missing, so the run's settings are unknown. {RESTORE}"
+            )
+        return True
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Create the folder if need be, and keep other processes out."""
+        with ExitStack() as stack:
+            try:
+                self.path.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(self.path / _LOCK, timeout=0))
+            except Timeout:
+                raise BertganError(
+                    f"Another process is running in {self.path}. Wait, or choose another folder."
+                ) from None
+            except OSError as error:
+                raise BertganError(
+                    f"Cannot write to {self.path}: {error.strerror}. Choose another folder."
+                ) from None
+            discard_unfinished(self.path)
+            yield
+
+    def begin(self, settings: Mapping[str, Any], manifest: Mapping[str, Any]) -> None:
+        """Record what a new run is."""
+        write_json(self.path / "manifest.json", {**manifest, "seconds": {}})
+        self.write_settings(settings)
+
+    def write_settings(self, settings: Mapping[str, Any]) -> None:
+        """Store every setting, in sections."""
+        write_text(self.config, tomli_w.dumps({"format": FORMAT, **settings}))
+
+    def go_on(self, manifest: Mapping[str, Any]) -> None:
+        """Record the machine that a stopped run goes on with, and where its models are now."""
+        was = self.manifest()
+        now = was | {key: manifest[key] for key in _MACHINE}
+        now["models"] = was["models"] | manifest["models"]
+        if any(was[key] != now[key] for key in _MACHINE):
+            left = {key: was[key] for key in (*_MACHINE, "seconds")}
+            now["earlier"] = [*was.get("earlier", ()), left]
+        if now != was:
+            write_json(self.path / "manifest.json", now)
+
+    def manifest(self) -> dict[str, Any]:
+        return migrate.manifest(read_json(self.path / "manifest.json"), self.path)
+
+    def seen(self) -> set[str]:
+        """The fingerprints of the texts that this run, and those before it, may have trained on."""
+        return {line.decode().strip() for line in Lines(self.path / _SEEN).read()}
+
+    def record_seen(self, fingerprints: Iterable[str]) -> None:
+        write_text(self.path / _SEEN, "".join(f"{each}\n" for each in sorted(fingerprints)))
+
+    def samples_file(self, stage: str) -> Path:
+        return self.path / "samples" / f"{stage}.txt"
+
+    def samples(self, stage: str) -> list[str]:
+        path = self.samples_file(stage)
+        try:
+            return [line.decode().rstrip("\r\n") for line in Lines(path).read()]
+        except UnicodeDecodeError:
+            raise BertganError(f"{path} is damaged: it is not UTF-8 text. {RESTORE}") from None
+
+    def all_samples(self) -> dict[str, list[str]]:
+        """The samples of each finished stage."""
+        return {stage: self.samples(stage) for stage in self.evaluations()}
+
+    def add_samples(self, stage: str, samples: Sequence[str]) -> None:
+        lines = Lines(self.samples_file(stage))
+        lines.add(samples)
+        lines.flush()
+
+    def evaluations(self) -> dict[str, Evaluation]:
+        stages = self._stages("results.json", "it")
+        return {stage: Evaluation(**fields) for stage, fields in stages.items()}
+
+    def errors(self) -> dict[str, dict[str, float]]:
+        """Each stage's standard errors over its samples."""
+        return self._stages("errors.json", "it and results.json")
+
+    def finished(self) -> bool:
+        return "after" in self.evaluations()
+
+    def add_evaluation(
+        self, stage: str, evaluation: Evaluation, errors: Mapping[str, float]
+    ) -> None:
+        write_json(self.path / "errors.json", {"stages": self.errors() | {stage: errors}})
+        self._write_evaluations(self.evaluations() | {stage: evaluation})
+
+    def save_models(self, generator: Saveable, discriminator: Saveable | None) -> None:
+        Lines(self.log).flush()
+        # Training again, perhaps on another device, need not give the same generator.
+        self._forget("after", "fakes", "selected")
+        self._drop("discriminator")
+        self.critic.drop_snapshot()
+        self._record({"steps": len(Lines(self.log).read())})
+        # The generator's folder comes last, because it marks training as finished.
+        for name, model in zip(_MODELS, (discriminator, generator), strict=True):
+            if model:
+                self._save(name, model)
+        self.drop_snapshot()
+
+    def save_critic(self, discriminator: Saveable) -> None:
+        Lines(self.critic.log).flush()
+        self._forget("selected")
+        self._record({"critic_steps": len(self.critic.training())})
+        self._save("discriminator", discriminator)
+        self.critic.drop_snapshot()
+
+    def has_critic(self) -> bool:
+        return self.discriminator.is_dir() or "selected" in self.evaluations()
+
+    def trained(self) -> bool:
+        # The models are large, and users delete them once a trial is over.
+        return self.generator.is_dir() or self.finished()
+
+    def tidy(self, keep_models: bool) -> None:
+        """Delete what a finished trial no longer needs."""
+        self.drop_snapshot()
+        self.critic.drop_snapshot()
+        for name in () if keep_models else _MODELS:
+            self._drop(name)
+
+    def add_time(self, task: str, seconds: float) -> None:
+        manifest = self.manifest()
+        manifest["seconds"][task] = round(manifest["seconds"].get(task, 0) + seconds, 2)
+        write_json(self.path / "manifest.json", manifest)
+
+    def _stages(self, name: str, to_delete: str) -> dict[str, Any]:
+        cure = f"Delete {to_delete}, and the run's command scores the samples again."
+        path = self.path / name
+        return dict(read_json(path, cure)["stages"]) if path.exists() else {}
+
+    def _write_evaluations(self, stages: Mapping[str, Evaluation]) -> None:
+        content = {stage: asdict(evaluation) for stage, evaluation in stages.items()}
+        write_json(self.path / "results.json", {"stages": content})
+
+    def _save(self, name: str, model: Saveable) -> None:
+        self._drop(name)
+        with replacing(self.path / name) as unfinished:
+            unfinished.mkdir()
+            model.save(unfinished)
+            for each in filter(None, self._beside[name]):
+                each.save(unfinished)
+            # These show later whether one of a model's files is missing or cut short.
+            sizes = {file.name: file.stat().st_size for file in sorted(unfinished.iterdir())}
+            self._record({"saved": self.manifest().get("saved", {}) | {name: sizes}})
+
+    def _drop(self, name: str) -> None:
+        """Delete a saved model, but no file that the user has put beside it."""
+        folder, saved = self.path / name, self.manifest().get("saved", {}).get(name, ())
+        for path in [path for path in folder.glob("*") if path.name in saved]:
+            remove(path)
+        with suppress(OSError):
+            folder.rmdir()
+
+    def _forget(self, *models: str) -> None:
+        """Delete these stages' samples and scores, at every temperature."""
+        stages = self.evaluations()
+        kept = {stage: each for stage, each in stages.items() if not stage.startswith(models)}
+        if len(kept) < len(stages):
+            self._write_evaluations(kept)
+        ours = re.compile(rf"({'|'.join(models)})(@[\d.e+-]+)?\.txt")
+        for path in [path for path in self.path.glob("samples/*") if ours.fullmatch(path.name)]:
+            remove(path)
+        if (self.path / outputs.PAGE).exists():
+            outputs.publish(self.path, {outputs.PAGE: None})
+
+    def _record(self, facts: Mapping[str, Any]) -> None:
+        write_json(self.path / "manifest.json", self.manifest() | dict(facts))

@@ -1,0 +1,33 @@
+"""The settings in a file, such as those that a run stored."""
+
+from pathlib import Path
+from typing import Any
+
+from bertgan.adapters.files.files import FORMAT, RESTORE, require_known
+from bertgan.adapters.runs import migrate
+from bertgan.adapters.runs.run_folder import RunFolder
+from bertgan.config import is_complete, read_settings
+from bertgan.errors import BertganError
+
+#: Settings that change how fast a trial runs, and not what it measures.
+INCIDENTAL = ("device", "sampling.batch_size")
+#: The setting that names each model, by its role in the manifest.
+MODELS = {"model": "model", "baseline": "baseline.model", "judge": "scoring.judge"}
+
+
+def settings_in(path: Path) -> dict[str, Any]:
+    """The settings of a TOML file, under dotted keys and in today's format."""
+    settings = migrate.settings(read_settings(path))
+    require_known(settings.pop("format", FORMAT), path)
+    return settings
+
+
+def stored_settings(run: RunFolder) -> dict[str, Any]:
+    """The run's ``config.toml``. Defaults must not fill in a lost end."""
+    try:
+        settings = settings_in(run.config)
+    except BertganError as error:
+        raise BertganError(f"{error} {RESTORE}") from None
+    if not is_complete(settings):
+        raise BertganError(f"{run.config} is cut short: it lacks some settings. {RESTORE}")
+    return settings

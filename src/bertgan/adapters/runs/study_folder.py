@@ -1,0 +1,34 @@
+"""The study folder: a run folder for each seed."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from bertgan.adapters.files.files import read_json, write_json
+from bertgan.adapters.runs.run_folder import RunFolder
+
+
+class StudyFolder:
+    """``study.json`` is optional, so that separate runs into ``seed-N`` make a study too."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.plan = path / "study.json"
+
+    def run(self, seed: int) -> RunFolder:
+        return RunFolder(self.path / f"seed-{seed}")
+
+    def seeds(self) -> list[int]:
+        """Those last planned, in their order, and then any others that have a folder."""
+        cure = "Delete it: the study's command writes it again."
+        planned = read_json(self.plan, cure)["seeds"] if self.plan.is_file() else []
+        names = (re.fullmatch(r"seed-(0|[1-9][0-9]*)", p.name) for p in self.path.glob("seed-*/"))
+        return list(dict.fromkeys([*planned, *sorted(int(name[1]) for name in names if name)]))
+
+    def begun(self) -> dict[int, RunFolder]:
+        """The runs that have begun, by seed."""
+        return {seed: run for seed in self.seeds() if (run := self.run(seed)).holds_run()}
+
+    def record(self, seeds: Sequence[int]) -> None:
+        """Note which seeds were asked for."""
+        write_json(self.plan, {"seeds": list(seeds)})

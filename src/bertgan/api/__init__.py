@@ -1,0 +1,1 @@
+"""What users call: the functions and classes that ``bertgan`` exports."""

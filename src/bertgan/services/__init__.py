@@ -1,0 +1,1 @@
+"""The use cases. Each takes a request, and joins the domain to the adapters."""

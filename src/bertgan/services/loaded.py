@@ -1,0 +1,89 @@
+"""A masked language model on a backend."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from threading import Lock
+
+from bertgan.adapters.huggingface import checkpoints
+from bertgan.adapters.huggingface.checkpoints import Checkpoint
+from bertgan.adapters.huggingface.families import family_of
+from bertgan.adapters.huggingface.tokenizers import MaskedTokens
+from bertgan.adapters.models.classifier import Labeller
+from bertgan.bootstrap import load_backend
+from bertgan.config import Config
+from bertgan.errors import BertganError
+from bertgan.ports import Backend, Batch, Chains, Ints, Plan, Proposal, Sampler
+from bertgan.services.drawing.prose import ProseRules
+
+
+class LoadedModel:
+    """The model that some settings name. Each part is loaded once, when it is first needed.
+
+    A mistake in a request is therefore refused before any download, or before the weights.
+    """
+
+    def __init__(self, config: Config, revision: str | None = checkpoints.CACHED) -> None:
+        self._config, self._revision = config, revision
+        self._labeller: dict[str, Labeller] = {}
+
+    @cached_property
+    def backend(self) -> Backend:
+        return load_backend(self._config)
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        model = checkpoints.fetch(self._config.model, self._revision)
+        if not model.masked:
+            raise BertganError(
+                f"{model.name} is not a masked language model (its type is "
+                f"{model.config.get('model_type')}). Use one such as google-bert/bert-base-uncased."
+            )
+        return model
+
+    @cached_property
+    def tokenizer(self) -> MaskedTokens:
+        return MaskedTokens(self.checkpoint.folder, self.checkpoint.config["vocab_size"])
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        """The weights, for any number of threads to sample from."""
+        return _InTurn(self.backend.sampler(self.checkpoint.folder))
+
+    @cached_property
+    def prose(self) -> ProseRules | None:
+        return ProseRules.of(self.tokenizer)
+
+    def labeller(self, name: str) -> Labeller:
+        """A classifier on the same backend. The last one that was asked for stays loaded."""
+        labeller = self._labeller.get(name) or Labeller(name, self.backend)
+        self._labeller = {name: labeller}
+        return labeller
+
+    @property
+    def room(self) -> int:
+        """The most tokens that a text can have."""
+        return self.checkpoint.positions - 2
+
+    def shape(self, key: str) -> int:
+        """One of BERT's settings. A model that has it under an unknown name counts as bert-base."""
+        config = self.checkpoint.config
+        settings = family.settings(config) if (family := family_of(config)) else config
+        return int(settings.get(key) or {"hidden_size": 768, "num_hidden_layers": 12}[key])
+
+
+@dataclass(frozen=True)
+class _InTurn:
+    """One call at a time, since each uses the whole device."""
+
+    sampler: Sampler
+    lock: Lock = field(default_factory=Lock)
+
+    def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
+        with self.lock:
+            return self.sampler.run(plan, chains, first, stop)
+
+    def propose(
+        self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None
+    ) -> Proposal:
+        with self.lock:
+            return self.sampler.propose(batch, sites, top_k, include=include)

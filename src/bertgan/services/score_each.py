@@ -1,0 +1,47 @@
+"""From the arguments of ``score_each`` to a column of figures for each model."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bertgan.adapters.huggingface.checkpoints import Checkpoint
+from bertgan.adapters.metrics.pseudo import log_pseudo_perplexities
+from bertgan.adapters.models.classifier import discriminator_odds
+from bertgan.config import Config
+from bertgan.domain.asking import Reader
+from bertgan.domain.training.statistics import sigmoid
+from bertgan.errors import BertganError
+from bertgan.ports import Floats, Progress
+from bertgan.services import metrics
+from bertgan.services.drawing import budget
+from bertgan.services.loaded import LoadedModel
+
+Column = Callable[[Sequence[str]], Floats]
+
+
+def columns(
+    config: Config, discriminator: str | Path | None, progress: Progress
+) -> dict[str, Column]:
+    """By its name, what gives each text a figure. The models are loaded first."""
+    name, cased, found = config.scoring.judge, config.scoring.judge_cased, dict[str, Column]()
+    model = LoadedModel(config.model_copy(update={"model": name}))
+    if discriminator is not None:
+        odds = discriminator_odds(discriminator, model.labeller)
+        found["probability_real"] = lambda texts: sigmoid(odds(texts))
+    if not (judge := metrics.find_judge(name)):
+        return found
+    if not isinstance(judge, Checkpoint):
+        raise BertganError("A fairseq judge cannot score each text. Use a Hugging Face model.")
+    if not judge.masked:
+        causal = metrics.perplexity(judge, model.backend, cased, progress)
+        return found | {"perplexity": lambda texts: np.exp(causal.log_perplexities(texts))}
+
+    def pseudo(texts: Sequence[str]) -> Floats:
+        texts = [text if cased else text.lower() for text in texts]
+        longest = min(model.room, max(map(len, model.tokenizer.encode(texts))))
+        batches = budget.batches(model, config.sampling, budget.Work(len(texts), longest, 1, 1))
+        read = Reader(model.sampler, batches)
+        return np.exp(log_pseudo_perplexities(texts, read, model.tokenizer, model.room, progress))
+
+    return found | {"pseudo_perplexity": pseudo}

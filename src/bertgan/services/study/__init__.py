@@ -1,0 +1,1 @@
+"""A trial for each seed, in child processes."""

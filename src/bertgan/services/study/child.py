@@ -1,0 +1,52 @@
+"""The process that does one job."""
+
+import json
+import os
+import signal
+import sys
+import threading
+import traceback
+
+from bertgan.bootstrap import load_backend
+from bertgan.errors import BertganError
+from bertgan.services.study.jobs import Job
+
+
+def main() -> None:
+    # Ctrl-C reaches the parent too, which decides what stops.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Whatever a library prints must stay out of the messages.
+    messages = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+
+    def send(*message: object) -> None:
+        print(json.dumps(message), file=messages, flush=True)
+
+    job = Job(**json.loads(sys.stdin.readline()))
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        experiment = job.experiment()
+        if job.out:
+            experiment.run(
+                job.out,
+                keep_models=job.keep_models,
+                progress=lambda task, done, total: send("progress", task, done, total),
+            )
+        else:
+            experiment.check()
+        send("done", load_backend(experiment.config).gpus)
+    except BertganError as error:
+        send("failed", str(error))
+    except Exception as error:
+        traceback.print_exc()
+        send("failed", f"{type(error).__name__}: {error}")
+
+
+def _end_with_parent() -> None:
+    """An orphan would hold its folder's lock against the process that takes over."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

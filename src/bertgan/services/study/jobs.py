@@ -1,0 +1,109 @@
+"""Work done in a child process, so that a crash or a lack of memory costs one trial only.
+
+The job goes to the child as a line of JSON, and its messages come back in the same way.
+"""
+
+import base64
+import json
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import cloudpickle
+
+from bertgan.adapters.progress import silent
+from bertgan.api.experiment import Experiment
+from bertgan.errors import BertganError
+from bertgan.ports import Progress
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: dict[str, Any]
+    #: Where to run the trial. ``None`` only checks that it can be run.
+    out: str | None = None
+    keep_models: bool = True
+    #: The user's own code, from :func:`packed`.
+    own: str = ""
+
+    def experiment(self) -> Experiment:
+        if not self.own:
+            return Experiment(**self.settings)
+        path, objects = pickle.loads(base64.b64decode(self.own))
+        sys.path += [folder for folder in path if folder not in sys.path]
+        return Experiment(**pickle.loads(objects), **self.settings)
+
+
+def own_code(experiment: Experiment) -> dict[str, Any]:
+    """The user's own objects, as the keywords that ``Experiment`` takes."""
+    roles = "metrics", "plan", "sampler", "objective"
+    return {role: own for role in roles if (own := getattr(experiment, role))}
+
+
+def packed(experiment: Experiment) -> str:
+    """Its own code as text, even if a script or a notebook defined them."""
+    if not (own := own_code(experiment)):
+        return ""
+    try:
+        objects = cloudpickle.dumps(own)
+    except (TypeError, pickle.PicklingError) as error:
+        raise BertganError(
+            f"Your own code cannot be sent to a trial's process ({error}). Let it open its "
+            "files and connections when it is called."
+        ) from error
+    return base64.b64encode(pickle.dumps((sys.path, objects))).decode()
+
+
+class Children:
+    """Runs jobs from any thread, until it is stopped."""
+
+    def __init__(self) -> None:
+        self._started: list[subprocess.Popen[str]] = []
+        self._stopped, self._lock = False, threading.Lock()
+
+    def run(self, job: Job, progress: Progress = silent, gpu: int | None = None) -> int:
+        """Do the job, on one GPU if given. Returns how many GPUs the child saw."""
+        with self._lock:
+            if self._stopped:
+                raise BertganError("The study was stopped.")
+            child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "bertgan.services.study.child"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+                env=os.environ | ({} if gpu is None else {"CUDA_VISIBLE_DEVICES": _visible(gpu)}),
+            )
+            self._started.append(child)
+        with child:
+            assert child.stdin and child.stdout
+            print(json.dumps(asdict(job)), file=child.stdin, flush=True)
+            for line in child.stdout:
+                match json.loads(line):
+                    case ["progress", task, done, total]:
+                        progress(task, done, total)
+                    case ["failed", reason]:
+                        raise BertganError(reason)
+                    case ["done", gpus]:
+                        return int(gpus)
+        if child.returncode < 0:
+            raise BertganError(
+                f"Its process was killed by signal {-child.returncode}, perhaps for lack of memory."
+            )
+        raise BertganError(f"Its process ended with status {child.returncode}.")
+
+    def stop(self) -> None:
+        """Kill the children. Their folders resume."""
+        with self._lock:
+            self._stopped = True
+            for child in self._started:
+                child.kill()
+
+
+def _visible(gpu: int) -> str:
+    """A cluster's scheduler may already have narrowed the GPUs that this process sees."""
+    allowed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return allowed.split(",")[gpu] if allowed else str(gpu)

@@ -1,0 +1,142 @@
+"""The corpora and models that a trial's settings name, and the record of what they were."""
+
+import platform
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from bertgan.adapters.files import corpora
+from bertgan.adapters.files.corpora import Corpus
+from bertgan.adapters.files.rows import Reading
+from bertgan.adapters.huggingface import checkpoints
+from bertgan.adapters.huggingface.checkpoints import Checkpoint
+from bertgan.adapters.runs.run_folder import RunFolder
+from bertgan.config import Config, Found, refitted
+from bertgan.domain.text.holdout import distinct, without
+from bertgan.domain.text.words import mostly_unspaced
+from bertgan.errors import BertganError
+from bertgan.services.drawing import budget
+from bertgan.services.loaded import LoadedModel
+from bertgan.services.metrics import JudgeFiles, find_judge
+from bertgan.services.trial.data import TEST, TrialText
+from bertgan.services.trial.earlier import Earlier, earlier_training
+from bertgan.thesis.fairseq import FairseqJudge
+
+_LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
+
+
+class Inputs:
+    """Each corpus and model is read or downloaded once, when it is first needed.
+
+    ``revisions`` gives, by a model's name, the Hugging Face commit to use in place of the latest.
+    ``run`` is the folder, which may hold some of the work already.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        revisions: Mapping[str, str] | None = None,
+        run: RunFolder | None = None,
+    ) -> None:
+        self.config, self._revisions, data = config, revisions or {}, config.data
+        self._reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")
+        #: Whether all that is left to do needs only the run's own generator.
+        self.trained = run is not None and _past_training(config, run)
+        if run and self.trained:
+            self.model = LoadedModel(config.model_copy(update={"model": str(run.generator)}))
+            self.earlier = Earlier(**run.manifest().get("start", {"seed": config.seed}))
+        else:
+            self.model = LoadedModel(config, self._revisions.get(config.model))
+            self.earlier = earlier_training(config)
+        # A begun run has its own list, which holds all of the earlier one's.
+        start = config.training.start_from
+        self.seen = ((run and run.seen()) or RunFolder(Path(start)).seen()) if start else set[str]()
+        if config.automatic:
+            self.config = refitted(config, self._found())
+
+    @cached_property
+    def corpora(self) -> dict[str, Corpus]:
+        data = self.config.data
+        if data.texts:
+            return {"texts": corpora.of_texts(data.texts, "data.texts", data.sentences)}
+        return corpora.load_corpora(data.corpora, self._reading)
+
+    @cached_property
+    def files(self) -> dict[str, Corpus]:
+        """The corpora, and the test set if there is one."""
+        if not (test := self.config.data.test):
+            return self.corpora
+        if TEST in self.corpora:
+            raise BertganError(
+                f"The test set is called {TEST!r}, and so is a corpus. Name the corpus otherwise, "
+                "as in --corpus mine=FILE."
+            )
+        [corpus] = corpora.load_corpora([test], self._reading).values()
+        return self.corpora | {TEST: corpus}
+
+    @cached_property
+    def text(self) -> TrialText:
+        checkpoint = self.model.checkpoint
+        budget.check_fits(
+            "data.max_ids", self.config.data.max_ids, checkpoint.positions, checkpoint
+        )
+        return TrialText(
+            self.config, self.corpora, self.model.tokenizer, self.earlier, self._test, self.seen
+        )
+
+    @cached_property
+    def baseline(self) -> Checkpoint | None:
+        name = self.config.baseline.model
+        return None if name == "none" else checkpoints.fetch(name, self._revisions.get(name))
+
+    @cached_property
+    def judge(self) -> JudgeFiles | None:
+        name = self.config.scoring.judge
+        return find_judge(name, self._revisions.get(name))
+
+    def models(self) -> dict[str, Checkpoint | FairseqJudge]:
+        """The models that the settings name, by role."""
+        models = {"model": self.model.checkpoint, "baseline": self.baseline, "judge": self.judge}
+        if self.trained:
+            del models["model"]
+        return {role: model for role, model in models.items() if model}
+
+    def manifest(self) -> dict[str, Any]:
+        """What the results depend on, besides the settings."""
+        backend = self.model.backend
+        return {
+            "versions": {"python": platform.python_version()}
+            | {library: version(library) for library in _LIBRARIES + backend.libraries}
+            | (self.judge.versions if isinstance(self.judge, FairseqJudge) else {}),
+            "device": backend.device,
+            "precision": backend.precision,
+            "models": {
+                role: {"name": model.name, "revision": model.revision}
+                for role, model in self.models().items()
+            },
+            "corpora": {name: {"sha256": corpus.sha256} for name, corpus in self.files.items()},
+            "rows": {name: corpus.rows for name, corpus in self.files.items()},
+            "sentences": self.text.selection.counts() | self.text.split.counts(),
+        } | ({"start": asdict(self.earlier)} if self.config.training.start_from else {})
+
+    @property
+    def _test(self) -> list[str]:
+        return self.files[TEST].sentences if self.config.data.test else []
+
+    def _found(self) -> Found:
+        texts = [text for corpus in self.files.values() for text in corpus.sentences]
+        corpora = [without(corpus.sentences, self._test) for corpus in self.corpora.values()]
+        longest = max(map(len, self.model.tokenizer.encode(texts)))
+        return Found(
+            longest=min(longest, self.model.room) + 2,
+            texts=max(len(distinct(sentences)) for sentences in corpora),
+            width=self.model.shape("hidden_size"),
+            unspaced=mostly_unspaced(texts),
+        )
+
+
+def _past_training(config: Config, run: RunFolder) -> bool:
+    return run.generator.is_dir() and (not config.sampling.before or "before" in run.evaluations())

@@ -1,0 +1,44 @@
+"""A finished trial, read from its folder."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bertgan.adapters.runs.run_folder import RunFolder
+from bertgan.ports import Evaluation
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished trial."""
+
+    #: The run folder.
+    folder: Path
+    #: The scores of ``"after"``, and of those that the settings ask for: ``"before"``,
+    #: ``"baseline"``, ``"real"``, ``"selected"``, and further temperatures as in
+    #: ``"after@0.8"``.
+    stages: dict[str, Evaluation]
+    #: The samples of the same stages.
+    samples: dict[str, list[str]]
+    #: A record of each training step, as in ``training.jsonl``.
+    training: list[dict[str, Any]]
+    #: For each corpus, how many rows were read, kept, and dropped for each reason.
+    rows: dict[str, dict[str, int]]
+    #: How many sentences were kept, dropped, trained on and held out, as in ``manifest.json``.
+    sentences: dict[str, int]
+    #: A record of each step of a critic's training, as in ``critic.jsonl``. The last holds its
+    #: ``"validation"``.
+    critic: list[dict[str, Any]] = field(default_factory=list)
+
+
+def read_result(run: RunFolder) -> Result:
+    manifest = run.manifest()
+    return Result(
+        run.path,
+        run.evaluations(),
+        run.all_samples(),
+        run.training(),
+        manifest.get("rows", {}),
+        manifest["sentences"],
+        run.critic.training(),
+    )

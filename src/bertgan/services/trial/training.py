@@ -1,0 +1,156 @@
+"""From the training settings to the models and the objective that they name."""
+
+from functools import partial
+
+from bertgan.adapters.progress import warn
+from bertgan.config import configure
+from bertgan.domain.noise import Stream
+from bertgan.domain.training import adversarial, adversary, estimators, minibatch
+from bertgan.domain.training.fakes import could_be_real
+from bertgan.domain.training.loop import Objective, Training, Validation
+from bertgan.domain.training.mixed import Mixed
+from bertgan.domain.training.mlm import Mlm
+from bertgan.domain.training.own import OwnObjective
+from bertgan.domain.training.pool import Pool
+from bertgan.domain.training.stopping import EarlyStopping
+from bertgan.domain.training.validation import Discrimination, HeldOutLoss
+from bertgan.ports import Discriminator, Generator, Resumable, Update
+from bertgan.services.drawing.sampling import Sampling
+from bertgan.services.own import OwnCode
+from bertgan.services.trial.critic import require_token_logits
+from bertgan.services.trial.earlier import earlier_discriminator
+from bertgan.services.trial.inputs import Inputs
+
+
+def load_training(inputs: Inputs, own: OwnCode) -> Training:
+    """The untrained models, with all that trains them."""
+    config, model = inputs.config, inputs.model
+    settings, stream = config.training, Stream(config.seed).split("training")
+    # A run that goes on from another meets new masks, and is validated under the same ones.
+    held_out = Stream(inputs.earlier.seed).split("training").split("validation")
+    stream = stream.split(f"from/{inputs.earlier.steps}") if inputs.earlier.steps else stream
+    generator, discriminator = model.backend.generator(model.checkpoint.folder), None
+    objective: Objective = Mlm()
+    others: dict[str, Resumable] = {}
+    if own.objective:
+        objective = OwnObjective(own.objective)
+        others |= {"objective": own.resumable} if own.resumable else {}
+    elif settings.estimator != "mlm":
+        discriminator = None if settings.estimator == "blind" else _discriminator(inputs, stream)
+        pool = _pool(inputs, generator) if settings.fakes == "sweep" else None
+        objective = _adversarial(inputs, discriminator, pool)
+        others |= {"pool": pool} if pool else {}
+    return Training(
+        generator=generator,
+        objective=objective,
+        validation=HeldOutLoss(model.tokenizer.vocabulary.mask, held_out),
+        split=inputs.text.split,
+        epochs=settings.epochs,
+        update=Update(**settings.generator.model_dump()),
+        dropout=settings.dropout,
+        vocabulary=model.tokenizer.vocabulary,
+        stream=stream,
+        discriminator=discriminator,
+        others=others,
+        discrimination=_discrimination(inputs, own, discriminator, held_out),
+        warmup=settings.warmup,
+        early_epsilon=settings.early_epsilon,
+        stopping=_stopping(inputs, generator, discriminator),
+    )
+
+
+def _stopping(
+    inputs: Inputs, generator: Generator, discriminator: Discriminator | None
+) -> EarlyStopping | None:
+    if not (inputs.config.training.patience and inputs.text.split.validation):
+        return None
+    adversary = {"discriminator": discriminator} if discriminator else {}
+    return EarlyStopping(inputs.config.training.patience, {"generator": generator, **adversary})
+
+
+def _adversarial(
+    inputs: Inputs, discriminator: Discriminator | None, pool: Pool | None
+) -> Objective:
+    settings = inputs.config.training
+    masked = adversarial.partly_masked if settings.fakes == "refill" else adversarial.all_masks
+    objective = adversarial.Adversarial(
+        adversary=_learning(inputs, discriminator) if discriminator else adversary.blind,
+        estimator=_estimator(inputs),
+        inputs=pool.inputs if pool else masked,
+        top_k=settings.top_k,
+        temperature=settings.temperature,
+        label_noise=settings.label_noise,
+        tokenizer=inputs.model.tokenizer,
+    )
+    return Mixed(objective, Mlm(settings.mlm_weight)) if settings.mlm_weight else objective
+
+
+def _discriminator(inputs: Inputs, stream: Stream) -> Discriminator:
+    model, kernels = inputs.model, inputs.config.training.minibatch
+    if folder := earlier_discriminator(inputs.config):
+        return model.backend.discriminator(folder, None)
+    width = model.shape("hidden_size")
+    layer = minibatch.new_layer(stream, width, kernels) if kernels else None
+    head = adversary.new_head(stream, width)
+    return model.backend.discriminator(model.checkpoint.folder, head, layer)
+
+
+def _learning(inputs: Inputs, discriminator: Discriminator) -> adversary.Learning:
+    settings = inputs.config.training
+    update = Update(**settings.discriminator.model_dump())
+    fair = partial(could_be_real, inputs.model.tokenizer, inputs.text.encode)
+    return adversary.Learning(
+        discriminator,
+        update,
+        real_clip=update.clip if settings.clipping == "twice" else None,
+        # The thesis hid nothing from its discriminator.
+        fair=None if settings.estimator == "thesis" else fair,
+        giveaways=adversary.Giveaways(warn),
+        tokens=_by_token(inputs),
+    )
+
+
+def _by_token(inputs: Inputs) -> bool:
+    settings = inputs.config.training
+    if wanted := settings.estimator == "policy-gradient" and settings.rewards == "tokens":
+        require_token_logits(inputs, "Set training.rewards to sentences.")
+    return wanted
+
+
+def _estimator(inputs: Inputs) -> estimators.Estimator:
+    settings, model = inputs.config.training, inputs.model
+    if settings.estimator == "policy-gradient":
+        reference = model.backend.generator(model.checkpoint.folder) if settings.kl else None
+        return estimators.PolicyGradient(settings.draws, settings.kl, reference, _by_token(inputs))
+    if settings.estimator == "straight-through":
+        return estimators.straight_through
+    return estimators.thesis
+
+
+def _pool(inputs: Inputs, generator: Generator) -> Pool:
+    """The pool is drawn by ``sweep``: with the trial's settings if it uses that, else defaults."""
+    config, settings = inputs.config, inputs.config.sampling
+    if settings.sampler != "sweep":
+        kept = {"count": settings.count, "batch_size": settings.batch_size}
+        settings = configure({"sampling": {"sampler": "sweep", **kept}}).sampling
+    sampling = Sampling(inputs.model, settings).but(special_tokens=False)
+    return Pool(
+        sampling.runner(generator.sampler(), config.data.max_ids - 2),
+        inputs.text.split.between,
+        config.training.pool_steps,
+        config.training.pool_uses,
+    )
+
+
+def _discrimination(
+    inputs: Inputs, own: OwnCode, discriminator: Discriminator | None, stream: Stream
+) -> Validation | None:
+    config = inputs.config
+    if not discriminator:
+        return None
+    count = min(config.validation.count, config.training.batch_size)
+    sampling = Sampling(inputs.model, config.sampling, own.method)
+    sampling = sampling.but(steps=config.validation.steps, count=count, batch_size=count)
+    longest = max((int(b.lengths.max()) - 2 for b in inputs.text.split.validation), default=1)
+    sampling.batches(longest)  # refuses too large a job now, and not after an epoch
+    return Discrimination(discriminator, partial(sampling.runner, longest=longest), count, stream)

@@ -1,1 +1,0 @@
-"""Files: corpora, pretrained models and the run folder."""

@@ -1,1 +1,0 @@
-"""Where settings become adapters, with a file for each job."""
