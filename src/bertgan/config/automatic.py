@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bertgan.config.settings import Config
+from bertgan.domain.layout import FRAME
 from bertgan.domain.sampling.methods import METHODS
 
 # The tokens in a window, where a whole batch's passes must be in memory at once.
@@ -68,7 +69,7 @@ def _burn_in_share(config: Config) -> float:
 
 def _validation_steps(config: Config) -> int:
     # Validation samples are as long as real sentences, which may be longer than the others.
-    needed = METHODS[config.sampling.sampler].fewest(config.data.max_ids - 2)
+    needed = METHODS[config.sampling.sampler].fewest(config.data.max_ids - FRAME)
     return config.sampling.steps if config.own.plan else max(config.sampling.steps, needed)
 
 

@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from bertgan.domain.layout import FRAME
 from bertgan.domain.sampling.methods import METHODS
 
 _MOST_IN_TRAINING = 5_000_000
@@ -61,8 +62,8 @@ class DataSettings(_Section):
     batching: Literal["by-length", "mixed", "bucketed"] = "bucketed"
     whole_words: bool = False
     whole_texts: bool = True
-    min_ids: Annotated[int, Field(ge=3)] = 3
-    max_ids: Annotated[int, Field(ge=3)] = 128
+    min_ids: Annotated[int, Field(gt=FRAME)] = FRAME + 1
+    max_ids: Annotated[int, Field(gt=FRAME)] = 128
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -99,7 +100,7 @@ class SamplingSettings(_Section):
     def longest(self, data: DataSettings) -> int:
         """The most tokens that a sample can have."""
         if isinstance(self.length, str):
-            return data.max_ids - 2
+            return data.max_ids - FRAME
         return self.length if isinstance(self.length, int) else self.length[1]
 
 

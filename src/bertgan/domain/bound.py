@@ -13,6 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bertgan.domain.asking import Question, Reader
+from bertgan.domain.layout import FIRST, FRAME
 from bertgan.domain.noise import Stream
 from bertgan.ports import Floats
 
@@ -28,13 +29,13 @@ def sentence_bounds(
     for number, row in enumerate(rows):
         ids, each = np.array(row), np.arange(draws)
         shares = (each + stream.split("share").uniform(number)) / draws
-        orders = stream.uniform(number, each[:, None], np.arange(len(ids) - 2)).argsort(1)
+        orders = stream.uniform(number, each[:, None], np.arange(len(ids) - FRAME)).argsort(1)
         for share, order in zip(shares, orders, strict=True):
-            sites = 1 + order[: int(np.ceil(share * len(order)))]
+            sites = FIRST + order[: int(np.ceil(share * len(order)))]
             hidden = np.where(np.isin(np.arange(len(ids)), sites), mask, ids)
             questions.append(Question(hidden.tolist(), sites.tolist(), ids[sites].tolist()))
     means = np.reshape([-found.mean() for _, found in read(questions, 0)], (len(rows), draws))
-    bounds: Floats = means.mean(1, np.float64) * [len(row) - 2 for row in rows]
+    bounds: Floats = means.mean(1, np.float64) * [len(row) - FRAME for row in rows]
     return bounds
 
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from bertgan.domain.layout import FIRST, framed
 from bertgan.domain.sampling.infill import ANY, PIECE, WORD
 from bertgan.domain.sampling.run import Drawn
 from bertgan.domain.sampling.state import Row
@@ -57,15 +58,15 @@ def template(
     of each gap's later sites.
     """
     vocabulary, parts = tokenizer.vocabulary, gapped.parts
-    ids = [vocabulary.start, *tokenizer.encode([parts[0].rstrip()])[0]]
+    [ids] = tokenizer.encode([parts[0].rstrip()])
     sites, kinds = list[slice](), dict[int, int]()
     for (before, after), sizes in zip(pairwise(parts), gapped.sizes, strict=True):
-        size = sizes[0]
-        sites.append(slice(len(ids), len(ids) + size))
-        kinds[len(ids)] = _first_kind(tokenizer, before)
-        kinds |= dict.fromkeys(range(len(ids) + 1, len(ids) + size), inner)
-        ids += [vocabulary.mask] * size + _following(tokenizer, after.rstrip())
-    return Template(gapped, Row([*ids, vocabulary.end], kinds, numbers), sites)
+        first, size = FIRST + len(ids), sizes[0]
+        sites.append(slice(first, first + size))
+        kinds[first] = _first_kind(tokenizer, before)
+        kinds |= dict.fromkeys(range(first + 1, first + size), inner)
+        ids = [*ids, *[vocabulary.mask] * size, *_following(tokenizer, after.rstrip())]
+    return Template(gapped, Row(framed(vocabulary, ids), kinds, numbers), sites)
 
 
 def listed_tokens(tokenizer: Writer, listed: Sequence[str]) -> tuple[Bools, list[str]]:

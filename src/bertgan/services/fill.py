@@ -14,6 +14,7 @@ from bertgan.domain import filling
 from bertgan.domain.asking import Reader
 from bertgan.domain.filling import Fill
 from bertgan.domain.gap_lengths import LengthChooser
+from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling import infill
 from bertgan.domain.sampling.run import Drawn, Runner
@@ -120,9 +121,9 @@ def _extent(model: LoadedModel, text: Gapped, source: int) -> tuple[int, int]:
     free = sum(sizes[-1] for sizes in text.sizes)
     least = replace(text, sizes=[range(1, 2)] * len(text.sizes))
     fixed = len(filling.template(model.tokenizer, least, ()).row.ids) - len(text.sizes)
-    if (length := fixed + free - 2) > model.room:
+    if (length := fixed + free - FRAME) > model.room:
         advice = "Split it into sentences"
-        if fixed - 2 + len(text.sizes) <= model.room:
+        if fixed - FRAME + len(text.sizes) <= model.room:
             advice = f"Shorten its gap {gaps.mark(max(text.sizes, key=lambda sizes: sizes[-1]))}"
         raise BertganError(
             f"Text {source + 1} has {length} tokens, and {model.checkpoint.name} holds "

@@ -11,6 +11,7 @@ from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.adapters.models.classifier import Labeller
 from bertgan.bootstrap import load_backend
 from bertgan.config import Config
+from bertgan.domain.layout import FRAME
 from bertgan.errors import BertganError
 from bertgan.ports import Backend, Batch, Chains, Ints, Plan, Proposal, Sampler
 from bertgan.services.drawing.prose import ProseRules
@@ -62,7 +63,7 @@ class LoadedModel:
     @property
     def room(self) -> int:
         """The most tokens that a text can have."""
-        return self.checkpoint.positions - 2
+        return self.checkpoint.positions - FRAME
 
     def shape(self, key: str) -> int:
         """One of BERT's settings. A model that has it under an unknown name counts as bert-base."""

@@ -7,6 +7,7 @@ import numpy as np
 from bertgan.adapters.metrics.counts import checksum
 from bertgan.domain.asking import Reader
 from bertgan.domain.bound import per_token, sentence_bounds
+from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.ports import Scores
 
@@ -24,7 +25,7 @@ def bound_scores(read: Reader, held_out: Mapping[str, Sequence[list[int]]], mask
         room = min(_PASSES // len(rows), _TOKENS // sum(map(len, rows)))
         key, draws = f"perplexity_bound/{name}", int(np.clip(room, 1, _MOST_DRAWS))
         bounds = sentence_bounds(read, rows, mask, draws, _MASKS)
-        scores.values[key], errors[key] = per_token(bounds, np.array(list(map(len, rows))) - 2)
+        scores.values[key], errors[key] = per_token(bounds, np.array(list(map(len, rows))) - FRAME)
         scores.signatures[key] = (
             f"order:any|length:given|masks:{draws}|refs:{len(rows)}|ids:{checksum(map(str, rows))}"
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bertgan.domain.asking import Question, Reader
+from bertgan.domain.layout import FIRST, framed
 from bertgan.ports import Floats, Progress, Writer
 
 _TEXTS_AT_ONCE = 64
@@ -22,9 +23,7 @@ def log_pseudo_perplexities(
     def question(ids: list[int], place: int) -> Question:
         first = max(0, min(place - room // 2, len(ids) - room))
         seen = [*ids[first:place], vocabulary.mask, *ids[place + 1 : first + room]]
-        return Question(
-            [vocabulary.start, *seen, vocabulary.end], [1 + place - first], [ids[place]]
-        )
+        return Question(framed(vocabulary, seen), [FIRST + place - first], [ids[place]])
 
     for done in range(0, len(texts), _TEXTS_AT_ONCE):
         progress("pseudo-perplexity", done, len(texts))

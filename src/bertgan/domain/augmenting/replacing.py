@@ -7,6 +7,7 @@ import numpy as np
 
 from bertgan.domain.asking import Question, Reader
 from bertgan.domain.augmenting.slots import Rules, Slot
+from bertgan.domain.layout import FIRST, framed
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import bounded, perturbed
 from bertgan.ports import Floats, Ints
@@ -95,13 +96,13 @@ class Replacer:
             ids += attempt.ids[end : gap.slot.sites.start]
             if gap.left:
                 part, site = divmod(len(ids) + gap.left - 1, self.room)
-                parts.setdefault(part, []).append((1 + site, gap))
+                parts.setdefault(part, []).append((FIRST + site, gap))
             ids += gap.tokens if gap.left or gap.word else [attempt.ids[n] for n in gap.slot.sites]
             end = gap.slot.sites.stop
         ids += attempt.ids[end:]
         vocabulary, questions = self.rules.tokenizer.vocabulary, []
         for part, open_gaps in parts.items():
-            row = [vocabulary.start, *ids[part * self.room :][: self.room], vocabulary.end]
+            row = framed(vocabulary, ids[part * self.room :][: self.room])
             sites, gaps = [site for site, _ in open_gaps], [gap for _, gap in open_gaps]
             # The old word's own piece is a candidate too, so that an ending can stay.
             olds = [attempt.ids[gap.slot.sites[gap.left - len(gap.tokens) - 1]] for gap in gaps]

@@ -13,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from bertgan.domain.asking import Question, Reader
+from bertgan.domain.layout import FIRST, Layout
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.opening import is_stray
 from bertgan.domain.sampling.run import Advance, Drawer, Drawn
@@ -107,28 +108,37 @@ class Prose:
         return best
 
     def _closed(self, row: Row) -> Row:
-        if not self.stops or len(row.free) < SHORTEST or (last := len(row.ids) - 2) not in row.free:
+        if not self.stops or len(row.free) < SHORTEST or (last := _last(row.ids)) not in row.free:
             return row
         free = {site: kind for site, kind in row.free.items() if site != last}
-        return replace(row, ids=[*row.ids[:last], self.stops[0], row.ids[-1]], free=free)
+        return replace(row, ids=_ending(row.ids, self.stops[0]), free=free)
 
     def _faults(self, row: Row, drawn: Drawn) -> int:
         """Of the text from its first free site on. A prefix is the user's own."""
         if len(row.free) < SHORTEST:  # a phrase need only be mostly words
             tokens = [self.write([drawn.ids[site]]) for site in row.free]
             return max(0, sum(not any(map(str.isalpha, t)) for t in tokens) - len(tokens) // 2)
-        ids = drawn.ids[min(row.free) : -1]
+        ids = drawn.ids[min(row.free) : Layout.of(row.ids).end]
         text = self.write(ids)
         return faults(
-            text if min(row.free) == 1 else text.lstrip(",.' "), len(ids), self.function_words
+            text if min(row.free) == FIRST else text.lstrip(",.' "), len(ids), self.function_words
         )
 
     def _ended(self, rows: Sequence[Drawn]) -> list[Drawn]:
         """Each with the stop that the model finds likeliest."""
         questions = [
-            Question([*ids[:-2], self.mask, ids[-1]], [len(ids) - 2] * len(self.stops), self.stops)
+            Question(_ending(ids, self.mask), [_last(ids)] * len(self.stops), self.stops)
             for ids in (row.ids for row in rows)
         ]
         stops = (self.stops[int(log_probs.argmax())] for _, log_probs in self.read(questions, 0))
         pairs = zip(rows, stops, strict=True)
-        return [replace(row, ids=[*row.ids[:-2], stop, row.ids[-1]]) for row, stop in pairs]
+        return [replace(row, ids=_ending(row.ids, stop)) for row, stop in pairs]
+
+
+def _last(ids: Sequence[int]) -> int:
+    return Layout.of(ids).text[-1]
+
+
+def _ending(ids: Sequence[int], token: int) -> list[int]:
+    """The row, with this as its text's last token."""
+    return [*ids[: _last(ids)], token, *ids[_last(ids) + 1 :]]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bertgan.domain.halving import Halving
+from bertgan.domain.layout import TEXT
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import bounded
 from bertgan.domain.sampling.run import Advance, Drawer
@@ -69,7 +70,7 @@ def sample_writer(tokenizer: Writer, prefix: str, spaced: bool) -> Callable[[Seq
     letters = re.compile(rf"^(?: ?\S){{{len(tokenizer.write(head).replace(' ', ''))}}}")
 
     def text(row: Sequence[int]) -> str:
-        ids = row[1:-1]
+        ids = row[TEXT]
         return tokenizer.decode(ids) if spaced else prefix + letters.sub("", tokenizer.write(ids))
 
     return text

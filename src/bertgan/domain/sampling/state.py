@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bertgan.domain.layout import Layout, framed
 from bertgan.domain.noise import Stream, unit_interval
 from bertgan.domain.sampling.draw import bounded
 from bertgan.domain.text.batching import pad
@@ -31,11 +32,10 @@ def blank_rows(
     vocabulary: Vocabulary, numbers: Ints, lengths: Ints, prefix: Sequence[int] = ()
 ) -> list[Row]:
     """Rows of a start token, the prefix, ``length`` free sites and an end token."""
-    head = [vocabulary.start, *prefix]
     return [
         Row(
-            [*head, *[vocabulary.mask] * length, vocabulary.end],
-            dict.fromkeys(range(len(head), len(head) + length), 0),
+            framed(vocabulary, [*prefix, *[vocabulary.mask] * length]),
+            dict.fromkeys(Layout(len(prefix) + length, len(prefix)).free, 0),
             (number,),
         )
         for number, length in zip(numbers.tolist(), lengths.tolist(), strict=True)

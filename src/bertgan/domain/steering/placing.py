@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from bertgan.domain.asking import Question, Reader
+from bertgan.domain.layout import Layout
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import perturbed
 from bertgan.domain.sampling.infill import PIECE
@@ -56,7 +57,8 @@ class Placing:
         return {
             site
             for site, kind in row.free.items()
-            if kind != PIECE and (site + 2 >= len(row.ids) or not self.joins[row.ids[site + 1]])
+            if kind != PIECE
+            and (site + 1 >= Layout.of(row.ids).end or not self.joins[row.ids[site + 1]])
         }
 
 

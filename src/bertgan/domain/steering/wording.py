@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bertgan.domain.asking import Question, Reader
+from bertgan.domain.layout import TEXT, Layout
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import bounded, perturbed
 from bertgan.domain.sampling.run import Advance, Drawer, Drawn, Runner
@@ -88,8 +89,8 @@ class Wording:
     def _faults(self, ids: Sequence[int], row: Row, ends: set[int]) -> list[list[int]]:
         """The sites of the pieces on included words, and a free site of each excluded word."""
         pieces, spelt = [site for site in sorted(ends) if self.placing.joins[ids[site]]], []
-        parts = [self.surfaces[token] for token in ids[1:-1]]
-        sites = np.repeat(np.arange(1, len(ids) - 1), list(map(len, parts)))
+        parts = [self.surfaces[token] for token in ids[TEXT]]
+        sites = np.repeat(Layout.of(ids).text, list(map(len, parts)))
         for match in self.excluded.finditer("".join(parts)):
             spelt += [int(s) for s in sites[match.start() : match.end()] if s in row.free][-1:]
         return [pieces, spelt]

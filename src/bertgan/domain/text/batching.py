@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bertgan.domain.layout import FRAME, TEXT, framed
 from bertgan.errors import BertganError
 from bertgan.ports import Batch, Bools, Tokenizer, Vocabulary
 
@@ -78,20 +79,19 @@ def rows_of(batches: Sequence[Batch]) -> list[list[int]]:
 
 def texts(tokenizer: Tokenizer, batch: Batch) -> list[str]:
     """Each sentence's text, without its start and end tokens."""
-    return [tokenizer.decode(ids[1:-1]) for ids in unpadded(batch)]
+    return [tokenizer.decode(ids[TEXT]) for ids in unpadded(batch)]
 
 
 def select(
     sentences: Sequence[Sequence[int]], vocabulary: Vocabulary, min_ids: int, max_ids: int
 ) -> Selection:
     """Add the start and end tokens, which count towards both limits, cut, and then filter."""
-    framed = [[vocabulary.start, *ids[: max_ids - 2], vocabulary.end] for ids in sentences]
-    long_enough = [ids for ids in framed if len(ids) >= min_ids]
+    room = max_ids - FRAME
+    rows = [framed(vocabulary, ids[:room]) for ids in sentences]
+    long_enough = [ids for ids in rows if len(ids) >= min_ids]
     kept = [ids for ids in long_enough if vocabulary.unknown not in ids]
-    cut = sum(
-        len(ids) > max_ids - 2 and vocabulary.unknown not in ids[: max_ids - 2] for ids in sentences
-    )
-    return Selection(kept, len(framed) - len(long_enough), len(long_enough) - len(kept), cut)
+    cut = sum(len(ids) > room and vocabulary.unknown not in ids[:room] for ids in sentences)
+    return Selection(kept, len(rows) - len(long_enough), len(long_enough) - len(kept), cut)
 
 
 def select_whole(
@@ -114,8 +114,8 @@ def select_whole(
         if len(known) < len(ids):
             rows.append([vocabulary.unknown, *ids])  # first, where no cut can hide it
         else:
-            rows += _windows(ids, max_ids - 2, begins_word)
-            split += len(ids) > max_ids - 2
+            rows += _windows(ids, max_ids - FRAME, begins_word)
+            split += len(ids) > max_ids - FRAME
     found, added = select(rows, vocabulary, min_ids, max_ids), len(rows) - len(texts)
     return replace(found, split=split, added=added, with_unknown_left_out=mended)
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bertgan.domain.layout import in_text
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.run import Drawer
 from bertgan.domain.sampling.state import Row
@@ -102,7 +103,7 @@ class Critic:
         ]
         mixed = pad([drawn.ids for drawn in self.refill(rows, stream)], self.vocabulary.pad)
         sites = np.arange(real.ids.shape[1])
-        inner = (sites > 0) & (sites < real.lengths[:, None] - 1)
+        inner = in_text(real)
         # A token that is drawn as it was counts as real.
         labels, weights = (mixed.ids == real.ids).astype(float), inner / inner.sum()
         [logits] = self._learn([Term(mixed, cross_entropies, labels, weights=weights)], step)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bertgan.domain.layout import FRAME, TEXT, in_text
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import perturbed
 from bertgan.domain.text.batching import unpadded
@@ -49,16 +50,15 @@ def draw_fakes(
 
 
 def inner_sites(batch: Batch) -> Ints:
-    """``[sentences, width - 2]``: every site but the first and the last."""
-    sentences, width = batch.ids.shape
-    return np.tile(np.arange(1, width - 1), (sentences, 1))
+    """``[sentences, sites]``: the sites of the widest row's text, for every row."""
+    return np.tile(np.arange(batch.ids.shape[1])[TEXT], (len(batch.ids), 1))
 
 
 def mask_at_random(real: Batch, mask: int, stream: Stream, most: float = 1) -> Batch:
     """Mask a share of each sentence, drawn from (0, ``most``] as masked diffusion models do."""
     sentences, sites = np.arange(len(real.ids))[:, None], np.arange(real.ids.shape[1])
-    lengths = real.lengths[:, None] - 2
-    draws = np.where((sites >= 1) & (sites <= lengths), stream.uniform(sentences, sites), 2)
+    lengths = real.lengths[:, None] - FRAME
+    draws = np.where(in_text(real), stream.uniform(sentences, sites), 2)
     counts = np.ceil(most * stream.split("share").uniform(sentences) * lengths)
     return Batch(np.where(draws.argsort(1).argsort(1) < counts, mask, real.ids), real.lengths)
 
@@ -67,7 +67,7 @@ def could_be_real(
     tokenizer: Writer, encode: Callable[[Sequence[str]], list[list[int]]], fakes: Batch
 ) -> Bools:
     """Which fakes have no special token, and have the ids that ``encode`` gives their text."""
-    rows = [_whole_characters(tokenizer, row[1:-1]) for row in unpadded(fakes)]
+    rows = [_whole_characters(tokenizer, row[TEXT]) for row in unpadded(fakes)]
     again = encode([tokenizer.verbatim(ids) for ids in rows])
     return np.array([ids == list(same) for ids, same in zip(rows, again, strict=True)])
 

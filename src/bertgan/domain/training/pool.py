@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bertgan.domain.layout import FIRST, FRAME, in_text
 from bertgan.domain.sampling.run import Runner
 from bertgan.domain.sampling.state import blank_rows
 from bertgan.domain.sampling.sweep import LAST_STRIDE
@@ -38,15 +39,15 @@ class Pool:
         lengths, samples, uses = _share(np.concatenate([b.lengths for b in batches]), self.uses)
         stream = step.stream.split(f"pool/{first}")
         if first != self._first:
-            rows = blank_rows(step.vocabulary, np.arange(len(lengths)), lengths - 2)
+            rows = blank_rows(step.vocabulary, np.arange(len(lengths)), lengths - FRAME)
             self._ids = pad([drawn.ids for drawn in self.runner(rows, stream)]).ids
             self._first = first
         start = sum(len(batch.ids) for batch in batches[: step.number - 1 - first])
         samples, uses = (each[start : start + len(real.ids)] for each in (samples, uses))
-        sites, inner = np.arange(real.ids.shape[1]), real.lengths[:, None] - 2
+        sites, inner = np.arange(real.ids.shape[1]), real.lengths[:, None] - FRAME
         turns = (LAST_STRIDE * stream.split("turns").uniform(samples)).astype(int) + uses
-        masked = (sites - 1 - turns[:, None]) % np.minimum(inner, LAST_STRIDE) == 0
-        masked &= (sites >= 1) & (sites <= inner)
+        masked = (sites - FIRST - turns[:, None]) % np.minimum(inner, LAST_STRIDE) == 0
+        masked &= in_text(real)
         ids = self._ids[samples, : len(sites)]
         return Batch(np.where(masked, step.vocabulary.mask, ids), real.lengths)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bertgan.domain.bound import per_token
+from bertgan.domain.layout import FRAME, TEXT
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.run import Runner
 from bertgan.domain.sampling.state import blank_rows
@@ -28,7 +29,7 @@ class HeldOutLoss:
         losses = np.concatenate(
             [each for n, batch in enumerate(batches) for each in self._losses(generator, batch, n)]
         )
-        lengths = np.concatenate([batch.lengths for batch in batches]) - 2.0
+        lengths = np.concatenate([batch.lengths for batch in batches]) - float(FRAME)
         return {
             "sentences": len(losses),
             "mlm_loss": float(losses.mean()),
@@ -39,9 +40,9 @@ class HeldOutLoss:
         """Each sentence's mean −log p at its masked sites, for a few sentences at a time."""
         hidden = mask_at_random(real, self.mask, self.stream.split(str(index))).ids
         for at in pieces(real):
-            inputs, answers = Batch(hidden[at], real.lengths[at[0]]), real.ids[at][:, 1:-1]
+            inputs, answers = Batch(hidden[at], real.lengths[at[0]]), real.ids[at][:, TEXT]
             found = generator.propose(inputs, inner_sites(inputs), 0, include=answers[..., None])
-            masked, log_probs = inputs.ids[:, 1:-1] != answers, found.log_probs[..., 0]
+            masked, log_probs = inputs.ids[:, TEXT] != answers, found.log_probs[..., 0]
             del found  # its handle holds the whole pass
             yield -(log_probs * masked).sum(1) / np.maximum(1, masked.sum(1))
 
@@ -70,7 +71,7 @@ class Discrimination:
                 progress(task, round(1000 * (index + share)), total)
 
             real = Batch(batch.ids[: self.count], batch.lengths[: self.count])
-            rows = blank_rows(vocabulary, np.arange(len(real.ids)), real.lengths - 2)
+            rows = blank_rows(vocabulary, np.arange(len(real.ids)), real.lengths - FRAME)
             drawn = runner(rows, self.stream.split(f"{epoch}/{index}"), advance, width)
             real_logits.append(self.discriminator.score(real))
             fake_logits.append(self.discriminator.score(pad([each.ids for each in drawn])))

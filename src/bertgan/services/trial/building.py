@@ -7,6 +7,7 @@ from bertgan.adapters.metrics.own import OwnMetric
 from bertgan.adapters.progress import warn
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.domain.asking import Reader
+from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source
 from bertgan.domain.trial import Lazy, Trial
@@ -40,7 +41,7 @@ def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progre
         return sampling.but(temperature=temperature).source(sampler, lengths, spaced=spaced)
 
     def fit(sampler: Sampler) -> Scores:
-        longest = max(len(row) for rows in held_out.values() for row in rows) - 2
+        longest = max(len(row) for rows in held_out.values() for row in rows) - FRAME
         batches = budget.batches(model, settings, budget.Work(settings.count, longest, longest, 1))
         return bound_scores(Reader(sampler, batches), held_out, model.tokenizer.vocabulary.mask)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bertgan.adapters.huggingface.families import FAMILIES, family_of
 from bertgan.adapters.runs.run_folder import RunFolder
+from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source
 from bertgan.domain.text.batching import rows_of, select
@@ -68,7 +69,7 @@ def _critic(inputs: Inputs, sampler: Sampler, samples: Sequence[str], generator:
     stream, vocabulary = Stream(config.seed).split("critic"), model.tokenizer.vocabulary
     stream = stream.split(f"from/{inputs.earlier.steps}")
     # Encoded as real text is, so that how a word was split gives no sample away.
-    fakes = select(text.encode(samples), vocabulary, 3, config.data.max_ids).kept
+    fakes = select(text.encode(samples), vocabulary, FRAME + 1, config.data.max_ids).kept
     if not fakes:
         raise BertganError("No sample is fit to train a critic on. Raise critic.samples.")
     held = rows_of(text.split.validation)
@@ -81,7 +82,7 @@ def _critic(inputs: Inputs, sampler: Sampler, samples: Sequence[str], generator:
     )
     return Critic(
         discriminator=model.backend.discriminator(earlier or generator, head),
-        refill=one_pass.runner(sampler, config.data.max_ids - 2),
+        refill=one_pass.runner(sampler, config.data.max_ids - FRAME),
         real=rows_of(text.split.training),
         fakes=fakes[:first_held],
         held_out=(held, fakes[first_held:]),

@@ -8,6 +8,7 @@ from bertgan.adapters.files.corpora import Corpus
 from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.config import Config
 from bertgan.config.automatic import held_out
+from bertgan.domain.layout import FRAME, TEXT
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths
 from bertgan.domain.text import batching, splits
@@ -71,14 +72,14 @@ class TrialText:
     def real(self) -> list[list[int]]:
         """Up to as many held-out sentences as there are samples, prepared as for training."""
         rows, count = self._real_rows, self.config.sampling.count
-        return [rows[index][1:-1] for index in HOLDOUT.permutation(len(rows))[:count]]
+        return [rows[index][TEXT] for index in HOLDOUT.permutation(len(rows))[:count]]
 
     @property
     def lengths(self) -> Lengths:
         """Those of the samples."""
         length = self.config.sampling.length
         if length == "corpus":
-            return Lengths([len(ids) - 2 for ids in self.selection.kept])
+            return Lengths([len(ids) - FRAME for ids in self.selection.kept])
         if length == "real":
             if len(self.real) < (count := self.config.sampling.count):
                 raise BertganError(
@@ -122,7 +123,7 @@ class TrialText:
 
     def training_text(self) -> list[str]:
         """All that any seed may train on, in the samples' form."""
-        return [self.sample(ids[1:-1]) for ids in self.selection.kept]
+        return [self.sample(ids[TEXT]) for ids in self.selection.kept]
 
     def sample(self, ids: Sequence[int]) -> str:
         return (self.tokenizer.decode if self.config.sampling.spaced else self.tokenizer.write)(ids)

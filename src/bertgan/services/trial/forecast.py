@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 
+from bertgan.domain.layout import FRAME
 from bertgan.domain.sampling.methods import ONCE
 from bertgan.domain.text.batching import pieces
 from bertgan.domain.trial import Trial
@@ -65,7 +66,7 @@ def _sampled_tokens(inputs: Inputs, trial: Trial) -> float:
     samples, critic = stages * trial.count, config.critic
     if critic.samples:
         samples += trial.count * critic.candidates + max(0, critic.samples - trial.count)
-    tokens = samples * float(np.mean(steps * (lengths + 2)))
+    tokens = samples * float(np.mean(steps * (lengths + FRAME)))
     if training.discrimination:
         rows = (batch.lengths[: config.validation.count] for batch in training.split.validation)
         tokens += training.epochs * config.validation.steps * sum(int(row.sum()) for row in rows)

@@ -15,6 +15,7 @@ from bertgan.adapters.huggingface import checkpoints
 from bertgan.adapters.huggingface.checkpoints import Checkpoint
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.config import Config, Found, refitted
+from bertgan.domain.layout import FRAME
 from bertgan.domain.text.holdout import distinct, without
 from bertgan.domain.text.words import mostly_unspaced
 from bertgan.errors import BertganError
@@ -131,7 +132,7 @@ class Inputs:
         corpora = [without(corpus.sentences, self._test) for corpus in self.corpora.values()]
         longest = max(map(len, self.model.tokenizer.encode(texts)))
         return Found(
-            longest=min(longest, self.model.room) + 2,
+            longest=min(longest, self.model.room) + FRAME,
             texts=max(len(distinct(sentences)) for sentences in corpora),
             width=self.model.shape("hidden_size"),
             unspaced=mostly_unspaced(texts),

@@ -10,6 +10,7 @@ from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.adapters.runs.style import Style
 from bertgan.config import Config, flatten, read_settings
 from bertgan.config.automatic import RULES, by_thesis
+from bertgan.domain.layout import FRAME
 from bertgan.ports import Progress
 from bertgan.services.own import OwnCode
 from bertgan.services.trial import places
@@ -55,7 +56,7 @@ def store_settings(config: Config, run: RunFolder) -> None:
 def _style(inputs: Inputs) -> Style:
     """The corpus's lengths, and the sampling settings too if the trial uses them at those."""
     config, settings = inputs.config, inputs.config.sampling
-    lengths = Counter(len(ids) - 2 for ids in inputs.text.selection.kept)
+    lengths = Counter(len(ids) - FRAME for ids in inputs.text.selection.kept)
     # The thesis's update teaches nothing of the corpus, so such a generator still needs the help.
     prose = by_thesis(config)
     if not isinstance(settings.length, str) or config.own.plan or config.own.sampler:

@@ -4,6 +4,7 @@ from functools import partial
 
 from bertgan.adapters.progress import warn
 from bertgan.config import configure
+from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.domain.training import adversarial, adversary, estimators, minibatch
 from bertgan.domain.training.fakes import could_be_real
@@ -135,7 +136,7 @@ def _pool(inputs: Inputs, generator: Generator) -> Pool:
         settings = configure({"sampling": {"sampler": "sweep", **kept}}).sampling
     sampling = Sampling(inputs.model, settings).but(special_tokens=False)
     return Pool(
-        sampling.runner(generator.sampler(), config.data.max_ids - 2),
+        sampling.runner(generator.sampler(), config.data.max_ids - FRAME),
         inputs.text.split.between,
         config.training.pool_steps,
         config.training.pool_uses,
@@ -151,6 +152,6 @@ def _discrimination(
     count = min(config.validation.count, config.training.batch_size)
     sampling = Sampling(inputs.model, config.sampling, own.method)
     sampling = sampling.but(steps=config.validation.steps, count=count, batch_size=count)
-    longest = max((int(b.lengths.max()) - 2 for b in inputs.text.split.validation), default=1)
+    longest = max((int(b.lengths.max()) - FRAME for b in inputs.text.split.validation), default=1)
     sampling.batches(longest)  # refuses too large a job now, and not after an epoch
     return Discrimination(discriminator, partial(sampling.runner, longest=longest), count, stream)
