@@ -13,6 +13,7 @@ import numpy as np
 
 from bertgan.domain.asking import Question, Reader
 from bertgan.domain.filling import template
+from bertgan.domain.layout import Layout
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import bounded, perturbed
 from bertgan.domain.text.gaps import Gapped
@@ -68,7 +69,7 @@ class LengthChooser:
         return [
             Question((*ids[:site], mask, *ids[site + 1 :]), (site,), (ids[site],))
             for site in range(sites.start - NEIGHBOURS, sites.stop + NEIGHBOURS)
-            if 0 < site < len(ids) - 1 and ids[site] != mask
+            if site in Layout.of(ids).text and ids[site] != mask
         ]
 
 

@@ -54,11 +54,11 @@ class Placing:
 
     def _usable(self, row: Row) -> set[int]:
         """The free sites, but for those that are part of a word of the fixed text."""
+        last = Layout.of(row.ids).text[-1]
         return {
             site
             for site, kind in row.free.items()
-            if kind != PIECE
-            and (site + 1 >= Layout.of(row.ids).end or not self.joins[row.ids[site + 1]])
+            if kind != PIECE and (site == last or not self.joins[row.ids[site + 1]])
         }
 
 

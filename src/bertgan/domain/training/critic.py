@@ -102,7 +102,6 @@ class Critic:
             )
         ]
         mixed = pad([drawn.ids for drawn in self.refill(rows, stream)], self.vocabulary.pad)
-        sites = np.arange(real.ids.shape[1])
         inner = in_text(real)
         # A token that is drawn as it was counts as real.
         labels, weights = (mixed.ids == real.ids).astype(float), inner / inner.sum()
