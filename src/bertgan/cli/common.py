@@ -2,67 +2,15 @@
 
 import signal
 import sys
-import tomllib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
-from bertgan.adapters.files.rows import Reading
-from bertgan.adapters.files.texts import STDIN, read
-from bertgan.api.experiment import Experiment
-from bertgan.cli.reading import account
-from bertgan.config import PRESETS
 from bertgan.domain.display import visible
 from bertgan.errors import BertganError
 
-PRESET = "quick"
-Preset = Annotated[
-    str | None,
-    Argument(
-        metavar="[PRESET|FILE.toml]",
-        help=f"The settings to start from: a preset ({', '.join(PRESETS)}) or a TOML file. "
-        f"Default: {PRESET} or, with --from, that run's.",
-    ),
-]
-Changes = Annotated[
-    list[str] | None,
-    Option(
-        "--set",
-        metavar="KEY=VALUE",
-        help="Change a setting, as in sampling.count=8. Repeat it to change several.",
-    ),
-]
-Corpora = Annotated[
-    list[str] | None,
-    Option(
-        "--corpus",
-        metavar="[NAME=]FILE",
-        help="A file of text to train on, or - for standard input. Repeat it for several files.",
-    ),
-]
-Test = Annotated[
-    str | None,
-    Option(
-        metavar="FILE",
-        help="Real text to score the samples against, which is never trained on.",
-    ),
-]
-StartFrom = Annotated[
-    str | None,
-    Option(
-        "--from",
-        metavar="RUN",
-        help="Go on training the models of this finished run. Its corpus and settings are kept, "
-        "except those that you name.",
-    ),
-]
-Column = Annotated[
-    str | None, Option(metavar="NAME", help="Which column of a --corpus table holds the text.")
-]
 Model = Annotated[
     str | None,
     Option(
@@ -89,10 +37,6 @@ Precision = Annotated[
         help="The number format: float32, bfloat16 or, on a CPU, int8. Default: bfloat16 on a GPU "
         "that has it, and otherwise float32.",
     ),
-]
-KeepModels = Annotated[
-    bool,
-    Option(help="Keep the trained models when a trial ends, or delete them to save disk space."),
 ]
 Seed = Annotated[
     int | None,
@@ -124,62 +68,6 @@ def given(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def assignments(texts: Iterable[str]) -> dict[str, Any]:
-    """Settings from ``KEY=VALUE``. A value is TOML, or else a bare string.
-
-    >>> assignments(["sampling.count=8", "model=runs/first/generator"])
-    {'sampling.count': 8, 'model': 'runs/first/generator'}
-    """
-    settings = {}
-    for text in texts:
-        key, equals, value = (part.strip() for part in text.partition("="))
-        if not equals:
-            raise BertganError(f"--set takes KEY=VALUE, as in sampling.count=8, not {text!r}.")
-        try:
-            settings[key] = tomllib.loads(f"value = {value}")["value"]
-        except tomllib.TOMLDecodeError:
-            settings[key] = value
-        except RecursionError:
-            raise BertganError(f"The value of {key} is nested too deeply. Flatten it.") from None
-    return settings
-
-
-def experiment(
-    source: str | None,
-    changes: Iterable[str] | None,
-    corpora: list[str] | None = None,
-    column: str | None = None,
-    test: str | None = None,
-    start_from: str | None = None,
-    **options: Any,
-) -> Experiment:
-    """A preset's or a file's settings, changed by ``--set`` and then by the other options."""
-    if start_from and options.get("model"):
-        raise BertganError("Give --model or --from, not both: --from names the model too.")
-    if options.get("model"):
-        start_from = ""  # which a file of settings may have set
-    options |= {"data.column": column, "data.test": test, "training.start_from": start_from}
-    settings = assignments(changes or []) | given(options)
-    load: Callable[..., Experiment] = Experiment
-    if source and source.lower().endswith(".toml"):
-        load = partial(Experiment.from_file, source)
-    elif source is not None or not settings.get("training.start_from"):
-        load = partial(Experiment.from_preset, PRESET if source is None else source)
-    if corpora == ["-"]:
-        data = load(**settings).config.data
-        reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")
-        found = read(STDIN, reading)
-        account({"standard input": found.rows})
-        settings |= {"data.texts": found.texts, "data.sentences": False}
-    elif corpora:
-        settings |= {"data.corpora": corpora, "data.texts": []}
-    return load(**settings)
-
-
-def seed_list(text: str) -> list[int]:
-    return numbers("--seeds", text, "9,1990,99")
-
-
 def numbers(option: str, text: str, example: str) -> list[int]:
     """An option's whole numbers, with commas or spaces between them.
 
@@ -190,10 +78,6 @@ def numbers(option: str, text: str, example: str) -> list[int]:
         return [int(number) for number in text.replace(",", " ").split()]
     except ValueError:
         raise BertganError(f"{option} takes numbers, as in {example}, not {text!r}.") from None
-
-
-def resumable(out: Path) -> AbstractContextManager[None]:
-    return stoppable(f"Run the same command to go on from what is saved in {out}.")
 
 
 @contextmanager

@@ -9,7 +9,8 @@ from typer import Argument, Option
 
 from bertgan.adapters.report.folders import read_arms, write_report
 from bertgan.adapters.report.tables import summary_table
-from bertgan.cli.common import seed_list, warn
+from bertgan.cli.common import warn
+from bertgan.cli.trials import seed_list
 from bertgan.domain.display import visible
 
 

@@ -11,7 +11,7 @@ from bertgan.adapters.report.arms import COLUMNS
 from bertgan.adapters.report.folders import read_arms
 from bertgan.adapters.report.tables import brief_table
 from bertgan.api.experiment import Result
-from bertgan.cli import common
+from bertgan.cli import common, trials
 from bertgan.cli.reading import account, listed
 from bertgan.domain.display import visible
 from bertgan.paths import expanded
@@ -21,7 +21,7 @@ _SHOWN_AFTER, _SHOWN = 8, 3
 
 
 def run(
-    source: common.Preset = None,
+    source: trials.Preset = None,
     out: Annotated[
         Path | None,
         Option(
@@ -31,13 +31,13 @@ def run(
         ),
     ] = None,
     seed: common.Seed = None,
-    changes: common.Changes = None,
-    corpora: common.Corpora = None,
-    column: common.Column = None,
-    test: common.Test = None,
+    changes: trials.Changes = None,
+    corpora: trials.Corpora = None,
+    column: trials.Column = None,
+    test: trials.Test = None,
     model: common.Model = None,
-    start_from: common.StartFrom = None,
-    keep_models: common.KeepModels = True,
+    start_from: trials.StartFrom = None,
+    keep_models: trials.KeepModels = True,
     backend: common.Backend = None,
     device: common.Device = None,
 ) -> None:
@@ -48,7 +48,7 @@ def run(
     stored = (out or Path(f"{start_from}-continued")) / "config.toml"
     if start_from and not expanded(start_from).exists() and expanded(stored).is_file():
         source = str(expanded(stored))  # the earlier run is gone, and this one has its settings
-    experiment = common.experiment(
+    experiment = trials.experiment(
         source,
         changes,
         corpora,
@@ -62,8 +62,8 @@ def run(
     )
     if earlier := experiment.config.training.start_from:
         out = out or Path(f"{earlier}-continued")
-    out = out or Path("runs", f"{Path(source or common.PRESET).stem}-{experiment.config.seed}")
-    with common.resumable(out):
+    out = out or Path("runs", f"{Path(source or trials.PRESET).stem}-{experiment.config.seed}")
+    with trials.resumable(out):
         result = experiment.run(out, keep_models=keep_models)
     _show(result)
 

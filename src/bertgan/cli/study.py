@@ -7,13 +7,13 @@ from typing import Annotated
 from typer import Exit, Option
 
 from bertgan.api.study import Study
-from bertgan.cli import common
+from bertgan.cli import common, trials
 from bertgan.cli.report import show_report
 from bertgan.domain.display import visible
 
 
 def study(
-    source: common.Preset = None,
+    source: trials.Preset = None,
     out: Annotated[
         Path | None,
         Option(
@@ -28,12 +28,12 @@ def study(
             help="The random seeds, as in 1,2,3. Default: the twenty that Longwill (2020) used.",
         ),
     ] = None,
-    changes: common.Changes = None,
-    corpora: common.Corpora = None,
-    column: common.Column = None,
-    test: common.Test = None,
+    changes: trials.Changes = None,
+    corpora: trials.Corpora = None,
+    column: trials.Column = None,
+    test: trials.Test = None,
     model: common.Model = None,
-    start_from: common.StartFrom = None,
+    start_from: trials.StartFrom = None,
     scheduler: Annotated[
         str | None,
         Option(
@@ -42,7 +42,7 @@ def study(
             "By default they run on this machine.",
         ),
     ] = None,
-    keep_models: common.KeepModels = True,
+    keep_models: trials.KeepModels = True,
     backend: common.Backend = None,
     device: common.Device = None,
 ) -> None:
@@ -50,7 +50,7 @@ def study(
 
     If the study is stopped, the same command runs only what is missing.
     """
-    experiment = common.experiment(
+    experiment = trials.experiment(
         source,
         changes,
         corpora,
@@ -61,9 +61,9 @@ def study(
         backend=backend,
         device=device,
     )
-    plan = Study(experiment, None if seeds is None else common.seed_list(seeds))
-    out = out or Path("runs", f"{Path(source or common.PRESET).stem}-study")
-    with common.resumable(out):
+    plan = Study(experiment, None if seeds is None else trials.seed_list(seeds))
+    out = out or Path("runs", f"{Path(source or trials.PRESET).stem}-study")
+    with trials.resumable(out):
         result = plan.run(out, scheduler=scheduler, keep_models=keep_models)
     if result.trials:
         show_report([out], [], out / "report.html")
