@@ -83,7 +83,7 @@ class Captions:
         return np.array(self._kept("logits", judged))
 
     def resampled(self):
-        """The samples of the stage `selected`."""
+        """For each sample, the candidate that a strength of 1 keeps."""
         copies = self.inputs.config.critic.candidates
         draw = Resampling(lambda *_: self.candidates, lambda *_: self.logits, copies)
         return draw(*self._rows("selected"))

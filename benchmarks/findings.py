@@ -200,7 +200,6 @@ def against_real(run):
         [REAL, *cells(real, len(NGRAMS))],
         ["Samples", *cells(after, len(NGRAMS))],
         ["As a share of real text's", *(f"{share:.0f}%" for share in shares)],
-        ["Target", "≥ 90%", "≥ 90%", "≤ 100%", "≤ 100%", "≤ 100%"],
     ]
     publish("recommended", table(["", *NGRAMS.values(), *OTHERS.values()], rows))
 
