@@ -202,7 +202,8 @@ def test_a_table_comes_out_with_every_column(bertgan, bert_tiny, tmp_path, name,
     assert header == rows[0]
     assert [row[::2] for row in found] == [["007", "'=1+1"]] * 2 + [["009", "NA"]] * 2
     assert all(re.fullmatch(r'\w+ \w+ \w+ "\w+", \w+ \w+', row[1]) for row in found[:2])
-    assert all(row[1].startswith("'+ ") for row in found[2:])
+    assert all(row[1].startswith("+ ") for row in found[2:])
+    assert "so as not to run as formulas: 2." in done.err
     assert "line 3 has 0" in done.err
 
 

@@ -38,17 +38,18 @@ def written(table, rows):
     [
         ("a.txt", "old one\r\nold  two \r\n", {}),
         ("a.csv", 'id,text,note\n007,"old, one","say ""x"""\n2,"old\ntwo",\n', {}),
-        ("a.csv", "\ufeffsep=;\r\nid;Text\r\n1,5;old, one\r\n2;\r\n3\r\n", {}),
-        ("a.csv", 'id, text\n1, "old, one"\n', {}),
-        ("a.csv", 'review\n"old; one."\nold two.\n', {}),
+        ("a.csv", "\ufeffsep=;\r\nid;Text\r\n1,5;old, one\r\n2;\r\n", {}),
+        ("a.csv", '# From "the shop", "north\n\n@id,text\n1,old\n', {}),
+        ("a.csv", "id, note,text\n1, a,old\n", {}),
+        ("a.csv", 'review\n"old, one."\nold two.\n', {}),
         ("a.csv", "text|city\rold café|Köln\r", {"encoding": "cp1252"}),
         ("a.csv", '1,"old, one"\n2,old two\n', {"format": "csv-no-header", "column": "2"}),
         ("a.tsv", 'n\ttext\r\n1\told 6" nail, bent\r\n2\t"old\ntwo"\r\n', {"encoding": "utf-16"}),
         ("a.tsv", 'n\ttext\n"1\t"old" one\n', {}),
-        ("a.jsonl", '{"p":1.50, "m": {"text": "x"},"text" : "old é"}\n"old"\n{"text":null}\n', {}),
-        ("a.jsonl", '{"n": 1e400, "text": "old"}\r\n{"n": 2}\r\n', {}),
-        ("a.json", '\ufeff[\n  {\n    "text": "old",\n    "n": [1]\n  },\n  "old"\n]\n', {}),
-        ("a.json", '["old one", "old two"]', {}),
+        ("a.jsonl", '{"z": 1.50, "m": {"text": "x"}, "text": "old é"}\n"old"\n', {}),
+        ("a.jsonl", f'{{"n": [1e400, 0.{"123" * 9}, {2**80}, -0.0], "text": "old"}}\r\n', {}),
+        ("a.jsonl", '{"text": "old", "half": "\\ud83d", "n": NaN}\n', {}),
+        ("a.json", '\ufeff[\n{"text": "old", "n": [1]},\n"old"\n]\n', {}),
     ],
 )
 def test_only_the_texts_change(table, name, content, options):
@@ -59,7 +60,10 @@ def test_only_the_texts_change(table, name, content, options):
 
 def test_data_rows_have_their_lines_and_the_rest_are_counted(table):
     found = table("a.csv", 'Shop reviews\nn,text\n1," a\nb"\n\n2, \nn,text\n3\n4,c')
-    assert (found.texts, found.places) == ([" a\nb", "", "", "c"], [3, 6, 8, 9])
+    assert (found.texts, found.places) == (
+        [" a\nb", "", "", "c"],
+        ["line 3", "line 6", "line 8", "line 9"],
+    )
     dropped = {"above_the_header": 1, "empty": 2, "repeated_header": 1, "without_the_column": 1}
     assert found.rows == {"read": 7, "kept": 2, **dropped}
     assert (
@@ -69,7 +73,7 @@ def test_data_rows_have_their_lines_and_the_rest_are_counted(table):
 
 def test_an_array_stays_valid_with_any_rows(table):
     found = table("a.json", '[{"n": 1, "text": "a"},\n\n{"n": 2},\n{}]')
-    assert found.places == [1, 3, 4]
+    assert found.places == ["record 1", "record 2", "record 3"]
     assert json.loads(written(found, [])) == []
     assert json.loads(written(found, [(1, 'x"'), (0, "y"), (0, "z"), (2, "w")])) == [
         {"n": 2, "text": 'x"'},
@@ -89,18 +93,111 @@ def test_pythons_csv_reads_back_any_text(tmp_path_factory, ending, separator):
     assert rows == [["text", "n"], *([text, "1"] for text in texts)]
 
 
-def test_formulas_stay_text_and_numbers_stay_numbers(table):
-    found = table("a.csv", "text,=a,b,c,d,e\nold,@SUM(A1),-1,+0.5,-1+2,-\n")
-    assert written(found, [(0, "=1+1")]) == b"text,'=a,b,c,d,e\n'=1+1,'@SUM(A1),-1,+0.5,'-1+2,-\n"
+def test_a_space_after_each_separator_is_no_part_of_a_cell(table):
+    found = table("a.csv", 'id, text, note\n1, "old, one", "a, b"\n')
+    assert written(found, [(0, "new")]) == b'id,text,note\n1,new,"a, b"\n'
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *(
+            "@shop",
+            "-ve",
+            "+44 20 7946 0958",
+            "- bullet",
+            "-LRB-",
+            "+05:30",
+            "-1",
+            "+0.5",
+            "-",
+            "=)",
+        ),
+        *("+44 (0)20 7946", "@shop thanks (really)", "@shop | great!", "see SUM(A1)"),
+    ],
+)
+def test_a_cell_that_can_call_nothing_is_unchanged(table, cell):
+    found = table("a.csv", f"@id,text\n{cell},old\n")
+    assert (written(found, [(0, cell)]).decode(), found.escaped) == (
+        f"@id,text\n{cell},{cell}\n",
+        0,
+    )
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["=1+1", "=A1", "@SUM(A1)", "+sum (A1)", "-1+LOG10(2)", "-2+cmd|'x'!A0", "+'file:///a'#$a.A1"],
+)
+def test_a_formula_gets_an_apostrophe_wherever_it_is_and_is_counted(table, cell):
+    found = table("a.csv", f"{cell}\ntext,{cell}\nold,{cell}\n")
+    assert written(found, [(0, cell)]).decode() == f"'{cell}\ntext,'{cell}\n'{cell},'{cell}\n"
+    assert found.escaped == 4
+
+
+def test_a_spreadsheet_would_take_the_quotes_off_a_formula(table):
     found = table("a.tsv", 'text\tn\nold\t"=1+1"\n', format="tsv-unquoted")
-    assert written(found, [(0, "+a")]) == b"text\tn\n'+a\t'\"=1+1\"\n"
+    assert written(found, [(0, "a")]) == b'text\tn\na\t\'"=1+1"\n'
+
+
+TEXT = "please book a quiet table in Leeds"
+
+
+def with_fields(table, name, rows):
+    if name == "a.jsonl":
+        return table(name, "\n".join(map(json.dumps, rows)))
+    writer = csv.DictWriter(content := io.StringIO(), rows[0])
+    writer.writeheader()
+    writer.writerows(rows)
+    return table(name, content.getvalue())
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"entities": [{"start": 29, "end": 34, "value": "Leeds"}]}, "'entities.start' points"),
+        ({"label": [[29, 34, "CITY"]]}, "'label' points"),
+        ({"marks": {"entities": [(29, 34, "CITY")]}}, "'marks.entities' points"),
+        ({"where": [[29, 34]]}, "'where' points"),
+        ({"answers": {"answer_start": [29]}}, "'answers.answer_start' points"),
+        ({"startChar": 29, "endChar": 34}, "'startChar' points"),
+        ({"tokens": TEXT.split()}, "'tokens' has an entry for each word"),
+        ({"labels": [0, 0, 0, 0, 0, 0, 5]}, "'labels' has an entry for each word"),
+        ({"slots": "O O O O O O B-city"}, "'slots' has an entry for each word"),
+        ({"aspect": "Quiet table"}, "'aspect' quotes"),
+        ({"marked": "please book a quiet table in [city : Leeds]"}, "'marked' marks up"),
+    ],
+)
+def test_a_field_that_a_variant_would_make_wrong_is_refused(table, name, fields, message):
+    unmarked = [{"text": "hello there"}] * 20
+    with pytest.raises(BertganError, match=f"{message}.* without that field"):
+        with_fields(table, name, [{"text": TEXT, **fields}, *unmarked])
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])
+def test_labels_and_other_ordinary_fields_are_not_refused(table, name):
+    fields = {"id": 1, "lang": "en", "labels": [0, 2], "start_year": 20, "end": 1700000000}
+    rows = [
+        {
+            "text": text,
+            "original": text,
+            "kind": kind,
+            "intent": word,
+            "tags": [kind, "a"],
+            **fields,
+        }
+        for text, kind, word in [
+            ("when is my 1 card sent", "card", "card"),
+            ("the pin went in wrong", "card", "pin"),
+            ("open the card limit", "card", "limit"),
+        ]
+    ]
+    assert len(with_fields(table, name, rows).texts) == 3
 
 
 def test_a_text_that_the_encoding_lacks_is_known_beforehand(table):
     found = table("a.csv", "text\ncafé\n", encoding="latin-1")
     assert (found.can_hold("thé"), found.can_hold("чай")) == (True, False)
-    with pytest.raises(BertganError, match="cannot be written in latin-1"):
-        written(found, [(0, "чай")])
     found = table("a.jsonl", '"café"\n', encoding="latin-1")
     assert found.can_hold("чай")
     assert json.loads(written(found, [(0, "чай")])) == "чай"

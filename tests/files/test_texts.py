@@ -76,7 +76,7 @@ def test_options(file, name, content, options):
         ("a.csv", "Title\nid,review\n1,good\n2,bad", "but 'id', 'review'"),
         ("a.csv", f"{B}\n{B}", "which row .* is its header"),
         ("a.csv", f"My reviews\nreview\n{B}", "which row .* is its header"),
-        ("a.csv", "text,text\na,b", "2 columns 'text'"),
+        ("a.csv", "text,text\na,b", "two columns 'text'"),
         ("a.csv", "id,text\n1,good\n2,good, cheap\n3,bad", "line 3, has 3 cells"),
         ("a.csv", "id,text,note\n1,good,\n2,good, cheap,\n3,bad,", "line 3, has 4 cells"),
         ("a.csv", "id,text\n1,good, cheap,\n2,bad, dear,", "line 2, has 4 cells"),
@@ -104,8 +104,8 @@ def test_null_and_na_stay_text(file, name):
 
 
 def test_quotes_in_an_unquoted_tsv_are_characters(file):
-    found = read_texts(file("a.tsv", 'n\ttext\n1\t"Stop\n2\tnow"\n3\tthen'))
-    assert found == ['"Stop', 'now"', "then"]
+    found = read_texts(file("a.tsv", 'n\ttext\n1\t"Stop\n2\t"Now" he said\n3\tthen'))
+    assert found == ['"Stop', '"Now" he said', "then"]
 
 
 @given(
@@ -153,7 +153,6 @@ SPANNING = 'n\ttext\n1\t"Top\nleft\tright."\n2\tthe last row.\n'
         ("a.tsv", 'text\tlabel\n"Stop\tpos\nnow"\tneg\n', "line 2, opens a quote"),
         ("a.csv", f"review\n{B}\n{B}\nText\n{B}", "line 1 or line 4 .* argument column"),
         ("a.csv", f"review\nText\n{B}", "line 1 or line 2"),
-        ("a.csv", f"{B}\ntext\n{B}", "line 1 or line 2"),
         ("a.csv", f"kind,body\ntext,{B}\nimage,{B}", "line 1 or line 2"),
         ("a.csv", f",review,stars\n0,Text,1\n1,{B},2", "line 1 or line 2"),
         ("a.csv", f'"{A}"\n"{B}"', "no header, set the argument format to csv-no-header"),
@@ -166,12 +165,15 @@ SPANNING = 'n\ttext\n1\t"Top\nleft\tright."\n2\tthe last row.\n'
         ("a.csv", "```csv\ntext\none\n```", "code fence"),
         ("a.json", '[\n"one",\n"two",\n]', "line 4, is not JSON"),
         ("a.json", '["one"\n"two"]', "line 2, is not JSON"),
-        ("a.json", '["one"]\n["two"]', "line 2, is not JSON"),
+        ("a.json", '["one"]\n["two"]', "line 1, has .* in place of a text"),
         ("a.json", '["one",', "is not JSON"),
-        ("a.json", '["one",\n7]', "line 2, has 7 in place of a text"),
+        ("a.json", '["one",\n7]', "record 2, has 7 in place of a text"),
         pytest.param("a.json", "[" * 100_000, "is not JSON", id="deep"),
         ("a.json", "[]", "no text"),
-        ("a.csv", f"text,stars\n{B},2\nTotal,2\n\n", "line 3, looks like a row of totals"),
+        ("a.json", json.dumps({"train": [[B, "alarm"]]}, indent=2), "in place of a text"),
+        ("a.csv", f"Details;Values\ntext;stars\n{A};1\n{B};2", "line 1 or line 2"),
+        ("a.csv", f"Reviews\n\nreview\n{B}", "which row .* is its header"),
+        ("a.csv", f"review\n{B}\n\nText\n{B}", "line 1 or line 4"),
     ],
 )
 def test_no_row_is_lost_to_a_guess(file, name, content, message):
@@ -199,7 +201,16 @@ def test_no_row_is_lost_to_a_guess(file, name, content, message):
         ("a.json", json.dumps([{"body": A}, {"body": B}], indent=2), {}, [A, B]),
         ("a.json", json.dumps([A, B]), {}, [A, B]),
         ("a.json", f'{{"text": "{A}"}}\n{{"text": "{B}"}}', {}, [A, B]),
-        ("a.csv", f"Details;Values\ntext;stars\n{A};1\n{B};2", {}, [A, B]),
+        ("a.csv", f"Details;Values\ntext;stars\n{A};1\n{B};2", {"column": "text"}, [A, B]),
+        ("a.csv", "review\ngood\nbad\nso so", {}, ["good", "bad", "so so"]),
+        ("a.csv", f"review\n{A}\n{A}", {}, [A, A]),
+        ("a.csv", f"text\n{A}\nmy, text, here\n{B}", {}, [A, "my, text, here", B]),
+        ("a.csv", f"text,label\n{B},0\ngood,1\ntotal,1", {}, [B, "good", "total"]),
+        ("a.csv", f'"id", "text"\n1, "{A}"', {}, [A]),
+        ("a.csv", f'# columns: id, text, "x\nid,text\n1,"{A}"', {}, [A]),
+        ("a.txt", f"Text\n{A}", {}, ["Text", A]),
+        ("a.txt", f"Text, please\n{B}\n{B}", {}, ["Text, please", B, B]),
+        ("a.json", json.dumps({"id": 1, "text": A}, indent=2), {}, [A]),
         ("a.csv", f"id;text;note\n1;{A}\n2;{B}", {}, [A, B]),
         ("a.csv", f"sep=,\ntext\n{A}\n{B}", {}, [A, B]),
         ("a.txt", "Yes, sir\nNo, madam", {}, ["Yes, sir", "No, madam"]),
@@ -222,6 +233,17 @@ def test_each_has_a_way_to_be_read(file, name, content, options, expected):
 def test_a_columns_number_is_only_for_a_table_with_no_header(file, options, message):
     with pytest.raises(BertganError, match=message):
         read_texts(file("a.csv", "1,one\n2,two\n3,three"), **options)
+
+
+@pytest.mark.parametrize("column", ["record,sentence", "body"])
+def test_a_column_that_does_not_exist_is_refused_with_those_that_do(file, column):
+    with pytest.raises(BertganError, match=f"no column '{column}', but 'record', 'sentence'"):
+        read_texts(file("a.csv", f'record,sentence\n1,"{A}"\n2,{B}'), column=column)
+
+
+def test_a_named_column_is_not_read_as_a_line_of_text(file):
+    with pytest.raises(BertganError, match="begins like a table"):
+        read_texts(file("a.txt", f"review\n{B}"), column="review")
 
 
 def test_an_array_may_be_longer_than_a_line_of_text(file, monkeypatch):

@@ -92,6 +92,8 @@ def augment(
             for variant in variants:
                 write(row, variant)
     account({str(file): table.rows})
-    common.warn(shortfall(count, found, [f"line {line}" for line in table.places]))
+    common.warn(shortfall(count, found, table.places))
+    if table.escaped:
+        print(f"Cells that got a ' so as not to run as formulas: {table.escaped}.", file=sys.stderr)
     if out != STDOUT:
         print(visible(f"Wrote {sum(found)} variants to {out}"), file=sys.stderr)

@@ -4,6 +4,14 @@ import re
 
 # Control characters but for tabs and line ends, and bytes that could not be decoded.
 _CONTROL = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CALL = re.compile(
+    r"""[^\W\d]\d*\(                           # a function: SUM(A1)
+      | [^\W\d]\d*\s+\([^(]*("|[a-z]\$?\d)     # after a space, only with a string or a cell
+      | \|[^|]*!\s*\S                          # a program: cmd|'x'!A0
+      | '[!\#]\$?\w                            # another file: 'file:///a.csv'#$a.A1
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 def visible(text: str) -> str:
@@ -16,12 +24,14 @@ def visible(text: str) -> str:
 
 
 def inert(text: str) -> str:
-    """The text, with an apostrophe before it if a spreadsheet would run it as a formula.
+    """The text, with an apostrophe before it if a spreadsheet could call anything from it.
 
-    >>> print(inert("=1+1"))
-    '=1+1
+    >>> print(inert("=1+1"), inert("@SUM(A1)"), inert("@shop"), inert("-ve"))
+    '=1+1 '@SUM(A1) @shop -ve
     """
-    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) else text
+    sign = text.lstrip()[:1]
+    runs = re.search(r"\w", text) if sign == "=" else sign in ("+", "-", "@") and _CALL.search(text)
+    return f"'{text}" if runs else text
 
 
 def decimals(score: str) -> int:

@@ -1,104 +1,105 @@
-"""Finding the separator and the header of a CSV or TSV file. An unclear header is refused."""
+"""Finding the separator and the header of a CSV or TSV file.
+
+The header is the first row that names the text column, and only titles may stand above it. If no
+row names it, the table must have one column, and its first row is the header.
+"""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
+from typing import NamedTuple
 
 from bertgan.adapters.files.rows import NO_HEADER, Reading
 from bertgan.errors import BertganError
 
-SEPARATORS = ",;\t|"
+#: Prose has commas in most rows, so they lose a tie.
+SEPARATORS = "\t|;,"
 #: Splits nothing, so that a table of one column may hold any of the others unquoted.
 NO_SEPARATOR = "\x1f"
-NUMBER = re.compile(r"\s*[-+]?(\d+([.,]\d+)*|\.\d+)([eE][-+]?\d+)?%?\s*")
-
-# The header is looked for among this many rows that are not blank.
-_HEAD = 50
-_WORDS_IN_A_NAME = 3
-# A cell that is empty, or begins with a letter and has no space around it.
-_TIGHT = re.compile(r"([^\W\d](.*\S)?)?")
-_STOPS = tuple(".!?。")
-# The second is how a file tells Excel its separator.
-_COMMENTS = ("#", "sep=", "```")
-
-# Rows that are not blank, by the line on which each begins.
-_Head = dict[int, list[str]]
+# A comment, the line that tells Excel the separator, or a blank line.
+_SKIPPED = re.compile(r"#[#\s]|sep=|\s*$")
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     """The shape of a table."""
 
     separator: str
     #: The line on which the header begins, or 0 if there is none.
     line: int
-    #: How many columns there are, and which of them holds the text, from 0.
-    width: int
+    names: list[str]
+    #: The text's column, from 0.
     place: int
 
 
+class _Head(NamedTuple):
+    """The first 50 rows that are not blank, by their lines, as one separator splits them."""
+
+    separator: str
+    rows: dict[int, list[str]]
+    #: The commonest number of cells above 1, and the share of the rows that have it.
+    width: int
+    share: float
+
+
 def named(lines: Sequence[str], name: str, reading: Reading, kind: str) -> Header:
-    """The first row that names the text column, or else the first row of a single column."""
-    heads = {each: _head(lines, each, kind) for each in SEPARATORS + NO_SEPARATOR}
-    for separator, head in heads.items():
-        for line, row in head.items():
-            places = reading.matches(row)
-            if not places or not (separator == NO_SEPARATOR or _heads_columns(line, head)):
+    """The header of a table that has one."""
+    heads = _heads(lines, kind, start=len(list(takewhile(_SKIPPED.match, lines[:-1]))))
+    cure = f"If the file has no header, set {reading.option('format')} to {kind}{NO_HEADER}."
+    unclear = f"Name the text column with {reading.option('column')}. {cure}"
+    for separator, rows, *_ in heads:
+        for line, row in rows.items():
+            if not (places := reading.matches(row)) or (len(row) < 2 and separator in SEPARATORS):
                 continue
+            if len(row) == 1 and len(heads[0].rows.get(line, row)) > 1:
+                continue  # a whole row of names, such as "id,review"
+            if line > min(rows) and not _under_titles(line, rows, reading):
+                raise BertganError(
+                    f"It is not clear whether line {min(rows)} or line {line} of {name} is its "
+                    f"header. {unclear}"
+                )
             if len(places) > 1:
-                raise BertganError(
-                    f"{name} has {len(places)} columns {row[places[0]]!r}. Rename one."
-                )
-            if not _only_titles_above(line, head, reading):
-                raise BertganError(
-                    f"It is not clear whether line {min(head)} or line {line} of {name} is its "
-                    f"header. Name the text column with {reading.option('column')}. "
-                    + _without_header(reading, kind)
-                )
-            return Header(separator, line, len(row), places[0])
-    return _single_column(heads, name, reading, kind)
+                raise BertganError(f"{name} has two columns {row[places[0]]!r}. Rename one.")
+            return Header(separator, line, row, places[0])
+    wide = [row for row in heads[0].rows.values() if filled(row) > 1]
+    separator, rows, *_ = heads[-1 if wide else 0]  # the rows may all end in a separator
+    (line, first), (below, second), *_ = *rows.items(), (0, [""]), (0, [""])
+    if wide and (filled(heads[0].rows.get(line, [])) > 1 or all(map(_is_name, wide[0]))):
+        raise BertganError(f"{reading.lacking(name, wide[0])} {cure}")
+    if reading.column:
+        raise BertganError(f"{reading.lacking(name, first)} {cure}")
+    title = _set_apart(below, rows) or (" " in first[0].strip() and _is_name(second[0]))
+    if title or not _is_name(first[0]):
+        raise BertganError(
+            f"It is not clear which row of {name} is its header; the first is {first[0]!r:.60}. "
+            + unclear
+        )
+    return Header(separator, line, first, 0)
 
 
 def numbered(lines: Sequence[str], name: str, reading: Reading, kind: str) -> Header:
-    """The shape of a table with no header, whose text column is given by its number."""
-    separator, width = NO_SEPARATOR, 1
-    # Prose has commas in most rows, so they are tried last.
-    for each in "\t|;," if kind == "csv" else "\t":
-        if (usual := _usual_width(_head(lines, each, kind))) > 1:
-            separator, width = each, usual
-            break
-    column = reading.column.strip() or ("1" if width == 1 else "")
-    if column not in map(str, range(1, width + 1)):
+    """The shape of a table with no header, whose columns are known by their numbers."""
+    heads, allowed = _heads(lines, kind), SEPARATORS if kind == "csv" else "\t"
+    head = next((h for h in heads if h.share > 0.5 and h.separator in allowed), heads[-1])
+    names = [str(number + 1) for number in range(head.width)]
+    if (column := reading.column.strip() or " ".join(names)) not in names:
         raise BertganError(
             f"{name} has no header, so set {reading.option('column')} to the number of the column "
-            f"that holds the text, from 1 to {width}."
+            f"that holds the text, from 1 to {head.width}."
         )
-    return Header(separator, 0, width, int(column) - 1)
+    return Header(head.separator, 0, names, names.index(column))
 
 
 def begins_a_table(lines: Sequence[str], reading: Reading) -> bool:
-    """Whether the first row names the text column, or is a row of names over rows as wide."""
-    for separator in SEPARATORS:
-        head = _head(lines, separator)
-        first, *below = list(head.values()) or [[]]
-        if not all(map(_is_name, first)):
-            continue
-        if reading.matches(first):
-            return True
-        if below and _usual_width(head) == len(first) > 1:
-            # Prose, as in "Yes, sir", has a space after its commas and no column of numbers.
-            tight = all(map(_TIGHT.fullmatch, first))
-            if tight or (has_numbers(below) and not any(map(str.isdigit, "".join(first)))):
-                return True
-    return False
-
-
-def has_numbers(rows: Sequence[Sequence[str]]) -> bool:
-    """Whether some column holds a number in every one of the rows."""
-    return any(all(map(NUMBER.fullmatch, column)) for column in zip(*rows, strict=False))
+    """Whether the first row has the name that was asked for, or is names over rows as wide."""
+    _, rows, width, share = _heads(lines, "csv")[0]
+    line, first = next(iter(rows.items()), (0, []))
+    names = all(_is_name(cell) and cell[0].isalpha() for cell in first if cell)
+    table = names and share > 0.5 and len(first) == width
+    if reading.matches(first):
+        return table or bool(reading.column)
+    return table and len(rows) > 1 and ", " not in lines[line - 1]  # as it is in "Yes, sir"
 
 
 def filled(row: Sequence[str]) -> int:
@@ -106,77 +107,36 @@ def filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def _heads_columns(line: int, head: _Head) -> bool:
-    """A text such as "my, text, here" is no header: most rows below it are narrower."""
-    row, first = head[line], line == min(head)
-    below = [len(other) >= len(row) for number, other in head.items() if number > line]
-    fits = 2 * sum(below) >= len(below) if below else first
-    return len(row) > 1 and (fits or (first and all(map(_TIGHT.fullmatch, row))))
-
-
-def _only_titles_above(line: int, head: _Head, reading: Reading) -> bool:
+def _under_titles(line: int, rows: dict[int, list[str]], reading: Reading) -> bool:
     """Whether this row is surely the header, and not data with a cell that reads "text"."""
-    above = [
-        row for number, row in head.items() if number < line and not row[0].startswith(_COMMENTS)
-    ]
-    if not above or (reading.column and not NUMBER.fullmatch(reading.column)):
-        return True
-    header, set_apart = head[line], line - 1 not in head and line + 1 in head
-    if any(map(NUMBER.fullmatch, header)):
-        return False
+    header, above = rows[line], [row for number, row in rows.items() if number < line]
     if filled(header) > 1:
-        below = [row for number, row in head.items() if number > line]
-        return set_apart or has_numbers(below) or max(map(filled, above)) < filled(header)
-    title = above[0][0].strip()
-    return (set_apart or len(above) == 1) and " " in title and not title.endswith(_STOPS)
+        titles = _set_apart(line, rows) or max(map(filled, above)) < filled(header)
+    else:
+        titles = len(above) == 1 and (_set_apart(line, rows) or " " in above[0][0].strip())
+    return bool(titles or reading.column) and not any(map(str.isdigit, header))
 
 
-def _single_column(heads: dict[str, _Head], name: str, reading: Reading, kind: str) -> Header:
-    """No row names the text column, so there must be only one, with a name in its first row."""
-    otherwise = _without_header(reading, kind)
-    for separator in heads:
-        head = heads[separator]
-        rows = list(head.values())
-        width = max(_usual_width(head), len(rows[0])) if rows else 0
-        if width > 1 and not any(filled(row[1:]) for row in rows):
-            break  # each row ends in a separator
-        names = next((row for row in rows if len(row) == width), [])
-        if width > 1 and (names is rows[0] or all(map(_is_name, names))):
-            raise BertganError(f"{reading.lacking(name, names)} {otherwise}")
-    first, *rest = [row[0] for row in head.values()] or [""]
-    if reading.column:
-        raise BertganError(f"{reading.lacking(name, [first])} {otherwise}")
-    if not (head and _is_name(first)) or (rest and _is_name(rest[0])):
-        raise BertganError(
-            f"It is not clear which row of {name} is its header; the first is {first!r:.60}. Name "
-            f"the header with {reading.option('column')}. {otherwise}"
-        )
-    return Header(separator, min(head), len(head[min(head)]), 0)
+def _set_apart(line: int, rows: dict[int, list[str]]) -> bool:
+    return line > 0 and line - 1 not in rows and line + 1 in rows
 
 
-def _without_header(reading: Reading, kind: str) -> str:
-    return f"If the file has no header, set {reading.option('format')} to {kind}{NO_HEADER}."
+def _heads(lines: Sequence[str], kind: str, start: int = 0) -> list[_Head]:
+    """The head under each separator that splits its first row or most rows, the likeliest first."""
+    *heads, whole = (_head(lines, each, kind, start) for each in SEPARATORS + NO_SEPARATOR)
+    split = [h for h in heads if h.share > 0.5 or (h.rows and len(h.rows[min(h.rows)]) > 1)]
+    return [*sorted(split, key=lambda head: -head.share), whole]
 
 
-def _head(lines: Sequence[str], separator: str, kind: str = "csv") -> _Head:
-    reader = csv.reader(
-        lines,
-        delimiter=separator,
-        quoting=csv.QUOTE_NONE if kind == "tsv-unquoted" else csv.QUOTE_MINIMAL,
-    )
-    starts = iter(lambda: reader.line_num + 1, None)
-    rows = ((line, row) for line, row in zip(starts, reader, strict=False) if filled(row))
-    try:
-        return dict(islice(rows, _HEAD))
-    except csv.Error:
-        return {}
-
-
-def _usual_width(head: _Head) -> int:
-    """The number of cells that more than half of the rows have, or else 0."""
-    widths = Counter(map(len, head.values()))
-    return next((width for width, count in widths.items() if 2 * count > len(head)), 0)
+def _head(lines: Sequence[str], separator: str, kind: str, start: int) -> _Head:
+    quote = None if kind == "tsv-unquoted" else '"'
+    reader = csv.reader(lines[start:], delimiter=separator, quotechar=quote, skipinitialspace=True)
+    places = iter(lambda: start + reader.line_num + 1, None)
+    rows = dict(islice((row for row in zip(places, reader, strict=False) if filled(row[1])), 50))
+    widths = Counter(len(row) for row in rows.values() if len(row) > 1)
+    [(width, count)] = widths.most_common(1) or [(1, 0)]
+    return _Head(separator, rows, width, count / max(len(rows), 1))
 
 
 def _is_name(cell: str) -> bool:
-    return len(cell.split()) <= _WORDS_IN_A_NAME and not cell.strip().endswith(_STOPS)
+    return len(cell.split()) <= 3 and not cell.strip().endswith(tuple(".!?。"))

@@ -1,15 +1,17 @@
 """What the readers of all file formats share: the user's options, and the rows that they yield."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bertgan.errors import BertganError
 
 NO_HEADER = "-no-header"
 DELIMITED = ("csv", "tsv", "tsv-unquoted")
 FORMATS = ("auto", "lines", "jsonl", "json", *DELIMITED, *(each + NO_HEADER for each in DELIMITED))
+SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json"}
+DOCUMENTS = {".xlsx", ".xls", ".ods", ".parquet", ".docx", ".pdf", ".gz", ".zip"}
 
 
 @dataclass(frozen=True)
@@ -67,27 +69,32 @@ class Dropped(Enum):
 class Row(NamedTuple):
     """A line of plain text, a row of a table, or a JSON value."""
 
-    #: The line on which it begins, from 1.
-    line: int
+    #: The line on which it begins or, in a JSON array, its place. Both count from 1.
+    place: int
     text: str | Dropped
-    #: The whole row as the file has it. It is empty for a blank row, a title or a header.
-    source: str = ""
+    #: The whole row, as its layout takes it. A blank row, a title or a header has none.
+    source: Any = None
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How to write rows in the form of the file that they came from."""
+    """A file's rows, and how to write more like them."""
 
     #: ``lines``, ``csv``, ``tsv``, ``jsonl``, or ``json`` for an array.
     format: str
+    #: They can be gone through once.
+    rows: Iterable[Row]
     #: From a row's source and a new text, the row to write.
-    rewrite: Callable[[str, str], str]
+    rewrite: Callable[[Any, str], str]
+    #: From a row's source, the name and value of each field but the text.
+    others: Callable[[Any], Sequence[tuple[str, Any]]]
     opening: str = ""
     between: str = ""
     closing: str = ""
-
-
-Parsed = tuple[Iterable[Row], Layout]
+    #: What a message calls a row's place.
+    unit: str = "line"
+    #: The cells that have been given an apostrophe so far, because they would run as formulas.
+    escaped: list[str] = field(default_factory=list)
 
 
 def line_end(lines: Sequence[str]) -> str:

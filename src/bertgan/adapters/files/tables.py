@@ -6,27 +6,19 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
+from bertgan.adapters.files.annotations import annotation
 from bertgan.adapters.files.files import replacing
-from bertgan.adapters.files.rows import Dropped, Layout, Reading, encodes
-from bertgan.adapters.files.texts import (
-    BYTE_ORDER_MARK,
-    DOCUMENTS,
-    STDIN,
-    SUFFIXES,
-    counted,
-    name_of,
-    parse,
-)
+from bertgan.adapters.files.rows import DOCUMENTS, SUFFIXES, Layout, Reading, Row, encodes
+from bertgan.adapters.files.texts import STDIN, counted, name_of, parse
 from bertgan.domain.display import visible
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
 
 STDOUT = Path("-")
-
-_NAMED_FORMATS = SUFFIXES | {".txt": "lines"}
 
 
 @dataclass(frozen=True)
@@ -34,18 +26,28 @@ class Table:
     """The data rows of a file: all but its blank rows, titles and headers."""
 
     path: Path
-    #: Each row's text, exactly as it is. It is empty if the row has none.
-    texts: list[str] = field(repr=False)
-    #: The line on which each row begins, from 1.
-    places: list[int] = field(repr=False)
+    encoding: str
+    #: The byte-order mark with which the file begins, if any.
+    mark: str
+    layout: Layout = field(repr=False)
+    data: list[Row] = field(repr=False)
     #: How many rows were ``read``, how many have a text (``kept``), and why the others have none.
     rows: dict[str, int]
-    encoding: str
-    #: Whether the file begins with a byte-order mark.
-    marked: bool
-    layout: Layout = field(repr=False)
-    #: Each whole row, unparsed, which takes less memory than its cells would.
-    sources: list[str] = field(repr=False)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each row's text, exactly as it is. It is empty if the row has none."""
+        return [text if isinstance(text, str) and text.strip() else "" for _, text, _ in self.data]
+
+    @property
+    def places(self) -> list[str]:
+        """What a message calls each row: ``line 3`` or, in a JSON array, ``record 3``."""
+        return [f"{self.layout.unit} {row.place}" for row in self.data]
+
+    @property
+    def escaped(self) -> int:
+        """How many cells were written with an apostrophe, because they would run as formulas."""
+        return len(self.layout.escaped)
 
     def can_hold(self, text: str) -> bool:
         """Whether this text can be written in the file's encoding. JSON can hold any."""
@@ -53,18 +55,22 @@ class Table:
 
 
 def read_table(path: Path, reading: Reading) -> Table:
-    """The rows of a file, or of standard input for ``-``. They are never split into sentences."""
-    rows, layout, marked = parse(path, reading)
-    found, texts, places, sources = list[str | Dropped](), [], [], []
-    for line, text, source in rows:
-        kept = text if isinstance(text, Dropped) or text.strip() else Dropped.EMPTY
-        found.append(kept)
-        if source:
-            texts.append("" if isinstance(kept, Dropped) else kept)
-            places.append(line)
-            sources.append(source)
-    counts = counted(found, name_of(path)).rows
-    return Table(path, texts, places, counts, reading.encoding, marked, layout, sources)
+    """The rows of a file, or of standard input for ``-``. They are never split into sentences.
+
+    A file is refused if new texts would make one of its other fields wrong.
+    """
+    (layout, mark), name = parse(path, reading), name_of(path)
+    data = list(layout.rows)
+    counts = counted([row.text for row in data], name).rows
+    data = [row for row in data if row.source is not None]
+    rows = ((text, layout.others(row)) for _, text, row in data if isinstance(text, str) and text)
+    if relation := annotation(rows):
+        raise BertganError(
+            f"In {name}, the field {relation}, so it would be wrong for a variant. Augment a copy "
+            "of the file without that field, and annotate the variants afresh. To hold some "
+            "words as they are, give them to --keep."
+        )
+    return Table(path, reading.encoding, mark, layout, data, counts)
 
 
 @contextmanager
@@ -76,44 +82,35 @@ def writing(table: Table, out: Path) -> Iterator[Callable[[int, str], None]]:
     :meth:`Table.can_hold` first.
     """
     layout, between = table.layout, ""
-    with _output(table, out) as put:
+    with _output(table, out) as file:
+        encode = codecs.getincrementalencoder(table.encoding)().encode
+
+        def put(text: str) -> None:
+            if file.isatty():
+                print(visible(text), end="", flush=True)
+            else:
+                file.write(encode(text))
+                file.flush()
 
         def write(row: int, text: str) -> None:
             nonlocal between
-            if not table.can_hold(text):
-                raise BertganError(
-                    f"{text!r:.60} cannot be written in {table.encoding}. Save "
-                    f"{name_of(table.path)} as UTF-8."
-                )
-            put(between + layout.rewrite(table.sources[row], text))
+            put(between + layout.rewrite(table.data[row].source, text))
             between = layout.between
 
-        put(BYTE_ORDER_MARK * table.marked + layout.opening)
+        put(table.mark + layout.opening)
         yield write
         put(layout.closing)
 
 
 @contextmanager
-def _output(table: Table, out: Path) -> Iterator[Callable[[str], None]]:
-    if out != STDOUT:
+def _output(table: Table, out: Path) -> Iterator[BinaryIO]:
+    if out == STDOUT:
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+    else:
         _require_fit(table, out := expanded(out))
         with replacing(out.resolve()) as unfinished, unfinished.open("wb") as file:
-            yield _encoding_to(file, table.encoding)
-    elif sys.stdout.isatty():
-        yield lambda text: print(visible(text), end="", flush=True)
-    else:
-        sys.stdout.flush()
-        yield _encoding_to(sys.stdout.buffer, table.encoding)
-
-
-def _encoding_to(file: BinaryIO, encoding: str) -> Callable[[str], None]:
-    encode = codecs.getincrementalencoder(encoding)().encode
-
-    def put(text: str) -> None:
-        file.write(encode(text))
-        file.flush()
-
-    return put
+            yield file
 
 
 def _require_fit(table: Table, out: Path) -> None:
@@ -129,7 +126,7 @@ def _require_fit(table: Table, out: Path) -> None:
         if os.path.samestat(status, source):
             raise BertganError(f"{out} is the input file. Write the output to another file.")
     suffix, format = out.suffix.lower(), table.layout.format
-    misleads = suffix in DOCUMENTS or _NAMED_FORMATS.get(suffix, format) != format
+    misleads = suffix in DOCUMENTS or (SUFFIXES | {".txt": "lines"}).get(suffix, format) != format
     if misleads and suffix != table.path.suffix.lower():
         raise BertganError(
             f"The output has the input's format, {format}, so it cannot be called {out.name}. "

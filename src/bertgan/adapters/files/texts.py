@@ -1,5 +1,6 @@
 """Users' texts, from a file or standard input, with every row accounted for."""
 
+import csv
 import re
 import sys
 from collections import Counter
@@ -9,7 +10,7 @@ from itertools import groupby
 from pathlib import Path
 
 from bertgan.adapters.files import delimited, headers, records
-from bertgan.adapters.files.rows import Dropped, Layout, Parsed, Reading, Row, line_end
+from bertgan.adapters.files.rows import DOCUMENTS, SUFFIXES, Dropped, Layout, Reading, Row, line_end
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
 
@@ -18,9 +19,6 @@ STDIN = Path("-")
 LONGEST_LINE = 5_000_000
 #: The same in a ``.json`` file, which may hold a whole data set on one line.
 LONGEST_JSON_LINE = 200_000_000
-SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json"}
-DOCUMENTS = {".xlsx", ".xls", ".ods", ".parquet", ".docx", ".pdf", ".gz", ".zip"}
-BYTE_ORDER_MARK = "\ufeff"
 
 # The thesis's sample files begin each line with its number, as in "[12/1000]<tab>".
 _NUMBERING = re.compile(r"^\[\d+/\d+\]\t")
@@ -48,7 +46,7 @@ def read(path: Path, reading: Reading | None = None) -> Texts:
 
 def read_verbatim(path: Path, reading: Reading) -> Texts:
     """Each line, or each cell of the text column, exactly as it is. Blank ones are kept."""
-    return counted(_texts(path, reading), name_of(path))
+    return counted(_texts(path, reading), name_of(path), blanks=True)
 
 
 def from_list(texts: Iterable[str], name: str, sentences: bool = False) -> Texts:
@@ -71,11 +69,9 @@ def strings(texts: Iterable[str], name: str) -> list[str]:
         raise BertganError(
             f'{name} must be a list of texts, not a {kind}. Pass one column, as in table["text"].'
         )
-    try:
-        each = iter(texts)
-    except TypeError:
-        raise BertganError(f"{name} must be a list of texts, not a {kind}.") from None
-    listed = list(each)
+    if not isinstance(texts, Iterable):
+        raise BertganError(f"{name} must be a list of texts, not a {kind}.")
+    listed = list(texts)
     for number, text in enumerate(listed):
         if not isinstance(text, str):
             raise BertganError(f"{name}[{number}] is {text!r:.40}, not a string. Leave it out.")
@@ -87,8 +83,9 @@ def name_of(path: Path) -> str:
     return "Standard input" if path == STDIN else str(path)
 
 
-def counted(found: Sequence[str | Dropped], name: str) -> Texts:
+def counted(found: Sequence[str | Dropped], name: str, blanks: bool = False) -> Texts:
     """The texts among the rows, and the counts. A file with no text at all is refused."""
+    found = [r if blanks or isinstance(r, Dropped) or r.strip() else Dropped.EMPTY for r in found]
     texts = [row for row in found if isinstance(row, str)]
     if not any(text.strip() for text in texts):
         raise BertganError(f"{name} holds no text. Give one text to a line or a row.")
@@ -96,61 +93,54 @@ def counted(found: Sequence[str | Dropped], name: str) -> Texts:
     return Texts(texts, {"read": len(found), "kept": len(texts), **dropped})
 
 
-def parse(path: Path, reading: Reading) -> tuple[Iterable[Row], Layout, bool]:
-    """A file's rows, how to write more like them, and whether it has a byte-order mark."""
+def parse(path: Path, reading: Reading) -> tuple[Layout, str]:
+    """A file's rows, and its byte-order mark if it has one."""
     name, suffix = name_of(path), path.suffix.lower()
     if suffix in DOCUMENTS:
         raise BertganError(f"{name} is not a text file. Save it as CSV or plain text.")
     format = SUFFIXES.get(suffix) if reading.format == "auto" else reading.format
     lines = list(_lines(path, reading, LONGEST_JSON_LINE if format == "json" else LONGEST_LINE))
-    marked = bool(lines) and lines[0].startswith(BYTE_ORDER_MARK)
+    mark = "\ufeff" if lines and lines[0].startswith("\ufeff") else ""
     # Files that were joined end to end have a mark at each join.
-    lines = [line.removeprefix(BYTE_ORDER_MARK) for line in lines]
-    return *_parsed(lines, name, reading, format), marked
+    lines = [line.removeprefix("\ufeff") for line in lines]
+    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
+    return _parsed(lines or [""], name, reading, format), mark
 
 
-def _parsed(lines: list[str], name: str, reading: Reading, format: str | None) -> Parsed:
-    first = next(filter(str.strip, lines), "")
-    if not first or format == "lines":
-        return _plain(lines or [""])
-    if format is None:
+def _parsed(lines: list[str], name: str, reading: Reading, format: str | None) -> Layout:
+    first, *rest = list(filter(str.strip, lines)) or [""]
+    if first and format != "lines":
+        if first.startswith("```") and rest and rest[-1].strip() == "```":
+            raise BertganError(f"{name} is inside a code fence. Delete its first and last lines.")
+        if format in ("json", "jsonl"):
+            return records.parse(lines, name, reading)
+        if format:
+            return delimited.parse(lines, name, reading, format)
         if (is_json := records.is_json(lines)) or headers.begins_a_table(lines, reading):
             raise BertganError(
                 f"{name} begins like a table. Set {reading.option('format')} to "
                 f"{'json or jsonl' if is_json else 'csv'}, or to lines if it is plain text."
             )
-        return _plain(lines)
-    if format in ("json", "jsonl"):
-        return records.parse(lines, name, reading)
-    return delimited.parse(lines, name, reading, format)
-
-
-def _plain(lines: list[str]) -> Parsed:
     texts, end = (line.rstrip("\r\n") for line in lines), line_end(lines)
-    rows = (Row(line, text, text if text.strip() else "") for line, text in enumerate(texts, 1))
-    return rows, Layout("lines", lambda _, text: re.sub(r"[\r\n]+", " ", text) + end)
+    rows = [Row(line, text, text if text.strip() else None) for line, text in enumerate(texts, 1)]
+    return Layout("lines", rows, lambda _, text: re.sub(r"[\r\n]+", " ", text) + end, lambda _: ())
 
 
 def _texts(path: Path, reading: Reading) -> Sequence[str | Dropped]:
-    rows, layout, _ = parse(path, reading)
+    layout, _ = parse(path, reading)
     if reading.sentences and layout.format == "lines":
-        return list(_unwrapped([row.source for row in rows]))
-    return [row.text for row in rows]
+        return list(_unwrapped([row.source or "" for row in layout.rows]))
+    return [row.text for row in layout.rows]
 
 
 def _tidied(found: Sequence[str | Dropped], name: str, sentences: bool) -> Texts:
-    tidy = [
-        row if isinstance(row, Dropped) else " ".join(row.split()) or Dropped.EMPTY for row in found
-    ]
-    whole = counted(tidy, name)
-    return Texts(_sentences(whole.texts), whole.rows) if sentences else whole
-
-
-def _sentences(paragraphs: Iterable[str]) -> list[str]:
+    whole = counted([" ".join(row.split()) if isinstance(row, str) else row for row in found], name)
+    if not sentences:
+        return whole
     from sentencex import segment
 
-    pieces = (piece.strip() for paragraph in paragraphs for piece in segment("en", paragraph))
-    return [piece for piece in pieces if piece]
+    pieces = (piece.strip() for paragraph in whole.texts for piece in segment("en", paragraph))
+    return Texts([piece for piece in pieces if piece], whole.rows)
 
 
 def _unwrapped(lines: list[str]) -> Iterator[str]:
