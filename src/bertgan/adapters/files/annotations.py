@@ -56,11 +56,11 @@ def _relations(name: str, value: Any, text: str, words: str) -> Iterator[tuple[s
             yield f"{name!r} points into the text", 0 <= start <= end <= len(text)
         case [[int(start), int(end)], *_]:
             yield f"{name!r} points into the text", 0 <= start < end <= len(text)
-        case [*values]:
-            if len(values) > 2:
-                fits = len(text.split()) <= len(values) <= len(re.findall(r"\w+|\S", text))
+        case [_, *_]:
+            fits = len(text.split()) <= len(value) <= len(re.findall(r"\w+|\S", text))
+            if len(value) > 2 or not fits:  # two labels may well go with two words
                 yield f"{name!r} has an entry for each word of the text", fits
-            for each in values:
+            for each in value:
                 yield from _relations(name, each, text, words)
 
 
