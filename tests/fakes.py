@@ -7,14 +7,19 @@ from bertgan.domain.noise import Stream, gumbel
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.sampling.run import Runner
 from bertgan.domain.sampling.state import Draws, Models, blank_rows, first_state
-from bertgan.ports import Chains, Proposal, Vocabulary
+from bertgan.ports import Chains, Cut, Proposal, Vocabulary
 from tests.toys import BERT_TOKENS, CLS, MASK, PAD, SEP, UNK
 
 VOCABULARY = Vocabulary(CLS, SEP, MASK, PAD, UNK, np.arange(len(BERT_TOKENS)) > MASK)
 
 
-def draws(steps, **changes):
-    usual = {"allowed": VOCABULARY.ordinary, "burn_in_share": 0.5, "top_k": 100, "temperature": 1}
+def draws(steps, top_k=100, top_p=1.0, **changes):
+    usual = {
+        "allowed": VOCABULARY.ordinary,
+        "burn_in_share": 0.5,
+        "cut": Cut(top_k, top_p),
+        "temperature": 1,
+    }
     return Draws(**{"vocabulary": VOCABULARY, "steps": steps} | usual | changes)
 
 
@@ -87,7 +92,9 @@ class Unigram:
         logits = np.where(plan.allowed, self.logits, -np.inf)
         table = self.logits - np.logaddexp.reduce(self.logits)
         for phase in plan.between(first, stop):
-            tokens = np.argsort(-logits, kind="stable")[: phase.top_k].astype(np.int32)
+            tokens = np.argsort(-logits, kind="stable")[: phase.cut and phase.cut.top_k].astype(
+                np.int32
+            )
             for step, temperature in enumerate(phase.temperatures):
                 noise = gumbel(phase.keys[:, step, :, None], tokens)
                 drawn = tokens[(logits[tokens] / temperature + noise).argmax(-1)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bertgan.ports import Batch, Chains, Phase, Plan
+from bertgan.ports import Batch, Chains, Cut, Phase, Plan
 from tests.toys import BERT_TOKENS, MASK, PAD
 
 
@@ -13,8 +13,8 @@ def plan_of(lengths, steps=6, sites=1, top_ks=(3,)):
     turns = np.arange(steps * sites).reshape(1, steps, sites) % lengths[:, None, None]
     turns = np.where(np.arange(sites) < lengths[:, None, None], turns, -1)
     phases = tuple(
-        Phase(turns, rng.integers(2**31, size=turns.shape, dtype=np.int32), np.ones(steps), top_k)
-        for top_k in top_ks
+        Phase(turns, rng.integers(2**31, size=turns.shape, dtype=np.int32), np.ones(steps), cut)
+        for cut in (top_k and Cut(top_k) for top_k in top_ks)
     )
     return Plan(Batch(ids, lengths), MASK, np.arange(len(BERT_TOKENS)) > MASK, phases)
 

@@ -54,7 +54,7 @@ class Masked:
                 table = self.log_probs(ids, plan.start.lengths)
                 for row, site, key in zip(rows, sites, keys[:, None], strict=True):
                     scores = np.where(plan.allowed, table[row, site], -np.inf)
-                    tokens = np.argsort(-scores)[: phase.top_k].astype(np.int32)
+                    tokens = np.argsort(-scores)[: phase.cut and phase.cut.top_k].astype(np.int32)
                     drawn = tokens[(scores[tokens] / temperature + gumbel(key, tokens)).argmax()]
                     ids[row, site], log_probs[row, site] = drawn, table[row, site, drawn]
         return Chains(ids, log_probs)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from scipy import special, stats
-from transformers import AutoModelForMaskedLM
+from transformers import AutoModelForMaskedLM, TopKLogitsWarper, TopPLogitsWarper
 
 from bertgan.domain.noise import Stream
 from tests.fakes import blanks, draws, planned, runner
@@ -30,6 +30,19 @@ def sample(backend, folder, method, length, tokens=TOKENS, steps=6, **settings):
     how = draws(steps, **{"allowed": np.isin(np.arange(12), tokens), "top_k": 2} | settings)
     drawn = runner(backend.sampler(folder), method, how)(blanks([length] * SAMPLES), Stream(3))
     return Counter(tuple(row.ids[1:-1]) for row in drawn)
+
+
+@pytest.mark.parametrize(("top_k", "top_p"), [(4, 0.6), (100, 0.6), (3, 0.9), (4, 1e-9)])
+def test_top_p_draws_as_transformers_does(backend, toy_bert, top_k, top_p):
+    settings = {"top_k": top_k, "top_p": top_p, "temperature": 2, "burn_in_share": 0}
+    counts = sample(backend, toy_bert, "gibbs", 1, steps=1, **settings)
+    scores = torch.tensor(stock(toy_bert)((MASK,))[:, TOKENS] / 2)
+    for warp in TopKLogitsWarper(top_k), TopPLogitsWarper(top_p):
+        scores = warp(None, scores)
+    expected = scores.softmax(-1)[0].numpy()
+    found = np.array([counts[(token,)] for token in TOKENS]) / SAMPLES
+    assert ((found == 0) == (expected == 0)).all() and (expected == 0).any()
+    assert found == pytest.approx(expected, abs=0.015)
 
 
 @cache

@@ -25,7 +25,10 @@ def test_chains_start_from_masks():
 
 def test_the_burn_in_has_no_top_k_and_sites_are_uniform_within_each_sample():
     plan = planned("gibbs", [40, 5], draws(500))
-    assert [(len(p.temperatures), p.top_k) for p in plan.phases] == [(250, None), (250, 100)]
+    assert [(len(p.temperatures), p.cut and p.cut.top_k) for p in plan.phases] == [
+        (250, None),
+        (250, 100),
+    ]
     sites = np.concatenate([phase.sites[..., 0] for phase in plan.phases], 1)
     for row, length in zip(sites, [40, 5], strict=True):
         assert set(row) == set(range(1, length + 1))
@@ -38,7 +41,9 @@ def test_the_burn_in_has_no_top_k_and_sites_are_uniform_within_each_sample():
 )
 def test_a_slice_may_cross_phases(first, stop, expected):
     plan = planned("gibbs", [4, 4], draws(10))
-    assert [(p.sites.shape[1], p.top_k) for p in plan.between(first, stop)] == expected
+    assert [
+        (p.sites.shape[1], p.cut and p.cut.top_k) for p in plan.between(first, stop)
+    ] == expected
 
 
 def test_samples_do_not_depend_on_the_batch_size():

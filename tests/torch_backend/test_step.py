@@ -10,6 +10,7 @@ from bertgan.backends.torch import TorchBackend, compiled
 from bertgan.backends.torch.bert import site_model
 from bertgan.backends.torch.step import drawn_ids
 from bertgan.domain.noise import Stream, fold, gumbel, unit_interval
+from bertgan.ports import Cut
 from tests.hand_plans import plan_of, run
 
 
@@ -65,4 +66,4 @@ def test_a_draw_survives_infinite_logits_and_bfloat16(top_k):
     logits = torch.full((50, 30522), -torch.inf, dtype=torch.bfloat16)
     logits[:, 30001] = -80
     keys = torch.tensor(Stream(0).keys(np.arange(50)))
-    assert drawn_ids(logits, keys, 1.0, top_k).tolist() == [30001] * 50
+    assert drawn_ids(logits, keys, 1.0, top_k and Cut(top_k)).tolist() == [30001] * 50

@@ -9,8 +9,17 @@ from bertgan.ports.text import Batch, Bools, Floats, Ints, Keys
 
 
 @dataclass(frozen=True)
+class Cut:
+    """Which of the likeliest tokens a draw is among. A backend only hands it to ``draw``."""
+
+    top_k: int
+    #: Of those, the fewest that together have this share of their probability.
+    top_p: float = 1.0
+
+
+@dataclass(frozen=True)
 class Phase:
-    """Steps that share one top-k. A step masks its sites, runs the model, and redraws them."""
+    """Steps that share one cut. A step masks its sites, runs the model, and redraws them."""
 
     #: ``[samples, steps, sites]``, with −1 for none.
     sites: Ints
@@ -19,7 +28,7 @@ class Phase:
     #: ``[steps]``
     temperatures: Floats
     #: ``None`` draws from all the allowed tokens.
-    top_k: int | None
+    cut: Cut | None
 
 
 @dataclass(frozen=True)
@@ -41,9 +50,9 @@ class Plan:
     def between(self, first: int, stop: int) -> Iterator[Phase]:
         """The phases, cut down to the steps from ``first`` up to but not including ``stop``."""
         for phase in self.phases:
-            cut = slice(max(first, 0), max(stop, 0))
-            if len(temperatures := phase.temperatures[cut]):
-                yield Phase(phase.sites[:, cut], phase.keys[:, cut], temperatures, phase.top_k)
+            part = slice(max(first, 0), max(stop, 0))
+            if len(temperatures := phase.temperatures[part]):
+                yield Phase(phase.sites[:, part], phase.keys[:, part], temperatures, phase.cut)
             first, stop = first - len(phase.temperatures), stop - len(phase.temperatures)
 
 

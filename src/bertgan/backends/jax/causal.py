@@ -17,7 +17,7 @@ from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.backends.jax.sampler import ARRAYS
 from bertgan.backends.shapes import Shape, bucket, grown
 from bertgan.domain.sampling.draw import draw
-from bertgan.ports import Batch, Floats, Ints, Keys
+from bertgan.ports import Batch, Cut, Floats, Ints, Keys
 
 State = tuple[Array, list[Cache]]
 
@@ -59,7 +59,7 @@ def _sample(model: CausalLM, start: int, keys: Array, temperature: float, *, top
         visible = (jnp.arange(length) <= position)[None, None]
         x, caches = model(tokens[:, None], position, visible, caches, position)
         logits = contract("bsh,vh->bsv", x, model.head)
-        tokens = draw(logits[:, 0], keys[:, position], temperature, top_k, ARRAYS)
+        tokens = draw(logits[:, 0], keys[:, position], temperature, Cut(top_k), ARRAYS)
         return (tokens, caches), tokens
 
     state = jnp.full(samples, start, jnp.int32), [(empty, empty)] * len(model.blocks)

@@ -17,12 +17,12 @@ from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.training import at_precision
 from bertgan.backends.shapes import Shape, bucket, cropped, grown, padded, shape_of
 from bertgan.domain.sampling.draw import draw
-from bertgan.ports import Batch, Chains, Ints, Phase, Plan, Proposal
+from bertgan.ports import Batch, Chains, Cut, Ints, Phase, Plan, Proposal
 
 State = tuple[Array, Array]
 Step = tuple[Array, Array, Array]
 
-_STATIC = ("mask", "top_k", "precision", "cudnn")
+_STATIC = ("mask", "cut", "precision", "cudnn")
 # On a GPU, one program takes any number of steps up to this.
 _STEPS = 10
 
@@ -109,7 +109,7 @@ class JaxSampler:
                 present,
                 plan.allowed,
                 mask=plan.mask,
-                top_k=phase.top_k,
+                cut=phase.cut,
                 precision=self._precision,
             )
         return Chains(*jax.device_get(state))
@@ -147,7 +147,7 @@ def _run_phase(
     allowed: Array,
     *,
     mask: int | None,
-    top_k: int | None,
+    cut: Cut | None,
     precision: str,
     cudnn: bool = False,
 ) -> State:
@@ -162,7 +162,7 @@ def _run_phase(
         if mask is not None:
             ids = ids.at[rows, sites].set(mask, mode="drop")
         logits = model(ids, jnp.arange(width), visible, Dropout(), sites % width)
-        drawn = draw(jnp.where(allowed, logits, -jnp.inf), keys, temperature, top_k, ARRAYS)
+        drawn = draw(jnp.where(allowed, logits, -jnp.inf), keys, temperature, cut, ARRAYS)
         chosen = jnp.take_along_axis(jax.nn.log_softmax(logits), drawn[..., None], -1)[..., 0]
         ids = ids.at[rows, sites].set(drawn, mode="drop")
         return (ids, log_probs.at[rows, sites].set(chosen, mode="drop")), None

@@ -18,7 +18,7 @@ from bertgan.backends.torch.step import drawn_ids
 from bertgan.backends.torch.threads import shares, side_by_side
 from bertgan.backends.torch.transfer import send
 from bertgan.errors import BertganError
-from bertgan.ports import Batch, Floats, Ints, Keys
+from bertgan.ports import Batch, Cut, Floats, Ints, Keys
 
 # With fewer tokens than this, a thread spends its time reading weights and not multiplying.
 _FEWEST_TOKENS = 128
@@ -47,7 +47,7 @@ class TorchCausalModel:
         tokens, cache = [torch.full((len(keys),), start, device=model.device)], None
         for key in send(keys, model.device).unbind(1):
             logits, cache = step(model, tokens[-1][:, None], cache)
-            tokens.append(drawn_ids(logits[:, -1], key, temperature, top_k))
+            tokens.append(drawn_ids(logits[:, -1], key, temperature, Cut(top_k)))
         return torch.stack(tokens[1:], 1).cpu().numpy()
 
     @reports_memory

@@ -72,7 +72,7 @@ class TorchSampler:
         exact = plan.start.lengths.min() == own.width and compiled.repays(shape, plan.steps)
         if exact:
             shape = replace(shape, width=own.width)
-        kind = self._kind, exact, plan.mask, *(phase.top_k for phase in plan.phases)
+        kind = self._kind, exact, plan.mask, *(phase.cut for phase in plan.phases)
         part, after = padded(plan, chains, first, stop, shape)
         chosen = compiled.COMPILER.chooses(kind, shape, part.steps, plan.steps - first)
         present = None if exact else presence(part.start.lengths, shape.width, self._device)
@@ -106,7 +106,7 @@ class TorchSampler:
                     *inputs,
                     forbidden=forbidden,
                     mask=plan.mask,
-                    top_k=phase.top_k,
+                    cut=phase.cut,
                 )
                 yield
         chains.ids[rows, :width] = ids[:, :width].cpu().numpy()

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from bertgan.domain.sampling.draw import draw
+from bertgan.ports import Cut
 
 # Noise over the whole vocabulary takes dozens of temporaries. A CPU makes it for this many draws
 # at a time, so that they stay in its cache.
@@ -29,14 +30,12 @@ class _Arrays:
         return x.gather(-1, at[..., None])[..., 0].long()
 
 
-def drawn_ids(
-    logits: Tensor, keys: Tensor, temperature: Tensor | float, top_k: int | None
-) -> Tensor:
+def drawn_ids(logits: Tensor, keys: Tensor, temperature: Tensor | float, cut: Cut | None) -> Tensor:
     """The domain's draw, in pieces that suit the device."""
-    whole = top_k is None or top_k >= logits.shape[-1]
+    whole = cut is None or cut.top_k >= logits.shape[-1]
     size = _DRAWS_IN_CACHE if logits.is_cpu and whole else keys.numel()
     pieces = zip(logits.flatten(0, -2).split(size), keys.flatten().split(size), strict=True)
-    ids = [draw(x.float(), key, temperature, top_k, _Arrays) for x, key in pieces]
+    ids = [draw(x.float(), key, temperature, cut, _Arrays) for x, key in pieces]
     return torch.cat(ids).view_as(keys)
 
 
@@ -59,7 +58,7 @@ def redraw(
     present: Tensor | None,
     forbidden: Tensor,
     mask: int | None,
-    top_k: int | None,
+    cut: Cut | None,
 ) -> tuple[Tensor, Tensor]:
     """The ids and log-probabilities after masking ``sites`` (``[samples, sites]``) and drawing.
 
@@ -68,6 +67,6 @@ def redraw(
     width = ids.shape[1] - 1
     seen = ids if mask is None else ids.scatter(1, sites, mask)
     logits = model(seen[:, :width], present, sites % width)
-    drawn = drawn_ids(logits.masked_fill(forbidden, -torch.inf), keys, temperature, top_k)
+    drawn = drawn_ids(logits.masked_fill(forbidden, -torch.inf), keys, temperature, cut)
     chosen = logits.log_softmax(-1).gather(-1, drawn[..., None])[..., 0]
     return ids.scatter(1, sites, drawn), log_probs.scatter(1, sites, chosen)

@@ -22,4 +22,4 @@ class Confidence:
         return models.redraw(state, order.argsort(1) < counts)
 
 
-METHOD = Named(Confidence(), steps=lambda length: 10, burn_in_share=lambda *_: 0.0)
+METHOD = Named(Confidence(), steps=lambda length: 10)

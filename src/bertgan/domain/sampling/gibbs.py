@@ -14,5 +14,8 @@ def gibbs(state: State) -> Schedule:
 
 # Longwill (2020) takes 500 steps for 40 sites.
 METHOD = Named(
-    Planned(gibbs), steps=lambda length: round(12.5 * length), burn_in_share=lambda *_: 0.5
+    Planned(gibbs),
+    steps=lambda length: round(12.5 * length),
+    burn_in_share=lambda *_: 0.5,
+    chain=True,
 )

@@ -31,7 +31,7 @@ class Infill:
                 places = strided(np.full(len(counts), STRIDE), counts, min(STRIDE, counts.max()))
                 sites = np.where(places > 0, listed_sites(chosen)[rows, places.clip(1) - 1], -1)
                 keys = state.keys("tokens", state.step, sites)
-                plan = state.plan(state.phase(sites, keys, state.draws.top_k))
+                plan = state.plan(state.phase(sites, keys, state.draws.cut))
                 plan = replace(plan, allowed=self._fitting(plan.allowed, kind))
                 state = models.run(state, plan, 0, plan.steps)
         return replace(state, step=state.step + 1)

@@ -45,7 +45,7 @@ class Planned:
         keys = state.keys("tokens", steps[:, None], places)
         free = listed_sites(state.free)[np.arange(len(places))[:, None, None], places.clip(1) - 1]
         sites, heat = np.where(places > 0, free, -1), np.broadcast_to(schedule.heat, steps.shape)
-        parts = (slice(draws.burn_in), None), (slice(draws.burn_in, None), draws.top_k)
+        parts = (slice(draws.burn_in), None), (slice(draws.burn_in, None), draws.cut)
         plan = state.plan(*(state.phase(sites[:, p], keys[:, p], k, heat[p]) for p, k in parts))
         return plan if schedule.masking else replace(plan, mask=None)
 

@@ -7,8 +7,8 @@ from typing import Protocol
 from bertgan.domain.asking import by_length
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.short_sweep import drafted
 from bertgan.domain.sampling.state import Draws, Method, Models, Row, State, first_state
+from bertgan.domain.sampling.sweep import drafted
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
 

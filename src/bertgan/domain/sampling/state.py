@@ -12,7 +12,19 @@ from bertgan.domain.noise import Stream, unit_interval
 from bertgan.domain.sampling.draw import bounded
 from bertgan.domain.text.batching import pad
 from bertgan.errors import BertganError
-from bertgan.ports import Batch, Bools, Chains, Floats, Ints, Keys, Phase, Plan, Sampler, Vocabulary
+from bertgan.ports import (
+    Batch,
+    Bools,
+    Chains,
+    Cut,
+    Floats,
+    Ints,
+    Keys,
+    Phase,
+    Plan,
+    Sampler,
+    Vocabulary,
+)
 
 _FIXED = -1
 
@@ -53,7 +65,7 @@ class Draws:
     steps: int
     #: This share of the steps comes first and draws from all allowed tokens, not the top k.
     burn_in_share: float
-    top_k: int
+    cut: Cut
     temperature: float
     #: ``[tokens]``: the words from which a draft is made, if the method is to start from one.
     opening: Bools | None = None
@@ -62,7 +74,7 @@ class Draws:
 
     @property
     def burn_in(self) -> int:
-        """The number of steps that ignore ``top_k``."""
+        """The number of steps that ignore the cut."""
         return round(self.burn_in_share * self.steps)
 
 
@@ -111,9 +123,9 @@ class State:
         draws: Floats = unit_interval(self.keys(purpose, *coordinates))
         return draws
 
-    def phase(self, sites: Ints, keys: Keys, top_k: int | None, heat: Floats | float = 1) -> Phase:
+    def phase(self, sites: Ints, keys: Keys, cut: Cut | None, heat: Floats | float = 1) -> Phase:
         temperatures = np.full(sites.shape[1], self.draws.temperature) * heat
-        return Phase(sites, keys, bounded(temperatures), top_k)
+        return Phase(sites, keys, bounded(temperatures), cut)
 
     def plan(self, *phases: Phase) -> Plan:
         start = Batch(self.ids, self.lengths)
@@ -160,7 +172,7 @@ class Models:
             )
         sites, draws = listed_sites(chosen & state.free)[:, None], state.draws
         keys = state.keys("tokens", state.step, sites)
-        phase = state.phase(sites, keys, None if state.step < draws.burn_in else draws.top_k)
+        phase = state.phase(sites, keys, None if state.step < draws.burn_in else draws.cut)
         return replace(self.run(state, state.plan(phase), 0, 1), step=state.step + 1)
 
     def run(self, state: State, plan: Plan, first: int, stop: int) -> State:
@@ -183,6 +195,10 @@ class Named:
     #: From the samples' length, the number of steps.
     steps: Callable[[int], int]
     #: From the length and the number of steps, the share of the steps that ignores top-k.
-    burn_in_share: Callable[[int, int], float]
+    burn_in_share: Callable[[int, int], float] = lambda length, steps: 0.0
     #: The fewest steps in which it can draw every site of a sample of some length.
     fewest: Callable[[int], int] = lambda length: 1
+    #: Whether it draws every site many times, so that a guide can steer it as it goes.
+    chain: bool = False
+    #: Whether it draws each site once, and so takes no more steps than a row has sites.
+    once: bool = False

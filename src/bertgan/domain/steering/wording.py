@@ -9,7 +9,7 @@ import numpy as np
 from bertgan.domain.asking import Question, Reader
 from bertgan.domain.layout import TEXT, Layout
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.draw import bounded, perturbed
+from bertgan.domain.sampling.draw import beyond, bounded, perturbed
 from bertgan.domain.sampling.run import Advance, Drawer, Drawn, Runner
 from bertgan.domain.sampling.state import Row
 from bertgan.domain.steering.placing import Placing
@@ -104,9 +104,11 @@ class Wording:
         [([tokens], [log_probs])] = read([Question(hidden, [site], [0])], len(draws.allowed))
         allowed = draws.allowed[tokens[:-1]]
         tokens, log_probs = tokens[:-1][allowed], log_probs[:-1][allowed]
-        scores = perturbed(log_probs, tokens.astype(np.int32), key[0], bounded(draws.temperature))
+        temperature = bounded(draws.temperature)
+        scores = perturbed(log_probs, tokens.astype(np.int32), key[0], temperature)
         # A piece at the start of a gap would be written as a word of its own.
         joins = self.placing.joins
         misfit = joins[tokens] & ~joins[ids[site]]
-        order = np.lexsort((-scores, np.arange(len(tokens)) >= draws.top_k, misfit))
+        among = (~beyond(log_probs[: draws.cut.top_k], temperature, draws.cut.top_p)).sum()
+        order = np.lexsort((-scores, np.arange(len(tokens)) >= among, misfit))
         return tokens[order], log_probs[order]

@@ -22,7 +22,7 @@ from bertgan.domain.sampling.sources import (
     sample_writer,
 )
 from bertgan.domain.sampling.state import Draws, Method, Models, blank_rows, first_state
-from bertgan.ports import Bools, Sampler
+from bertgan.ports import Bools, Cut, Sampler
 from bertgan.services.drawing import budget
 from bertgan.services.drawing.prose import ProseRules
 from bertgan.services.drawing.steering import Steering
@@ -57,7 +57,7 @@ class Sampling:
             allowed=vocabulary.ordinary | settings.special_tokens,
             steps=settings.steps,
             burn_in_share=settings.burn_in_share,
-            top_k=settings.top_k,
+            cut=Cut(settings.top_k),
             temperature=settings.temperature,
             words=many_words(vocabulary, tokenizer.surfaces) if scatters else None,
         )

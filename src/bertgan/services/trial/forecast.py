@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from bertgan.domain.layout import FRAME
-from bertgan.domain.sampling.methods import ONCE
+from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.text.batching import pieces
 from bertgan.domain.trial import Trial
 from bertgan.ports import Batch, Generator
@@ -60,7 +60,7 @@ def _sampled_tokens(inputs: Inputs, trial: Trial) -> float:
     config, training = inputs.config, trial.training()
     lengths = np.array(inputs.text.lengths.choices)
     steps = np.full(len(lengths), config.sampling.steps)
-    if config.sampling.sampler in ONCE:
+    if METHODS[config.sampling.sampler].once:
         steps = np.minimum(steps, lengths)
     stages = len(trial.temperatures) * (1 + (trial.before and not trial.store.training()))
     samples, critic = stages * trial.count, config.critic
