@@ -2,9 +2,11 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from bertgan.adapters.files import headers
@@ -89,7 +91,7 @@ def _rows(lines: Sequence[str], header: Header, dialect: _Dialect, name: str) ->
     width = len(header.names)
     # Alone in its row, "Text" under the header "text" is more likely a text than a header.
     key = folded if width > 1 else str.strip
-    names = None
+    names, final = None, (0, "")
     # Some programs end every row but the header with a separator.
     [(usual, _)] = Counter(len(row[2]) for row in _split(lines, header, dialect, name)).most_common(
         1
@@ -109,6 +111,23 @@ def _rows(lines: Sequence[str], header: Header, dialect: _Dialect, name: str) ->
         else:
             text = cells[header.place] if header.place < len(cells) else Dropped.MISSING
             yield Row(line, text, "".join(lines[line - 1 : last]))
+            final = line, cells[0]
+    if header.place == 0 and folded(final[1]) == "total":
+        body = _split(lines, header, dialect, name)
+        if _ends_in_sums(
+            [cells for line, _, cells in body if line > header.line and filled(cells)]
+        ):
+            raise BertganError(f"{name}, line {final[0]}, is a row of totals. Delete it.")
+
+
+def _ends_in_sums(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the last number of some column is the sum of the others, and not one of them."""
+    for column in zip(*rows, strict=False):
+        with suppress(ValueError):
+            *numbers, last = (float(cell or 0) for cell in column)
+            if math.isclose(sum(numbers), last) and last not in (0, *numbers):
+                return True
+    return False
 
 
 def _quotes_cells(lines: Sequence[str], header: Header, name: str, reading: Reading) -> bool:

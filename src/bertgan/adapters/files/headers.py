@@ -18,8 +18,8 @@ from bertgan.errors import BertganError
 SEPARATORS = "\t|;,"
 #: Splits nothing, so that a table of one column may hold any of the others unquoted.
 NO_SEPARATOR = "\x1f"
-# A comment, the line that tells Excel the separator, or a blank line.
-_SKIPPED = re.compile(r"#[#\s]|sep=|\s*$")
+# A comment (but not the header "#id,text"), the line that tells Excel the separator, or a blank.
+_SKIPPED = re.compile(r"#(?!\S*[\t|;,])|sep=|\s*$")
 
 
 class Header(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from bertgan.errors import BertganError
 
@@ -104,7 +105,7 @@ def line_end(lines: Sequence[str]) -> str:
 
 def folded(name: str) -> str:
     """A column's name, whatever its letter case and spacing."""
-    return " ".join(name.casefold().split())
+    return " ".join(normalize("NFC", name).casefold().split())
 
 
 def encodes(text: str, encoding: str) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from unicodedata import normalize
 
 from bertgan.adapters.files import delimited, headers, records
 from bertgan.adapters.files.rows import DOCUMENTS, SUFFIXES, Dropped, Layout, Reading, Row, line_end
@@ -35,7 +36,7 @@ class Texts:
 
 
 def read(path: Path, reading: Reading | None = None) -> Texts:
-    """A file's texts, with white space tidied. The path ``-`` is standard input."""
+    """A file's texts, with spacing and accents tidied. The path ``-`` is standard input."""
     reading = reading or Reading()
     found = [
         _NUMBERING.sub("", text) if isinstance(text, str) else text
@@ -134,7 +135,8 @@ def _texts(path: Path, reading: Reading) -> Sequence[str | Dropped]:
 
 
 def _tidied(found: Sequence[str | Dropped], name: str, sentences: bool) -> Texts:
-    whole = counted([" ".join(row.split()) if isinstance(row, str) else row for row in found], name)
+    tidy = [normalize("NFC", " ".join(r.split())) if isinstance(r, str) else r for r in found]
+    whole = counted(tidy, name)
     if not sentences:
         return whole
     from sentencex import segment
