@@ -60,10 +60,8 @@ def test_only_the_texts_change(table, name, content, options):
 
 def test_data_rows_have_their_lines_and_the_rest_are_counted(table):
     found = table("a.csv", 'Shop reviews\nn,text\n1," a\nb"\n\n2, \nn,text\n3\n4,c')
-    assert (found.texts, found.places) == (
-        [" a\nb", "", "", "c"],
-        ["line 3", "line 6", "line 8", "line 9"],
-    )
+    assert found.texts == [" a\nb", "", "", "c"]
+    assert list(map(found.place, range(4))) == ["line 3", "line 6", "line 8", "line 9"]
     dropped = {"above_the_header": 1, "empty": 2, "repeated_header": 1, "without_the_column": 1}
     assert found.rows == {"read": 7, "kept": 2, **dropped}
     assert (
@@ -73,7 +71,7 @@ def test_data_rows_have_their_lines_and_the_rest_are_counted(table):
 
 def test_an_array_stays_valid_with_any_rows(table):
     found = table("a.json", '[{"n": 1, "text": "a"},\n\n{"n": 2},\n{}]')
-    assert found.places == ["record 1", "record 2", "record 3"]
+    assert found.place(1) == "record 2"
     assert json.loads(written(found, [])) == []
     assert json.loads(written(found, [(1, 'x"'), (0, "y"), (0, "z"), (2, "w")])) == [
         {"n": 2, "text": 'x"'},

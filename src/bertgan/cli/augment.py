@@ -92,7 +92,7 @@ def augment(
             for variant in variants:
                 write(row, variant)
     account({str(file): table.rows})
-    common.warn(shortfall(count, found, table.places))
+    common.warn(shortfall(count, found, list(map(table.place, range(len(found))))))
     if table.escaped:
         print(f"Cells that got a ' so as not to run as formulas: {table.escaped}.", file=sys.stderr)
     if out != STDOUT:

@@ -40,14 +40,13 @@ class Table:
         return [text if isinstance(text, str) and text.strip() else "" for _, text, _ in self.data]
 
     @property
-    def places(self) -> list[str]:
-        """What a message calls each row: ``line 3`` or, in a JSON array, ``record 3``."""
-        return [f"{self.layout.unit} {row.place}" for row in self.data]
-
-    @property
     def escaped(self) -> int:
         """How many cells were written with an apostrophe, because they would run as formulas."""
         return len(self.layout.escaped)
+
+    def place(self, row: int) -> str:
+        """What a message calls a row: ``line 3`` or, in a JSON array, ``record 3``."""
+        return f"{self.layout.unit} {self.data[row].place}"
 
     def can_hold(self, text: str) -> bool:
         """Whether this text can be written in the file's encoding. JSON can hold any."""
