@@ -1,9 +1,9 @@
 """Generate text with masked language models, train them adversarially, and judge the result."""
 
-from bertgan.adapters.report.folders import write_report
 from bertgan.api.experiment import Experiment, Result
 from bertgan.api.generating import fill, generate
 from bertgan.api.model import MaskedLM, load
+from bertgan.api.report import Report, write_report
 from bertgan.api.scoring import compare, read_texts, score, score_each
 from bertgan.api.study import Study, StudyResult
 from bertgan.domain.filling import Fill
@@ -17,6 +17,7 @@ __all__ = [
     "Fill",
     "MaskedLM",
     "Metric",
+    "Report",
     "Result",
     "Scores",
     "Study",

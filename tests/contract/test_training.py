@@ -14,9 +14,10 @@ from bertgan.domain.noise import Stream, gumbel
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training import estimators
 from bertgan.domain.training.adversary import Labels, terms
-from bertgan.domain.training.fakes import draw_fakes
-from bertgan.domain.training.schedules import scheduled, with_early_epsilon
+from bertgan.domain.training.fakes import Fakes
+from bertgan.domain.training.schedules import scheduled
 from bertgan.ports import Update
+from bertgan.thesis import training as thesis
 from tests import toys
 from tests.toys import CLS, MASK, SEP
 
@@ -63,8 +64,8 @@ def test_the_thesis_gradient_matches_autograd(backend, toy_bert, tmp_path, tempe
     keys = Stream(0).keys(np.arange(3)[:, None], SITES)
     generator = backend.generator(toy_bert)
     proposal = generator.propose(INPUTS, SITES, top_k=10)
-    fakes = draw_fakes(INPUTS, MASK, SITES, proposal, keys, temperature)
-    ours = estimators.thesis(fakes, estimators.Verdict(verdicts, label, None))
+    fakes = Fakes(INPUTS, MASK, SITES, proposal, keys, temperature)
+    ours = thesis.estimator(fakes, estimators.Verdict(verdicts, label, None))
     norm = generator.step([(proposal.handle, ours)], descent(clip))
 
     stock = AutoModelForMaskedLM.from_pretrained(toy_bert)
@@ -89,7 +90,7 @@ def test_straight_through_matches_autograd_through_both_models(backend, toy_bert
     keys, sites = Stream(0).keys(np.arange(2)[:, None], SITES[:2]), SITES[:2]
     generator, discriminator = backend.generator(toy_bert), backend.discriminator(toy_bert, HEAD)
     proposal = generator.propose(inputs, sites, top_k=10)
-    fakes = draw_fakes(inputs, MASK, sites, proposal, keys, 0.7)
+    fakes = Fakes(inputs, MASK, sites, proposal, keys, 0.7)
     verdict = estimators.Verdict(discriminator.score(fakes.batch), label, discriminator)
     generator.step([(proposal.handle, estimators.straight_through(fakes, verdict))], descent(1e9))
 
@@ -121,7 +122,7 @@ def test_the_optimiser_is_the_adamw_of_2020(backend, tmp_path):
         proposal = generator.propose(INPUTS, SITES, top_k=1, include=np.tile([5, 6], (3, 4, 1)))
         slopes = np.zeros(proposal.log_probs.shape)
         slopes[0, 0, 1:] = slope, -slope
-        update = with_early_epsilon(scheduled(base, step, steps=4), step)
+        update = thesis.early_epsilon(scheduled, base, step, steps=4)
         generator.step([(proposal.handle, slopes)], update)
         generator.save(tmp_path / str(step))
         moves.append(load_file(tmp_path / str(step) / "model.safetensors")[BIAS][5].item())
@@ -170,7 +171,8 @@ def test_the_discriminators_clipping_rules_match_autograd(backend, toy_bert, tmp
     kind, discriminator = AutoModelForSequenceClassification, backend.discriminator(toy_bert, HEAD)
     stock = reloaded(discriminator, kind, tmp_path / "before")
     assert stock.classifier.weight.tolist() == [HEAD.tolist()]
-    parts = terms(REAL, FAKE, Labels(0.95, 0.02), real_clip=0.5 if rule == "twice" else None)
+    given = REAL, FAKE, Labels(0.95, 0.02)
+    parts = thesis.clipped_twice(0.5, *given) if rule == "twice" else terms(*given)
     logits = discriminator.step(parts, descent(0.5))
 
     def clipped(slopes):

@@ -1,18 +1,23 @@
 from collections import Counter
+from functools import partial
 
 import pytest
 
 from bertgan import BertganError
 from bertgan.domain.noise import Stream
-from bertgan.domain.text.batching import Selection, select, unpadded
-from bertgan.domain.text.splits import split_bucketed, split_by_length, split_mixed, split_whole
+from bertgan.domain.text.batching import Selection, unpadded
+from bertgan.domain.text.splits import bucketed, in_order, split_fixed, split_whole
+from bertgan.thesis.batching import one_length_each, select_cut, split_by_length
 from tests.fakes import VOCABULARY
 from tests.toys import CLS, SEP, UNK
+
+split_mixed = partial(split_fixed, skip=0, cut=in_order)
+split_bucketed = partial(split_fixed, skip=0, cut=bucketed)
 
 
 def test_the_special_tokens_count_and_the_cut_comes_before_the_filter():
     sentences = [[5] * 8, [5] * 9, [6] * 40 + [UNK], [5] * 9 + [UNK]]
-    selection = select(sentences, VOCABULARY, min_ids=11, max_ids=42)
+    selection = select_cut(sentences, VOCABULARY, min_ids=11, max_ids=42)
     assert selection.kept == [[CLS, *[5] * 9, SEP], [CLS, *[6] * 40, SEP]]
     counts = {name: count for name, count in selection.counts().items() if count}
     assert counts == {"read": 4, "kept": 2, "too_short": 1, "with_unknown": 1, "cut": 1}
@@ -61,7 +66,7 @@ def test_a_repeated_sentence_is_not_both_held_out_and_trained_on():
 
 
 def test_too_little_text_is_refused_with_the_counts_and_the_setting():
-    selection = select([[5] * n for n in range(1, 51)], VOCABULARY, 11, 42)
+    selection = select_cut([[5] * n for n in range(1, 51)], VOCABULARY, 11, 42)
     with pytest.raises(BertganError, match=r"50 sentences read, 8 dropped.*training\.batch_size"):
         split_by_length(selection, Stream(0), 32, 36, 4)
 
@@ -81,7 +86,7 @@ def rows_of(batches):
     return [tuple(row) for batch in batches for row in unpadded(batch)]
 
 
-@pytest.mark.parametrize("kind", ["mixed", "bucketed", "by-length"])
+@pytest.mark.parametrize("kind", [in_order, bucketed, one_length_each])
 def test_a_whole_epoch_takes_each_free_sentence_once_in_a_new_order(kind):
     selection = Selection([[n] * (3 + n % 5) for n in range(103)], 0, 0)
     split = split_whole(selection, Stream(0), 8, 1, kind, Stream(1))
@@ -96,6 +101,6 @@ def test_a_whole_epoch_takes_each_free_sentence_once_in_a_new_order(kind):
 @pytest.mark.parametrize("deal", [split_mixed, split_bucketed, split_by_length])
 def test_skipping_gives_new_sentences_and_holds_out_the_same(deal):
     selection = Selection([[n] * (3 + n % 2) for n in range(100)], 0, 0)
-    first, second = (deal(selection, Stream(0), 4, 5, 2, skip) for skip in (0, 20))
+    first, second = (deal(selection, Stream(0), 4, 5, 2, skip=skip) for skip in (0, 20))
     assert rows_of(first.validation) == rows_of(second.validation)
     assert len(set(rows_of([*first.training, *second.training, *first.validation]))) == 48

@@ -8,7 +8,7 @@ import torch
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training.estimators import PolicyGradient, Verdict
-from bertgan.domain.training.fakes import draw_fakes, mask_at_random
+from bertgan.domain.training.fakes import Fakes, mask_at_random
 from bertgan.ports import Proposal
 from tests.toys import CLS, MASK, SEP
 
@@ -25,7 +25,7 @@ def test_the_policy_gradients_mean_is_the_exact_gradient(kl):
     reference = SimpleNamespace(propose=lambda *_, include: proposal(theirs))
     inputs, sites = pad([[CLS, MASK, MASK, SEP]] * count), np.tile([1, 2], (count, 1))
     keys = Stream(0).keys(np.arange(count)[:, None], sites)
-    fakes = draw_fakes(inputs, MASK, sites, proposal(ours), keys, 1.0)
+    fakes = Fakes(inputs, MASK, sites, proposal(ours), keys, 1.0)
     each = count * PolicyGradient(3, kl, reference)(fakes, Verdict(None, label, discriminator))
 
     logits = torch.tensor(ours, requires_grad=True)
@@ -48,7 +48,7 @@ def test_a_tokens_reward_moves_only_its_own_site():
     proposal = Proposal(np.tile(tokens, (count, 2, 1)), np.tile(ours, (count, 1, 1)), None)
     inputs, sites = pad([[CLS, MASK, MASK, SEP]] * count), np.tile([1, 2], (count, 1))
     keys = Stream(0).keys(np.arange(count)[:, None], sites)
-    fakes = draw_fakes(inputs, MASK, sites, proposal, keys, 1.0)
+    fakes = Fakes(inputs, MASK, sites, proposal, keys, 1.0)
     each = count * PolicyGradient(3, 0, None, tokens=True)(fakes, Verdict(None, 1, discriminator))
 
     logits = torch.tensor(ours, requires_grad=True)

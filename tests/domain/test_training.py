@@ -1,6 +1,5 @@
 import math
 from functools import partial
-from types import SimpleNamespace
 from unittest.mock import ANY
 
 import numpy as np
@@ -13,16 +12,16 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad
 from bertgan.domain.text.splits import Split
 from bertgan.domain.training import estimators
-from bertgan.domain.training.adversarial import Adversarial, all_masks, partly_masked
-from bertgan.domain.training.adversary import Giveaways, Learning, blind
-from bertgan.domain.training.collapse import collapse_warnings
+from bertgan.domain.training.adversarial import Adversarial, partly_masked
+from bertgan.domain.training.adversary import Learning
 from bertgan.domain.training.fakes import could_be_real
 from bertgan.domain.training.loop import Training
-from bertgan.domain.training.mixed import Mixed
 from bertgan.domain.training.mlm import Mlm
 from bertgan.domain.training.statistics import accuracy, auc, softmax
+from bertgan.domain.training.trouble import troubles
 from bertgan.domain.training.validation import Discrimination, HeldOutLoss
 from bertgan.ports import Update
+from bertgan.thesis import training as thesis
 from tests.fakes import VOCABULARY, Fond, Stubborn, Unigram, Words, draws, runner
 from tests.toys import CLS, MASK, SEP
 
@@ -34,24 +33,24 @@ def real(length):
 def train(
     discriminator,
     epochs=2,
-    estimator=estimators.thesis,
-    inputs=all_masks,
+    estimator=thesis.estimator,
+    inputs=thesis.all_masks,
     label_noise=0.1,
     encode_real=None,
     mlm_weight=0,
     rate=0.06,
     dropout=True,
 ):
-    adversary, discrimination = blind, None
+    adversary, discrimination = thesis.blind, None
     if discriminator:
         fair = encode_real and partial(could_be_real, Words(), encode_real)
-        adversary = Learning(discriminator, Update(6.0, 1e-8, (0.9, 0.999), 0, 1), None, fair)
+        adversary = Learning(discriminator, Update(6.0, 1e-8, (0.9, 0.999), 0, 1), fair)
         gibbs = partial(runner, method="gibbs", how=draws(5))
         discrimination = Discrimination(discriminator, gibbs, 3, Stream(1))
-    objective = Adversarial(adversary, estimator, inputs, 7, 1.0, label_noise, Words())
+    describe, beside = partial(thesis.token_ids, Words()), Mlm(mlm_weight) if mlm_weight else None
     training = Training(
         generator=Unigram(),
-        objective=Mixed(objective, Mlm(mlm_weight)) if mlm_weight else objective,
+        objective=Adversarial(adversary, estimator, inputs, 7, 1.0, label_noise, describe, beside),
         validation=HeldOutLoss(MASK, Stream(1)),
         discrimination=discrimination,
         split=Split([real(4), real(6), real(5)], [real(3), real(7)]),
@@ -107,7 +106,7 @@ def test_the_thesis_update_raises_token_ids_though_the_discriminator_says_nothin
     [
         (estimators.straight_through, True),
         (estimators.PolicyGradient(4, 0, None), True),
-        (estimators.thesis, False),
+        (thesis.estimator, False),
     ],
 )
 def test_who_follows_a_discriminator_that_likes_one_token(estimator, follows, token):
@@ -136,11 +135,9 @@ def test_the_discriminator_never_sees_a_fake_that_no_text_would_give():
 
 
 def test_collapse_is_noticed_and_a_still_generator_is_not():
-    [warning] = collapse_warnings(
-        train(Fond(5), epochs=120, estimator=estimators.straight_through)[1]
-    )
+    [warning] = troubles(train(Fond(5), epochs=120, estimator=estimators.straight_through)[1])
     assert "collapsed by training step" in warning
-    assert not collapse_warnings(train(Fond(5), epochs=120, rate=0)[1])
+    assert not list(troubles(train(Fond(5), epochs=120, rate=0)[1]))
 
 
 def test_refilled_fakes_keep_some_real_tokens_and_no_mask():
@@ -187,8 +184,5 @@ def test_auc_sees_a_ranking_that_accuracy_misses():
 
 @pytest.mark.parametrize(("shares", "count"), [([0.9] * 8, 1), ([1, 1, 0, 0, 0, 1, 0, 0], 0)])
 def test_a_discriminator_that_sees_few_of_the_fakes_warns_once(shares, count):
-    warnings = []
-    hear = Giveaways(warnings.append)
-    for number, share in enumerate(shares, 1):
-        hear(share, SimpleNamespace(number=number, total=len(shares)))
+    warnings = troubles({"step": n, "giveaways": share} for n, share in enumerate(shares, 1))
     assert [each.count("step 5, 90% of the fakes") for each in warnings] == [1] * count

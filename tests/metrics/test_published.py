@@ -6,8 +6,8 @@ import pytest
 
 from bertgan import Experiment
 from bertgan.domain.noise import Stream
-from bertgan.domain.text.splits import split_by_length
 from bertgan.services.trial.inputs import Inputs
+from bertgan.thesis.batching import split_by_length
 
 
 @pytest.mark.parametrize("stage", ["before", "after", "baseline"])

@@ -25,11 +25,11 @@ from bertgan.backends.jax.loading import load
 from bertgan.backends.torch.bert import site_model
 from bertgan.bootstrap import load_backend
 from bertgan.domain.noise import Stream
-from bertgan.domain.text.splits import split_by_length
 from bertgan.services.metrics import judged
 from bertgan.services.own import OwnCode
 from bertgan.services.trial.inputs import Inputs
 from bertgan.services.trial.training import load_training
+from bertgan.thesis.batching import split_by_length
 
 BACKENDS = ("torch", "jax")
 TEXTS = load_corpora(["starter"])["starter"].sentences[:8]

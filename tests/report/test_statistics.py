@@ -6,7 +6,7 @@ from scipy.stats import ttest_rel
 
 from bertgan import Evaluation, Experiment, read_texts
 from bertgan.adapters.report import summary
-from bertgan.adapters.report.arms import STAGES, Arm, Outcome
+from bertgan.adapters.report.arms import Arm, Outcome
 from bertgan.adapters.report.statistics import change, mean
 from bertgan.domain.evaluation import jackknife, perplexity_scores
 from bertgan.ports import Scores
@@ -14,6 +14,7 @@ from bertgan.services.metrics import counted
 from bertgan.services.trial.inputs import Inputs
 from bertgan.thesis import published
 
+STAGES = ("before", "after", "baseline")
 THESIS_JUDGE = {"scoring.judge": "fairseq:/models/adaptive_lm_wiki103.v2/model.pt"}
 
 
@@ -93,8 +94,8 @@ def test_errors_within_a_trial_predict_the_spread_between_the_authors_trials(the
     config = Experiment.from_preset("thesis").config
     [ngrams] = counted(config.scoring, Inputs(config).text.references())
     errors = jackknife(ngrams, read_texts(thesis / "trial-1/before.txt"))
-    spreads = {name: published.score({}, "before", name) for name in errors}
-    ratios = [errors[name] / figure.sd for name, figure in spreads.items() if figure]
+    spreads = {name: published.Published([{}]).figures(name).get("before") for name in errors}
+    ratios = [errors[name] / figure[1] for name, figure in spreads.items() if figure]
     assert len(ratios) == 12
     assert all(0.5 < ratio < 2 for ratio in ratios)
 
@@ -108,6 +109,8 @@ def test_errors_within_a_trial_predict_the_spread_between_the_authors_trials(the
         ({"sampling.count": 96}, "unique2/tbc", ""),
         ({"training.epochs": 1}, "bleu/tbc", "before baseline"),
         ({"sampling.sampler": "sweep"}, "bleu/tbc", "baseline"),
+        ({"own.objective": "Mine"}, "bleu/tbc", "before baseline"),
+        ({"own.sampler": "Mine"}, "bleu/tbc", "baseline"),
         ({"model": "tiny"}, "bleu/tbc", "baseline"),
         ({"baseline.model": "gpt2"}, "bleu/tbc", "before after"),
         ({"sampling.length": 16}, "bleu/tbc", ""),
@@ -121,4 +124,4 @@ def test_errors_within_a_trial_predict_the_spread_between_the_authors_trials(the
     ],
 )
 def test_published_figures_appear_only_where_comparable(changes, score, stages):
-    assert [stage for stage in STAGES if published.score(changes, stage, score)] == stages.split()
+    assert list(published.Published([changes]).figures(score)) == stages.split()

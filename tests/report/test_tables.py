@@ -13,7 +13,7 @@ from bertgan.adapters.report import summary
 from bertgan.adapters.report.arms import Arm, Outcome
 from bertgan.adapters.report.formats import FORMATS, as_markdown
 from bertgan.adapters.report.page import page
-from bertgan.adapters.report.tables import score_table, summary_table
+from bertgan.cli.tables import score_table, summary_table
 
 
 def evaluation(**own):

@@ -10,7 +10,7 @@ import pytest
 
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.domain import trial
-from bertgan.domain.training.collapse import collapse_warnings
+from bertgan.domain.training.trouble import troubles
 
 
 class Counted(dict):
@@ -53,6 +53,6 @@ def test_collapse_is_dated_at_the_first_window_below_half():
     # The windows that end at steps 7 and 8 sum to 3 and 2, and the first sums to 5.
     values = [1, 1, 1, 1, 1, 0, 0, 0, 0, 1, 1, 1, 1, 1, 0, 0, 0]
     log = [{"step": step, "fake_diversity": value} for step, value in enumerate(values, 1)]
-    [warning] = collapse_warnings(log)
+    [warning] = troubles(log)
     assert "by training step 8:" in warning
-    assert not collapse_warnings(log[:7])
+    assert not list(troubles(log[:7]))

@@ -1,15 +1,14 @@
 """``bertgan report``."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from rich.console import Console
 from typer import Argument, Option
 
-from bertgan.adapters.report.folders import read_arms, write_report
-from bertgan.adapters.report.tables import summary_table
+from bertgan.api.report import Report
 from bertgan.cli.common import warn
+from bertgan.cli.tables import summary_table
 from bertgan.cli.trials import seed_list
 from bertgan.domain.display import visible
 
@@ -31,17 +30,14 @@ def report(
     ] = "",
 ) -> None:
     """Write an HTML report and tables for a run or a study, or compare several."""
-    expected = seed_list(seeds)
-    show_report(folders, expected, write_report(*folders, out=out, seeds=expected))
+    found = Report(*folders, seeds=seed_list(seeds))
+    show_report(found, found.write(out))
 
 
-def show_report(folders: Sequence[Path], seeds: Sequence[int], page: Path) -> None:
-    from bertgan.adapters.report import summary  # SciPy is slow to import
-
-    arms = read_arms(folders, seeds)
-    for table in summary.score_tables(arms):
+def show_report(found: Report, page: Path) -> None:
+    for table in found.tables:
         print(table.title)
         Console().print(summary_table(table), crop=False)
         print()
-    warn(summary.cautions(arms))
+    warn(found.warnings)
     print(visible(f"The report is {page}, and its tables are in {page.with_name('tables')}"))

@@ -7,15 +7,13 @@ from typing import Annotated
 from rich.console import Console
 from typer import Option
 
-from bertgan.adapters.report.arms import COLUMNS
-from bertgan.adapters.report.folders import read_arms
-from bertgan.adapters.report.tables import brief_table
 from bertgan.api.experiment import Result
 from bertgan.cli import common, trials
 from bertgan.cli.reading import account, listed
+from bertgan.cli.tables import brief_table
 from bertgan.domain.display import visible
-from bertgan.paths import expanded
 
+_STAGES = ("before", "after", "selected", "baseline", "real")
 # Of the trained model, and of each other stage.
 _SHOWN_AFTER, _SHOWN = 8, 3
 
@@ -45,9 +43,6 @@ def run(
 
     If the run is stopped, the same command goes on from where it was.
     """
-    stored = (out or Path(f"{start_from}-continued")) / "config.toml"
-    if start_from and not expanded(start_from).exists() and expanded(stored).is_file():
-        source = str(expanded(stored))  # the earlier run is gone, and this one has its settings
     experiment = trials.experiment(
         source,
         changes,
@@ -55,32 +50,29 @@ def run(
         column,
         test,
         start_from,
+        out,
         model=model,
         seed=seed,
         backend=backend,
         device=device,
     )
-    if earlier := experiment.config.training.start_from:
-        out = out or Path(f"{earlier}-continued")
-    out = out or Path("runs", f"{Path(source or trials.PRESET).stem}-{experiment.config.seed}")
+    out = out or experiment.folder
     with trials.resumable(out):
         result = experiment.run(out, keep_models=keep_models)
     _show(result)
 
 
 def _show(result: Result) -> None:
-    from bertgan.adapters.report.verdict import best_epoch, verdict  # SciPy is slow to import
-
-    [arm] = read_arms([result.folder])
-    stages = {stage: result.stages[stage] for stage in COLUMNS if stage in result.stages}
+    stages = [stage for stage in _STAGES if stage in result.stages]
     account(result.rows)
     print(f"Sentences: {listed(result.sentences)}", file=sys.stderr)
-    if best := best_epoch(result.training):
-        print(f"Epochs: {result.training[-1]['epoch']} trained, {best} was best", file=sys.stderr)
-    for stage, evaluation in stages.items():
-        common.warn(f"{stage}: {warning}" for warning in evaluation.warnings)
+    last = result.training[-1] if result.training else {}
+    if best := last.get("validation", {}).get("best_epoch"):
+        print(f"Epochs: {last['epoch']} trained, {best} was best", file=sys.stderr)
+    for stage in stages:
+        common.warn(f"{stage}: {warning}" for warning in result.stages[stage].warnings)
     print("\nScores ± their standard errors:\n")
-    Console().print(brief_table(stages, arm.trials[0].errors), crop=False)
+    Console().print(brief_table(result, stages), crop=False)
     if further := [stage for stage in result.stages if stage not in stages]:
         print(f"\nThe report also has {', '.join(further)}.")
     if validation := result.critic and result.critic[-1].get("validation"):
@@ -92,5 +84,5 @@ def _show(result: Result) -> None:
         print(f"\nFirst samples, {stage}:")
         for sample in result.samples[stage][: _SHOWN_AFTER if stage == "after" else _SHOWN]:
             print(f"  {visible(sample)}")
-    print(f"\n{visible(verdict(arm))}")
+    print(f"\n{visible(result.verdict)}")
     print(f"\nThe report is {visible(str(result.folder / 'report.html'))}")

@@ -11,10 +11,10 @@ from typer import Argument, Option
 
 from bertgan.adapters.files.corpora import load_corpora
 from bertgan.adapters.files.rows import Reading
-from bertgan.adapters.report.tables import score_table
 from bertgan.api.scoring import compare, score_each
 from bertgan.cli.common import Backend, Device, given, numbers, warn
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
+from bertgan.cli.tables import score_table
 from bertgan.domain.display import inert, visible
 from bertgan.errors import BertganError
 from bertgan.paths import expanded

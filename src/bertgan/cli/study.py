@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from bertgan.api.report import Report
 from bertgan.api.study import Study
 from bertgan.cli import common, trials
 from bertgan.cli.report import show_report
@@ -62,11 +63,11 @@ def study(
         device=device,
     )
     plan = Study(experiment, None if seeds is None else trials.seed_list(seeds))
-    out = out or Path("runs", f"{Path(source or trials.PRESET).stem}-study")
+    out = out or plan.folder
     with trials.resumable(out):
         result = plan.run(out, scheduler=scheduler, keep_models=keep_models)
     if result.trials:
-        show_report([out], [], out / "report.html")
+        show_report(Report(out), out / "report.html")
     for seed, reason in result.failures.items():
         print(f"Error: seed {seed} failed. {visible(reason)}", file=sys.stderr)
     if result.failures:

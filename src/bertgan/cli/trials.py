@@ -1,7 +1,7 @@
 """Options that the commands which run trials share."""
 
 import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -11,19 +11,17 @@ from typer import Argument, Option
 
 from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.texts import STDIN, read
-from bertgan.api.experiment import Experiment
+from bertgan.api.experiment import PRESETS, Experiment
 from bertgan.cli.common import given, numbers, stoppable
 from bertgan.cli.reading import account
-from bertgan.config import PRESETS
 from bertgan.errors import BertganError
 
-PRESET = "quick"
 Preset = Annotated[
     str | None,
     Argument(
         metavar="[PRESET|FILE.toml]",
         help=f"The settings to start from: a preset ({', '.join(PRESETS)}) or a TOML file. "
-        f"Default: {PRESET} or, with --from, that run's.",
+        "Default: quick or, with --from, that run's.",
     ),
 ]
 Changes = Annotated[
@@ -94,6 +92,7 @@ def experiment(
     column: str | None = None,
     test: str | None = None,
     start_from: str | None = None,
+    out: Path | None = None,
     **options: Any,
 ) -> Experiment:
     """A preset's or a file's settings, changed by ``--set`` and then by the other options."""
@@ -103,11 +102,7 @@ def experiment(
         start_from = ""  # which a file of settings may have set
     options |= {"data.column": column, "data.test": test, "training.start_from": start_from}
     settings = assignments(changes or []) | given(options)
-    load: Callable[..., Experiment] = Experiment
-    if source and source.lower().endswith(".toml"):
-        load = partial(Experiment.from_file, source)
-    elif source is not None or not settings.get("training.start_from"):
-        load = partial(Experiment.from_preset, PRESET if source is None else source)
+    load = partial(Experiment.from_source, source, out)
     if corpora == ["-"]:
         data = load(**settings).config.data
         reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")

@@ -7,6 +7,7 @@ from typing import Any
 from bertgan.config.settings import Config
 from bertgan.domain.layout import FRAME
 from bertgan.domain.sampling.methods import METHODS
+from bertgan.thesis import automatic as thesis
 
 # The tokens in a window, where a whole batch's passes must be in memory at once.
 _SHORT_WINDOW = 128
@@ -18,11 +19,12 @@ _RATES = {"straight-through": 2e-6, "policy-gradient": 1e-5}
 
 def by_thesis(config: Config) -> bool:
     """Whether the gradient is the thesis's, which is scaled by token ids."""
-    return config.training.estimator in ("thesis", "blind") and not config.own.objective
+    return config.training.estimator in thesis.ESTIMATORS and not config.own.objective
 
 
-def _either(thesis: Any, usual: Any) -> Callable[[Config], Any]:
-    return lambda config: thesis if by_thesis(config) else usual
+def worked_out(key: str, config: Config) -> Any:
+    """What ``auto`` means for a key of :data:`RULES`."""
+    return thesis.VALUES[key] if by_thesis(config) and key in thesis.VALUES else RULES[key](config)
 
 
 def _mlm_alone(config: Config) -> bool:
@@ -79,8 +81,6 @@ def _for_width(rate: float, config: Config) -> float:
 
 
 def _generator_rate(config: Config) -> float:
-    if by_thesis(config):
-        return 2e-6
     if not (_with_mlm(config) or config.own.objective):
         return _for_width(_RATES[config.training.estimator], config)
     # At the full rate, a model learns a small corpus by heart before it has learnt its style.
@@ -107,14 +107,14 @@ RULES: dict[str, Callable[[Config], Any]] = {
     "validation.steps": _validation_steps,
     "training.batch_size": lambda config: 32 if config.found.texts >= _LARGE else 16,
     "training.epochs": lambda config: 25 if 0 < config.found.texts < 200 else 10,
-    "training.fakes": _either("masks", "refill"),
-    "training.top_k": _either(10, 100),
-    "training.clipping": _either("twice", "once"),
-    "training.early_epsilon": _either(True, False),
-    "training.generator.epsilon": _either(1e-3, 1e-8),
-    "training.warmup": _either(0.0, 0.05),
+    "training.fakes": lambda config: "refill",
+    "training.top_k": lambda config: 100,
+    "training.clipping": lambda config: "once",
+    "training.early_epsilon": lambda config: False,
+    "training.generator.epsilon": lambda config: 1e-8,
+    "training.warmup": lambda config: 0.05,
     "training.mlm_weight": _mlm_weight,
-    "training.patience": lambda config: 2 * (_with_mlm(config) and not by_thesis(config)),
+    "training.patience": lambda config: 2 * _with_mlm(config),
     "training.generator.rate": _generator_rate,
-    "training.discriminator.rate": lambda c: 2e-5 if by_thesis(c) else _for_width(2e-5, c),
+    "training.discriminator.rate": lambda config: _for_width(2e-5, config),
 }

@@ -12,13 +12,14 @@ PRESETS = ("tiny", "quick", "thesis", "finetune", "recommended", "coco", "critic
 
 
 def preset(name: str) -> dict[str, Any]:
-    """A preset's settings, under dotted keys."""
+    """A preset's settings, over those of any preset that it names, under dotted keys."""
     if name not in PRESETS:
         raise BertganError(
             f"There is no preset {name!r}. Use {', '.join(PRESETS)} or a .toml file."
         )
     file = resources.files("bertgan.config") / f"presets/{name}.toml"
-    return flatten(tomllib.loads(file.read_text("utf-8"))) | {"preset": name}
+    own = flatten(tomllib.loads(file.read_text("utf-8")))
+    return (preset(own["preset"]) if "preset" in own else {}) | own | {"preset": name}
 
 
 def read_settings(path: Path) -> dict[str, Any]:

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
-from bertgan.config.automatic import RULES
+from bertgan.config.automatic import RULES, worked_out
 from bertgan.config.settings import Config, Found
 from bertgan.errors import BertganError
 
@@ -25,12 +26,12 @@ def configure(*layers: Mapping[str, Any]) -> Config:
     for key, value in (item for layer in layers for item in flatten(layer).items()):
         if key not in settings:
             raise BertganError(f"There is no setting {key!r}. {_suggestion(key, list(settings))}")
-        settings[key] = value
+        settings[key] = plain(value)
     auto = [key for key in RULES if settings[key] == "auto"]
     stand_ins = flatten(Config().model_dump()) | {"data.max_ids": 10**9}
     settings |= {key: stand_ins[key] for key in auto}
     for key in auto:
-        settings[key] = RULES[key](_validated(settings))
+        settings[key] = worked_out(key, _validated(settings))
     return _validated(settings).model_copy(update={"automatic": tuple(auto)})
 
 
@@ -57,12 +58,12 @@ def refitted(config: Config, found: Found) -> Config:
 def changed(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """A run's settings after some changes. A value that followed from others still follows them.
 
-    >>> stored = flatten(configure({"training.estimator": "thesis"}).model_dump())
-    >>> configure(changed(stored, {"training.estimator": "mlm"})).training.generator.epsilon
-    1e-08
+    >>> stored = flatten(configure({"training.estimator": "policy-gradient"}).model_dump())
+    >>> configure(changed(stored, {"training.estimator": "mlm"})).training.mlm_weight
+    0.0
     """
     was = configure(stored)
-    following = [key for key, rule in RULES.items() if stored[key] == rule(was)]
+    following = [key for key in RULES if stored[key] == worked_out(key, was)]
     if any(changes.get(key, stored[key]) != stored[key] for key in _TRAINERS):
         unread = _ADVERSARIAL if was.training.estimator == "mlm" else ()
         following += ["training.early_epsilon", *unread]
@@ -97,8 +98,14 @@ def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def plain(value: Any) -> Any:
-    """The value as TOML would hold it."""
-    if isinstance(value, list | tuple):
+    """The value as TOML would hold it.
+
+    >>> plain((np.int64(2), np.float32(0.7), np.array([True])))
+    [2, 0.7, [True]]
+    """
+    if isinstance(value, np.generic | np.ndarray) and not value.ndim:
+        return float(str(value)) if value.dtype.kind == "f" else value.item()
+    if isinstance(value, list | tuple | np.ndarray):
         return [plain(each) for each in value]
     return str(value) if isinstance(value, Path) else value
 
@@ -110,7 +117,7 @@ def _validated(settings: Mapping[str, Any]) -> Config:
         section = nested
         for part in sections:
             section = section.setdefault(part, {})
-        section[name] = plain(value)
+        section[name] = value
     try:
         return Config.model_validate(nested)
     except ValidationError as error:

@@ -21,7 +21,8 @@ from pydantic import (
 from bertgan.domain.layout import FRAME
 from bertgan.domain.sampling.methods import METHODS
 
-_MOST_IN_TRAINING = 5_000_000
+#: The most steps that training may take, and the most sentences that it may deal beforehand.
+MOST_IN_TRAINING = 5_000_000
 
 Count = Annotated[int, Field(ge=1, le=10**9)]
 Positive = Annotated[float, Field(gt=0)]
@@ -126,7 +127,7 @@ class TrainingSettings(_Section):
     draws: Annotated[int, Field(ge=2, le=1000)] = 4
     kl: Annotated[float, Field(ge=0)] = 0.1
     rewards: Literal["sentences", "tokens"] = "sentences"
-    epochs: Annotated[int, Field(ge=0, le=10**9)] = 10
+    epochs: Annotated[int, Field(ge=0, lt=MOST_IN_TRAINING)] = 10
     batches: Count | Literal["all"] = "all"
     batch_size: Count = 16
     warmup: Annotated[float, Field(ge=0, lt=1)] = 0.0
@@ -145,19 +146,25 @@ class TrainingSettings(_Section):
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
         batches = 1 if self.batches == "all" else self.batches
-        if max(self.epochs, self.batch_size) * batches > _MOST_IN_TRAINING:
+        if max(self.epochs, self.batch_size) * batches > MOST_IN_TRAINING:
             raise ValueError(
-                f"batches × epochs and batches × batch_size must not be above {_MOST_IN_TRAINING:,}"
+                f"batches × epochs and batches × batch_size must not be above {MOST_IN_TRAINING:,}"
             )
         return self
 
 
 class CriticSettings(_Section):
-    samples: Annotated[int, Field(ge=0, le=_MOST_IN_TRAINING)] = 0
+    samples: Annotated[int, Field(ge=0, le=MOST_IN_TRAINING)] = 0
     token_epochs: Annotated[int, Field(ge=0, le=1000)] = 1
     epochs: Annotated[int, Field(ge=1, le=1000)] = 1
     candidates: Annotated[int, Field(ge=1, le=1000)] = 8
     strength: Annotated[float, Field(gt=0, le=1e6)] = 1000.0
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        if self.epochs * self.samples > MOST_IN_TRAINING:
+            raise ValueError(f"epochs × samples must not be above {MOST_IN_TRAINING:,}")
+        return self
 
 
 class ValidationSettings(_Section):

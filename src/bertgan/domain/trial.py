@@ -11,9 +11,9 @@ from typing import Any, Generic, TypeVar
 from bertgan.domain.evaluation import evaluate_with_errors, without_diversity
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source, undrawn_warnings
-from bertgan.domain.training.collapse import CollapseWatch, collapse_warnings
 from bertgan.domain.training.critic import Critic
 from bertgan.domain.training.loop import Training
+from bertgan.domain.training.trouble import troubles
 from bertgan.ports import Log, Metric, Progress, Resumable, Sampler, Scores, TrialStore
 
 Model = TypeVar("Model")
@@ -101,7 +101,7 @@ class Trial:
         trained = Lazy(self.trained)
         if self.selecting:
             self._select(self.selecting, trained)
-        self._curve("after", trained, collapse_warnings(self.store.training()))
+        self._curve("after", trained, list(troubles(self.store.training())))
 
     def _select(self, selecting: Selecting, sampler: Lazy[Sampler]) -> None:
         def usual() -> Source:
@@ -161,11 +161,11 @@ class Trial:
                 self.store.add_samples(stage, next(blocks))
 
     def _train(self, training: Training) -> None:
-        done, watch = self.store.restore_snapshot(training.parts), CollapseWatch()
+        done = self.store.restore_snapshot(training.parts)
         steps = training.run(self.progress, len(done))
-        for record in chain(done, self._kept("training", self.store, training.parts, steps)):
-            for warning in watch.see(record):
-                self.warn(warning)
+        log = chain(done, self._kept("training", self.store, training.parts, steps))
+        for warning in troubles(log):
+            self.warn(warning)
         self.store.save_models(training.generator, training.discriminator)
 
     def _train_critic(self, critic: Critic) -> None:

@@ -1,1 +1,12 @@
-"""All that only the experiment of Longwill (2020) needs. The preset ``thesis`` turns it on."""
+"""All that only the experiment of Longwill (2020) needs. The preset ``thesis`` turns it on.
+
+It builds on the domain, which knows nothing of it. Each module has one way in:
+
+=============  ================================================  ==========================
+``automatic``  What ``auto`` means beside its estimators         ``config.automatic``
+``batching``   Cut sentences, in batches of one length           ``services.trial.data``
+``training``   Its estimators, fakes, early ε and two clippings  ``services.trial.training``
+``fairseq``    Its judge                                         ``services.metrics``
+``published``  Its seeds and figures, for a report to show       ``adapters.report``
+=============  ================================================  ==========================
+"""

@@ -1,11 +1,13 @@
 """The figures of Longwill's (2020) 20 trials, and which settings make ours comparable."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
-from bertgan.adapters.report.arms import STAGES
-from bertgan.adapters.report.statistics import Estimate
+import numpy as np
+
+from bertgan.ports import Floats
 
 SEEDS = (
     *(9, 1990, 99, 2400, 300, 1919, 2600, 30, 2020, 25),
@@ -29,12 +31,13 @@ _SCORES = {
     "unique4/self": ((98.41, 0.19), (97.67, 0.29), (87.86, 0.44)),
 }
 
-_NGRAM_SCORES = _SCORES.keys() - {"perplexity"}
-#: The thesis's number for each of the report's tables that it has.
-TABLES = {"samples": "4.1", "bleu": "4.2", "unique": "4.3", "perplexity": "4.4"}
+# The thesis's number for each of the report's tables that it has.
+_TABLES = {"samples": "4.1", "bleu": "4.2", "unique": "4.3", "perplexity": "4.4"}
 
-#: Training steps in a window of the curves.
-WINDOW = 12
+#: The title of the curve that only its update moves.
+OWN_CURVE = {"fake_mean_token_id": "Mean token id of the fakes"}
+# Training steps in a window of the curves.
+_WINDOW = 12
 #: From his logs: the means over the trials of each window, and their SDs.
 CURVES = {
     "fake_mean_token_id": (
@@ -65,43 +68,65 @@ _ORDER = (
     "sampling.burn_in_share",
     "sampling.special_tokens",
     "own.plan",
+    "own.sampler",
 )
-_TRAINING = ("model", "data.", "training.")
+_TRAINING = ("model", "data.", "training.", "own.objective")
 _STAGES = {
-    "baseline": ("baseline.", *_DRAWS),
     "before": ("model", *_DRAWS, *_ORDER),
     "after": (*_TRAINING, *_DRAWS, *_ORDER),
+    "baseline": ("baseline.", *_DRAWS),
 }
 _REFERENCES = ("data.corpora", "data.references", "data.real")
 _KINDS = {
     "bleu": (*_REFERENCES, "scoring.tokens", "scoring.bleu_order"),
     "self_bleu": ("sampling.count", "scoring.tokens", "scoring.bleu_order"),
     "unique": (*_REFERENCES, "scoring.tokens", "sampling.count"),
+    "perplexity": ("scoring.judge_cased",),
 }
 
 
-def score(changes: Mapping[str, Any], stage: str, name: str) -> Estimate | None:
-    """The published figure, if there is one and ``changes`` to the settings do not bear on it."""
-    if name not in _SCORES or (name == "perplexity" and not _same_judge(changes)):
-        return None
-    scoring = next((keys for kind, keys in _KINDS.items() if name.startswith(kind)), ())
-    bearing = (*_STAGES[stage], *scoring, "scoring.cased")
-    bearing += ("scoring.judge_cased",) * (name == "perplexity")
-    if any(key.startswith(bearing) for key in changes.keys() - {"sampling.temperatures"}):
-        return None
-    return Estimate(*_SCORES[name][STAGES.index(stage)])
+@dataclass(frozen=True)
+class Published:
+    """What may stand beside some runs of the preset, given each one's changes to its settings."""
+
+    changes: Sequence[Mapping[str, Any]]
+    name = "Longwill (2020)"
+    note = (
+        "The figures of Longwill's thesis (2020), from 20 trials of 1,000 samples, appear only "
+        "where the settings make them comparable."
+    )
+
+    def figures(self, score: str) -> dict[str, tuple[float, float]]:
+        """A score's mean and SD, at each stage on which no change bears."""
+        scoring = next((keys for kind, keys in _KINDS.items() if score.startswith(kind)), ())
+        if score not in _SCORES or (score == "perplexity" and not all(map(_judge, self.changes))):
+            return {}
+        return {
+            stage: figure
+            for (stage, keys), figure in zip(_STAGES.items(), _SCORES[score], strict=True)
+            if self._unchanged((*keys, *scoring, "scoring.cased"))
+        }
+
+    def titled(self, table: str, title: str) -> str:
+        """The title, with the thesis's number for the table if all its n-gram figures apply."""
+        ngrams = _SCORES.keys() - {"perplexity"}
+        same = table in _TABLES and all(self.figures(s).keys() == _STAGES.keys() for s in ngrams)
+        return f"{title} (the thesis's Table {_TABLES[table]})" if same else title
+
+    def bands(self) -> dict[str, tuple[Floats, Floats, Floats]]:
+        """For each curve that applies, its windows' middle steps and their means ± 2 SD."""
+        curves = CURVES if self._unchanged(_TRAINING) else {}
+        return {key: _band(*np.array(curve)) for key, curve in curves.items()}
+
+    def _unchanged(self, settings: tuple[str, ...]) -> bool:
+        keys = {key for each in self.changes for key in each} - {"sampling.temperatures"}
+        return not any(key.startswith(settings) for key in keys)
 
 
-def same_experiment(changes: Mapping[str, Any]) -> bool:
-    """Whether the models, text, training, sampling and n-gram scores are all the thesis's."""
-    return all(score(changes, stage, name) for stage in STAGES for name in _NGRAM_SCORES)
-
-
-def same_training(changes: Mapping[str, Any]) -> bool:
-    """Whether the published curves apply."""
-    return not any(key.startswith(_TRAINING) for key in changes)
-
-
-def _same_judge(changes: Mapping[str, Any]) -> bool:
+def _judge(changes: Mapping[str, Any]) -> bool:
     kind, _, path = changes.get("scoring.judge", "").partition(":")
     return kind == "fairseq" and _JUDGE in PurePath(path).parts[-2:]
+
+
+def _band(means: Floats, sds: Floats) -> tuple[Floats, Floats, Floats]:
+    return _WINDOW * np.arange(len(means)) + (_WINDOW + 1) / 2, means - 2 * sds, means + 2 * sds

@@ -1,12 +1,12 @@
 """What a report is made from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from bertgan.ports import Evaluation
+from bertgan.thesis.published import Published
 
-#: The model before training, the model after it, and the left-to-right model for comparison.
-STAGES = ("before", "after", "baseline")
 #: The stages that have a column in tables. A critic picks "selected" from the trained model's text.
 COLUMNS = ("before", "after", "selected", "baseline", "real")
 
@@ -32,13 +32,13 @@ class Arm:
     trials: list[Outcome]
     #: Seeds that were planned or begun, and are not finished.
     missing: list[int]
-    #: The settings that are not the thesis's, under dotted keys.
+    #: The settings that are not its preset's, or else the defaults, under dotted keys.
     changes: dict[str, Any]
+    preset: str = ""
     #: The main temperature. A stage at another has a name such as ``after@0.8``.
     temperature: float = 1.0
-    #: The name of its preset, if it has one, and the settings that are not that preset's.
-    preset: str = ""
-    departures: dict[str, Any] = field(default_factory=dict)
+    #: The titles of the figures in its log that only its objective calls for.
+    curves: dict[str, str] = field(default_factory=dict)
 
     @property
     def stages(self) -> list[str]:
@@ -65,3 +65,9 @@ class Arm:
     def lacking(self, stage: str, score: str) -> list[int]:
         """The seeds whose trials do not give this score at this stage."""
         return [trial.seed for trial in self.trials if score not in trial.stages[stage].scores]
+
+
+def published(arms: Sequence[Arm]) -> Published | None:
+    """The figures of the paper whose experiment all these arms repeat, if there is one."""
+    same = all(arm.preset == "thesis" for arm in arms)
+    return Published([arm.changes for arm in arms]) if same else None

@@ -3,8 +3,9 @@
 import io
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -13,16 +14,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from bertgan.adapters.report.arms import Arm
+from bertgan.adapters.report.arms import Arm, published
 from bertgan.adapters.report.kinds import diversity_score, quality_scores
 from bertgan.domain.display import visible
-from bertgan.thesis import published
-
-Data = TypeVar("Data")
 
 _CURVES = {
     "mlm_loss": "Masked-LM loss",
-    "fake_mean_token_id": "Mean token id of the fakes",
     "discriminator_loss": "Discriminator's loss",
     "mean_logit_real": "Discriminator's mean logit on real text",
     "mean_logit_fake": "Discriminator's mean logit on fakes",
@@ -39,9 +36,11 @@ _LINES = {"before": ":", "after": "-"}
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _BAND = "#cccccc"
+#: The training steps whose mean is a dot.
+WINDOW = 12
 
 
-def svg(chart: Callable[[Data, Figure], None], data: Data) -> bytes:
+def svg(chart: Callable[[Figure], None]) -> bytes:
     """Draw a chart, leaving its text for the browser to set."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -50,61 +49,53 @@ def svg(chart: Callable[[Data, Figure], None], data: Data) -> bytes:
         matplotlib.rcParams["text.parse_math"] = False
         matplotlib.rcParams["axes.spines.top"] = matplotlib.rcParams["axes.spines.right"] = False
         figure, file = Figure(layout="constrained"), io.BytesIO()
-        chart(data, figure)
+        chart(figure)
         figure.savefig(file, format="svg", metadata={"Date": None})
     return file.getvalue()
 
 
 def training(arms: Sequence[Arm], figure: Figure) -> None:
-    """A panel for each logged figure: its mean over trials at each step, and in each window.
-
-    With the thesis's settings, a grey band shows the published mean ± 2 SD.
-    """
-    own = [key for arm in arms if "own.objective" in arm.changes for key in _own_keys(arm)]
-    logged = [key for key in _CURVES | dict.fromkeys(own) if any(_logs(arm, key) for arm in arms)]
-    if not {arm.changes.get("training.estimator") for arm in arms} & {None, "blind"}:
-        logged = [
-            key for key in logged if key != "fake_mean_token_id"
-        ]  # only the thesis's update moves it
-    held_out = any(_logs(arm, "validation_before") for arm in arms)
-    critic = any(trial.critic for arm in arms for trial in arm.trials)
-    panels = len(logged) + held_out + critic
-    rows = -(-panels // 2)
-    figure.set_size_inches(10, 0.4 + 2.6 * rows)
-    band = not own and all(
-        a.preset == "thesis" and published.same_training(a.changes) for a in arms
-    )
-    window = published.WINDOW
-    for place, key in enumerate(logged, 1 + held_out):
-        axes = figure.add_subplot(rows, min(2, panels), place)
-        axes.set(title=_CURVES.get(key, key), xlabel="Training step")
+    """A panel for each logged figure: its mean over trials at each step, and in each window."""
+    titles = _CURVES | {key: title for arm in arms for key, title in arm.curves.items()}
+    bands = paper.bands() if (paper := published(arms)) else {}
+    panels: list[Callable[[Axes, Sequence[Arm]], None]] = []
+    if any(_logs(arm, "validation_before") for arm in arms):
+        panels.append(_bound_by_epoch)
+    for key, title in titles.items():
+        if any(_logs(arm, key) for arm in arms):
+            panels.append(partial(_by_step, key, title, bands.get(key)))
+    if any(trial.critic for arm in arms for trial in arm.trials):
+        panels.append(_critic_losses)
+    for panel, axes in zip(panels, _grid(figure, len(panels), 2.6), strict=True):
         axes.locator_params("x", integer=True)
-        if band and key in published.CURVES:
-            means, sds = map(np.array, published.CURVES[key])
-            middles = window * np.arange(len(means)) + (window + 1) / 2
-            axes.fill_between(middles, means - 2 * sds, means + 2 * sds, color=_BAND, linewidth=0)
-        for index, arm in enumerate(arms):
-            if not _logs(arm, key):
-                continue
-            # A user's objective need not log a figure at every step.
-            logs = [[step.get(key, np.nan) for step in t.training] for t in arm.trials]
-            # Trials that stop early differ in length.
-            values = np.mean([log[: min(map(len, logs))] for log in logs], 0)
-            curve = np.array([np.arange(1, len(values) + 1), values])[:, np.isfinite(values)]
-            windows = curve[:, : curve.shape[1] // window * window].reshape(2, -1, window).mean(2)
-            axes.plot(*curve, color=colour_of(index), linewidth=0.8, alpha=0.6)
-            axes.plot(*windows, color=colour_of(index), marker="o", markersize=4)
-    if held_out:
-        _bound_by_epoch(figure.add_subplot(rows, min(2, panels), 1), arms)
-    if critic:
-        _critic_losses(figure.add_subplot(rows, min(2, panels), panels), arms)
-    author = [Patch(color=_BAND, label="Longwill (2020), mean ± 2 SD")] if band else []
-    legend(figure, [*_arm_keys(arms), *author])
+        panel(axes, arms)
+    band = [Patch(color=_BAND, label=f"{paper.name}, mean ± 2 SD")] if paper and bands else []
+    legend(figure, [*_arm_keys(arms), *band])
+
+
+def _grid(figure: Figure, count: int, height: float) -> list[Axes]:
+    rows = -(-count // 2)
+    figure.set_size_inches(10, 0.5 + height * rows)
+    return [figure.add_subplot(rows, min(2, count), place + 1) for place in range(count)]
+
+
+def _by_step(key: str, title: str, band: Any, axes: Axes, arms: Sequence[Arm]) -> None:
+    axes.set(title=title, xlabel="Training step")
+    if band:
+        axes.fill_between(*band, color=_BAND, linewidth=0)
+    for index, arm in enumerate(arms):
+        # A user's objective need not log a figure at every step.
+        logs = [[step.get(key, np.nan) for step in trial.training] for trial in arm.trials]
+        # Trials that stop early differ in length.
+        values = np.mean([log[: min(map(len, logs))] for log in logs], 0)
+        curve = np.array([np.arange(1, len(values) + 1), values])[:, np.isfinite(values)]
+        windows = curve[:, : curve.shape[1] // WINDOW * WINDOW].reshape(2, -1, WINDOW).mean(2)
+        axes.plot(*curve, color=colour_of(index), linewidth=0.8, alpha=0.6)
+        axes.plot(*windows, color=colour_of(index), marker="o", markersize=4)
 
 
 def _critic_losses(axes: Axes, arms: Sequence[Arm]) -> None:
     axes.set(title="Critic's loss on tokens, and then on sentences", xlabel="Its training step")
-    axes.locator_params("x", integer=True)
     for index, arm in enumerate(arms):
         for trial, key in product(arm.trials, ("token_loss", "discriminator_loss")):
             points = np.reshape([(r["step"], r[key]) for r in trial.critic if key in r], (-1, 2))
@@ -114,13 +105,10 @@ def _critic_losses(axes: Axes, arms: Sequence[Arm]) -> None:
 def _bound_by_epoch(axes: Axes, arms: Sequence[Arm]) -> None:
     """A line for each trial, from before its training."""
     axes.set(title="Perplexity bound on held-out text", xlabel="Epoch", yscale="log")
-    axes.locator_params("x", integer=True)
     for index, arm in enumerate(arms):
         for log in (trial.training for trial in arm.trials if _logs(arm, "validation_before")):
-            epochs = [
-                log[0]["validation_before"],
-                *(r["validation"] for r in log if "validation" in r),
-            ]
+            epochs = [log[0]["validation_before"]]
+            epochs += [record["validation"] for record in log if "validation" in record]
             bounds = [each["perplexity_bound"] for each in epochs]
             axes.plot(bounds, color=colour_of(index), marker="o", markersize=4)
 
@@ -147,18 +135,11 @@ def quality_and_diversity(arms: Sequence[Arm], figure: Figure) -> None:
 
 def quality_panels(scores: Sequence[str], figure: Figure) -> dict[str, Axes]:
     """Empty axes for each BLEU score, against its Self-BLEU."""
-    rows, columns = -(-len(scores) // 2), min(2, len(scores))
-    figure.set_size_inches(10, 0.5 + 3.3 * rows)
-    return {
-        score: figure.add_subplot(
-            rows,
-            columns,
-            place,
-            xlabel=f"{diversity_score(score)} (lower is more varied)",
-            ylabel=f"{visible(score)}\n(higher is closer)",
-        )
-        for place, score in enumerate(scores, 1)
-    }
+    panels = dict(zip(scores, _grid(figure, len(scores), 3.3), strict=True))
+    for score, axes in panels.items():
+        axes.set_xlabel(f"{diversity_score(score)} (lower is more varied)")
+        axes.set_ylabel(f"{visible(score)}\n(higher is closer)")
+    return panels
 
 
 def _temperature_curve(axes: Axes, arm: Arm, model: str, score: str, colour: str) -> None:
@@ -180,13 +161,6 @@ def colour_of(index: int) -> str:
 
 def _logs(arm: Arm, key: str) -> bool:
     return all(any(key in step for step in trial.training) for trial in arm.trials)
-
-
-def _own_keys(arm: Arm) -> list[str]:
-    """The figures that a user's objective logged, and then the gradient's norm."""
-    keys = dict.fromkeys(key for step in arm.trials[0].training for key in step)
-    others = "step", "epoch", "length", "validation", "validation_before"
-    return [key for key in keys if key not in others]
 
 
 def _arm_keys(arms: Sequence[Arm]) -> list[Patch]:

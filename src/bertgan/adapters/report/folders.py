@@ -1,65 +1,24 @@
-"""Reports, from run and study folders."""
+"""Run and study folders, read as the arms of a report."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from bertgan.adapters.files.outputs import PAGE, publish
 from bertgan.adapters.report.arms import Arm, Outcome
-from bertgan.adapters.runs import damage, migrate
+from bertgan.adapters.runs import damage
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.adapters.runs.stored import INCIDENTAL, MODELS, stored_settings
 from bertgan.adapters.runs.study_folder import StudyFolder
 from bertgan.config import PRESETS, Config, configure, described, preset
+from bertgan.config.automatic import by_thesis
+from bertgan.domain.training.own import BOOKKEEPING
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
+from bertgan.thesis.published import OWN_CURVE
 
 # Files may move between trials, so the manifest's checksums are compared in place of these.
 _PATHS = ("data.corpora", "data.test", "training.start_from", *MODELS.values())
-
-
-def write_report(
-    *folders: str | Path, out: str | Path | None = None, seeds: Iterable[int] = ()
-) -> Path:
-    """Report on a run or a study, or on several side by side. Returns the page's path.
-
-    Writes ``report.html``, and each table as CSV, Markdown and LaTeX under ``tables/``, into
-    ``out``. That is by default the one folder, or ``comparison`` for several. The report names
-    unfinished seeds, and any of ``seeds`` that a study lacks. Raises :class:`BertganError` if
-    a study's trials differ in their settings or signatures, or if one has lost a file.
-    """
-    # These bring in matplotlib and SciPy, which are slow to import.
-    from bertgan.adapters.report import formats, summary
-
-    arms = read_arms(folders, seeds)
-    where = expanded(out or (folders[0] if len(folders) == 1 else "comparison"))
-    # An earlier report may have had more tables than this one.
-    tables = dict.fromkeys((*summary.SCORE_TABLES, summary.CURVES, summary.CRITIC)) | {
-        table.name: table for table in (summary.sample_table(arms), *summary.score_tables(arms))
-    }
-    files = {
-        f"tables/{name}.{suffix}": written(table) if table else None
-        for name, table in tables.items()
-        for suffix, written in formats.FORMATS.items()
-    }
-    return write_page(arms, where, files)
-
-
-def write_page(
-    arms: Sequence[Arm], folder: Path, tables: Mapping[str, str | None] | None = None
-) -> Path:
-    from bertgan.adapters.report.page import page
-
-    migrate.list_tables(folder)
-    publish(folder, {**(tables or {}), PAGE: page(arms)})
-    return folder / PAGE
-
-
-def has_page(folder: Path) -> bool:
-    """Whether the folder's ``report.html`` is there, down to its last line."""
-    page = folder / PAGE
-    return page.is_file() and page.read_bytes().rstrip().endswith(b"</html>")
 
 
 def read_arms(folders: Sequence[str | Path], seeds: Iterable[int] = ()) -> list[Arm]:
@@ -114,18 +73,13 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
         )
         for run, config in zip(runs, configs, strict=True)
     ]
-    config = configs[0]
-    changes, departures = (_departures(config, each) for each in ("thesis", config.preset))
-    return Arm(
-        name, trials, missing, changes, config.sampling.temperature, config.preset, departures
-    )
-
-
-def _departures(config: Config, name: str) -> dict[str, Any]:
-    """The settings that differ from a preset's, or else from the defaults."""
-    base = preset(name) if name in PRESETS else {}
+    config, base = configs[0], preset(configs[0].preset) if configs[0].preset in PRESETS else {}
     usual = _settings(configure(base, {"found": config.found.model_dump()}))
-    return {key: value for key, value in _settings(config).items() if value != usual[key]}
+    changes = {key: value for key, value in _settings(config).items() if value != usual[key]}
+    curves = OWN_CURVE if by_thesis(config) else {}
+    if config.own.objective:
+        curves = {key: key for step in trials[0].training for key in step if key not in BOOKKEEPING}
+    return Arm(name, trials, missing, changes, config.preset, config.sampling.temperature, curves)
 
 
 def _settings(config: Config) -> dict[str, Any]:

@@ -23,6 +23,14 @@ def quality_scores(signatures: Mapping[str, str]) -> list[str]:
     ]
 
 
+def main_scores(signatures: Mapping[str, str]) -> list[str]:
+    """The few scores that sum a trial up, and then the user's own."""
+    quality = quality_scores(signatures)
+    main = {*quality, *map(diversity_score, quality)}
+    ours = [name for name in signatures if name in main or re.match("perplexity_|copied8", name)]
+    return ours + [name for name in signatures if not re.match("|".join(KINDS.values()), name)]
+
+
 def in_treebank(signature: str) -> bool:
     return "|tok:treebank|" in signature
 

@@ -2,15 +2,15 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
+from functools import partial
 from threading import Lock
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bertgan.adapters.report import charts, summary
-from bertgan.adapters.report.arms import Arm
+from bertgan.adapters.report.arms import Arm, published
 from bertgan.adapters.report.verdict import verdict
 from bertgan.domain.display import visible
-from bertgan.thesis import published
 
 # matplotlib's settings and fonts belong to the whole process, so threads draw in turn.
 _DRAWING = Lock()
@@ -19,18 +19,18 @@ _DRAWING = Lock()
 def page(arms: Sequence[Arm]) -> str:
     """The HTML of the report on these runs or studies."""
     with _DRAWING:
-        training = charts.svg(charts.training, arms)
-        quality = charts.svg(charts.quality_and_diversity, arms)
+        training = charts.svg(partial(charts.training, arms))
+        quality = charts.svg(partial(charts.quality_and_diversity, arms))
     loader = PackageLoader("bertgan.adapters.report", "")
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     html = templates.get_template("page.html").render(
         arms=arms,
         verdicts=list(map(verdict, arms)),
-        thesis=any(arm.preset == "thesis" for arm in arms),
+        papers={paper.note for arm in arms if (paper := published([arm]))},
         cautions=list(summary.cautions(arms)),
         scores=summary.score_tables(arms),
         samples=summary.sample_table(arms),
-        window=published.WINDOW,
+        window=charts.WINDOW,
         training=b64encode(training).decode(),
         quality=b64encode(quality).decode(),
     )

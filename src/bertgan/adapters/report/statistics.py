@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from bertgan.adapters.report.arms import Arm
 from bertgan.domain.evaluation import GROUPS
@@ -61,5 +60,7 @@ def change(arm: Arm, score: str) -> Estimate:
 
 
 def _interval(value: float, error: float, freedom: int) -> Estimate:
+    from scipy.special import stdtrit  # which is slow to import
+
     half = float(stdtrit(freedom, 0.975) * error)
     return Estimate(value, low=value - half, high=value + half)

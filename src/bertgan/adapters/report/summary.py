@@ -1,23 +1,22 @@
 """The report's tables of samples and scores, and the warnings that go with them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from bertgan.adapters.report.arms import COLUMNS, STAGES, Arm
+from bertgan.adapters.report.arms import COLUMNS, Arm, published
 from bertgan.adapters.report.kinds import KINDS, in_treebank
 from bertgan.adapters.report.statistics import Estimate, change, mean
 from bertgan.domain.display import visible
-from bertgan.thesis import published
 
 Cell = str | Estimate | None
 
 CHANGE = "After − before"
-_THESIS = "Longwill (2020)"
 _SAMPLES_SHOWN = 5
-#: By file name, each table's title and a pattern for the names of its scores.
-SCORE_TABLES = {
+# By file name, each table's title and a pattern for the names of its scores.
+_SCORE_TABLES = {
     "bleu": ("BLEU and Self-BLEU", KINDS["bleu"]),
     "texygen": ("Texygen's BLEU and Self-BLEU", KINDS["texygen"]),
     "unique": ("Unique n-grams, %", "unique[234]/"),
@@ -28,9 +27,9 @@ SCORE_TABLES = {
         f"(?!{'|'.join(names for kind, names in KINDS.items() if kind != 'embedded')})",
     ),
 }
-CURVES, CRITIC = "temperatures", "critic"
 _OF_CRITIC = {"AUC": "auc", "Accuracy": "accuracy", "Calibration error": "calibration_error"}
-_ON_CURVES = "{}|perplexity_geometric$|copied8$"
+#: Of all the tables that a report can have.
+NAMES = ("samples", *_SCORE_TABLES, "temperatures", "critic")
 
 
 @dataclass(frozen=True)
@@ -82,9 +81,9 @@ def score_tables(arms: Sequence[Arm]) -> list[Table]:
             _titled(name, title, arms),
             [row for s in scores if re.match(names, s) for row in _rows(arms, s)],
         )
-        for name, (title, names) in SCORE_TABLES.items()
+        for name, (title, names) in _SCORE_TABLES.items()
     ]
-    on_curves = _ON_CURVES.format(KINDS[kind])
+    on_curves = f"{KINDS[kind]}|perplexity_geometric$|copied8$"
     tables.append(_curve_table(arms, [score for score in scores if re.match(on_curves, score)]))
     tables.append(_critic_table(arms))
     return [table for table in tables if table.rows]
@@ -108,11 +107,9 @@ def cautions(arms: Sequence[Arm]) -> Iterator[str]:
                     f"{arm.name} (seed {listed(lacking)}), {stage}: the metric gave no {score}, so "
                     "the mean over seeds is left blank."
                 )
-    kinds: dict[str, set[str]] = {}
-    for arm in arms:
-        for score, signature in arm.signatures.items():
-            kinds.setdefault(score, set()).add(signature)
-    if unlike := [score for score, signatures in kinds.items() if len(signatures) > 1]:
+    signed = dict.fromkeys(pair for arm in arms for pair in arm.signatures.items())
+    kinds = Counter(score for score, _ in signed)
+    if unlike := [score for score, count in kinds.items() if count > 1]:
         yield f"Not comparable between these runs, whose signatures differ: {listed(unlike)}."
 
 
@@ -121,11 +118,7 @@ def listed(items: Sequence[object]) -> str:
 
 
 def _titled(name: str, title: str, arms: Sequence[Arm]) -> str:
-    """The title, with the thesis's number for the table if the arms repeat its experiment."""
-    same = (arm.preset == "thesis" and published.same_experiment(arm.changes) for arm in arms)
-    if name in published.TABLES and all(same):
-        return f"{title} (the thesis's Table {published.TABLES[name]})"
-    return title
+    return paper.titled(name, title) if (paper := published(arms)) else title
 
 
 def _mean(arm: Arm, stage: str, score: str) -> Estimate | None:
@@ -141,7 +134,7 @@ def _curve_table(arms: Sequence[Arm], scores: Sequence[str]) -> Table:
         for temperature, stage in arm.curve(model).items()
         if len(arm.curve(model)) > 1
     ]
-    return Table(CURVES, "Scores by temperature", rows)
+    return Table("temperatures", "Scores by temperature", rows)
 
 
 def _critic_table(arms: Sequence[Arm]) -> Table:
@@ -151,7 +144,7 @@ def _critic_table(arms: Sequence[Arm]) -> Table:
         if found:
             means = {name: mean([100 * f[key] for f in found]) for name, key in _OF_CRITIC.items()}
             rows.append({"Run": arm.name, "Pairs": str(found[0]["pairs"]), **means})
-    return Table(CRITIC, "The critic on held-out sentences and samples, %", rows)
+    return Table("critic", "The critic on held-out sentences and samples, %", rows)
 
 
 def _rows(arms: Sequence[Arm], score: str) -> Iterator[dict[str, Cell]]:
@@ -160,25 +153,12 @@ def _rows(arms: Sequence[Arm], score: str) -> Iterator[dict[str, Cell]]:
         means = {stage: each for stage in arm.stages if (each := _mean(arm, stage, score))}
         both = "before" in means and "after" in means
         yield _row(score, arm.name, means, change(arm, score) if both else None)
-    # The one row stands beside every arm, so a figure in it must suit them all.
-    theirs = {}
-    for stage in STAGES:
-        figures = {published.score(arm.changes, stage, score) for arm in scored}
-        if None not in figures and (figure := figures.pop()):
-            theirs[stage] = figure
-    if theirs and any(arm.preset == "thesis" for arm in scored):
-        yield _row(score, _THESIS, theirs, None)
+    if (paper := published(scored)) and (figures := paper.figures(score)):
+        yield _row(score, paper.name, {stage: Estimate(*each) for stage, each in figures.items()})
 
 
-def _row(score: str, run: str, means: dict[str, Estimate], gap: Estimate | None) -> dict[str, Cell]:
-    before, after, selected, baseline, real = (means.get(stage) for stage in COLUMNS)
-    return {
-        "Score": score,
-        "Run": run,
-        "Before": before,
-        "After": after,
-        CHANGE: gap,
-        "Selected": selected,
-        "Baseline": baseline,
-        "Real": real,
-    }
+def _row(
+    score: str, run: str, means: dict[str, Estimate], gap: Estimate | None = None
+) -> dict[str, Cell]:
+    before, after, *others = ((stage.title(), means.get(stage)) for stage in COLUMNS)
+    return dict([("Score", score), ("Run", run), before, after, (CHANGE, gap), *others])

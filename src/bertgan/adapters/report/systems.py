@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,7 @@ def write_systems(systems: Systems, folder: Path) -> None:
         table = Table(name, name, [_row(*each, columns) for each in systems.items()], spread=False)
         for suffix, written in FORMATS.items():
             files[f"tables/{name}.{suffix}"] = written(table) if columns else None
-    chart = charts.svg(_chart, systems).decode() if _quality_scores(systems) else None
+    chart = charts.svg(partial(_chart, systems)).decode() if _quality_scores(systems) else None
     publish(folder, files | {_CHART: chart})
 
 

@@ -12,13 +12,13 @@ from bertgan.adapters.report.statistics import change
 def verdict(arm: Arm) -> str:
     """It says that a score moved only if the 95% interval of the change leaves out 0."""
     logs = [trial.training for trial in arm.trials]
-    if all(best_epoch(log) == 0 for log in logs):
+    if all(log and log[-1].get("validation", {}).get("best_epoch") == 0 for log in logs):
         return "No epoch predicted held-out text better, so the model is kept as it began."
     if not any(logs):
         return "The generator was not trained."
-    clauses = [clause for clause in (_bound(arm), _samples(arm)) if clause]
-    if not clauses:
+    if "before" not in arm.stages:
         return "The model was not sampled before training, so no change was measured."
+    clauses = filter(None, (_bound(arm), _samples(arm)))
     doubts = ["one seed"] if len(logs) == 1 else [f"{len(logs)} seeds"]
     if any("discriminator_loss" in record for record in logs[0]):
         doubts.append("with no control to show what the discriminator added")
@@ -26,23 +26,15 @@ def verdict(arm: Arm) -> str:
     return sentence[0].upper() + sentence[1:]
 
 
-def best_epoch(log: list[dict[str, object]]) -> object:
-    """The epoch that early stopping kept, where 0 is the start; ``None`` without it."""
-    epochs = [each for record in log if isinstance(each := record.get("validation"), dict)]
-    return epochs[-1].get("best_epoch") if epochs else None
-
-
 def _bound(arm: Arm) -> str:
     scores = [score for score in arm.signatures if score.startswith("perplexity_bound/")]
-    if not scores or "before" not in arm.stages:
+    if not scores:
         return ""
     old, new = (np.mean(np.array(arm.values(s, scores[-1]), float)) for s in ("before", "after"))
     return f"training took the perplexity bound on held-out text from {old:,.1f} to {new:,.1f}"
 
 
 def _samples(arm: Arm) -> str:
-    if "before" not in arm.stages:
-        return ""
     quality = quality_scores(arm.signatures)
     names = {s: "BLEU" if len(quality) == 1 else f"the score {s}" for s in quality[-2:]}
     names |= {s: "Self-BLEU" for s in arm.signatures if re.fullmatch("self_bleu4?", s)}

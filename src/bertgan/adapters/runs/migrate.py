@@ -72,6 +72,7 @@ def settings(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 def manifest(stored: Mapping[str, Any], run: Path) -> dict[str, Any]:
     """A run's manifest, with the steps that it trained and the sizes of its models' files."""
+    stored = {"rows": {}, **stored}
     models = [run / name for name in ("discriminator", "generator") if (run / name).is_dir()]
     if "steps" in stored or not (
         run / "generator" in models or (run / "samples/after.txt").exists()

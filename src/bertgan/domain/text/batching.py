@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bertgan.domain.layout import FRAME, TEXT, framed
+from bertgan.domain.layout import FRAME, framed
 from bertgan.errors import BertganError
-from bertgan.ports import Batch, Bools, Tokenizer, Vocabulary
+from bertgan.ports import Batch, Bools, Vocabulary
 
 # For bert-base, the pass over this many takes about 3 GB.
 _MOST_TOKENS = 2304
@@ -77,21 +77,11 @@ def rows_of(batches: Sequence[Batch]) -> list[list[int]]:
     return [row for batch in batches for row in unpadded(batch)]
 
 
-def texts(tokenizer: Tokenizer, batch: Batch) -> list[str]:
-    """Each sentence's text, without its start and end tokens."""
-    return [tokenizer.decode(ids[TEXT]) for ids in unpadded(batch)]
-
-
-def select(
-    sentences: Sequence[Sequence[int]], vocabulary: Vocabulary, min_ids: int, max_ids: int
-) -> Selection:
-    """Add the start and end tokens, which count towards both limits, cut, and then filter."""
-    room = max_ids - FRAME
-    rows = [framed(vocabulary, ids[:room]) for ids in sentences]
-    long_enough = [ids for ids in rows if len(ids) >= min_ids]
-    kept = [ids for ids in long_enough if vocabulary.unknown not in ids]
-    cut = sum(len(ids) > room and vocabulary.unknown not in ids[:room] for ids in sentences)
-    return Selection(kept, len(rows) - len(long_enough), len(long_enough) - len(kept), cut)
+def select(sentences: Sequence[Sequence[int]], vocabulary: Vocabulary, min_ids: int) -> Selection:
+    """The rows of those that are long enough, counting the frame, and have no unknown token."""
+    rows = [framed(vocabulary, ids) for ids in sentences if len(ids) + FRAME >= min_ids]
+    kept = [ids for ids in rows if vocabulary.unknown not in ids]
+    return Selection(kept, len(sentences) - len(rows), len(rows) - len(kept))
 
 
 def select_whole(
@@ -102,7 +92,7 @@ def select_whole(
     begins_word: Bools,
     lenient: bool = True,
 ) -> Selection:
-    """As :func:`select`, but a long text becomes several rows, and loses nothing.
+    """A long text becomes several rows, and loses nothing.
 
     If ``lenient``, a text loses only its unknown tokens, unless they are over half of it.
     """
@@ -112,11 +102,11 @@ def select_whole(
         if lenient and len(known) < len(ids) <= 2 * len(known):
             ids, mended = known, mended + 1
         if len(known) < len(ids):
-            rows.append([vocabulary.unknown, *ids])  # first, where no cut can hide it
+            rows.append(ids)
         else:
             rows += _windows(ids, max_ids - FRAME, begins_word)
             split += len(ids) > max_ids - FRAME
-    found, added = select(rows, vocabulary, min_ids, max_ids), len(rows) - len(texts)
+    found, added = select(rows, vocabulary, min_ids), len(rows) - len(texts)
     return replace(found, split=split, added=added, with_unknown_left_out=mended)
 
 

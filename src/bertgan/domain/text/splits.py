@@ -1,21 +1,16 @@
-"""Dealing sentences into the batches of training and validation.
+"""Dealing sentences into the batches of training and validation."""
 
-Where a function takes ``skip``, it leaves out that many sentences from the start of its order,
-because an earlier run trained on them.
-"""
-
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-
-import numpy as np
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import Selection, pad, rows_of
 from bertgan.ports import Batch
 
 Rows = Sequence[Sequence[int]]
+#: Puts rows into batches of some size.
+Cut = Callable[[Rows, int, Stream], list[Batch]]
 
 # Sentences are sorted within this many batches, so that a batch's lengths still vary a little.
 _BUCKETS = 8
@@ -47,12 +42,11 @@ def split_whole(
     stream: Stream,
     batch_size: int,
     validation: int,
-    batching: str,
+    cut: Cut,
     shuffles: Stream,
 ) -> Split:
     """Each epoch takes every sentence that is not held out, once, in a new order."""
     rows, held = _held_apart(selection, stream, validation * batch_size)
-    cut = {"mixed": _in_order, "bucketed": _bucketed, "by-length": _one_length_each}[batching]
 
     @lru_cache(maxsize=2)
     def dealt(epoch: int) -> list[Batch]:
@@ -62,68 +56,26 @@ def split_whole(
     return Split(dealt(0), shortest_first(held, batch_size), dealt)
 
 
-def split_mixed(
+def split_fixed(
     selection: Selection,
     stream: Stream,
     batch_size: int,
     training: int,
     validation: int,
-    skip: int = 0,
+    skip: int,
+    cut: Cut,
 ) -> Split:
-    """Padded batches of any lengths. A small corpus is gone through as often as it takes."""
+    """So many batches, after the ``skip`` sentences of earlier runs. A small corpus is repeated."""
     rows, held = _held_apart(selection, stream, validation * batch_size)
     (passed, first), size = divmod(skip, len(rows)), training * batch_size
     rounds = range(passed, -(-(skip + size) // len(rows)))
     order = [rows[i] for n in rounds for i in stream.split(f"round/{n}").permutation(len(rows))]
-    return Split(_in_order(order[first : first + size], batch_size), _in_order(held, batch_size))
-
-
-def split_bucketed(
-    selection: Selection,
-    stream: Stream,
-    batch_size: int,
-    training: int,
-    validation: int,
-    skip: int = 0,
-) -> Split:
-    """The same sentences, with like lengths together, which leaves little padding to compute."""
-    mixed = split_mixed(selection, stream, batch_size, training, validation, skip)
-    return Split(_bucketed(rows_of(mixed.training), batch_size, stream), mixed.validation)
-
-
-def split_by_length(
-    selection: Selection,
-    stream: Stream,
-    batch_size: int,
-    training: int,
-    validation: int,
-    skip: int = 0,
-) -> Split:
-    """The thesis's batches: consecutive sentences of one length.
-
-    Lengths are taken in random order, each used up in full batches before the next. The first
-    ``training + validation`` batches are then split at random.
-    """
-    groups = _of_each_length(selection.kept)
-    runs = [
-        run
-        for index in stream.split("lengths").permutation(len(groups))
-        for run in _runs(groups[index], batch_size, stream.split(f"runs/{index}"))
-    ]
-    if len(runs) < training + validation:
-        raise selection.too_little(
-            f"make {len(runs)} batches of {batch_size} sentences of one length, and "
-            f"{training + validation} are needed. Set data.batching to mixed, or lower "
-            "training.batch_size, training.batches or validation.batches."
-        )
-    first = stream.split("split").permutation(training + validation)
-    order = np.roll([*first[:training], *range(len(first), len(runs))], -(skip // batch_size))
-    return Split([pad(runs[i]) for i in order[:training]], [pad(runs[i]) for i in first[training:]])
+    return Split(cut(order[first : first + size], batch_size, stream), in_order(held, batch_size))
 
 
 def shortest_first(rows: Rows, size: int) -> list[Batch]:
     """Batches with little padding, for sentences whose order does not matter."""
-    return _in_order(sorted(rows, key=len), size)
+    return in_order(sorted(rows, key=len), size)
 
 
 def _held_apart(selection: Selection, stream: Stream, most: int) -> tuple[Rows, Rows]:
@@ -137,34 +89,16 @@ def _held_apart(selection: Selection, stream: Stream, most: int) -> tuple[Rows, 
     return [row for row in rows if tuple(row) not in apart], held
 
 
-def _in_order(rows: Rows, size: int, _: Stream | None = None) -> list[Batch]:
+def in_order(rows: Rows, size: int, _: Stream | None = None) -> list[Batch]:
+    """Padded batches of any lengths."""
     return [pad(rows[first : first + size]) for first in range(0, len(rows), size)]
 
 
-def _bucketed(rows: Rows, size: int, stream: Stream) -> list[Batch]:
+def bucketed(rows: Rows, size: int, stream: Stream) -> list[Batch]:
+    """Batches with like lengths together, which leaves little padding to compute."""
     batches = []
     for first in range(0, len(rows), _BUCKETS * size):
-        near = _in_order(sorted(rows[first : first + _BUCKETS * size], key=len), size)
+        near = in_order(sorted(rows[first : first + _BUCKETS * size], key=len), size)
         order = stream.split(f"buckets/{first // size}").permutation(len(near))
         batches += [near[index] for index in order]
     return batches
-
-
-def _one_length_each(rows: Rows, size: int, stream: Stream) -> list[Batch]:
-    batches = [batch for group in _of_each_length(rows) for batch in _in_order(group, size)]
-    return [batches[index] for index in stream.split("lengths").permutation(len(batches))]
-
-
-def _of_each_length(rows: Rows) -> list[list[Sequence[int]]]:
-    groups = defaultdict(list)
-    for ids in rows:
-        groups[len(ids)].append(ids)
-    return [group for _, group in sorted(groups.items())]
-
-
-def _runs(sentences: list[Sequence[int]], size: int, stream: Stream) -> Iterator[Rows]:
-    """Take out runs of neighbours, each from a random place, until too few are left."""
-    for draw in stream.uniform(np.arange(len(sentences) // size)):
-        first = int(draw * (len(sentences) - size + 1))
-        yield sentences[first : first + size]
-        sentences = sentences[:first] + sentences[first + size :]

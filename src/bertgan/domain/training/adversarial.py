@@ -5,23 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bertgan.domain.text.batching import texts
 from bertgan.domain.training.adversary import Adversary, Labels
-from bertgan.domain.training.collapse import diversity
 from bertgan.domain.training.estimators import Estimator
-from bertgan.domain.training.fakes import draw_fakes, inner_sites, mask_at_random
-from bertgan.domain.training.loop import Gradients, Step
-from bertgan.ports import Batch, Generator, Tokenizer
+from bertgan.domain.training.fakes import Fakes, inner_sites, mask_at_random
+from bertgan.domain.training.loop import Gradients, Objective, Step
+from bertgan.ports import Batch, Generator
 
 #: Gives what the generator fills in: a batch with masks, of the real batch's lengths.
 Inputs = Callable[[Batch, Step], Batch]
-
-
-def all_masks(real: Batch, step: Step) -> Batch:
-    """Nothing but masks between the start and end tokens."""
-    sites, ends, vocabulary = np.arange(real.ids.shape[1]), real.lengths[:, None], step.vocabulary
-    ids = np.where((sites > 0) & (sites < ends - 1), vocabulary.mask, real.ids)
-    return Batch(np.where(sites < ends, ids, vocabulary.pad), real.lengths)
 
 
 def partly_masked(real: Batch, step: Step) -> Batch:
@@ -42,7 +33,10 @@ class Adversarial:
     temperature: float
     #: "Real" labels are drawn from ``[1 - label_noise, 1]`` and "fake" from ``[0, label_noise]``.
     label_noise: float
-    tokenizer: Tokenizer
+    #: Gives further figures to log of the fakes.
+    describe: Callable[[Batch], dict[str, float]]
+    #: Another objective, whose loss is added.
+    beside: Objective | None = None
 
     def step(
         self, generator: Generator, real: Batch, step: Step
@@ -50,15 +44,11 @@ class Adversarial:
         inputs, sites = self.inputs(real, step), inner_sites(real)
         proposal = generator.propose(inputs, sites, self.top_k, dropout=step.dropout())
         keys = step.stream.split("fakes").keys(np.arange(len(sites))[:, None], step.number, sites)
-        fakes = draw_fakes(inputs, step.vocabulary.mask, sites, proposal, keys, self.temperature)
+        fakes = Fakes(inputs, step.vocabulary.mask, sites, proposal, keys, self.temperature)
         noise = self.label_noise * step.stream.split("labels").uniform(step.number, [0, 1])
         labels = Labels(real=1 - float(noise[0]), fake=float(noise[1]))
         figures, verdict = self.adversary(real, fakes, labels, step)
-        # Longwill's published curves count ids after a round trip through text.
-        ids = np.concatenate(self.tokenizer.encode(texts(self.tokenizer, fakes.batch)))
-        figures |= {
-            "fake_mean_token_id": float(ids.mean()),
-            "fake_share_of_ids_below_1100": float((ids < 1100).mean()),
-            "fake_diversity": diversity(fakes, real),
-        }
-        return figures, [(proposal.handle, self.estimator(fakes, verdict))]
+        figures |= self.describe(fakes.batch) | {"fake_diversity": fakes.diversity(real)}
+        gradient = proposal.handle, self.estimator(fakes, verdict)
+        more, others = self.beside.step(generator, real, step) if self.beside else ({}, [])
+        return figures | more, [gradient, *others]

@@ -15,6 +15,7 @@ from bertgan.domain.text.splits import Rows
 from bertgan.domain.training.adversary import Labels, terms
 from bertgan.domain.training.fakes import mask_at_random
 from bertgan.domain.training.loop import Step
+from bertgan.domain.training.schedules import Schedule
 from bertgan.domain.training.statistics import (
     accuracy,
     auc,
@@ -25,7 +26,6 @@ from bertgan.domain.training.statistics import (
 from bertgan.errors import BertganError
 from bertgan.ports import Batch, Discriminator, Floats, Progress, Term, Update, Vocabulary
 
-_WARMUP = 0.05
 # A sentence that is nearly all refilled in one pass is too easy to spot.
 _MOST_REFILLED = 0.5
 
@@ -48,7 +48,7 @@ class Critic:
     dropout: bool
     vocabulary: Vocabulary
     stream: Stream
-    early_epsilon: bool = False
+    schedule: Schedule
 
     def run(self, progress: Progress, done: int = 0) -> Iterator[dict[str, object]]:
         """Yield a record of each step after ``done``. The last one holds the validation."""
@@ -114,8 +114,8 @@ class Critic:
         return {"discriminator_loss": cross_entropy(real, 1) + cross_entropy(fake, 0)}
 
     def _step(self, part: str, number: int, steps: Sequence[object]) -> Step:
-        stream, schedule = self.stream.split(part), (_WARMUP, self.early_epsilon)
-        return Step(number, len(steps), self.vocabulary, stream, self.dropout, *schedule)
+        stream = self.stream.split(part)
+        return Step(number, len(steps), self.vocabulary, stream, self.dropout, self.schedule)
 
     def _learn(self, loss: Sequence[Term], step: Step) -> list[Floats]:
         update, dropout = step.scheduled(self.update), step.dropout("discriminator")

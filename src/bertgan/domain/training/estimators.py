@@ -4,7 +4,7 @@ An adversarial loss is the discriminator's mean cross-entropy on the fakes, agai
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,25 +22,11 @@ class Verdict:
     logits: Floats
     #: The label that the generator wants for them.
     label: float
-    #: For estimators that ask it more, such as its sensitivity. The control ``blind`` has none.
+    #: For estimators that ask it more, such as its sensitivity. A constant verdict has none.
     discriminator: Discriminator | None
 
 
 Estimator = Callable[[Fakes, Verdict], Floats]
-
-
-def thesis(fakes: Fakes, verdict: Verdict) -> Floats:
-    """Longwill's (2020) update, which skips the discriminator in the backward pass.
-
-    A sentence's logit is given the gradient of the sum of its token ids, each id being
-    ``Σ_k soft_k · id_k``::
-
-        ∂loss/∂θ = Σ_b (σ(D_b) − label) / B · ∂(Σ_sites id) / ∂θ
-
-    The first factor is nearly always negative, so the update raises token ids whatever the
-    discriminator has learnt.
-    """
-    return _through_softmax(fakes, verdict, fakes.proposal.candidates)
 
 
 def straight_through(fakes: Fakes, verdict: Verdict) -> Floats:
@@ -52,7 +38,7 @@ def straight_through(fakes: Fakes, verdict: Verdict) -> Floats:
     """
     assert verdict.discriminator
     slopes = verdict.discriminator.sensitivity(fakes.batch, fakes.sites, fakes.proposal.candidates)
-    return _through_softmax(fakes, verdict, slopes)
+    return through_softmax(fakes, verdict, slopes)
 
 
 @dataclass(frozen=True)
@@ -79,7 +65,8 @@ class PolicyGradient:
         assert verdict.discriminator
         candidates, policy = fakes.proposal.candidates, softmax(fakes.proposal.log_probs)
         # All are new, because the discriminator has just been trained on the first.
-        draws = [fakes.again(fold(fakes.keys, np.array([n], np.int32))) for n in range(self.draws)]
+        keys = (fold(fakes.keys, np.array([n], np.int32)) for n in range(self.draws))
+        draws = [replace(fakes, keys=each) for each in keys]
         logits = np.array([self._logits(verdict.discriminator, each) for each in draws])
         losses = cross_entropies(logits, verdict.label)  # [draws, sentences, sites or 1]
         excess = (losses - losses.mean(0)) / (self.draws - 1)
@@ -96,7 +83,7 @@ class PolicyGradient:
         return discriminator.score(fakes.batch)[:, None]
 
 
-def _through_softmax(fakes: Fakes, verdict: Verdict, slopes: Floats | Ints) -> Floats:
+def through_softmax(fakes: Fakes, verdict: Verdict, slopes: Floats | Ints) -> Floats:
     """The gradient, if each candidate's soft weight moves the logit by its slope."""
     pressure = (sigmoid(verdict.logits) - verdict.label) / len(slopes)
     gradient: Floats = pressure[:, None, None] * _softmax_slope(fakes.soft, slopes)

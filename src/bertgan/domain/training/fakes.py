@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,35 +19,42 @@ _MOST_STRAY = 3
 
 @dataclass(frozen=True)
 class Fakes:
-    """Sentences drawn from a proposal, with what an estimator needs to know of the draw."""
+    """All masks, filled at once by straight-through Gumbel-softmax (Jang et al., 2017)."""
 
-    batch: Batch
     #: What the generator saw.
     inputs: Batch
+    mask: int
     #: ``[sentences, sites]``
     sites: Ints
-    #: ``[sentences, sites]``: which of them were masks, and so were drawn.
-    drawn: Bools
+    proposal: Proposal
     #: ``[sentences, sites]``
     keys: Keys
-    proposal: Proposal
-    #: ``[sentences, sites, candidates]``: the Gumbel-softmax sample whose argmax was drawn.
-    soft: Floats
     temperature: float
 
-    def again(self, keys: Keys) -> "Fakes":
-        """Another draw from the same proposal."""
-        return _draw(self.inputs, self.sites, self.drawn, self.proposal, keys, self.temperature)
+    @cached_property
+    def drawn(self) -> Bools:
+        """``[sentences, sites]``: which sites were masks, and so were drawn."""
+        masks = (self.inputs.ids == self.mask) & in_text(self.inputs)
+        return np.take_along_axis(masks, self.sites, 1)
 
+    @cached_property
+    def soft(self) -> Floats:
+        """``[sentences, sites, candidates]``: the Gumbel-softmax sample whose argmax is drawn."""
+        candidates = self.proposal.candidates.astype(np.int32)
+        noisy = perturbed(self.proposal.log_probs, candidates, self.keys, 1)
+        return softmax(noisy / self.temperature)
 
-def draw_fakes(
-    inputs: Batch, mask: int, sites: Ints, proposal: Proposal, keys: Keys, temperature: float
-) -> Fakes:
-    """Fill all masks at once by straight-through Gumbel-softmax (Jang et al., 2017)."""
-    drawn = np.take_along_axis(inputs.ids, sites, 1) == mask
-    return _draw(
-        inputs, sites, drawn & (sites < inputs.lengths[:, None]), proposal, keys, temperature
-    )
+    @cached_property
+    def batch(self) -> Batch:
+        best, ids = self.soft.argmax(-1, keepdims=True), self.inputs.ids.copy()
+        tokens = np.take_along_axis(self.proposal.candidates, best, -1)[..., 0]
+        ids[self.drawn.nonzero()[0], self.sites[self.drawn]] = tokens[self.drawn]
+        return Batch(ids, self.inputs.lengths)
+
+    def diversity(self, real: Batch) -> float:
+        """How many different tokens were drawn, over how many the real batch has at those sites."""
+        ours, theirs = (np.take_along_axis(b.ids, self.sites, 1) for b in (self.batch, real))
+        return len(np.unique(ours[self.drawn])) / len(np.unique(theirs[self.drawn]))
 
 
 def inner_sites(batch: Batch) -> Ints:
@@ -78,20 +86,3 @@ def _whole_characters(tokenizer: Writer, ids: list[int]) -> list[int]:
         if tokenizer.verbatim(ids).endswith((" ", "\ufffd")):
             ids = ids[:-1]
     return ids
-
-
-def _draw(
-    inputs: Batch,
-    sites: Ints,
-    drawn: Bools,
-    proposal: Proposal,
-    keys: Keys,
-    temperature: float,
-) -> Fakes:
-    noisy = perturbed(proposal.log_probs, proposal.candidates.astype(np.int32), keys, 1)
-    scores = noisy / temperature  # [sentences, sites, candidates]
-    tokens = np.take_along_axis(proposal.candidates, scores.argmax(-1, keepdims=True), -1)[..., 0]
-    ids = inputs.ids.copy()
-    np.put_along_axis(ids, sites, np.where(drawn, tokens, np.take_along_axis(ids, sites, 1)), 1)
-    batch = Batch(ids, inputs.lengths)
-    return Fakes(batch, inputs, sites, drawn, keys, proposal, softmax(scores), temperature)

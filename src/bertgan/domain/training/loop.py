@@ -1,6 +1,6 @@
 """The training loop, which is the same for every objective."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.splits import Split
-from bertgan.domain.training.schedules import scheduled, with_early_epsilon
+from bertgan.domain.training.schedules import Schedule, scheduled
 from bertgan.domain.training.stopping import EarlyStopping
 from bertgan.errors import BertganError, OutOfMemory
 from bertgan.ports import (
@@ -38,14 +38,11 @@ class Step:
     vocabulary: Vocabulary
     stream: Stream
     with_dropout: bool
-    #: The share of the steps over which the learning rate rises.
-    warmup: float = 0.0
-    early_epsilon: bool = False
+    schedule: Schedule = scheduled
 
     def scheduled(self, update: Update) -> Update:
         """An optimiser's settings at this step."""
-        update = scheduled(update, self.number, self.total, self.warmup)
-        return with_early_epsilon(update, self.number) if self.early_epsilon else update
+        return self.schedule(update, self.number, self.total)
 
     def dropout(self, model: str = "generator") -> int | None:
         """The key to pass as ``dropout``; ``None`` if the user turned dropout off."""
@@ -100,8 +97,7 @@ class Training:
     others: Mapping[str, Resumable] = field(default_factory=dict)
     #: Measures the discriminator after each epoch.
     discrimination: Validation | None = None
-    warmup: float = 0.0
-    early_epsilon: bool = False
+    schedule: Schedule = scheduled
     stopping: EarlyStopping | None = None
 
     @property
@@ -109,11 +105,14 @@ class Training:
         return self.epochs * len(self.split.training)
 
     @property
+    def models(self) -> dict[str, Resumable]:
+        adversary = {"discriminator": self.discriminator} if self.discriminator else {}
+        return {"generator": self.generator, **adversary}
+
+    @property
     def parts(self) -> dict[str, Resumable]:
         """All that a snapshot must hold."""
-        adversary = {"discriminator": self.discriminator} if self.discriminator else {}
-        best = {"best": self.stopping} if self.stopping else {}
-        return {"generator": self.generator, **adversary, **self.others, **best}
+        return {**self.models, **self.others, **({"best": self.stopping} if self.stopping else {})}
 
     def run(self, progress: Progress, done: int = 0) -> Iterator[dict[str, object]]:
         """Yield a record of each step after ``done``. An epoch's last one holds its validation."""
@@ -131,12 +130,11 @@ class Training:
                 ) from None
             yield record
         if self.stopping:
-            self.stopping.go_back()
+            self.stopping.go_back(self.models)
 
     def step(self, real: Batch, number: int) -> dict[str, float]:
         """Take one step, and return its figures."""
-        schedule = self.warmup, self.early_epsilon
-        step = Step(number, self.steps, self.vocabulary, self.stream, self.dropout, *schedule)
+        step = Step(number, self.steps, self.vocabulary, self.stream, self.dropout, self.schedule)
         figures, gradients = self.objective.step(self.generator, real, step)
         norm = self.generator.step(gradients, step.scheduled(self.update))
         if not np.isfinite(norm):
@@ -150,19 +148,22 @@ class Training:
         held_out = split.validation
         record: dict[str, object] = {"step": number, "epoch": epochs + 1}
         if number == 1 and held_out:
-            record["validation_before"] = before = self.validation(
-                self.generator, held_out, 0, progress
-            )
-            if self.stopping:
-                self.stopping.see(0, before["perplexity_bound"])
+            record["validation_before"] = self._validated(0, [self.validation], progress)
         record |= self.step(split.between(number - 1, number)[0], number)
         progress("training", number, self.steps)
         if place == len(split.training) - 1 and held_out:
-            figures = dict[str, float]()
-            for measure in filter(None, (self.discrimination, self.validation)):
-                figures |= measure(self.generator, held_out, epochs + 1, progress)
-            if self.stopping:
-                self.stopping.see(epochs + 1, figures["perplexity_bound"])
-                figures["best_epoch"] = self.stopping.best
-            record["validation"] = figures
+            measures = filter(None, (self.discrimination, self.validation))
+            figures = self._validated(epochs + 1, measures, progress)
+            best = {"best_epoch": self.stopping.best} if self.stopping else {}
+            record["validation"] = figures | best
         return record
+
+    def _validated(
+        self, epoch: int, measures: Iterable[Validation], progress: Progress
+    ) -> dict[str, float]:
+        figures: dict[str, float] = {}
+        for measure in measures:
+            figures |= measure(self.generator, self.split.validation, epoch, progress)
+        if self.stopping:
+            self.stopping.see(epoch, figures["perplexity_bound"], self.models)
+        return figures

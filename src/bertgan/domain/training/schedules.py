@@ -1,9 +1,12 @@
-"""Each step's learning rate and ε, decided here so that the backends cannot drift apart."""
+"""Each step's learning rate, decided here so that the backends cannot drift apart."""
 
-import math
+from collections.abc import Callable
 from dataclasses import replace
 
 from bertgan.ports import Update
+
+#: From an optimiser's settings, a step's number and the number of steps, those of that step.
+Schedule = Callable[[Update, int, int], Update]
 
 
 def scheduled(base: Update, step: int, steps: int, warmup: float = 0.0) -> Update:
@@ -17,14 +20,3 @@ def scheduled(base: Update, step: int, steps: int, warmup: float = 0.0) -> Updat
     rising = min(round(warmup * steps), steps - 1)
     share = step / (rising + 1) if step <= rising else 1 - (step - rising - 1) / (steps - rising)
     return replace(base, rate=base.rate * share)
-
-
-def with_early_epsilon(update: Update, step: int) -> Update:
-    """Makes today's AdamW add ε before bias correction, as that of transformers did in 2020.
-
-    At the thesis's ε of 1e-3 this makes the first step 16 times shorter, and decides the result.
-
-    >>> round(with_early_epsilon(Update(2e-6, 1e-3, (0.9, 0.999), 0.0, 1.0), step=1).epsilon, 4)
-    0.0316
-    """
-    return replace(update, epsilon=update.epsilon / math.sqrt(1 - update.betas[1] ** step))

@@ -13,7 +13,6 @@ class EarlyStopping:
     """Ends training when ``patience`` epochs in a row have not lowered the held-out figure."""
 
     patience: int
-    models: Mapping[str, Resumable]
     #: The best epoch so far, counted from 1. The start counts as epoch 0.
     best: int = 0
     _latest: int = 0
@@ -24,18 +23,18 @@ class EarlyStopping:
     def over(self) -> bool:
         return self._latest - self.best >= self.patience
 
-    def see(self, epoch: int, figure: float) -> None:
+    def see(self, epoch: int, figure: float, models: Mapping[str, Resumable]) -> None:
         """Hear an epoch's figure, and copy the models if it is the lowest so far."""
         self._latest = epoch
         if figure < self._lowest:
             self.best, self._lowest = epoch, figure
             self._kept.clear()
-            for role, model in self.models.items():
+            for role, model in models.items():
                 self._kept |= {f"{role}:{key}": np.array(x) for key, x in model.state().items()}
 
-    def go_back(self) -> None:
+    def go_back(self, models: Mapping[str, Resumable]) -> None:
         """Put the models back as they were after the best epoch."""
-        for role, model in self.models.items() if self.best < self._latest else ():
+        for role, model in models.items() if self.best < self._latest else ():
             keys = [key for key in self._kept if key.startswith(f"{role}:")]
             model.restore({key.partition(":")[2]: self._kept[key] for key in keys})
 

@@ -6,10 +6,13 @@ import signal
 import sys
 import threading
 import traceback
+from functools import partial
+from pathlib import Path
 
 from bertgan.bootstrap import load_backend
 from bertgan.errors import BertganError
 from bertgan.services.study.jobs import Job
+from bertgan.services.trial.running import check, run_trial
 
 
 def main() -> None:
@@ -25,16 +28,12 @@ def main() -> None:
     job = Job(**json.loads(sys.stdin.readline()))
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        experiment = job.experiment()
+        setup = job.setup()
         if job.out:
-            experiment.run(
-                job.out,
-                keep_models=job.keep_models,
-                progress=lambda task, done, total: send("progress", task, done, total),
-            )
+            run_trial(setup, Path(job.out), job.keep_models, partial(send, "progress"))
         else:
-            experiment.check()
-        send("done", load_backend(experiment.config).gpus)
+            check(setup)
+        send("done", load_backend(setup.config).gpus)
     except BertganError as error:
         send("failed", str(error))
     except Exception as error:

@@ -16,9 +16,11 @@ from typing import Any
 import cloudpickle
 
 from bertgan.adapters.progress import silent
-from bertgan.api.experiment import Experiment
+from bertgan.config import configure
 from bertgan.errors import BertganError
 from bertgan.ports import Progress
+from bertgan.services.own import OwnCode
+from bertgan.services.trial.setup import Setup
 
 
 @dataclass(frozen=True)
@@ -30,24 +32,14 @@ class Job:
     #: The user's own code, from :func:`packed`.
     own: str = ""
 
-    def experiment(self) -> Experiment:
-        if not self.own:
-            return Experiment(**self.settings)
+    def setup(self) -> Setup:
         path, objects = pickle.loads(base64.b64decode(self.own))
         sys.path += [folder for folder in path if folder not in sys.path]
-        return Experiment(**pickle.loads(objects), **self.settings)
+        return Setup(configure(self.settings), pickle.loads(objects))
 
 
-def own_code(experiment: Experiment) -> dict[str, Any]:
-    """The user's own objects, as the keywords that ``Experiment`` takes."""
-    roles = "metrics", "plan", "sampler", "objective"
-    return {role: own for role in roles if (own := getattr(experiment, role))}
-
-
-def packed(experiment: Experiment) -> str:
-    """Its own code as text, even if a script or a notebook defined them."""
-    if not (own := own_code(experiment)):
-        return ""
+def packed(own: OwnCode) -> str:
+    """The user's code as text, even if a script or a notebook defined it."""
     try:
         objects = cloudpickle.dumps(own)
     except (TypeError, pickle.PicklingError) as error:

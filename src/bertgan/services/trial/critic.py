@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from bertgan.adapters.huggingface.families import FAMILIES, family_of
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
@@ -19,9 +18,11 @@ from bertgan.services.drawing.steering import Steering
 from bertgan.services.trial.data import TEST
 from bertgan.services.trial.earlier import earlier_discriminator
 from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.training import require_token_logits, schedule
 
 # Up to this share of the samples is held out, to validate on.
 _HELD_OUT = 0.1
+_WARMUP = 0.05
 
 
 def load_selecting(inputs: Inputs, sampling: Sampling, run: RunFolder) -> Selecting | None:
@@ -56,20 +57,13 @@ def load_selecting(inputs: Inputs, sampling: Sampling, run: RunFolder) -> Select
     )
 
 
-def require_token_logits(inputs: Inputs, cure: str) -> None:
-    if not family_of(inputs.model.checkpoint.config):
-        raise BertganError(
-            f"A discriminator can judge single tokens only if its type is {', '.join(FAMILIES)}. "
-            f"{cure}"
-        )
-
-
 def _critic(inputs: Inputs, sampler: Sampler, samples: Sequence[str], generator: Path) -> Critic:
     config, model, text = inputs.config, inputs.model, inputs.text
     stream, vocabulary = Stream(config.seed).split("critic"), model.tokenizer.vocabulary
     stream = stream.split(f"from/{inputs.earlier.steps}")
+    room = config.data.max_ids - FRAME
     # Encoded as real text is, so that how a word was split gives no sample away.
-    fakes = select(text.encode(samples), vocabulary, FRAME + 1, config.data.max_ids).kept
+    fakes = select([ids[:room] for ids in text.encode(samples)], vocabulary, FRAME + 1).kept
     if not fakes:
         raise BertganError("No sample is fit to train a critic on. Raise critic.samples.")
     held = rows_of(text.split.validation)
@@ -82,7 +76,7 @@ def _critic(inputs: Inputs, sampler: Sampler, samples: Sequence[str], generator:
     )
     return Critic(
         discriminator=model.backend.discriminator(earlier or generator, head),
-        refill=one_pass.runner(sampler, config.data.max_ids - FRAME),
+        refill=one_pass.runner(sampler, room),
         real=rows_of(text.split.training),
         fakes=fakes[:first_held],
         held_out=(held, fakes[first_held:]),
@@ -91,7 +85,7 @@ def _critic(inputs: Inputs, sampler: Sampler, samples: Sequence[str], generator:
         batch_size=config.training.batch_size,
         update=Update(**config.training.discriminator.model_dump()),
         dropout=config.training.dropout,
-        early_epsilon=config.training.early_epsilon,
+        schedule=schedule(config, _WARMUP),
         vocabulary=vocabulary,
         stream=stream,
     )

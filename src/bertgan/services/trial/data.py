@@ -8,6 +8,7 @@ from bertgan.adapters.files.corpora import Corpus
 from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.config import Config
 from bertgan.config.automatic import held_out
+from bertgan.config.settings import MOST_IN_TRAINING
 from bertgan.domain.layout import FRAME, TEXT
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths
@@ -17,13 +18,14 @@ from bertgan.domain.text.holdout import HOLDOUT, Parts, distinct, fingerprint, h
 from bertgan.domain.text.splits import Split
 from bertgan.errors import BertganError
 from bertgan.services.trial.earlier import Earlier
+from bertgan.thesis import batching as thesis
 
 #: The name of the references in ``data.test``.
 TEST = "test"
-_BATCHING = {
-    "by-length": splits.split_by_length,
-    "mixed": splits.split_mixed,
-    "bucketed": splits.split_bucketed,
+_CUTS: dict[str, splits.Cut] = {
+    "mixed": splits.in_order,
+    "bucketed": splits.bucketed,
+    "by-length": thesis.one_length_each,
 }
 
 
@@ -54,10 +56,18 @@ class TrialText:
     @cached_property
     def split(self) -> Split:
         """The batches for training and validation."""
-        if (held := self.config.validation.batches) != "real":
-            return self._dealt(held)
-        size = self.config.training.batch_size
-        return replace(self._dealt(0), validation=splits.shortest_first(self._real_rows, size))
+        config, held = self.config, self.config.validation.batches
+        split = self._dealt(0 if held == "real" else held)
+        epochs = config.training.epochs + config.critic.token_epochs * bool(config.critic.samples)
+        if epochs * len(split.training) > MOST_IN_TRAINING:
+            raise BertganError(
+                f"The steps of training must not be above {MOST_IN_TRAINING:,}, and these are "
+                f"{epochs:,} epochs of {len(split.training):,} batches. Lower training.epochs."
+            )
+        if held != "real":
+            return split
+        real = splits.shortest_first(self._real_rows, config.training.batch_size)
+        return replace(split, validation=real)
 
     def _dealt(self, held: int) -> Split:
         config, earlier, kind = self.config, self.earlier, self.config.data.batching
@@ -65,8 +75,11 @@ class TrialText:
         stream = Stream(earlier.seed).split("batches")
         if batches == "all":
             shuffles = Stream(config.seed).split(f"shuffles/{earlier.steps}")
-            return splits.split_whole(self.selection, stream, size, held, kind, shuffles)
-        return _BATCHING[kind](self.selection, stream, size, batches, held, earlier.sentences)
+            return splits.split_whole(self.selection, stream, size, held, _CUTS[kind], shuffles)
+        wanted = self.selection, stream, size, batches, held, earlier.sentences
+        if kind == "by-length":
+            return thesis.split_by_length(*wanted)
+        return splits.split_fixed(*wanted, _CUTS[kind])
 
     @cached_property
     def real(self) -> list[list[int]]:
@@ -183,6 +196,6 @@ class TrialText:
         data, ids = self.config.data, self.encode([text for part in parts for text in part])
         limits = self.tokenizer.vocabulary, data.min_ids, data.max_ids
         if not data.whole_texts:
-            return batching.select(ids, *limits)
+            return thesis.select_cut(ids, *limits)
         begins_word = self.tokenizer.spelling.after_space
         return batching.select_whole(ids, *limits, begins_word, lenient=not data.whole_words)

@@ -1,11 +1,41 @@
-"""Whether a folder holds the trial that some settings describe."""
+"""Whether a folder holds the trial that some settings describe, though its inputs may have moved.
 
+Nothing here uses the network or loads a model, so a finished run opens without either.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from bertgan.adapters.files import corpora
+from bertgan.adapters.huggingface import checkpoints
 from bertgan.adapters.runs import damage
 from bertgan.adapters.runs.run_folder import RunFolder
-from bertgan.adapters.runs.stored import INCIDENTAL, stored_settings
+from bertgan.adapters.runs.stored import INCIDENTAL, MODELS, stored_settings
+from bertgan.adapters.runs.study_folder import StudyFolder
 from bertgan.config import Config, configure, described, refitted
 from bertgan.errors import BertganError
-from bertgan.services.trial import places
+from bertgan.paths import expanded
+from bertgan.services.trial.data import TEST
+from bertgan.thesis import fairseq
+
+
+def anchored(config: Config) -> dict[str, Any]:
+    """The settings that hold paths, with each path made absolute."""
+    judges = fairseq if config.scoring.judge.startswith(fairseq.PREFIX) else checkpoints
+    start = config.training.start_from and _absolute(config.training.start_from)
+    return {
+        "model": str(Path(start, "generator")) if start else checkpoints.anchored(config.model),
+        "training.start_from": start,
+        "data.test": config.data.test and corpora.anchored(config.data.test, TEST),
+        "baseline.model": checkpoints.anchored(config.baseline.model),
+        "scoring.judge": judges.anchored(config.scoring.judge),
+        "data.corpora": ["texts"]
+        if config.data.texts
+        else [corpora.anchored(source) for source in config.data.corpora],
+    }
 
 
 def matched(config: Config, run: RunFolder, keep_models: bool) -> Config:
@@ -17,8 +47,7 @@ def matched(config: Config, run: RunFolder, keep_models: bool) -> Config:
     begun = configure(stored)
     ours = described(refitted(config, begun.found)) | {"preset": begun.preset}
     theirs = described(begun)
-    allowed = {key: ours[key] for key in INCIDENTAL}
-    allowed |= places.same_inputs(ours, theirs, run)
+    allowed = {key: ours[key] for key in INCIDENTAL} | _same_inputs(ours, theirs, run)
     if keys := [key for key in ours if ours[key] != theirs[key] and key not in allowed]:
         listed = "; ".join(f"{key} is {theirs[key]!r}, not {ours[key]!r}" for key in keys[:3])
         more = f"; and {len(keys) - 3} more" if len(keys) > 3 else ""
@@ -26,9 +55,129 @@ def matched(config: Config, run: RunFolder, keep_models: bool) -> Config:
             f"{run.path} holds a run with other settings ({listed}{more}). Choose another folder "
             f"or, to open that run, give its own settings: {run.config}."
         )
-    config = configure(stored, allowed)
-    places.check_files(config, run)
+    check_unchanged(_on_disk(theirs | allowed), run)
     damage.check_results(run)
     if keep_models or not run.finished():
         damage.check_models(run)
-    return config
+    return configure(stored, allowed)
+
+
+def _same_inputs(
+    ours: Mapping[str, Any], theirs: Mapping[str, Any], run: RunFolder
+) -> dict[str, Any]:
+    """The value to use for each setting that names a stored run's own files by another path."""
+    found: dict[str, Any] = {}
+    manifest = run.manifest()
+    for role, model in manifest["models"].items():
+        now, was = ours[key := MODELS[role]], theirs[key]
+        if now != was and (_revision(now) or _remembered(_absolute(now), run)) == model["revision"]:
+            found[key] = now if now.startswith(fairseq.PREFIX) else _absolute(now)
+        elif _absolute(now) == was:  # a relative path stays as typed if its folder is gone
+            found[key] = was
+    if "model" in found and ours["training.start_from"] and theirs["training.start_from"]:
+        found["training.start_from"] = ours["training.start_from"]
+    if test := _same_corpus(ours["data.test"], theirs["data.test"], run):
+        found["data.test"] = test
+    sources, stored = ours["data.corpora"], theirs["data.corpora"]
+    if len(sources) == len(stored):
+        pairs = zip(sources, stored, strict=True)
+        if all(same := [_same_corpus(now, was, run) for now, was in pairs]):
+            found["data.corpora"] = same
+    return found
+
+
+def _on_disk(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The inputs' checksums as a manifest has them, with ``None`` for any that is absent."""
+    files = dict(source.partition("=")[::2] for source in _sources(settings))
+    return {
+        "corpora": {name: {"sha256": _sha256(file)} for name, file in files.items()},
+        "models": {
+            role: {"name": settings[key], "revision": _revision(settings[key])}
+            for role, key in MODELS.items()
+        },
+    }
+
+
+def check_unchanged(now: Mapping[str, Any], run: RunFolder) -> None:
+    """Refuse a checksum or a revision in the manifest ``now`` that is not the run's."""
+    manifest = run.manifest()
+    for kind, noun, mark in ("corpora", "corpus", "sha256"), ("models", "model", "revision"):
+        for key, was in manifest[kind].items():
+            if (each := now[kind].get(key)) and each[mark] not in (None, was[mark]):
+                raise BertganError(
+                    f"The {noun} {each.get('name', key)!r} has changed since the run in "
+                    f"{run.path} began. Restore it, or choose another folder."
+                )
+
+
+def revisions(run: RunFolder) -> dict[str, str]:
+    """By a model's name, the revision that the run began with, or else that its study did."""
+    for each in run, *_study(run):
+        with suppress(BertganError):  # it has not begun
+            return {m["name"]: m["revision"] for m in each.manifest()["models"].values()}
+    return {}
+
+
+def _sources(settings: Mapping[str, Any]) -> list[str]:
+    """The corpora, and the test set if it is a file."""
+    test = settings.get("data.test", "")
+    return [*settings["data.corpora"], *([test] if "=" in test else [])]
+
+
+def _study(run: RunFolder) -> list[RunFolder]:
+    """The runs of the study that this one belongs to, if any."""
+    study = StudyFolder(run.path.parent)
+    if not (run.path.name.startswith("seed-") and study.plan.is_file()):
+        return []
+    return [study.run(seed) for seed in study.seeds()]
+
+
+def _remembered(path: str, run: RunFolder) -> str | None:
+    """The checksum that another trial of the study recorded for a path that may now be gone."""
+    for each in _study(run):
+        with suppress(BertganError):  # it has not begun
+            manifest = each.manifest()
+            known = {model["name"]: model["revision"] for model in manifest["models"].values()}
+            for source in _sources(stored_settings(each)):
+                name, _, file = source.partition("=")
+                known[file] = manifest["corpora"][name]["sha256"]
+            if path and path in known:
+                return str(known[path])
+    return None
+
+
+def _same_corpus(now: str, was: str, run: RunFolder) -> str | None:
+    """The source to use, if ``now`` is the corpus that a run stored as ``was``."""
+    name, _, file = was.partition("=")
+    if now == was or _absolute(now) == file:
+        return was
+    # A path stays as typed, with no name before it, if its file is gone.
+    given, _, moved = now.partition("=") if "=" in now else (name, "", _absolute(now))
+    # A corpus named after its file keeps its first name, which is in the keys of its scores.
+    named = given in (name, Path(moved).stem.replace("=", "-"))
+    # The suffix says how the bytes are read.
+    if not (file and named and Path(moved).suffix.lower() == Path(file).suffix.lower()):
+        return None
+    checksum = _sha256(moved) or _remembered(moved, run)
+    return f"{name}={moved}" if checksum == run.manifest()["corpora"][name]["sha256"] else None
+
+
+def _absolute(path: str) -> str:
+    return str(expanded(path).resolve())
+
+
+def _sha256(file: str) -> str | None:
+    try:
+        return hashlib.sha256(Path(file).read_bytes()).hexdigest() if Path(file).is_file() else None
+    except OSError:
+        return None
+
+
+def _revision(name: str) -> str | None:
+    """The checksum of a model's files, or ``None`` if the name is not of files that are there."""
+    with suppress(BertganError, OSError):
+        if name.startswith(fairseq.PREFIX):
+            return fairseq.FairseqJudge(name).revision
+        if Path(name).is_absolute():
+            return checkpoints.fetch(name).revision
+    return None

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bertgan.adapters.report.arms import Arm
+from bertgan.adapters.report.kinds import main_scores
+from bertgan.adapters.report.verdict import verdict
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.ports import Evaluation
 
@@ -29,16 +32,18 @@ class Result:
     #: A record of each step of a critic's training, as in ``critic.jsonl``. The last holds its
     #: ``"validation"``.
     critic: list[dict[str, Any]] = field(default_factory=list)
+    #: By stage and score, its standard error over the samples.
+    errors: dict[str, dict[str, float]] = field(default_factory=dict)
+    #: The names of the few scores that sum the trial up, and of your own.
+    main_scores: list[str] = field(default_factory=list)
+    #: One sentence on what training changed.
+    verdict: str = ""
 
 
-def read_result(run: RunFolder) -> Result:
-    manifest = run.manifest()
+def read_result(run: RunFolder, arm: Arm) -> Result:
+    [trial], manifest = arm.trials, run.manifest()
+    text = manifest["rows"], manifest["sentences"]
+    summary = trial.errors, main_scores(arm.signatures), verdict(arm)
     return Result(
-        run.path,
-        run.evaluations(),
-        run.all_samples(),
-        run.training(),
-        manifest.get("rows", {}),
-        manifest["sentences"],
-        run.critic.training(),
+        run.path, trial.stages, trial.samples, trial.training, *text, trial.critic, *summary
     )

@@ -1,31 +1,83 @@
-"""Doing what is left of a trial, in its folder."""
+"""What can be done with a trial: fetch its inputs, check it, or run it in a folder."""
 
 import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from bertgan.adapters.files.files import FORMAT
-from bertgan.adapters.progress import warn
+from bertgan.adapters.progress import chosen, silent, warn
+from bertgan.adapters.report.folders import read_arms
 from bertgan.adapters.runs.run_folder import RunFolder
+from bertgan.adapters.runs.stored import stored_settings
 from bertgan.adapters.runs.style import Style
-from bertgan.config import Config, flatten, read_settings
-from bertgan.config.automatic import RULES, by_thesis
+from bertgan.config import Config, configure, flatten, read_settings
+from bertgan.config.automatic import RULES, by_thesis, worked_out
 from bertgan.domain.layout import FRAME
+from bertgan.errors import BertganError
 from bertgan.ports import Progress
 from bertgan.services.own import OwnCode
-from bertgan.services.trial import places
+from bertgan.services.report import has_page, write_page
 from bertgan.services.trial.building import load_trial
 from bertgan.services.trial.forecast import forecast
 from bertgan.services.trial.inputs import Inputs
-from bertgan.services.trial.matching import matched
+from bertgan.services.trial.matching import check_unchanged, matched, revisions
+from bertgan.services.trial.result import Result, read_result
+from bertgan.services.trial.setup import Setup
 
 
-def run_trial(config: Config, own: OwnCode, out: Path, progress: Progress, talk: bool) -> None:
-    """Load every corpus and model, and only then begin the run or go on with it.
+def download(config: Config) -> dict[str, Path]:
+    inputs = Inputs(config)
+    paths = {name: corpus.path for name, corpus in inputs.files.items() if corpus.path}
+    return paths | {model.name: model.folder for model in inputs.models().values()}
 
-    With ``talk``, say how long it should take.
-    """
-    inputs = Inputs(config, places.revisions(RunFolder(out)), RunFolder(out))
+
+def check(setup: Setup) -> None:
+    """Load all that a run would, and write nothing."""
+    _require_code(setup)
+    inputs = Inputs(setup.config)
+    load_trial(inputs, setup.own, RunFolder(Path()), silent)
+    inputs.manifest()
+
+
+def finished(config: Config, out: Path) -> bool:
+    run = RunFolder(out)
+    return run.holds_run() and bool(matched(config, run, keep_models=False)) and run.finished()
+
+
+def run_trial(setup: Setup, out: Path, keep_models: bool, progress: bool | Progress) -> Result:
+    """Begin the trial in a folder, go on with it, or only open it."""
+    run = RunFolder(out)
+    config = matched(setup.config, run, keep_models) if run.holds_run() else setup.config
+    if working := not run.finished():
+        _require_code(setup)
+        for warning in setup.warnings:
+            warn(warning)
+        with chosen(progress) as shown:
+            _work(config, setup.own, out, shown, talk=progress is True)
+    else:
+        with suppress(BertganError):  # a folder that cannot be written to still opens
+            _store_settings(configure(stored_settings(run)), run)
+    run.tidy(keep_models)
+    [arm] = read_arms([out])
+    if working or not has_page(out):
+        write_page([arm], out, {})
+    return read_result(run, arm)
+
+
+def _require_code(setup: Setup) -> None:
+    given, recorded = setup.own.names(), setup.config.own
+    if missing := [names for role, names in recorded if names and f"own.{role}" not in given]:
+        listed = ", ".join(each if isinstance(each, str) else ", ".join(each) for each in missing)
+        raise BertganError(
+            f"These settings need your own {listed}. In Python, give the same code to "
+            "Experiment.from_file."
+        )
+
+
+def _work(config: Config, own: OwnCode, out: Path, progress: Progress, talk: bool) -> None:
+    """Load every corpus and model, and only then write. With ``talk``, say how long it may take."""
+    inputs = Inputs(config, revisions(RunFolder(out)), RunFolder(out))
     run = RunFolder(out, inputs.text.tokenizer, _style(inputs))
     trial, manifest = load_trial(inputs, own, run, progress), inputs.manifest()
     with run.locked():
@@ -34,11 +86,11 @@ def run_trial(config: Config, own: OwnCode, out: Path, progress: Progress, talk:
         else:
             # Another process may have begun a run here while the models loaded.
             ours = matched(config, run, keep_models=False)
-            places.check_unchanged(manifest, run)
+            check_unchanged(manifest, run)
             if run.finished():
                 return
             run.go_on(manifest)
-            store_settings(ours, run)
+            _store_settings(ours, run)
         run.record_seen(inputs.text.fingerprints())
         for warning in () if run.trained() else inputs.text.warnings():
             warn(warning)
@@ -47,8 +99,8 @@ def run_trial(config: Config, own: OwnCode, out: Path, progress: Progress, talk:
         trial.run()
 
 
-def store_settings(config: Config, run: RunFolder) -> None:
-    """Write the settings into a begun run, unless they are there in today's format."""
+def _store_settings(config: Config, run: RunFolder) -> None:
+    """Write the settings into a begun run, unless its file says just that."""
     if read_settings(run.config) != {"format": FORMAT} | flatten(config.model_dump(mode="json")):
         run.write_settings(config.model_dump())
 
@@ -57,11 +109,11 @@ def _style(inputs: Inputs) -> Style:
     """The corpus's lengths, and the sampling settings too if the trial uses them at those."""
     config, settings = inputs.config, inputs.config.sampling
     lengths = Counter(len(ids) - FRAME for ids in inputs.text.selection.kept)
-    # The thesis's update teaches nothing of the corpus, so such a generator still needs the help.
+    # Such training teaches nothing of the corpus, so the generator still needs the help.
     prose = by_thesis(config)
     if not isinstance(settings.length, str) or config.own.plan or config.own.sampler:
         return Style(lengths=lengths, prose=prose)
-    usual = {key: rule(config) for key, rule in RULES.items()}
+    usual = {key: worked_out(key, config) for key in RULES}
     chosen = settings.model_dump(include=set(Style.model_fields))
     # What follows from the length is left to follow from the one that is asked for later.
     return Style(

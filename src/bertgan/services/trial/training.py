@@ -1,31 +1,34 @@
 """From the training settings to the models and the objective that they name."""
 
+from collections.abc import Callable
 from functools import partial
 
-from bertgan.adapters.progress import warn
-from bertgan.config import configure
+from bertgan.adapters.huggingface.families import FAMILIES, family_of
+from bertgan.config import Config, configure
+from bertgan.config.automatic import by_thesis
 from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.domain.training import adversarial, adversary, estimators, minibatch
 from bertgan.domain.training.fakes import could_be_real
 from bertgan.domain.training.loop import Objective, Training, Validation
-from bertgan.domain.training.mixed import Mixed
 from bertgan.domain.training.mlm import Mlm
 from bertgan.domain.training.own import OwnObjective
 from bertgan.domain.training.pool import Pool
+from bertgan.domain.training.schedules import Schedule, scheduled
 from bertgan.domain.training.stopping import EarlyStopping
 from bertgan.domain.training.validation import Discrimination, HeldOutLoss
-from bertgan.ports import Discriminator, Generator, Resumable, Update
+from bertgan.errors import BertganError
+from bertgan.ports import Batch, Bools, Discriminator, Generator, Resumable, Update
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.own import OwnCode
-from bertgan.services.trial.critic import require_token_logits
 from bertgan.services.trial.earlier import earlier_discriminator
 from bertgan.services.trial.inputs import Inputs
+from bertgan.thesis import training as thesis
 
 
 def load_training(inputs: Inputs, own: OwnCode) -> Training:
     """The untrained models, with all that trains them."""
-    config, model = inputs.config, inputs.model
+    config, model, split = inputs.config, inputs.model, inputs.text.split
     settings, stream = config.training, Stream(config.seed).split("training")
     # A run that goes on from another meets new masks, and is validated under the same ones.
     held_out = Stream(inputs.earlier.seed).split("training").split("validation")
@@ -45,7 +48,7 @@ def load_training(inputs: Inputs, own: OwnCode) -> Training:
         generator=generator,
         objective=objective,
         validation=HeldOutLoss(model.tokenizer.vocabulary.mask, held_out),
-        split=inputs.text.split,
+        split=split,
         epochs=settings.epochs,
         update=Update(**settings.generator.model_dump()),
         dropout=settings.dropout,
@@ -54,36 +57,56 @@ def load_training(inputs: Inputs, own: OwnCode) -> Training:
         discriminator=discriminator,
         others=others,
         discrimination=_discrimination(inputs, own, discriminator, held_out),
-        warmup=settings.warmup,
-        early_epsilon=settings.early_epsilon,
-        stopping=_stopping(inputs, generator, discriminator),
+        schedule=schedule(config, settings.warmup),
+        stopping=EarlyStopping(settings.patience)
+        if settings.patience and split.validation
+        else None,
     )
 
 
-def _stopping(
-    inputs: Inputs, generator: Generator, discriminator: Discriminator | None
-) -> EarlyStopping | None:
-    if not (inputs.config.training.patience and inputs.text.split.validation):
-        return None
-    adversary = {"discriminator": discriminator} if discriminator else {}
-    return EarlyStopping(inputs.config.training.patience, {"generator": generator, **adversary})
+def schedule(config: Config, warmup: float) -> Schedule:
+    usual = partial(scheduled, warmup=warmup)
+    return partial(thesis.early_epsilon, usual) if config.training.early_epsilon else usual
+
+
+def require_token_logits(inputs: Inputs, cure: str) -> None:
+    if not family_of(inputs.model.checkpoint.config):
+        raise BertganError(
+            f"A discriminator can judge single tokens only if its type is {', '.join(FAMILIES)}. "
+            f"{cure}"
+        )
 
 
 def _adversarial(
     inputs: Inputs, discriminator: Discriminator | None, pool: Pool | None
 ) -> Objective:
-    settings = inputs.config.training
-    masked = adversarial.partly_masked if settings.fakes == "refill" else adversarial.all_masks
-    objective = adversarial.Adversarial(
-        adversary=_learning(inputs, discriminator) if discriminator else adversary.blind,
-        estimator=_estimator(inputs),
+    settings, model = inputs.config.training, inputs.model
+    if tokens := settings.estimator == "policy-gradient" and settings.rewards == "tokens":
+        require_token_logits(inputs, "Set training.rewards to sentences.")
+    estimator: estimators.Estimator = estimators.straight_through
+    fair: Callable[[Batch], Bools] | None = partial(
+        could_be_real, model.tokenizer, inputs.text.encode
+    )
+    if settings.estimator == "policy-gradient":
+        reference = model.backend.generator(model.checkpoint.folder) if settings.kl else None
+        estimator = estimators.PolicyGradient(settings.draws, settings.kl, reference, tokens)
+    elif by_thesis(inputs.config):
+        estimator, fair = thesis.estimator, None  # it hid nothing from its discriminator
+    update = Update(**settings.discriminator.model_dump())
+    twice = settings.clipping == "twice"
+    loss = partial(thesis.clipped_twice, update.clip) if twice else adversary.terms
+    learning = discriminator and adversary.Learning(discriminator, update, fair, loss, tokens)
+    masked = adversarial.partly_masked if settings.fakes == "refill" else thesis.all_masks
+    return adversarial.Adversarial(
+        adversary=learning or thesis.blind,
+        estimator=estimator,
         inputs=pool.inputs if pool else masked,
         top_k=settings.top_k,
         temperature=settings.temperature,
         label_noise=settings.label_noise,
-        tokenizer=inputs.model.tokenizer,
+        describe=partial(thesis.token_ids, model.tokenizer),
+        beside=Mlm(settings.mlm_weight) if settings.mlm_weight else None,
     )
-    return Mixed(objective, Mlm(settings.mlm_weight)) if settings.mlm_weight else objective
 
 
 def _discriminator(inputs: Inputs, stream: Stream) -> Discriminator:
@@ -94,38 +117,6 @@ def _discriminator(inputs: Inputs, stream: Stream) -> Discriminator:
     layer = minibatch.new_layer(stream, width, kernels) if kernels else None
     head = adversary.new_head(stream, width)
     return model.backend.discriminator(model.checkpoint.folder, head, layer)
-
-
-def _learning(inputs: Inputs, discriminator: Discriminator) -> adversary.Learning:
-    settings = inputs.config.training
-    update = Update(**settings.discriminator.model_dump())
-    fair = partial(could_be_real, inputs.model.tokenizer, inputs.text.encode)
-    return adversary.Learning(
-        discriminator,
-        update,
-        real_clip=update.clip if settings.clipping == "twice" else None,
-        # The thesis hid nothing from its discriminator.
-        fair=None if settings.estimator == "thesis" else fair,
-        giveaways=adversary.Giveaways(warn),
-        tokens=_by_token(inputs),
-    )
-
-
-def _by_token(inputs: Inputs) -> bool:
-    settings = inputs.config.training
-    if wanted := settings.estimator == "policy-gradient" and settings.rewards == "tokens":
-        require_token_logits(inputs, "Set training.rewards to sentences.")
-    return wanted
-
-
-def _estimator(inputs: Inputs) -> estimators.Estimator:
-    settings, model = inputs.config.training, inputs.model
-    if settings.estimator == "policy-gradient":
-        reference = model.backend.generator(model.checkpoint.folder) if settings.kl else None
-        return estimators.PolicyGradient(settings.draws, settings.kl, reference, _by_token(inputs))
-    if settings.estimator == "straight-through":
-        return estimators.straight_through
-    return estimators.thesis
 
 
 def _pool(inputs: Inputs, generator: Generator) -> Pool:

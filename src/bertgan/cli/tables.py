@@ -1,25 +1,20 @@
 """Scores for the terminal."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.cells import cell_len
 from rich.table import Table
 from rich.text import Text
 
-from bertgan.adapters.report.kinds import KINDS, diversity_score, quality_scores
+from bertgan.api.experiment import Result
+from bertgan.api.report import Table as ReportTable
 from bertgan.domain.display import decimals, visible
 from bertgan.ports import Evaluation
 
-if TYPE_CHECKING:
-    from bertgan.adapters.report import summary
-
 # With more columns than this, they stand closer together and lose a shared suffix such as .txt.
 _ROOMY_COLUMNS = 4
-_ALWAYS = re.compile("perplexity_|copied8")
 
 
 def score_table(columns: Mapping[str, Evaluation]) -> Table:
@@ -49,20 +44,15 @@ def score_table(columns: Mapping[str, Evaluation]) -> Table:
     return table
 
 
-def brief_table(
-    columns: Mapping[str, Evaluation], errors: Mapping[str, Mapping[str, float]]
-) -> Table:
+def brief_table(result: Result, stages: Sequence[str]) -> Table:
     """A trial's main scores with their standard errors, and a column for each stage."""
-    signatures = {name: text for each in columns.values() for name, text in each.signatures.items()}
-    quality = quality_scores(signatures)
-    main = {*quality, *map(diversity_score, quality), *filter(_ALWAYS.match, signatures)}
-    own = [name for name in signatures if not re.match("|".join(KINDS.values()), name)]
+    columns, errors = {stage: result.stages[stage] for stage in stages}, result.errors
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     table.add_column("", overflow="fold")
     for stage in columns:
         table.add_column(stage, justify="right", no_wrap=True)
     table.add_row("texts", *(str(each.count) for each in columns.values()))
-    for name in [name for name in signatures if name in main] + own:
+    for name in result.main_scores:
         cells = (
             _with_error(each.scores[name], errors[stage].get(name)) if name in each.scores else ""
             for stage, each in columns.items()
@@ -71,7 +61,7 @@ def brief_table(
     return table
 
 
-def summary_table(source: "summary.Table") -> Table:
+def summary_table(source: ReportTable) -> Table:
     """One of a report's tables. It is as wide as it needs, so that no figure is broken."""
     rows = [list(map(visible, source.headings)), *source.texts()]
     width = sum(max(map(cell_len, column)) + 3 for column in zip(*rows, strict=True)) - 3

@@ -1,0 +1,49 @@
+"""A report on runs and studies."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from bertgan.adapters.files.outputs import PAGE, publish
+from bertgan.adapters.report import summary
+from bertgan.adapters.report.arms import Arm
+from bertgan.adapters.report.folders import read_arms
+from bertgan.adapters.report.formats import FORMATS
+from bertgan.adapters.runs import migrate
+from bertgan.paths import expanded
+
+
+class Report:
+    """The figures of a run or a study, or of several side by side. See :func:`write_report`."""
+
+    def __init__(self, *folders: str | Path, seeds: Iterable[int] = ()) -> None:
+        self._arms = read_arms(folders, seeds)
+        self._out = folders[0] if len(folders) == 1 else "comparison"
+        #: The tables of scores. Each has a ``title``, ``headings`` and rows of ``texts()``.
+        self.tables: list[summary.Table] = summary.score_tables(self._arms)
+        #: Missing seeds, the scores' own warnings, and scores that cannot be compared.
+        self.warnings: list[str] = list(summary.cautions(self._arms))
+
+    def write(self, out: str | Path | None = None) -> Path:
+        """Write the page and the tables, and return the page's path."""
+        tables = {table.name: table for table in (summary.sample_table(self._arms), *self.tables)}
+        # An earlier report may have had more tables than this one.
+        files = {
+            f"tables/{name}.{suffix}": written(tables[name]) if name in tables else None
+            for name in summary.NAMES
+            for suffix, written in FORMATS.items()
+        }
+        return write_page(self._arms, expanded(out or self._out), files)
+
+
+def write_page(arms: list[Arm], folder: Path, tables: Mapping[str, str | None]) -> Path:
+    from bertgan.adapters.report.page import page  # matplotlib is slow to import
+
+    migrate.list_tables(folder)
+    publish(folder, {**tables, PAGE: page(arms)})
+    return folder / PAGE
+
+
+def has_page(folder: Path) -> bool:
+    """Whether the folder's page is there, down to its last line."""
+    page = folder / PAGE
+    return page.is_file() and page.read_bytes().rstrip().endswith(b"</html>")

@@ -1,0 +1,119 @@
+"""Running what is missing of a study."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from concurrent.futures import CancelledError, as_completed
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from bertgan.adapters.files.files import occupied
+from bertgan.adapters.progress import chosen, warn
+from bertgan.adapters.runs.study_folder import StudyFolder
+from bertgan.config import as_given, configure
+from bertgan.errors import BertganError
+from bertgan.paths import expanded
+from bertgan.ports import Progress
+from bertgan.services.report import Report
+from bertgan.services.study import workers
+from bertgan.services.study.jobs import Job
+from bertgan.services.trial.matching import matched
+from bertgan.services.trial.result import Result
+from bertgan.services.trial.running import run_trial
+from bertgan.services.trial.setup import Setup
+from bertgan.thesis.published import SEEDS
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    """What became of each seed."""
+
+    #: The study folder, which holds ``report.html`` if any trial finished.
+    folder: Path
+    #: The finished trials, by seed.
+    trials: dict[int, Result]
+    #: Why each of the others failed, by seed.
+    failures: dict[int, str]
+
+
+def checked_seeds(given: Iterable[int] | None) -> tuple[int, ...]:
+    if isinstance(given, str) or not isinstance(given, Iterable | None):
+        raise BertganError(f"seeds must be a list of numbers, such as [1, 2, 3], not {given!r}.")
+    seeds = tuple(configure({"seed": seed}).seed for seed in (SEEDS if given is None else given))
+    if not seeds:
+        raise BertganError("A study needs at least one seed.")
+    if twice := [seed for seed, count in Counter(seeds).items() if count > 1]:
+        raise BertganError(f"The seed {twice[0]} is given more than once.")
+    return seeds
+
+
+def run_study(
+    setup: Setup,
+    code: str,
+    seeds: Sequence[int],
+    out: str | Path,
+    scheduler: Any,
+    keep_models: bool,
+    show: bool | Progress,
+) -> StudyResult:
+    """``code`` is the user's own, packed for the trials' processes."""
+    folder = StudyFolder(expanded(out).resolve())
+    if not folder.seeds() and occupied(folder.path):
+        raise BertganError(f"{out} exists and is not a study. Choose another folder.")
+    settings, begun = as_given(setup.config), folder.begun()
+    for seed, run in begun.items():  # all of them, so that no trial joins unlike ones
+        settings = as_given(matched(configure(settings, {"seed": seed}), run, keep_models))
+    jobs = {
+        seed: Job(settings | {"seed": seed}, str(folder.run(seed).path), keep_models, code)
+        for seed in seeds
+        if not (seed in begun and begun[seed].finished())
+    }
+    for warning in setup.warnings if jobs else ():
+        warn(warning)
+    failures = _run(jobs, seeds, folder, scheduler, show) if jobs else {}
+    folder.record(seeds)
+    trials = {}
+    for seed in (seed for seed in seeds if seed not in failures):
+        finished = Setup(configure(settings, {"seed": seed}), setup.own)
+        trials[seed] = run_trial(finished, folder.run(seed).path, keep_models, show)
+    if trials:
+        Report(folder.path).write()
+    return StudyResult(folder.path, trials, failures)
+
+
+def _run(
+    jobs: dict[int, Job],
+    seeds: Sequence[int],
+    folder: StudyFolder,
+    scheduler: Any,
+    show: bool | Progress,
+) -> dict[int, str]:
+    """Why each job that failed did so."""
+    failures, done = {}, len(seeds) - len(jobs)
+    check = replace(next(iter(jobs.values())), out=None)
+    with (
+        chosen(show) as progress,
+        workers.cluster(check, scheduler, folder)
+        if scheduler
+        else workers.local(check, progress) as submit,
+    ):
+        folder.record(seeds)
+        futures = {submit(job): seed for seed, job in jobs.items()}
+        progress("study", done, len(seeds))
+        for count, future in enumerate(as_completed(futures), done + 1):
+            try:
+                future.result()
+            except Exception as error:  # Dask has errors of its own, such as for a lost worker
+                failures[futures[future]] = _reason(error)
+                _log.warning("Seed %s failed. %s", futures[future], _reason(error))
+            progress("study", count, len(seeds))
+    return {seed: failures[seed] for seed in jobs if seed in failures}
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, CancelledError):
+        return "Dask cancelled it, as happens when the scheduler is lost."
+    return str(error) or type(error).__name__

@@ -1,0 +1,94 @@
+"""From what a user gave to a trial's settings.
+
+They lie over a preset, a run's stored settings, or those of the run to go on from.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bertgan.adapters.files import corpora
+from bertgan.adapters.runs.stored import settings_in, stored_settings
+from bertgan.bootstrap import find_backend
+from bertgan.config import (
+    Config,
+    changed,
+    configure,
+    flatten,
+    ignored_warnings,
+    is_complete,
+    preset,
+)
+from bertgan.config.layers import plain
+from bertgan.paths import expanded
+from bertgan.services.own import OwnCode
+from bertgan.services.trial.earlier import earlier_run
+from bertgan.services.trial.matching import anchored
+
+Settings = Mapping[str, Any]
+
+# A preset never changes these in a run that goes on, so that held-out text stays held out.
+_OF_THE_RUN = ("data.", "validation.batches", "model", "seed")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a trial is run from."""
+
+    config: Config
+    own: OwnCode
+    #: Of the settings that the user changed to no effect.
+    warnings: Sequence[str] = ()
+
+
+def set_up(keywords: Settings, file: Path | None = None) -> Setup:
+    """The ``keywords`` are settings and the user's own code. They change those of the ``file``."""
+    roles = vars(OwnCode()).keys() & keywords.keys()
+    own = OwnCode(**{role: keywords[role] for role in roles})
+    given = flatten({key: value for key, value in keywords.items() if key not in roles})
+    base = settings_in(file) if file else {}
+    if not is_complete(base):  # a user's own file, whose settings are changes too
+        base, given = {}, base | given
+    changes = {key: plain(value) for key, value in corpora.with_listed_texts(given).items()}
+    base, settings = _layered(base, changes | own.names())
+    config = configure(settings, anchored(configure(settings)))
+    find_backend(config.backend)
+    return Setup(config, own, ignored_warnings(config, base, {} if is_complete(given) else changes))
+
+
+def source_of(source: str | None, out: str | Path | None, keywords: Settings) -> str | None:
+    """The preset or file that a command's settings lie over, if it needs any."""
+    if not (start := flatten(keywords).get("training.start_from")):
+        return "quick" if source is None else source
+    stored = expanded(out or continued(start)) / "config.toml"
+    # If the earlier run is gone, the one that began from it has its settings.
+    return str(stored) if stored.is_file() and not expanded(start).exists() else source
+
+
+def continued(run: str | Path) -> Path:
+    """The default folder of a run that goes on from another."""
+    return Path(f"{Path(run)}-continued")
+
+
+def _layered(base: Settings, changes: Settings) -> tuple[Settings, Settings]:
+    """The settings that lie beneath the changes, and all the settings together."""
+    if changes.get("preset") and not is_complete(changes):
+        base = {**base, **preset(changes["preset"])}
+    if "data.corpora" in changes:  # a list of texts beneath would take their place
+        changes = {"data.texts": [], **changes}
+    together = {**base, **changes}
+    if (start := together.get("training.start_from")) and not is_complete(together):
+        base = _inherited(str(start), base, changes)
+    return base, changed(base, changes) if is_complete(base) else {**base, **changes}
+
+
+def _inherited(start: str, base: Settings, changes: Settings) -> dict[str, Any]:
+    """That run's settings. A preset changes them only if it is not the one that the run had."""
+    run = stored_settings(earlier_run(expanded(start)))
+    named = {key: value for key, value in base.items() if not key.startswith(_OF_THE_RUN)}
+    named = {} if base.get("preset") == run["preset"] else named
+    named |= {"own.plan": "", "own.sampler": "", "own.metrics": []}
+    if "training.estimator" in {**named, **changes}:
+        named["own.objective"] = ""
+    return changed(run, named)
