@@ -1,9 +1,11 @@
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+import tomli_w
 
-from bertgan import BertganError, Experiment
+from bertgan import BertganError, Experiment, Study
 from bertgan.config import Config, flatten
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.loaded import LoadedModel
@@ -24,6 +26,43 @@ def test_a_file_may_build_on_a_preset_and_come_from_notepad(tmp_path):
     path.write_bytes(b'\xef\xbb\xbfpreset = "tiny"\r\n[sampling]\r\ncount = 3\r\n')
     expected = Experiment.from_preset("tiny", seed=4, sampling={"count": 3})
     assert Experiment.from_file(path, seed=4).config == expected.config
+
+
+def test_a_preset_builds_on_the_one_that_it_names():
+    coco, critic = (Experiment.from_preset(name).config for name in ("coco", "critic"))
+    assert (critic.preset, critic.model, critic.data) == ("critic", coco.model, coco.data)
+    assert (coco.sampling.count, critic.sampling.count) == (10000, 2000)
+
+
+def test_numpys_numbers_are_taken_for_any_setting(tmp_path):
+    def in_numpy(value):
+        if isinstance(value, list) and value and not isinstance(value[0], str):
+            return np.array(value)
+        kinds = {bool: np.bool_, int: np.int64, float: np.float32}
+        return kinds[type(value)](value) if type(value) in kinds else value
+
+    config, file = Experiment.from_preset("critic").config, tmp_path / "config.toml"
+    file.write_text(tomli_w.dumps(config.model_dump()))
+    given = {key: in_numpy(v) for key, v in flatten(config.model_dump(mode="json")).items()}
+    for experiment in Experiment(**given), Experiment.from_file(file, **given):
+        assert experiment.config.model_dump_json() == config.model_dump_json()
+    assert repr(Study(Experiment(), np.arange(3)).seeds) == "(0, 1, 2)"
+    with pytest.raises(BertganError, match="a list of numbers"):
+        Study(Experiment(), np.int64(3))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"training.epochs": 5_000_000},
+        {"training.epochs": 1_000_000},
+        {"critic.samples": 1_000_000, "critic.epochs": 6},
+    ],
+)
+def test_too_long_a_training_is_refused_before_any_weights_load(toy_settings, changes):
+    settings = {"training.batches": "all", "backend": "jax", "device": "cuda:99"} | changes
+    with pytest.raises(BertganError, match=r"5,?000,?000"):
+        Experiment(**toy_settings | settings).check()
 
 
 def test_paths_become_absolute(tmp_path, monkeypatch):

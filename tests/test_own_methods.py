@@ -128,6 +128,46 @@ def test_an_objective_moves_the_weights_as_autograd_and_adam_would(
     assert not (tmp_path / "discriminator").exists()
 
 
+class Learning:
+    """The loss of ``MoreC``, by ``generator.learn``."""
+
+    def __init__(self, tokens=((0, C, 0, 0),), weights=((0, 1, 0, 0),)):
+        self.wanted = tokens, weights
+
+    def step(self, generator, real, step):
+        ids = np.array([[toys.CLS, toys.MASK, toys.BERT_TOKENS.index("b"), toys.SEP]])
+        batch = replace(real, ids=ids, lengths=np.array([4]))
+        return {"surprise": generator.learn(batch, *self.wanted)}, []
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_an_objective_that_calls_learn_trains_as_one_that_returns_gradients(
+    settings, backend, tmp_path
+):
+    def surprises(objective):
+        experiment = Experiment(**settings, backend=backend, objective=objective)
+        result = experiment.run(tmp_path / type(objective).__name__, progress=False)
+        return [record["surprise"] for record in result.training]
+
+    found = surprises(Learning())
+    assert found == pytest.approx(surprises(MoreC()), rel=1e-3)
+    assert found[-1] < found[0]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "message"),
+    [
+        ({"tokens": [C]}, r"batch\.ids, which is \(1, 4\)"),
+        ({"tokens": [[0, 12, 0, 0]]}, "ids from 0 to 11"),
+        ({"weights": [[0, np.nan, 0, 0]]}, "finite weights"),
+    ],
+)
+def test_mistakes_in_calling_learn_are_named(settings, wanted, message, tmp_path):
+    experiment = Experiment(**settings, **{"sampling.before": False}, objective=Learning(**wanted))
+    with pytest.raises(BertganError, match=message):
+        experiment.run(tmp_path, progress=False)
+
+
 def test_the_report_charts_an_objectives_own_figures(settings, tmp_path):
     class Sparing(MoreC):
         def step(self, generator, real, step):

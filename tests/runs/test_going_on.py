@@ -87,6 +87,19 @@ def test_a_run_stopped_before_it_wrote_its_settings_begins_again(toy_settings, w
     assert outcome(Experiment(**toy_settings).run(tmp_path, progress=False)) == outcome(whole)
 
 
+@pytest.mark.parametrize("out", [[], ["--out", "second"]])
+def test_a_run_that_has_trained_ends_without_the_run_that_it_began_from(
+    bertgan, config, whole, tmp_path, out
+):
+    first, second = shutil.copytree(whole.folder, tmp_path / "first"), tmp_path / "second"
+    experiment = Experiment(training={"start_from": first})
+    folder = stop(experiment, second if out else tmp_path / "first-continued", "after", 0)
+    shutil.rmtree(first)
+    assert not experiment.finished_in(folder)
+    assert bertgan("run", "--from", "first", *out).status == 0
+    assert experiment.finished_in(folder)
+
+
 OPEN = """
 import sys
 sys.modules.update(dict.fromkeys(["torch", "transformers", "jax", "huggingface_hub"]))

@@ -10,6 +10,7 @@ from safetensors.numpy import load_file
 
 from bertgan import BertganError, Experiment, write_report
 from tests import toys
+from tests.report.test_report import charts
 from tests.runs.stopping import assert_refused, outcome, stop
 
 pytestmark = pytest.mark.slow
@@ -97,7 +98,9 @@ def test_a_study_whose_trials_stop_at_different_epochs_has_a_report(trial, tmp_p
         )
         lengths.add(len(result.training))
     assert len(lengths) == 2
-    assert "2 trials, with seeds" in write_report(tmp_path).read_text()
+    page = write_report(tmp_path)
+    assert "2 trials, with seeds" in page.read_text()
+    assert "generator_gradient_norm" in charts(page)[1]
 
 
 def test_a_test_set_is_scored_against_and_never_trained_on(trial, toy_settings, tmp_path, caplog):
