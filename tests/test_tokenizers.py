@@ -1,8 +1,12 @@
+import shutil
+
 import pytest
+from transformers import AutoTokenizer, BertTokenizer
 
 from bertgan import BertganError
-from bertgan.adapters.huggingface.tokenizers import CausalTokens, MaskedTokens
+from bertgan.adapters.huggingface.tokenizers import CausalTokens, FramedTokens, MaskedTokens
 from bertgan.adapters.huggingface.weights import read_config
+from tests.toys import BERT_TOKENS, with_json
 
 
 @pytest.fixture(scope="module")
@@ -49,3 +53,53 @@ def test_a_tokenisers_settings_that_are_cut_short_are_refused(toy_bert, tmp_path
     (tmp_path / "tokenizer_config.json").write_text('{"do_lower')
     with pytest.raises(BertganError, match=r"tokeniser .* does not load"):
         MaskedTokens(tmp_path, 12)
+
+
+TEXTS = ["Zoë lives in Paris", " a b  c. ", "ab <extra> 東京 [MASK] <mask>", "A\tB\nc"]
+
+
+def assert_as_transformers(folder):
+    expected = AutoTokenizer.from_pretrained(folder)(TEXTS).input_ids
+    assert FramedTokens(folder, None, 512).framed(TEXTS) == expected
+
+
+def test_a_bare_vocabulary_is_read_as_transformers_reads_it(bert_tiny):
+    assert_as_transformers(bert_tiny)
+
+
+@pytest.mark.parametrize(
+    ("file", "options"),
+    [
+        ("tokenizer_config.json", {}),
+        ("tokenizer_config.json", {"do_lower_case": False}),
+        ("tokenizer_config.json", {"tokenize_chinese_chars": False}),
+        ("tokenizer_config.json", {"add_prefix_space": True}),
+        ("tokenizer_config.json", {"add_prefix_space": False}),
+        ("tokenizer_config.json", {"split_special_tokens": True}),
+        ("tokenizer_config.json", {"additional_special_tokens": ["<extra>"]}),
+        ("tokenizer_config.json", {"mask_token": "<extra>"}),
+        ("special_tokens_map.json", {"additional_special_tokens": ["<extra>"]}),
+        ("added_tokens.json", {"<extra>": 99}),
+        ("tokenizer.json", {"post_processor": None}),
+    ],
+)
+def test_the_options_beside_it_give_transformers_ids(toy_encoder, tmp_path, file, options):
+    with_json(shutil.copytree(toy_encoder, tmp_path / "model") / file, **options)
+    assert_as_transformers(tmp_path / "model")
+
+
+def test_a_cased_tokenizer_json_with_no_options_stays_cased(tmp_path):
+    tokens = [*BERT_TOKENS[:5], "Zoë", "zoe"]
+    vocabulary = {token: index for index, token in enumerate(tokens)}
+    BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(tmp_path)
+    (tmp_path / "tokenizer_config.json").unlink()
+    with_json(tmp_path / "config.json", model_type="bert")
+    assert MaskedTokens(tmp_path, 7).encode(["Zoë"]) == [[5]]
+
+
+@pytest.mark.parametrize("file", ["config.json", "tokenizer_config.json"])
+def test_a_tokeniser_that_is_python_code_is_refused(toy_bert, tmp_path, file):
+    folder = shutil.copytree(toy_bert, tmp_path / "model")
+    with_json(folder / file, tokenizer_class="BertJapaneseTokenizer")
+    with pytest.raises(BertganError, match="BertJapaneseTokenizer is not a kind"):
+        MaskedTokens(folder, 12)

@@ -1,5 +1,6 @@
 """Randomly initialised models, small enough to enumerate."""
 
+import json
 import random
 import re
 
@@ -15,6 +16,11 @@ _ROLES = ("pad", "bos", "eos", "cls", "sep")
 def sentences(count):
     rng = random.Random(0)
     return [" ".join(rng.choices(WORDS, k=rng.randint(3, 5))) for _ in range(count)]
+
+
+def with_json(path, **changes):
+    stored = json.loads(path.read_text()) if path.exists() else {}
+    path.write_text(json.dumps(stored | changes))
 
 
 def save_bert(folder, head="BertForPreTraining"):

@@ -80,12 +80,16 @@ def test_a_model_that_needs_a_login(monkeypatch, error, advice):
         generate(1, model="us/closed")
 
 
-@pytest.mark.parametrize("lacking", [None, "model.safetensors", "vocab.txt"])
+@pytest.mark.parametrize(
+    "lacking", [None, "model.safetensors", "vocab.txt", "tokenizer_config.json"]
+)
 def test_generate_asks_the_hub_only_if_the_cached_model_is_not_whole(
     toy_bert, tmp_path, monkeypatch, lacking
 ):
-    unwanted = shutil.ignore_patterns(*[lacking, "tokenizer.json"] if lacking else [])
-    cached, asked = shutil.copytree(toy_bert, tmp_path / FIRST, ignore=unwanted), []
+    cached, asked = shutil.copytree(toy_bert, tmp_path / FIRST), []
+    (cached / "tokenizer_config.json").write_text("{}")
+    if lacking:
+        (cached / lacking).unlink()
 
     def download(name, local_files_only=False, **options):
         return cached if local_files_only else asked.append(name) or toy_bert

@@ -1,11 +1,13 @@
 """Loading fetches no code, keeps no more than it needs, and is safe from several threads."""
 
 import json
+import re
 import shutil
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,20 +63,16 @@ def test_an_attention_kernel_in_config_json_is_ignored(fetched, toy_bert, tmp_pa
     assert (run(ours, plan), fetched) == (run(usual, plan), [])
 
 
-def test_a_model_that_fetches_its_own_kernel_does_without(fetched, monkeypatch, tmp_path):
-    shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "vocab_size": 12}
-    transformers.YosoForMaskedLM(transformers.YosoConfig(**shape)).save_pretrained(tmp_path)
-    for check in "is_torch_cuda_available", "is_ninja_available":
-        monkeypatch.setattr(transformers.models.yoso.modeling_yoso, check, lambda: True)
-    load(AutoModelForMaskedLM, tmp_path, CPU)
-    assert not fetched
-
-
-def test_a_quantised_checkpoint_is_refused(fetched, toy_bert, tmp_path):
-    folder = with_config(toy_bert, tmp_path, quantization_config={"quant_method": "fp8"})
-    for build in BACKEND.generator, BACKEND.sampler:
-        with pytest.raises(BertganError, match="is quantised"):
-            build(folder)
+def test_no_model_of_text_fetches_its_own_kernel_where_there_is_a_gpu(monkeypatch, tmp_path):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    sources = (Path(transformers.__file__).parent / "models").glob("*/modeling_*.py")
+    fetching = re.compile(r"\b(get_kernel|lazy_load_kernel)\(")
+    kinds = {path.parent.name for path in sources if fetching.search(path.read_text("utf-8"))}
+    assert "yoso" in kinds
+    for kind in kinds - {"sam3_video"}:
+        (tmp_path / "config.json").write_text(json.dumps({"model_type": kind}))
+        with pytest.raises(BertganError, match="downloads code to run"):
+            load(AutoModelForMaskedLM, tmp_path, CPU)
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta", "distilbert"])

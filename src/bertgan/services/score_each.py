@@ -25,7 +25,7 @@ def columns(
 ) -> dict[str, Column]:
     """By its name, what gives each text a figure. The models are loaded first."""
     name, cased, found = config.scoring.judge, config.scoring.judge_cased, dict[str, Column]()
-    model = LoadedModel(config.model_copy(update={"model": name}))
+    model = LoadedModel(config.model_copy(update={"model": name, "precision": "float32"}))
     if discriminator is not None:
         odds = discriminator_odds(discriminator, model.labeller)
         found["probability_real"] = lambda texts: sigmoid(odds(texts))

@@ -9,15 +9,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from bertgan.adapters.huggingface import weights
 from bertgan.adapters.huggingface.families import family_of
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
 
-_WEIGHTS = "model*.safetensors"
 # Configuration, tokeniser and safetensors: never code or pickles.
-_FILES = ["*.json", "*.txt", "*.model", _WEIGHTS]
+_FILES = ["*.json", "*.txt", "*.model", "model.safetensors", "model*-of-*.safetensors"]
 # Another library may have cached only part of a model. A whole one has a file of each group.
-_NEEDED = ["config.json"], [_WEIGHTS], ["tokenizer.json", "vocab.*", "*.model"]
+_NEEDED = ["tokenizer_config.json"], ["tokenizer.json", "vocab.*", "*.model"]
+# These types count positions from after their padding token.
+_AFTER_PADDING = "roberta|camembert|data2vec|esm$|ibert|layoutlmv3|lilt|longformer|luke|mpnet|xmod"
+_LIMITS = "max_position_embeddings", "n_positions", "max_seq_len"
 #: A revision: the one that is in the cache, with no wait for the network, or else the latest.
 CACHED = "cached"
 
@@ -37,10 +40,11 @@ class Checkpoint:
     def positions(self) -> int:
         """The longest input, in ids; 1,024 for a model that states no limit."""
         config = self.config
-        rows = int(config.get("max_position_embeddings") or config.get("n_positions") or 1024)
-        # RoBERTa and its kin count positions from after their padding token.
-        kin = re.search("roberta|camembert|mpnet|longformer|xmod", config.get("model_type", ""))
-        return rows - int(config.get("pad_token_id", 1)) - 1 if kin else rows
+        stated = (config.get(key) or 0 for key in _LIMITS)
+        rows = int(next((limit for limit in stated if limit > 0), 1024))
+        if re.search(_AFTER_PADDING, config.get("model_type", "")):
+            rows -= 2 if (padding := config.get("pad_token_id")) is None else padding + 1
+        return rows
 
     @property
     def masked(self) -> bool:
@@ -79,16 +83,17 @@ def fetch(name: str, revision: str | None = None) -> Checkpoint:
     folder = Path(name) if local else _download(name, revision)
     try:
         config = json.loads((folder / "config.json").read_text("utf-8"))
-    except (OSError, ValueError):
+        files = weights.files(folder, config)
+    except (OSError, ValueError, KeyError):
         inner = folder / "generator"
         cure = f"Use {inner}." if inner.is_dir() else "Use a model saved by save_pretrained."
         raise BertganError(f"{name} is not a model: it has no valid config.json. {cure}") from None
-    if not any(folder.glob(_WEIGHTS)):
+    if lacking := [path.name for path in files if not path.is_file()]:
         raise BertganError(
-            f"{name} has no model.safetensors, and pickled weights are not read. Save it again "
-            "with save_pretrained."
+            f"{name} has no {lacking[0]}, and pickled weights are not read. Save it again with "
+            "save_pretrained."
         )
-    return Checkpoint(name, folder, _checksum(folder) if local else folder.name, config)
+    return Checkpoint(name, folder, _checksum(files) if local else folder.name, config)
 
 
 def _download(name: str, revision: str | None) -> Path:
@@ -108,7 +113,7 @@ def _download(name: str, revision: str | None) -> Path:
     if revision == CACHED:
         with suppress(OSError, ValueError):
             cached = Path(snapshot(local_files_only=True))
-            if all(any(any(cached.glob(each)) for each in group) for group in _NEEDED):
+            if _whole(name, cached):
                 return cached
         revision = None
     try:
@@ -116,6 +121,18 @@ def _download(name: str, revision: str | None) -> Path:
     except Exception as error:  # the hub's errors share no base class with its HTTP client's
         raise BertganError(_refusal(name, revision, error)) from error
     return Path(folder)
+
+
+def _whole(name: str, cached: Path) -> bool:
+    from huggingface_hub import get_cached_repo_tree
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError
+
+    with suppress(CachedRepoTreeNotFoundError):
+        # If the cache lists the model's files, snapshot_download has checked them.
+        return bool(get_cached_repo_tree(name))
+    files = weights.files(cached, weights.read_config(cached))
+    found = (any(any(cached.glob(each)) for each in group) for group in _NEEDED)
+    return all(found) and all(path.is_file() for path in files)
 
 
 def _refusal(name: str, revision: str | None, error: Exception) -> str:
@@ -143,10 +160,9 @@ def _refusal(name: str, revision: str | None, error: Exception) -> str:
     )
 
 
-def _checksum(folder: Path) -> str:
-    """The checksum of the weights in a model's folder."""
+def _checksum(files: list[Path]) -> str:
     digest = hashlib.sha256()
-    for path in sorted(folder.glob(_WEIGHTS)):
+    for path in files:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

@@ -1,148 +1,116 @@
-"""From a model's files to the tokeniser that transformers would make of them.
+"""A model's tokeniser: its ``tokenizer.json``, or else transformers' own.
 
-The usual kinds are built here with ``tokenizers`` alone, because transformers imports torch.
+transformers takes seconds to import, so it is left out where it would change nothing.
 """
 
 import json
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers
+from tokenizers import BertWordPieceTokenizer, Tokenizer, decoders, models, pre_tokenizers
 from tokenizers.processors import BertProcessing
 
-from bertgan.adapters.huggingface.families import FAMILIES
-from bertgan.adapters.huggingface.weights import needs_own_code
-
-_OPTIONS = ("tokenizer_config.json", "special_tokens_map.json")
-_FILES = (*_OPTIONS, "tokenizer.json", "added_tokens.json", "vocab.*", "merges.txt", "*.model")
-_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
-
-#: The kind of tokeniser that takes a protein's residues one by one.
-PROTEIN = "esm"
-_BERTS = ("bert", "distilbert", "bertjapanese")
-# The kinds, and the types of model, whose tokenizer.json needs no help from transformers.
-_READABLE = (*FAMILIES, "xlmroberta", "gpt2", "openai-gpt", "pretrained", "tokenizersbackend")
+_OPTIONS = ("special_tokens_map.json", "tokenizer_config.json", "added_tokens.json")
+_VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
+_ROLES = tuple(f"{role}_token" for role in ("bos", "cls", "eos", "mask", "pad", "sep", "unk"))
+# Options that change no id, or that ``_agrees`` checks.
+_UNDERSTOOD = {
+    *_ROLES, "add_prefix_space", "added_tokens_decoder", "backend", "clean_up_tokenization_spaces",
+    "do_basic_tokenize", "do_lower_case", "errors", "is_local", "max_len", "model_max_length",
+    "name_or_path", "strip_accents", "tokenize_chinese_chars", "tokenizer_class", "trim_offsets",
+}  # fmt: skip
 
 
-def kind_of(folder: Path) -> str:
-    """The tokeniser's class, such as ``bert`` for BertTokenizerFast, or else the model's type."""
-    config = _json(folder / "config.json")
-    name = _json(folder / _OPTIONS[0]).get("tokenizer_class") or config.get("tokenizer_class")
-    name = name or config.get("model_type", "bert")
-    return str(name).lower().replace("-", "").removesuffix("fast").removesuffix("tokenizer")
+class Found(NamedTuple):
+    #: A ``tokenizers.Tokenizer``.
+    tokenizer: Any
+    #: The special tokens that the files name, under keys such as ``mask_token``.
+    names: Mapping[str, str]
+    #: Whether it takes a protein's residues one by one.
+    protein: bool = False
 
 
-def named_token(folder: Path, role: str) -> str | None:
-    """The token that the files name for a role, such as ``mask``."""
-    names = (_json(folder / file).get(f"{role}_token") for file in _OPTIONS)
-    return next(
-        (name["content"] if isinstance(name, dict) else name for name in names if name), None
-    )
-
-
-def read(folder: Path) -> Any:
-    """A ``tokenizers.Tokenizer``. Where tokenizer_config.json and tokenizer.json differ, the
-    first wins.
-    """
-    kind, options = kind_of(folder), _json(folder / _OPTIONS[0])
-    model_type = _json(folder / "config.json").get("model_type")
-    whole, listed = folder / "tokenizer.json", folder / "vocab.txt"
-    if kind == PROTEIN and listed.is_file():
-        tokenizer = _residues(folder)
-    elif whole.is_file() and (kind in (*_BERTS, *_READABLE) or model_type in _READABLE):
-        tokenizer = Tokenizer.from_file(str(whole))
-    elif kind in _BERTS and listed.is_file():
-        tokenizer = _word_pieces(folder)
-    else:
-        return _by_transformers(folder)
-    _configure(tokenizer, kind, options)
-    _add_tokens(tokenizer, folder, options)
-    return tokenizer
+def read(folder: Path) -> Found:
+    if not any(any(folder.glob(name)) for name in _VOCABULARIES):
+        raise FileNotFoundError("it has no vocabulary file")
+    return _as_stored(folder) or _by_transformers(folder)
 
 
 def copy(source: Path, folder: Path) -> None:
-    for path in (path for pattern in _FILES for path in source.glob(pattern)):
-        shutil.copyfile(path, folder / path.name)
+    for pattern in (*_OPTIONS, *_VOCABULARIES, "merges.txt"):
+        for path in source.glob(pattern):
+            shutil.copyfile(path, folder / path.name)
 
 
-def _word_pieces(folder: Path) -> Any:
-    roles = ("unk", "cls", "sep", "pad", "mask")
-    names = [named_token(folder, role) or f"[{role.upper()}]" for role in roles]
-    model = models.WordPiece.from_file(str(folder / "vocab.txt"), unk_token=names[0])
-    return _framed(Tokenizer(model), *names)
+def _as_stored(folder: Path) -> Found | None:
+    """``None`` if the options beside the vocabulary may ask for anything that it does not do."""
+    config, whole = _json(folder / "config.json"), folder / "tokenizer.json"
+    options = {key: value for name in _OPTIONS for key, value in _json(folder / name).items()}
+    if config.get("tokenizer_class"):
+        options.setdefault("tokenizer_class", config["tokenizer_class"])
+    kind = (options.get("tokenizer_class") or config.get("model_type", "")).lower()
+    kind = kind.removesuffix("fast").removesuffix("tokenizer").replace("-", "")
+    if whole.is_file() and not any(options[key] for key in options.keys() - _UNDERSTOOD):
+        tokenizer = Tokenizer.from_file(str(whole))
+    elif kind == "bert" and not options and (folder / "vocab.txt").is_file():
+        tokenizer = Tokenizer.from_str(BertWordPieceTokenizer(str(folder / "vocab.txt")).to_str())
+    else:
+        return None
+    names = {role: _text(options[role]) for role in _ROLES if options.get(role)}
+    listed = {*names.values(), *map(_text, options.get("added_tokens_decoder", {}).values())}
+    added = {token.content for token in tokenizer.get_added_tokens_decoder().values()}
+    framed = tokenizer.num_special_tokens_to_add(False) == (0 if "gpt" in kind else 2)
+    if framed and listed <= added and (not options or _agrees(tokenizer, kind, options)):
+        return Found(tokenizer, names)
+    return None
 
 
-def _residues(folder: Path) -> Any:
-    """Every token is found wherever it stands, and what lies between them is unknown."""
-    roles = ("unk", "cls", "eos", "pad", "mask")
-    names = [named_token(folder, role) or f"<{role}>" for role in roles]
-    tokens = [line.strip() for line in (folder / "vocab.txt").read_text("utf-8").splitlines()]
-    tokenizer = Tokenizer(models.WordLevel({token: n for n, token in enumerate(tokens)}, names[0]))
+def _agrees(tokenizer: Any, kind: str, options: Mapping[str, Any]) -> bool:
+    """Whether it splits text as transformers' class of this kind does with these options."""
+    normal, splitter = tokenizer.normalizer, tokenizer.pre_tokenizer
+    if kind in ("bert", "distilbert", "openaigpt"):
+        return isinstance(splitter, pre_tokenizers.BertPreTokenizer) and all(
+            getattr(normal, ours, "") == options.get(theirs, default)
+            for ours, theirs, default in (
+                ("lowercase", "do_lower_case", True),
+                ("strip_accents", "strip_accents", None),
+                ("handle_chinese_chars", "tokenize_chinese_chars", True),
+            )
+        )
+    if kind in ("roberta", "gpt2") and normal is None:
+        return getattr(splitter, "add_prefix_space", None) == bool(options.get("add_prefix_space"))
+    if kind == "xlmroberta" and isinstance(splitter, pre_tokenizers.Sequence):
+        return bool(options.get("add_prefix_space", True))
+    return False
+
+
+def _by_transformers(folder: Path) -> Found:
+    from transformers import AutoTokenizer, EsmTokenizer
+
+    stock: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    if isinstance(stock, EsmTokenizer):
+        return Found(_residues(stock), stock.special_tokens_map, protein=True)
+    if not hasattr(stock, "backend_tokenizer") or any(stock("").get("token_type_ids", ())):
+        raise ValueError(f"{type(stock).__name__} is not a kind that bertgan can use")
+    return Found(stock.backend_tokenizer, stock.special_tokens_map)
+
+
+def _residues(stock: Any) -> Any:
+    """ESM's is Python code. It finds each token wherever it stands, and the rest is unknown."""
+    tokenizer = Tokenizer(models.WordLevel(stock.get_vocab(), stock.unk_token))
     tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.WhitespaceSplit(), decoders.Fuse()
-    tokenizer.add_tokens([token for token in tokens if token not in names])
-    return _framed(tokenizer, *names)
-
-
-def _framed(tokenizer: Any, unknown: str, start: str, end: str, *others: str) -> Any:
-    ids = {name: tokenizer.token_to_id(name) for name in (unknown, start, end, *others)}
-    if lacking := [name for name in (unknown, start, end) if ids[name] is None]:
-        raise ValueError(f"vocab.txt has no {' or '.join(lacking)}")
-    tokenizer.add_special_tokens([name for name, index in ids.items() if index is not None])
-    tokenizer.post_processor = BertProcessing((end, ids[end]), (start, ids[start]))
+    tokenizer.add_tokens(list(stock.get_vocab()))
+    tokenizer.add_special_tokens(stock.all_special_tokens)
+    tokenizer.post_processor = BertProcessing(
+        (stock.eos_token, stock.eos_token_id), (stock.cls_token, stock.cls_token_id)
+    )
     return tokenizer
 
 
-def _configure(tokenizer: Any, kind: str, options: Mapping[str, Any]) -> None:
-    """Replace the parts that transformers builds from the options, with its defaults."""
-    if kind in _BERTS and isinstance(tokenizer.model, models.WordPiece):
-        tokenizer.normalizer = normalizers.BertNormalizer(
-            handle_chinese_chars=options.get("tokenize_chinese_chars", True),
-            strip_accents=options.get("strip_accents"),
-            lowercase=options.get("do_lower_case", True),
-        )
-        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    elif kind in ("roberta", "gpt2") and isinstance(tokenizer.decoder, decoders.ByteLevel):
-        spaced = bool(options.get("add_prefix_space"))
-        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=spaced)
-    elif kind == "xlmroberta" and isinstance(tokenizer.model, models.Unigram):
-        scheme = "always" if options.get("add_prefix_space", True) else "never"
-        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-            [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace(prepend_scheme=scheme)]
-        )
-
-
-def _add_tokens(tokenizer: Any, folder: Path, options: Mapping[str, Any]) -> None:
-    """Add the tokens that are listed beside the vocabulary, in the order of their ids."""
-    listed = {
-        index: {"content": text} for text, index in _json(folder / "added_tokens.json").items()
-    }
-    listed |= {int(index): each for index, each in options.get("added_tokens_decoder", {}).items()}
-    known = {token.content for token in tokenizer.get_added_tokens_decoder().values()}
-    tokenizer.add_tokens(
-        [
-            AddedToken(each["content"], **{flag: each[flag] for flag in _FLAGS if flag in each})
-            for _, each in sorted(listed.items())
-            if each["content"] not in known
-        ]
-    )
-
-
-def _by_transformers(folder: Path) -> Any:
-    if not any(any(folder.glob(name)) for name in ("tokenizer.json", "vocab.*", "*.model")):
-        raise FileNotFoundError("it has no vocabulary file")
-    from transformers import AutoTokenizer
-
-    try:
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    except ValueError as error:
-        if any("auto_map" in _json(folder / name) for name in ("config.json", _OPTIONS[0])):
-            raise needs_own_code(folder) from error
-        raise
-    if not hasattr(tokenizer, "backend_tokenizer"):
-        raise ValueError(f"{type(tokenizer).__name__} is not a kind that bertgan can read")
-    return tokenizer.backend_tokenizer
+def _text(token: Any) -> str:
+    return str(token["content"] if isinstance(token, dict) else token)
 
 
 def _json(path: Path) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 from tokenizers.models import WordPiece
 
 from bertgan.adapters.huggingface import tokenizer_files
+from bertgan.adapters.huggingface.weights import unreadable
 from bertgan.domain.text import words
 from bertgan.errors import BertganError
 from bertgan.ports import Spelling, Vocabulary
@@ -24,15 +25,10 @@ class _Pretrained:
     def __init__(self, folder: Path, size: int | None) -> None:
         self._folder = folder
         try:
-            self._tokenizer = tokenizer_files.read(folder)
-        except BertganError:
-            raise
+            #: ``protein`` is whether a text is a token for each residue, with no spaces between.
+            self._tokenizer, self._names, self.protein = tokenizer_files.read(folder)
         except Exception as error:  # tokenizers raises nothing more particular
-            reason = str(error).strip().partition("\n")[0]
-            raise BertganError(
-                f"The tokeniser in {folder} does not load ({reason}). Save the model's tokeniser "
-                "there with save_pretrained."
-            ) from error
+            raise unreadable(folder, error, "tokeniser") from error
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._size: int = size or self._tokenizer.get_vocab_size()
@@ -64,8 +60,6 @@ class MaskedTokens(_Pretrained):
         self._tokens: list[str | None] = [tokenizer.id_to_token(index) for index in range(size)]
         # WordPiece marks the pieces that go on a word, and the others those that begin one.
         self._wordpiece = isinstance(tokenizer.model, WordPiece)
-        #: Whether a text is a protein: a token for each residue, with no spaces between them.
-        self.protein = tokenizer_files.kind_of(folder) == tokenizer_files.PROTEIN
         mask, pad, unknown = map(self._special, ("mask", "pad", "unk"))
         frame = tokenizer.encode("").ids
         if mask is None or len(frame) != 2:
@@ -162,7 +156,7 @@ class MaskedTokens(_Pretrained):
 
     def _special(self, role: str) -> int | None:
         """The id of the token that the tokeniser's files name, or else of a customary one."""
-        names = tokenizer_files.named_token(self._folder, role), f"[{role.upper()}]", f"<{role}>"
+        names = self._names.get(f"{role}_token"), f"[{role.upper()}]", f"<{role}>"
         found = (self._tokenizer.token_to_id(name) for name in names if name)
         return next((index for index in found if index is not None), None)
 

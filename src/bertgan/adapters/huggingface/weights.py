@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
 from bertgan.adapters.huggingface.families import FAMILIES, family_of
@@ -17,23 +17,55 @@ from bertgan.ports import Floats
 
 LABELS = {"id2label": {"0": "real"}, "label2id": {"real": 0}}
 _MINIBATCH = "minibatch.safetensors"
-# Checkpoints differ in these parts of a name.
-_SPELLINGS = {
-    "LayerNorm.gamma": "LayerNorm.weight",
-    "LayerNorm.beta": "LayerNorm.bias",
-    "predictions.decoder.bias": "predictions.bias",
-    "lm_head.decoder.bias": "lm_head.bias",
-}
+# These describe the files that a model was read from, and not those that are written.
+_OF_THE_SOURCE = ("torch_dtype", "transformers_weights")
 
 
 def read_config(folder: Path) -> dict[str, Any]:
-    return dict(json.loads((folder / "config.json").read_text("utf-8")))
+    """``config.json``, unless it asks for what every backend would ignore or download."""
+    config = dict(json.loads((folder / "config.json").read_text("utf-8")))
+    positions = str(config.get("position_embedding_type") or "absolute")
+    if config.get("quantization_config"):
+        fault = "is quantised, which needs code that bertgan never downloads. Use the original"
+    elif (folder / "adapter_config.json").is_file():
+        fault = "has an adapter, which bertgan does not apply. Merge it and save the model again"
+    elif positions != "absolute" and (family_of(config) or positions.startswith("relative_key")):
+        fault = f"has positions of the type {positions}, which bertgan cannot run. Use another"
+    else:
+        return config
+    raise BertganError(f"The model in {folder} {fault}.")
 
 
-def canonical(name: str) -> str:
-    """One name for a weight, however a checkpoint spells it."""
-    for old, new in _SPELLINGS.items():
-        name = name.replace(old, new)
+def files(folder: Path, config: Mapping[str, Any]) -> list[Path]:
+    """Those that transformers reads weights from. They may not exist."""
+    path = folder / config.get("transformers_weights", "model.safetensors")
+    index = path if path.suffix == ".json" else path.with_suffix(".safetensors.index.json")
+    if not index.is_file() or (path != index and path.is_file()):
+        return [path]
+    shards = json.loads(index.read_text("utf-8"))["weight_map"].values()
+    return [folder / name for name in sorted(set(shards))]
+
+
+class Stored:
+    """A checkpoint's tensors for a framework, by transformers' names however it spells them."""
+
+    def __init__(self, folder: Path, framework: str) -> None:
+        self.config = read_config(folder)
+        opened = [safe_open(path, framework) for path in files(folder, self.config)]
+        self._places = {_plain(key): (file, key) for file in opened for key in file.offset_keys()}
+
+    def get(self, *names: str) -> Any:
+        """The first of these tensors that it has, or ``None``."""
+        for name in map(_plain, names):
+            if name in self._places:
+                file, key = self._places[name]
+                return file.get_tensor(key)
+        return None
+
+
+def _plain(name: str) -> str:
+    name = name.replace("LayerNorm.gamma", "LayerNorm.weight")
+    name = name.replace("LayerNorm.beta", "LayerNorm.bias")
     return re.sub(r"^((distil)?bert\.|roberta\.)?(transformer\.)?", "", name)
 
 
@@ -49,7 +81,7 @@ def discriminator_config(config: Mapping[str, Any]) -> dict[str, Any]:
 def write(folder: Path, config: Mapping[str, Any], weights: Mapping[str, Floats]) -> None:
     """Write the files that ``from_pretrained`` and every backend load."""
     folder.mkdir(exist_ok=True)
-    config = {key: value for key, value in config.items() if key != "torch_dtype"}
+    config = {key: value for key, value in config.items() if key not in _OF_THE_SOURCE}
     text = json.dumps(config | {"dtype": "float32"}, indent=2, sort_keys=True)
     (folder / "config.json").write_text(text + "\n", "utf-8")
     _write_arrays(folder / "model.safetensors", weights)
@@ -94,17 +126,17 @@ def require_whole(folder: Path, missing: Collection[str]) -> None:
         )
 
 
-def needs_own_code(folder: Path) -> BertganError:
+def unreadable(folder: Path, error: Exception, part: str = "model") -> BertganError:
+    if any(b'"auto_map"' in path.read_bytes() for path in folder.glob("*config.json")):
+        return BertganError(
+            f"The model in {folder} needs its own code, which bertgan never runs. Use a model of "
+            "a type that transformers knows."
+        )
+    reason = str(error).strip().partition("\n")[0]
     return BertganError(
-        f"The model in {folder} needs its own code, which bertgan never runs. Use a model of a "
-        "type that transformers knows."
+        f"The {part} in {folder} does not load ({reason}). Save it there with save_pretrained, or "
+        "use another model."
     )
-
-
-def unreadable(folder: Path, error: Exception) -> BertganError:
-    if "trust_remote_code" in str(error):
-        return needs_own_code(folder)
-    return BertganError(f"The model in {folder} does not load: {str(error).splitlines()[0]}")
 
 
 def _write_arrays(path: Path, arrays: Mapping[str, Floats]) -> None:

@@ -1,4 +1,4 @@
-"""The JAX backend, on a CPU or a CUDA device. It imports neither torch nor transformers."""
+"""The JAX backend, on a CPU or a CUDA device. It needs no PyTorch."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,12 +8,11 @@ import platformdirs
 
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.causal import JaxCausalModel
-from bertgan.backends.jax.classifier import JaxClassifier
 from bertgan.backends.jax.discriminator import JaxDiscriminator
-from bertgan.backends.jax.encoder import JaxEncoder
 from bertgan.backends.jax.generator import JaxGenerator
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.memory import free_memory, reports_memory, total_memory
+from bertgan.backends.jax.readers import JaxClassifier, JaxEncoder
 from bertgan.backends.jax.sampler import JaxSampler
 from bertgan.errors import BertganError
 from bertgan.ports import Floats

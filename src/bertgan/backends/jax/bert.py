@@ -29,6 +29,8 @@ def _family(stored: Stored) -> tuple[Family, dict[str, Any]]:
             f"JAX does not run models of the type {stored.config.get('model_type')}, only "
             f"{', '.join(FAMILIES)}. Use the backend torch."
         )
+    if stored.config.get("is_decoder"):
+        raise BertganError("JAX does not run an encoder as a decoder. Use the backend torch.")
     return family, family.settings(stored.config)
 
 
@@ -112,7 +114,9 @@ class MaskedLM(nnx.Module):
         self.transform = Linear(stored, family.transform, hidden, hidden)
         self.activation = activation(config["head_act"])
         self.norm = _norm(stored, family.head_norm)
-        self.bias = stored.take(family.decoder_bias, tokens)
+        # As in transformers, a decoder that the checkpoint holds wins over what it is tied to.
+        self.decoder = stored.apart(f"{family.decoder}.weight", self.encoder.words)
+        self.bias = stored.take(family.decoder_bias, tokens, unless=f"{family.decoder}.bias")
         if not config.get("tie_word_embeddings", True):
             raise BertganError(
                 "On JAX, the decoder must be tied to the word embeddings. Use the backend torch."
@@ -132,8 +136,10 @@ class MaskedLM(nnx.Module):
     def head(self, x: Array) -> Array:
         """The logits, from last hidden states."""
         x = self.norm(ACTIVATIONS[self.activation](self.transform(x)))
-        logits = contract("bsh,vh->bsv", x, self.encoder.words[...]) + self.bias[...]
-        return logits.astype(jnp.float32)
+        words = self.encoder.words if self.decoder is None else self.decoder
+        # Logits reach 80, where bfloat16 has steps of a half.
+        logits = contract("bsh,vh->bsv", x, words[...], preferred_element_type=jnp.float32)
+        return logits + self.bias[...]
 
 
 class Classifier(nnx.Module):

@@ -57,9 +57,9 @@ class CausalLM(nnx.Module):
     def __init__(self, stored: Stored) -> None:
         config = stored.config
         gpt2 = config["model_type"] == "gpt2"
-        scaled = config.get("scale_attn_weights", True)
+        usual = config.get("scale_attn_weights", True) and config.get("is_causal", True)
         by_layer = config.get("scale_attn_by_inverse_layer_idx")
-        if not (gpt2 or config["model_type"] == "openai-gpt") or by_layer or not scaled:
+        if not (gpt2 or config["model_type"] == "openai-gpt") or by_layer or not usual:
             raise BertganError(
                 "On JAX, the causal model of a judge or a baseline must be a standard GPT or "
                 f"GPT-2, and this {config['model_type']} is not. Use the backend torch for others."
@@ -75,7 +75,8 @@ class CausalLM(nnx.Module):
             LayerNorm(stored, "ln_f", hidden, config["layer_norm_epsilon"]) if gpt2 else None
         )
         tied = config.get("tie_word_embeddings", True)
-        self.decoder = None if tied else stored.take("lm_head.weight", tokens, hidden)
+        name = "lm_head.weight"
+        self.decoder = stored.apart(name, self.words) if tied else stored.take(name, tokens, hidden)
 
     def __call__(
         self,

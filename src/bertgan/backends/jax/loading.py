@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 from flax import nnx
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 
 from bertgan.adapters.huggingface import weights
 from bertgan.ports import Floats
@@ -19,21 +19,22 @@ class Stored:
     """A checkpoint, from which each module takes its parameters as it is built."""
 
     def __init__(self, folder: Path, device: jax.Device, head: Floats | None) -> None:
-        self.config = weights.read_config(folder)
+        self._tensors = weights.Stored(folder, "numpy")
+        self.config = self._tensors.config
         self.missing: list[str] = []
         self._device = device
         self._replacing, self._filling = weights.new_layers(self.config, head)
-        self._stored: dict[str, tuple[Any, str]] = {}
-        for path in sorted(folder.glob("model*.safetensors")):
-            file = safe_open(path, "numpy")
-            self._stored |= {weights.canonical(name): (file, name) for name in file.offset_keys()}
 
-    def take(self, name: str, *shape: int) -> nnx.Param[jax.Array]:
-        """A float32 parameter that remembers its name."""
-        array = (self._filling | self._replacing).get(name)
-        if name not in self._replacing and weights.canonical(name) in self._stored:
-            file, key = self._stored[weights.canonical(name)]
-            array = file.get_tensor(key)
+    def apart(self, name: str, tied: nnx.Param[jax.Array]) -> nnx.Param[jax.Array] | None:
+        """A parameter that is stored beside the one that it is tied to, if the two differ."""
+        own = self._tensors.get(name)
+        same = own is None or np.array_equal(own, tied[...])
+        return None if same else self.take(name, *tied.shape)
+
+    def take(self, name: str, *shape: int, unless: str = "") -> nnx.Param[jax.Array]:
+        """A float32 parameter that remembers its name. One stored as ``unless`` wins."""
+        array = self._replacing.get(name, self._tensors.get(unless, name))
+        array = self._filling.get(name) if array is None else array
         if array is None or array.shape != shape:
             self.missing.append(name)
             array = np.zeros(0)

@@ -8,10 +8,12 @@ from pathlib import Path
 
 import torch
 
+from bertgan.adapters.huggingface.families import FAMILIES
 from bertgan.backends.torch.bert import site_model
-from bertgan.backends.torch.memory import free_memory, reports_memory
+from bertgan.backends.torch.devices import chosen, free_memory, reports_memory
 from bertgan.backends.torch.reading import read
 from bertgan.backends.torch.sampler import TorchSampler
+from bertgan.backends.torch.stock import StockSites
 from bertgan.errors import BertganError
 from bertgan.ports import CausalModel, Classifier, Discriminator, Encoder, Floats, Generator
 
@@ -24,16 +26,9 @@ class TorchBackend:
     def __init__(self, device: str, precision: str, training: str = "float32") -> None:
         self._training: torch.dtype = getattr(torch, training)
         self.gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
-        if device == "auto":
-            device = "cuda" if self.gpus else "cpu"
-        kind, _, index = device.partition(":")
-        if kind == "cuda" and int(index or 0) >= self.gpus:
-            raise BertganError(
-                f"There is no device {device}: PyTorch {torch.__version__} sees "
-                f"{self.gpus} GPUs. Use the device cpu, or install a CUDA build "
-                "of PyTorch (https://pytorch.org/get-started/)."
-            )
+        device = chosen(device, self.gpus)
         self._device = torch.device(device)
+        kind = self._device.type
         self.device, self.gpu_memory, best = device, 0, "float32"
         if kind == "cuda":
             gpu = torch.cuda.get_device_properties(device)
@@ -55,11 +50,11 @@ class TorchBackend:
         precision = getattr(torch, self.precision)
         if model := read(folder, self._device, precision):
             return TorchSampler(model)
-        from transformers import AutoModelForMaskedLM
+        from bertgan.backends.torch.loading import load_masked
 
-        from bertgan.backends.torch.loading import load
-
-        return TorchSampler(site_model(load(AutoModelForMaskedLM, folder, self._device), precision))
+        stock = load_masked(folder, self._device)
+        fast = stock.config.model_type in FAMILIES
+        return TorchSampler((site_model if fast else StockSites)(stock, precision))
 
     @reports_memory
     def generator(self, folder: Path) -> Generator:
@@ -77,13 +72,13 @@ class TorchBackend:
 
     @reports_memory
     def classifier(self, folder: Path) -> Classifier:
-        from bertgan.backends.torch.classifier import TorchClassifier
+        from bertgan.backends.torch.readers import TorchClassifier
 
         return TorchClassifier(folder, self._device)
 
     @reports_memory
     def encoder(self, folder: Path) -> Encoder:
-        from bertgan.backends.torch.encoder import TorchEncoder
+        from bertgan.backends.torch.readers import TorchEncoder
 
         return TorchEncoder(folder, self._device)
 

@@ -1,7 +1,6 @@
 """BERT's forward pass for sampling, which computes only what the redrawn sites need."""
 
 from collections.abc import Callable, Mapping
-from copy import deepcopy
 from typing import Any
 
 import torch
@@ -11,36 +10,14 @@ from torch.nn.functional import scaled_dot_product_attention
 from bertgan.adapters.huggingface.families import FAMILIES, Family
 from bertgan.backends.torch.int8 import Int8Dense, Int8Narrowing
 from bertgan.backends.torch.products import Dense
-from bertgan.errors import BertganError
 
 #: Gives a layer's ``weight`` and ``bias``, from transformers' name for it and the weight's shape.
 Part = Callable[..., Any]
 
 
 def site_model(model: Any, precision: torch.dtype) -> nn.Module:
-    """A frozen copy of a masked language model, which gives the logits at some sites."""
-    if model.config.model_type not in FAMILIES:
-        if precision == torch.int8:
-            raise BertganError(
-                f"The precision int8 is only for models of the types {', '.join(FAMILIES)}. Use "
-                "float32."
-            )
-        return _Stock(model, precision)
+    """A frozen copy of one of transformers' models."""
     return SiteBert(model.config.to_dict(), lambda name, *_: model.get_submodule(name), precision)
-
-
-class _Stock(nn.Module):
-    """Any model, by transformers' own code."""
-
-    def __init__(self, model: Any, precision: torch.dtype) -> None:
-        super().__init__()
-        self.model = deepcopy(model).eval().requires_grad_(False)
-        # Buffers, such as rotary frequencies, must keep their precision.
-        for weight in self.model.parameters():
-            weight.data = weight.data.to(precision)
-
-    def forward(self, ids: Tensor, present: Tensor | None, sites: Tensor) -> Tensor:
-        return at_sites(self.model(input_ids=ids, attention_mask=present).logits, sites).float()
 
 
 class SiteBert(nn.Module):
@@ -68,13 +45,13 @@ class SiteBert(nn.Module):
             _Layer(part, f"{family.prefix}.{family.layers}.{number}", family, config, precision)
             for number in range(config["num_hidden_layers"])
         )
+        # Logits reach 80, where bfloat16 has steps of a half.
+        exact = torch.int8 if precision == torch.int8 else torch.float32
         self.head = nn.Sequential(
-            _filled(
-                nn.Linear(1, 1, device="meta"), part(family.transform, hidden, hidden), precision
-            ),
+            _filled(nn.Linear(1, 1, device="meta"), part(family.transform, hidden, hidden), exact),
             activation(config["head_act"]),
-            _norm(part(family.head_norm, hidden), config, precision),
-            _dense([part(family.decoder, tokens, hidden)], precision),
+            _norm(part(family.head_norm, hidden), config, exact),
+            _dense([part(family.decoder, tokens, hidden)], exact),
         )
         self.requires_grad_(False)
 
@@ -88,8 +65,8 @@ class SiteBert(nn.Module):
         *layers, last = self.layers
         for layer in layers:
             x = layer(x, x, visible)
-        logits: Tensor = self.head(last(at_sites(x, sites), x, visible))
-        return logits.float()
+        logits: Tensor = self.head(last(at_sites(x, sites), x, visible).float())
+        return logits
 
 
 class _Layer(nn.Module):
@@ -144,11 +121,8 @@ def _norm(source: Any, config: Mapping[str, Any], precision: torch.dtype) -> nn.
 
 def _filled(layer: nn.Module, source: Any, precision: torch.dtype) -> nn.Module:
     for name in "weight", "bias":
-        setattr(
-            layer,
-            name,
-            nn.Parameter(getattr(source, name).detach().to(_floats(precision), copy=True)),
-        )
+        copy = getattr(source, name).detach().to(_floats(precision), copy=True)
+        setattr(layer, name, nn.Parameter(copy))
     return layer
 
 

@@ -11,10 +11,11 @@ from torch.nn.functional import linear, scaled_dot_product_attention
 from transformers import AutoModelForCausalLM
 
 from bertgan.backends.torch.bert import split_heads
+from bertgan.backends.torch.devices import reports_memory
 from bertgan.backends.torch.loading import load
-from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.products import onednn_serves, product
 from bertgan.backends.torch.step import drawn_ids
+from bertgan.backends.torch.stock import call
 from bertgan.backends.torch.threads import shares, side_by_side
 from bertgan.backends.torch.transfer import send
 from bertgan.errors import BertganError
@@ -46,7 +47,7 @@ class TorchCausalModel:
         step = _gpt_step if model.config.model_type == "openai-gpt" else _stock_step
         tokens, cache = [torch.full((len(keys),), start, device=model.device)], None
         for key in send(keys, model.device).unbind(1):
-            logits, cache = step(model, tokens[-1][:, None], cache)
+            logits, cache = step(model, torch.stack(tokens, 1), cache)
             tokens.append(drawn_ids(logits[:, -1], key, temperature, Cut(top_k)))
         return torch.stack(tokens[1:], 1).cpu().numpy()
 
@@ -72,9 +73,7 @@ class TorchCausalModel:
     @torch.inference_mode()
     def _logits(self, ids: Tensor) -> Tensor:
         # Padding comes last, where no real token can attend to it, so it needs no mask.
-        logits: Tensor = self._model(
-            ids, attention_mask=torch.ones_like(ids), use_cache=False
-        ).logits
+        logits: Tensor = call(self._model, input_ids=ids, use_cache=False).logits
         return logits
 
 
@@ -91,15 +90,17 @@ def _gpt2_log_probs(model: Any, ids: Tensor) -> Tensor:
 
 
 def _stock_step(model: Any, ids: Tensor, cache: Any) -> tuple[Tensor, Any]:
-    output = model(ids, cache=cache, use_cache=True)
-    return output.logits, output.cache
+    """A model that hands back no cache, such as RWKV, reads all the ids again."""
+    latest = {"input_ids": ids} if cache is None else {"input_ids": ids[:, -1:], "cache": cache}
+    output = call(model, **latest, use_cache=True)
+    return output.logits, output.get("cache")
 
 
 def _gpt_step(model: Any, ids: Tensor, cache: Any) -> tuple[Tensor, Any]:
     """One token of the first GPT, for which transformers has no key-value cache."""
     gpt, heads = model.transformer, model.config.n_head
-    position = cache[0][0].shape[2] if cache else 0
-    x = gpt.tokens_embed(ids) + gpt.positions_embed.weight[position]  # [samples, 1, hidden]
+    position = ids.shape[1] - 1
+    x = gpt.tokens_embed(ids[:, -1:]) + gpt.positions_embed.weight[position]  # [samples, 1, hidden]
     grown = []
     for index, block in enumerate(gpt.h):
         query, key, value = (split_heads(y, heads) for y in block.attn.c_attn(x).chunk(3, -1))

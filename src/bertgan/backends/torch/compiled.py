@@ -1,17 +1,17 @@
 """The sampling step as one compiled program, for work that is long enough to repay compiling."""
 
-import logging
 import threading
 from collections import Counter
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from bertgan.backends.failures import Shortcut
 from bertgan.backends.shapes import Shape
 from bertgan.backends.torch.bert import SiteBert
-from bertgan.backends.torch.memory import exhausted
 from bertgan.backends.torch.step import redraw
 from bertgan.backends.torch.threads import PROCESS_STATE
 
@@ -41,7 +41,10 @@ class Compiler:
         self._taken = Counter[Hashable]()
         self._chosen = set[Hashable]()
         self._programs: dict[str, Any] = {}
-        self._failed = False
+        self._shortcut = Shortcut(
+            "uncompiled, which is slower. Compiling needs Triton, a C compiler and a GPU of the "
+            "Ampere generation or later"
+        )
 
     def chooses(self, kind: Hashable, shape: Shape, steps: int, ahead: int) -> bool:
         """Whether to compile the next ``steps``, of the ``ahead`` that a plan has left.
@@ -57,23 +60,8 @@ class Compiler:
     def step(self, shape: Shape, *arguments: Any, **keywords: Any) -> tuple[Tensor, Tensor]:
         """``redraw``, compiled if this machine can."""
         with PROCESS_STATE:
-            if self._failed:
-                return redraw(*arguments, **keywords)
-            try:
-                return self._compiled(shape, *arguments, **keywords)
-            # Dynamo, Inductor, Triton and the C compiler each fail in their own ways.
-            except Exception as error:
-                if exhausted(error):
-                    raise
-                reason = f"{type(error).__name__}: {error}".splitlines()[0]
-            result = redraw(*arguments, **keywords)  # if this fails too, compiling was not at fault
-            self._failed = True
-        logging.getLogger("bertgan").warning(
-            "Warning: Sampling goes on uncompiled, which is slower. Compiling needs Triton, a C "
-            "compiler and a GPU of the Ampere generation or later, and it failed with %s",
-            reason,
-        )
-        return result
+            fast = partial(self._compiled, shape, *arguments, **keywords)
+            return self._shortcut(fast, partial(redraw, *arguments, **keywords))
 
     def _compiled(self, shape: Shape, *arguments: Any, **keywords: Any) -> tuple[Tensor, Tensor]:
         # A CUDA graph saves only the launches, and keeps its memory for good, so a large step does

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,11 +13,12 @@ from transformers import AutoModelForSequenceClassification
 from bertgan.adapters.huggingface import weights
 from bertgan.adapters.huggingface.families import FAMILIES, family_of
 from bertgan.backends.torch.bert import at_sites
+from bertgan.backends.torch.devices import reports_memory
 from bertgan.backends.torch.loading import load, save
-from bertgan.backends.torch.memory import reports_memory
 from bertgan.backends.torch.packed import last_states
+from bertgan.backends.torch.stock import outputs
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
-from bertgan.backends.torch.transfer import presence, send
+from bertgan.backends.torch.transfer import send
 from bertgan.domain.training.minibatch import likeness
 from bertgan.ports import Batch, Floats, Ints, Term, Update
 
@@ -108,14 +110,14 @@ class TorchDiscriminator:
 
     def _run(self, batch: Batch, as_others: Callable[[Tensor], Tensor], **inputs: Tensor) -> Tensor:
         model, layer = self._model, self._minibatch
-        with products_in(self._precision, model):
-            if family_of(self._config):
+        if family_of(self._config):
+            with products_in(self._precision, model):
                 states = last_states(model, batch.lengths, **inputs)[:, 0]
                 logits = self._head(states)
-            else:
-                present = presence(batch.lengths, batch.ids.shape[1], self._device)
-                output = model(**inputs, attention_mask=present, output_hidden_states=True)
-                states, logits = output.hidden_states[-1][:, 0], output.logits[:, 0].float()
+        else:
+            [x], how = inputs.values(), {"output_hidden_states": True}
+            found = outputs(model, x, batch.lengths, _logit_and_state, self._precision, **how)
+            logits, states = found[:, 0], found[:, 1:]
         if layer:
             logits = logits + likeness(layer, states.float(), as_others(states.float()), torch)
         return logits
@@ -134,3 +136,7 @@ class TorchDiscriminator:
         if term.clip is not None:
             self._optimiser.clip(term.clip)
         return logits.detach()
+
+
+def _logit_and_state(output: Any, rows: Tensor) -> Tensor:
+    return torch.cat([output.logits.float(), output.hidden_states[-1][:, 0].float()], 1)

@@ -9,18 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
-from transformers import AutoModelForMaskedLM
 
 from bertgan.adapters.huggingface import weights
 from bertgan.adapters.huggingface.families import family_of
 from bertgan.backends.torch.bert import at_sites, head_layers, site_model
-from bertgan.backends.torch.loading import load, save
-from bertgan.backends.torch.memory import reports_memory
+from bertgan.backends.torch.devices import reports_memory
+from bertgan.backends.torch.loading import load_masked, save
 from bertgan.backends.torch.packed import last_states
-from bertgan.backends.torch.sampler import FollowingSampler
+from bertgan.backends.torch.sampler import FollowingSampler, TorchSampler
 from bertgan.backends.torch.step import read_candidates
+from bertgan.backends.torch.stock import StockSites, everywhere
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
-from bertgan.backends.torch.transfer import send, to_device
+from bertgan.backends.torch.transfer import send
 from bertgan.ports import Batch, Floats, Ints, Proposal, Update
 
 
@@ -30,7 +30,7 @@ class TorchGenerator:
     def __init__(
         self, folder: Path, device: torch.device, precision: torch.dtype, training: torch.dtype
     ) -> None:
-        self._model = load(AutoModelForMaskedLM, folder, device)
+        self._model = load_masked(folder, device)
         self._config = weights.read_config(folder)
         self._precision, self._training = precision, training
         self._optimiser = Optimiser(dict(self._model.named_parameters()))
@@ -46,9 +46,9 @@ class TorchGenerator:
         dropout: int | None = None,
     ) -> Proposal:
         model = self._model
-        with keyed_dropout(model, dropout), products_in(self._training, model):
+        with keyed_dropout(model, dropout):
             pick = partial(at_sites, sites=send(sites, model.device, torch.long))
-            logits = self._logits(batch, pick).float()
+            logits = self._logits(batch, pick)
         extra = None if include is None else send(include, model.device, torch.long)
         candidates, log_probs = read_candidates(logits, top_k, extra)
         return Proposal(candidates.cpu().numpy(), log_probs.detach().cpu().numpy(), log_probs)
@@ -59,10 +59,10 @@ class TorchGenerator:
     ) -> float:
         model, wanted = self._model, np.flatnonzero(weights)
         places = send(wanted, model.device, torch.long)
-        with keyed_dropout(model, dropout), products_in(self._training, model):
+        with keyed_dropout(model, dropout):
             logits = self._logits(batch, lambda x: x.flatten(0, 1).index_select(0, places))
         answers = send(tokens.flat[wanted], model.device, torch.long)
-        losses = cross_entropy(logits.float(), answers, reduction="none")
+        losses = cross_entropy(logits, answers, reduction="none")
         loss = (losses * send(weights.flat[wanted], model.device, torch.float32)).sum()
         loss.backward()
         return float(loss.detach())
@@ -77,7 +77,9 @@ class TorchGenerator:
         return self._optimiser.step(update)
 
     @reports_memory
-    def sampler(self) -> FollowingSampler:
+    def sampler(self) -> TorchSampler:
+        if not family_of(self._config):
+            return TorchSampler(StockSites(self._model, self._precision))
         copy = partial(site_model, self._model, self._precision)
         return FollowingSampler(copy, lambda: self._optimiser.version)
 
@@ -94,12 +96,12 @@ class TorchGenerator:
         save(self._model, self._config, weights.generator_config, folder)
 
     def _logits(self, batch: Batch, pick: Callable[[Tensor], Tensor]) -> Tensor:
-        """The logits at the sites that ``pick`` takes from ``[sentences, width, ...]``."""
-        model = self._model
-        ids, present = to_device(batch, model.device)
+        """In float32, at the sites that ``pick`` takes from ``[sentences, width, ...]``."""
+        model, ids = self._model, send(batch.ids, self._model.device, torch.long)
         if not (family := family_of(self._config)):
-            return pick(model(input_ids=ids, attention_mask=present).logits)
-        x = pick(last_states(model, batch.lengths, input_ids=ids))
+            return pick(everywhere(model, ids, batch.lengths, "logits", self._training))
+        with products_in(self._training, model):
+            x = pick(last_states(model, batch.lengths, input_ids=ids)).float()
         for layer in head_layers(model, family):
             x = layer(x)
         return x

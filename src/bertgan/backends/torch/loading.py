@@ -2,14 +2,13 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import torch
 from safetensors import SafetensorError
-from transformers.integrations import hub_kernels
+from transformers import AutoModelForMaskedLM
 from transformers.utils import logging
 
 from bertgan.adapters.huggingface import weights
@@ -18,6 +17,9 @@ from bertgan.backends.torch.stock_layers import speed_up
 from bertgan.backends.torch.threads import PROCESS_STATE
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
+
+# These types fetch a kernel from the Hub despite ``use_kernels``.
+_FETCH_KERNELS = ("mra", "rwkv", "yoso")
 
 
 def load(
@@ -33,10 +35,10 @@ def load(
     Weights whose names begin with ``unused`` may be lacking.
     """
     stored = weights.read_config(folder)
-    if stored.get("quantization_config"):
+    if stored.get("model_type") in _FETCH_KERNELS and torch.cuda.is_available():
         raise BertganError(
-            f"The model in {folder} is quantised, and would download code to run, which bertgan "
-            "never does. Use the checkpoint that it was made from."
+            f"Where there is a GPU, the model in {folder} downloads code to run, which bertgan "
+            "never does. Set CUDA_VISIBLE_DEVICES=-1, or use another model."
         )
     # Any other value that config.json gives these may stand for a kernel on the Hub.
     built_in = {
@@ -44,7 +46,7 @@ def load(
         for key in ("attn_implementation", "experts_implementation")
     }
     try:
-        with PROCESS_STATE, _quiet(), _no_hub_kernels(), torch.random.fork_rng(devices=[]):
+        with PROCESS_STATE, _quiet(), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0 if head is None else zlib.crc32(head.tobytes()))
             model, report = kind.from_pretrained(
                 folder,
@@ -52,11 +54,12 @@ def load(
                 use_safetensors=True,
                 trust_remote_code=False,
                 use_kernels=False,
+                return_dict=True,
                 output_loading_info=True,
                 ignore_mismatched_sizes=True,
                 **built_in | config,
             )
-    except (OSError, ValueError, SafetensorError) as error:
+    except (ImportError, OSError, ValueError, SafetensorError) as error:
         raise weights.unreadable(folder, error) from error
     new, filling = weights.new_layers(stored, head)
     new |= {name: array for name, array in filling.items() if name in report["missing_keys"]}
@@ -70,6 +73,19 @@ def load(
     )
     model.load_state_dict({name: torch.tensor(array) for name, array in new.items()}, strict=False)
     speed_up(model.to(device).eval())
+    return model
+
+
+def load_masked(folder: Path, device: torch.device) -> Any:
+    """A masked language model whose head computes in float32 at any precision."""
+
+    def leave_autocast(body: Any, inputs: Any, output: Any) -> None:
+        torch.set_autocast_enabled(device.type, False)  # until ``products_in`` ends
+        if "last_hidden_state" in output:
+            output["last_hidden_state"] = output["last_hidden_state"].float()
+
+    model = load(AutoModelForMaskedLM, folder, device)
+    model.base_model.register_forward_hook(leave_autocast)
     return model
 
 
@@ -88,12 +104,6 @@ def save(
         return
     arrays = {name: weight.detach().cpu().numpy() for name, weight in model.named_parameters()}
     weights.write(folder, as_saved(config), arrays)
-
-
-def _no_hub_kernels() -> AbstractContextManager[object]:
-    """YOSO, MRA and RWKV fetch a kernel despite ``use_kernels``, and do without if refused."""
-    refusal = OSError("it asks for a kernel from the Hub, which bertgan never fetches.")
-    return patch.object(hub_kernels, "get_kernel", side_effect=refusal)
 
 
 @contextmanager

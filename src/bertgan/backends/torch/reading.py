@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file
 
 from bertgan.adapters.huggingface import weights
 from bertgan.adapters.huggingface.families import family_of
@@ -15,25 +14,25 @@ from bertgan.backends.torch.bert import SiteBert
 def read(folder: Path, device: torch.device, precision: torch.dtype) -> SiteBert | None:
     """``None`` for any checkpoint that is not plain, which transformers must load or explain."""
     config = weights.read_config(folder)
-    family, tied = family_of(config), config.get("tie_word_embeddings", True)
-    if not (family and tied) or config.get("quantization_config"):
+    if not ((family := family_of(config)) and config.get("tie_word_embeddings", True)):
         return None
-    stored: dict[str, torch.Tensor] = {}
+    tied = {
+        f"{family.decoder}.weight": "embeddings.word_embeddings.weight",
+        f"{family.decoder}.bias": family.decoder_bias,
+    }
+
+    def tensor(name: str, shape: tuple[int, ...]) -> torch.Tensor:
+        found: torch.Tensor | None = stored.get(name, tied.get(name, name))
+        if found is None or found.shape != shape:
+            raise KeyError(name)
+        return found.to(device, torch.float32)
 
     def part(name: str, *shape: int) -> SimpleNamespace:
-        layer = SimpleNamespace()
-        shapes = {"weight": shape} | ({} if name.endswith("_embeddings") else {"bias": shape[:1]})
-        for kind, wanted in shapes.items():
-            tensor = stored[weights.canonical(f"{name}.{kind}")]
-            if tensor.shape != wanted:
-                raise KeyError(name)
-            setattr(layer, kind, tensor.to(device, torch.float32))
-        return layer
+        bias = None if name.endswith("_embeddings") else tensor(f"{name}.bias", shape[:1])
+        return SimpleNamespace(weight=tensor(f"{name}.weight", shape), bias=bias)
 
     try:
-        file = load_file(folder / "model.safetensors")
-        stored |= {weights.canonical(name): tensor for name, tensor in file.items()}
-        stored.setdefault(f"{family.decoder}.weight", stored["embeddings.word_embeddings.weight"])
+        stored = weights.Stored(folder, "pt")
         return SiteBert(config, part, precision)
     except (KeyError, OSError, SafetensorError):
         return None

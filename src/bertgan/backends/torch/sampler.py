@@ -12,7 +12,7 @@ from torch.nn.functional import pad
 
 from bertgan.backends.shapes import bucket, cropped, padded, shape_of
 from bertgan.backends.torch import compiled
-from bertgan.backends.torch.memory import reports_memory
+from bertgan.backends.torch.devices import reports_memory
 from bertgan.backends.torch.step import read_candidates, redraw
 from bertgan.backends.torch.threads import shares, side_by_side
 from bertgan.backends.torch.transfer import presence, send, to_device

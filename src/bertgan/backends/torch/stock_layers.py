@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, linear
+from torch.nn.functional import linear
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
@@ -14,12 +14,15 @@ from bertgan.backends.torch.products import onednn_serves, product
 
 def speed_up(model: nn.Module) -> None:
     """Give linear layers' products to oneDNN, forward and backward, and fuse GPT-2's GELU."""
-    faster: dict[type, type] = {nn.Linear: _Linear, Conv1D: _Conv1D}
-    for layer in model.modules():
-        if type(layer) in faster and onednn_serves(layer.get_parameter("weight")):
-            layer.__class__ = faster[type(layer)]
-        elif type(layer) is NewGELUActivation:
-            layer.__class__ = _TanhGelu
+    faster: dict[type, type[nn.Module]] = {nn.Linear: _Linear, Conv1D: _Conv1D}
+    for name, layer in list(model.named_modules(remove_duplicate=False)):
+        if type(layer) is NewGELUActivation:
+            model.set_submodule(name, nn.GELU("tanh"))
+        elif type(layer) in faster and onednn_serves(weight := layer.get_parameter("weight")):
+            with torch.device("meta"):
+                twin = faster[type(layer)](*reversed(weight.shape))
+            twin.weight, twin.bias = weight, layer.bias
+            model.set_submodule(name, twin.train(layer.training))
 
 
 class _Product(torch.autograd.Function):
@@ -39,7 +42,6 @@ class _Product(torch.autograd.Function):
 def _differentiable_product(*operands: Tensor) -> Tensor:
     if torch.is_autocast_enabled("cpu"):
         operands = tuple(x if x is None else x.bfloat16() for x in operands)
-    # The weight may have been cast since its layer was sped up.
     if not onednn_serves(operands[1]):
         return linear(*operands)
     apply: Callable[..., Tensor] = _Product.apply
@@ -54,8 +56,3 @@ class _Linear(nn.Linear):
 class _Conv1D(Conv1D):
     def forward(self, x: Tensor) -> Tensor:
         return _differentiable_product(x, self.weight.T, self.bias)
-
-
-class _TanhGelu(NewGELUActivation):
-    def forward(self, input: Tensor) -> Tensor:
-        return gelu(input, approximate="tanh")

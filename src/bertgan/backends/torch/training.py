@@ -1,7 +1,7 @@
 """What the generator and the discriminator share: the optimiser, and keyed dropout."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -60,11 +60,7 @@ class Optimiser:
 
 def products_in(precision: torch.dtype, model: Any) -> AbstractContextManager[Any]:
     """Matrix products at this precision, while the weights and their gradients stay float32."""
-    return (
-        nullcontext()
-        if precision == torch.float32
-        else torch.autocast(model.device.type, precision)
-    )
+    return torch.autocast(model.device.type, torch.bfloat16, precision == torch.bfloat16)
 
 
 @contextmanager

@@ -26,7 +26,10 @@ def main() -> None:
         print(json.dumps(message), file=messages, flush=True)
 
     job = Job(**json.loads(sys.stdin.readline()))
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # On Windows, importing SciPy hangs while a thread waits on standard input (numpy#24290).
+    parent = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     try:
         setup = job.setup()
         if job.out:
@@ -41,9 +44,9 @@ def main() -> None:
         send("failed", f"{type(error).__name__}: {error}")
 
 
-def _end_with_parent() -> None:
+def _end_with(parent: int) -> None:
     """An orphan would hold its folder's lock against the process that takes over."""
-    os.read(0, 1)
+    os.read(parent, 1)
     os._exit(1)
 
 

@@ -67,7 +67,7 @@ class Children:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,
-                env=os.environ | ({} if gpu is None else {"CUDA_VISIBLE_DEVICES": _visible(gpu)}),
+                env=_environment(gpu),
             )
             self._started.append(child)
         with child:
@@ -95,7 +95,11 @@ class Children:
                 child.kill()
 
 
-def _visible(gpu: int) -> str:
-    """A cluster's scheduler may already have narrowed the GPUs that this process sees."""
-    allowed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return allowed.split(",")[gpu] if allowed else str(gpu)
+def _environment(gpu: int | None) -> dict[str, str]:
+    # JAX would take three quarters of a GPU at its start, and leave no room for a second trial.
+    environment = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", **os.environ}
+    if gpu is not None:
+        # A cluster's scheduler may already have narrowed the GPUs that this process sees.
+        allowed = environment.get("CUDA_VISIBLE_DEVICES")
+        environment["CUDA_VISIBLE_DEVICES"] = allowed.split(",")[gpu] if allowed else str(gpu)
+    return environment

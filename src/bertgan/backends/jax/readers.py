@@ -1,4 +1,4 @@
-"""The Classifier port."""
+"""The Classifier and Encoder ports, for BERT's families."""
 
 from functools import partial
 from pathlib import Path
@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from bertgan.adapters.huggingface import weights
-from bertgan.backends.jax.bert import Classifier
+from bertgan.backends.jax.bert import Classifier, Encoder
 from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.memory import reports_memory
@@ -16,8 +16,6 @@ from bertgan.ports import Batch, Floats
 
 
 class JaxClassifier:
-    """A sequence classifier of BERT's families."""
-
     def __init__(self, folder: Path, device: jax.Device) -> None:
         # transformers leaves the labels out of config.json if they are its default two.
         labels = len(weights.read_config(folder).get("id2label", range(2)))
@@ -30,6 +28,22 @@ class JaxClassifier:
         return packed.collect(outputs, np.zeros((1, 1), int))[:, 0]
 
 
+class JaxEncoder:
+    def __init__(self, folder: Path, device: jax.Device) -> None:
+        self._model, self._device = load(Encoder, folder, device), device
+
+    @reports_memory
+    def states(self, batch: Batch) -> Floats:
+        packed = Packed(batch, self._device)
+        outputs = [_states(self._model, chunk) for chunk in packed.chunks]
+        return packed.collect(outputs, np.arange(batch.ids.shape[1])[None])
+
+
 @jax.jit
 def _logits(model: Classifier, chunk: Chunk) -> jax.Array:
     return model(model.encoder.words[chunk.ids], chunk.positions, chunk.visible(), Dropout())[0]
+
+
+@jax.jit
+def _states(model: Encoder, chunk: Chunk) -> jax.Array:
+    return model(model.words[chunk.ids], chunk.positions, chunk.visible(), Dropout())

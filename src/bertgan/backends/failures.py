@@ -1,0 +1,75 @@
+"""What both backends do when memory runs out, or when this machine lacks a faster way."""
+
+import gc
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from threading import Lock
+from typing import ParamSpec, TypeVar
+
+from bertgan.errors import OutOfMemory
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# CUDA, its libraries, XLA and the CPU's allocator have no class of error in common.
+_EXHAUSTED = re.compile(
+    "out[ _]of[ _]memory|RESOURCE_EXHAUSTED|_STATUS_ALLOC_FAILED|DefaultCPUAllocator", re.IGNORECASE
+)
+
+
+def exhausted(error: Exception) -> bool:
+    """Whether the error says that memory ran out."""
+    return bool(_EXHAUSTED.search(repr(error)))
+
+
+@dataclass(frozen=True)
+class MemoryGuard:
+    """A decorator that raises ``OutOfMemory`` in place of a framework's errors."""
+
+    #: Gives the failed call's memory back to the device.
+    release: Callable[[], None] = lambda: None
+
+    def __call__(self, function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        @wraps(function)
+        def guarded(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+            try:
+                return function(*arguments, **keywords)
+            except (RuntimeError, ValueError) as error:  # JAX's cached programs raise the second
+                if not exhausted(error):
+                    raise
+            # Raised out here, it has no link to the first error, whose frames hold the tensors.
+            gc.collect()
+            self.release()
+            raise OutOfMemory("The device ran out of memory.")
+
+        return guarded
+
+
+class Shortcut:
+    """A faster way to a result, which is given up for good if this machine lacks it.
+
+    ``otherwise`` ends the warning "Sampling goes on ...".
+    """
+
+    def __init__(self, otherwise: str) -> None:
+        self._otherwise, self._failed, self._lock = otherwise, False, Lock()
+
+    def __call__(self, fast: Callable[[], Result], plain: Callable[[], Result]) -> Result:
+        if self._failed:
+            return plain()
+        try:
+            return fast()
+        except Exception as error:  # each compiler and library fails in its own way
+            if exhausted(error):
+                raise
+            reason = f"{type(error).__name__}: {error}".splitlines()[0]
+        result = plain()  # if this fails too, the shortcut was not at fault
+        with self._lock:
+            if not self._failed:
+                message = "Warning: Sampling goes on %s. It failed with %s"
+                logging.getLogger("bertgan").warning(message, self._otherwise, reason)
+            self._failed = True
+        return result

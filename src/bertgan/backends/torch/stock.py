@@ -1,0 +1,96 @@
+"""Models off the fast path, which transformers' own code runs.
+
+They never see padding: some read it despite the mask, and some take the last token for the text's.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from bertgan.adapters.huggingface.families import FAMILIES
+from bertgan.backends.failures import exhausted
+from bertgan.backends.torch.bert import at_sites
+from bertgan.backends.torch.training import products_in
+from bertgan.backends.torch.transfer import presence, send
+from bertgan.errors import BertganError
+from bertgan.ports import Ints
+
+
+def call(model: Any, precision: torch.dtype = torch.float32, **inputs: Any) -> Any:
+    """The model's output for rows with no padding, or one line on why there is none."""
+    x = inputs.get("input_ids", inputs.get("inputs_embeds"))
+    if "cache" not in inputs:
+        inputs["attention_mask"] = x.new_ones(x.shape[:2], dtype=torch.long)
+    try:
+        with products_in(precision, model):
+            return model(**inputs)
+    except Exception as error:  # each family has limits of its own, and fails in its own way
+        if exhausted(error):
+            raise
+        reason = f"{type(error).__name__}: {error}".splitlines()[0]
+        cure = "another length" if precision == torch.float32 else "the precision float32"
+        raise BertganError(
+            f"transformers cannot run the model in {model.name_or_path} on {x.shape[1]} tokens "
+            f"({reason}). Use {cure}, or another model."
+        ) from error
+
+
+def outputs(
+    model: Any,
+    x: Tensor,
+    lengths: Ints,
+    pick: Callable[[Any, Tensor], Tensor],
+    precision: torch.dtype = torch.float32,
+    **options: Any,
+) -> Tensor:
+    """``pick(output, row numbers)`` for the rows of each length, put back in the rows' order.
+
+    ``x`` is padded ids or word embeddings. A model of BERT's families takes all the rows at once.
+    """
+    name, device = "input_ids" if x.ndim == 2 else "inputs_embeds", x.device
+    if model.config.model_type in FAMILIES:
+        output = model(**{name: x}, attention_mask=presence(lengths, x.shape[1], device), **options)
+        return pick(output, torch.arange(len(x), device=device))
+    groups = {int(n): send(np.flatnonzero(lengths == n), device) for n in np.unique(lengths)}
+    found = [
+        pick(call(model, precision, **{name: x[rows, :length]}, **options), rows)
+        for length, rows in groups.items()
+    ]
+    return torch.cat(found)[torch.cat(list(groups.values())).argsort()]
+
+
+def everywhere(
+    model: Any, ids: Tensor, lengths: Ints, part: str, precision: torch.dtype = torch.float32
+) -> Tensor:
+    """``[rows, width, ...]``: a part of the output that has a vector for each token."""
+
+    def widened(output: Any, rows: Tensor) -> Tensor:
+        return pad(output[part].float(), (0, 0, 0, ids.shape[1] - output[part].shape[1]))
+
+    return outputs(model, ids, lengths, widened, precision)
+
+
+class StockSites(nn.Module):
+    """As ``SiteBert``, on the weights of any masked language model."""
+
+    def __init__(self, model: Any, precision: torch.dtype) -> None:
+        super().__init__()
+        if precision == torch.int8:
+            raise BertganError(
+                f"The precision int8 is only for models of the types {', '.join(FAMILIES)}. Use "
+                "float32."
+            )
+        self.model, self._precision = model, precision
+
+    def forward(self, ids: Tensor, present: Tensor | None, sites: Tensor) -> Tensor:
+        def pick(output: Any, rows: Tensor) -> Tensor:
+            logits = output.logits.float()
+            return at_sites(logits, sites[rows].clamp(max=logits.shape[1] - 1))
+
+        whole = np.full(len(ids), ids.shape[1])
+        lengths = whole if present is None else present.sum(1).cpu().numpy()
+        return outputs(self.model, ids, lengths, pick, self._precision)
