@@ -132,7 +132,7 @@ class Captions:
         return blank_rows(vocabulary, numbers, self.inputs.text.lengths.of(stream, numbers)), stream
 
     def _runner(self, sampler, /, **changes):
-        sampling = Sampling(self.inputs.model, self.inputs.config.sampling).but(**changes)
+        sampling = Sampling.of(self.inputs.model, self.inputs.config.sampling).but(**changes)
         return sampling.runner(sampler, self.inputs.text.lengths.longest)
 
     def _kept(self, name, make, *arguments):

@@ -9,13 +9,13 @@ import numpy as np
 
 from benchmarks.charts import publish
 from bertgan.adapters.files.corpora import load_corpora
+from bertgan.config import configure
 from bertgan.domain.asking import Reader
 from bertgan.domain.gap_lengths import LengthChooser
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.gaps import marked
 from bertgan.services.loaded import LoadedModel
-from bertgan.services.options import configured
 
 SIZES, COUNT = range(1, 5), 500
 
@@ -43,7 +43,7 @@ def row(name, chosen, true):
 
 
 def lines():
-    model, corpora = LoadedModel(configured()), load_corpora(["wiki103", "tbc"])
+    model, corpora = LoadedModel(configure()), load_corpora(["wiki103", "tbc"])
     sentences = [text for each in corpora.values() for text in each.sentences[2500:]]
     texts, true = cut(model.tokenizer, sentences, COUNT)
     yield "| Length | Right, with 95% margin | How often 1, 2, 3 and 4 are chosen |\n|---|--:|--:|"

@@ -78,7 +78,7 @@ def draw(work, precision, sampler, passes, count):
     store, name = RunFolder(work), f"{sampler}-{passes}"
     if missing := range(len(store.samples(name)), count):
         model, lengths = LoadedModel(config), Lengths.between(config.sampling.length)
-        source = Sampling(model, config.sampling).source(model.sampler, lengths)
+        source = Sampling.of(model, config.sampling).source(model.sampler, lengths)
         with shown() as progress:
             for batch in source.blocks(Stream(seed).split("before"), missing, name, progress):
                 store.add_samples(name, batch)

@@ -9,12 +9,12 @@ import numpy as np
 
 from benchmarks.charts import publish
 from bertgan.adapters.progress import silent
+from bertgan.config import configure
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths
 from bertgan.ports import Batch
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.loaded import LoadedModel
-from bertgan.services.options import configured
 
 SEED, COUNT, LENGTH = 2032, 6, 40
 
@@ -41,9 +41,14 @@ class Compared:
 
 
 def main():
-    exact, rough = (LoadedModel(configured(precision=p, device="cpu")) for p in ("float32", "int8"))
-    both, settings = Compared(exact.sampler, rough.sampler), configured(length=40).sampling
-    source = Sampling(rough, settings).source(both, Lengths([LENGTH]))
+    exact, rough = (
+        LoadedModel(configure({"precision": p, "device": "cpu"})) for p in ("float32", "int8")
+    )
+    both, settings = (
+        Compared(exact.sampler, rough.sampler),
+        configure({"sampling.length": 40}).sampling,
+    )
+    source = Sampling.of(rough, settings).source(both, Lengths([LENGTH]))
     list(source.blocks(Stream(SEED), range(COUNT), "", silent))
     found = both.divergences
     publish(

@@ -19,9 +19,9 @@ import bertgan
 from benchmarks.charts import publish
 from bertgan.adapters.models.classifier import Labeller
 from bertgan.bootstrap import load_backend
+from bertgan.config import configure
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.text.words import spaced
-from bertgan.services.options import configured
 
 GUIDE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 CHECK, JUDGE = "nlptown/bert-base-multilingual-uncased-sentiment", "openai-community/gpt2"
@@ -48,7 +48,7 @@ ARMS = {
 }
 
 model = cache(bertgan.load)
-labeller = cache(lambda name: Labeller(name, load_backend(configured())))
+labeller = cache(lambda name: Labeller(name, load_backend(configure())))
 
 
 def block(folder, arm, number):

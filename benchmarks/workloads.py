@@ -88,10 +88,10 @@ def sampling(models, backend, sampler, precision="auto"):
         settings["device"] = "cpu"
     config = Experiment.from_preset("thesis", **settings, precision=precision).config
     model = LoadedModel(config)
-    job = Sampling(model, config.sampling)
+    job = Sampling.of(model, config.sampling)
     if not model.backend.gpu_memory:
         job = job.but(count=job.batches(LENGTH).size, steps=6)
-    source, count = job.source(model.sampler, Lengths([LENGTH])), job.settings.count
+    source, count = job.source(model.sampler, Lengths([LENGTH])), job.request.count
 
     def work():
         assert sum(map(len, source.blocks(Stream(0), range(count), "", silent))) == count

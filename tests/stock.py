@@ -64,7 +64,7 @@ def samples(result, stage, folder):
     """What the model in a folder draws with the settings and noise of a trial's stage."""
     config = Experiment.from_file(result.folder / "config.toml").config
     inputs, numbers = Inputs(config), range(config.sampling.count)
-    source = Sampling(inputs.model, config.sampling).source(Masked(folder), inputs.text.lengths)
+    source = Sampling.of(inputs.model, config.sampling).source(Masked(folder), inputs.text.lengths)
     blocks = source.blocks(Stream(config.seed).split(stage), numbers, stage, silent)
     return [sample for block in blocks for sample in block]
 

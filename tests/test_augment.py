@@ -12,10 +12,10 @@ import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer, pipeline
 
 from bertgan import BertganError, load
-from bertgan.adapters.progress import silent
+from bertgan.config import configure
+from bertgan.requests import Augment
 from bertgan.services.augment import variant_lists
 from bertgan.services.loaded import LoadedModel
-from bertgan.services.options import configured
 from tests import toys
 
 with (Path(__file__).parents[1] / "benchmarks/opinions-tuning.csv").open(encoding="utf-8") as file:
@@ -171,14 +171,14 @@ def test_a_model_that_labels_nothing_is_refused_as_a_check(toy, toy_bert):
 
 
 def test_memory_does_not_grow_with_the_number_of_texts(toy_bert):
-    model = LoadedModel(configured(model=toy_bert, device="cpu"))
-    options = {"share": 0.2, "keep": (), "change": (), "check": None, "count": 1, "batch_size": 8}
+    model = LoadedModel(configure({"model": toy_bert, "device": "cpu"}))
+    request = Augment(share=0.2, batch_size=8)
 
     def peak(count):
         texts = ["b c d e f"] * count
         tracemalloc.start()
         try:
-            assert sum(map(len, variant_lists(model, silent, texts, **options))) == count
+            assert sum(map(len, variant_lists(model, texts, request))) == count
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

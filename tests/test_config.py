@@ -130,4 +130,4 @@ def test_the_batch_suits_the_device(random_tiny, gpu_memory, sampling, least, mo
     config = Experiment.from_preset("thesis", model=random_tiny, sampling=sampling).config
     model = LoadedModel(config)
     model.backend = SimpleNamespace(gpu_memory=int(gpu_memory), free_memory=lambda: int(gpu_memory))
-    assert least <= Sampling(model, config.sampling).batches(config.sampling.length).size <= most
+    assert least <= Sampling.of(model, config.sampling).batches(config.sampling.length).size <= most

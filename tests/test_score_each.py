@@ -7,7 +7,7 @@ from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassificatio
 
 from bertgan import score, score_each
 from bertgan.bootstrap import load_backend
-from bertgan.services.options import configured
+from bertgan.config import configure
 from tests import toys
 from tests.toys import CLS, MASK, SEP
 
@@ -40,7 +40,7 @@ def test_each_perplexity_is_that_of_the_text_alone(toy_gpt2):
 def test_the_command_prints_a_line_for_each_text(bertgan, toy_bert, toy_gpt2, tmp_path):
     folder, file = toys.save_bert(tmp_path / "critic"), tmp_path / "texts.txt"
     head = np.linspace(-1, 1, 16, dtype=np.float32)
-    load_backend(configured(device="cpu")).discriminator(toy_bert, head).save(folder)
+    load_backend(configure({"device": "cpu"})).discriminator(toy_bert, head).save(folder)
     stock = AutoModelForSequenceClassification.from_pretrained(folder)
     expected = [stock(torch.tensor([row])).logits.sigmoid().item() for row in ROWS]
     file.write_text("\n".join([*TEXTS, "=a"]))

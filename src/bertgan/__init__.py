@@ -1,10 +1,10 @@
 """Generate text with masked language models, train them adversarially, and judge the result."""
 
-from bertgan.api.experiment import Experiment, Result
-from bertgan.api.generating import fill, generate
-from bertgan.api.model import MaskedLM, load
+from bertgan.adapters.files.rows import Reading
 from bertgan.api.report import Report, write_report
-from bertgan.api.scoring import compare, read_texts, score, score_each
+from bertgan.api.experiment import Experiment, Result
+from bertgan.api.model import MaskedLM, augment_file, fill, generate, load
+from bertgan.api.scoring import compare, read_texts, score, score_each, write_sheet
 from bertgan.api.study import Study, StudyResult
 from bertgan.domain.filling import Fill
 from bertgan.errors import BertganError
@@ -17,11 +17,13 @@ __all__ = [
     "Fill",
     "MaskedLM",
     "Metric",
+    "Reading",
     "Report",
     "Result",
     "Scores",
     "Study",
     "StudyResult",
+    "augment_file",
     "compare",
     "fill",
     "generate",
@@ -30,4 +32,5 @@ __all__ = [
     "score",
     "score_each",
     "write_report",
+    "write_sheet",
 ]

@@ -7,12 +7,14 @@ import io
 import logging
 import os
 import sys
+from collections import Counter
 from importlib import metadata
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from bertgan.adapters.files.rows import encodes
+from bertgan.api.reading import encodes
 from bertgan.cli.augment import augment
 from bertgan.cli.download import download
 from bertgan.cli.fill import fill
@@ -25,6 +27,18 @@ from bertgan.cli.study import study
 from bertgan.domain.display import visible
 from bertgan.errors import BertganError
 
+
+class _Command(TyperCommand):
+    """Refuses an option that is given twice, where the first value would be ignored."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise BertganError(f"{option.opts[-1]} is given {times} times. Give it once.")
+        return super().parse_args(ctx, args)
+
+
 app = typer.Typer(
     help="Generate text with masked language models, train them adversarially, and score it.",
     no_args_is_help=True,
@@ -33,7 +47,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in generate, fill, augment, score, sheet, run, study, report, download:
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def _show_version(asked: bool) -> None:

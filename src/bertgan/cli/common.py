@@ -19,25 +19,6 @@ Model = Annotated[
         "Default: google-bert/bert-base-uncased.",
     ),
 ]
-BatchSize = Annotated[
-    int | None,
-    Option(
-        metavar="B",
-        min=1,
-        help="How many texts to work on at once. By default it suits the device's memory.",
-    ),
-]
-Temperature = Annotated[
-    float, Option(metavar="X", help="Below 1 gives safer text, and above 1 more varied text.")
-]
-Precision = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="The number format: float32, bfloat16 or, on a CPU, int8. Default: bfloat16 on a GPU "
-        "that has it, and otherwise float32.",
-    ),
-]
 Seed = Annotated[
     int | None,
     Option(
@@ -103,3 +84,8 @@ def stoppable(left: str) -> Iterator[None]:
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         print(visible(f"Warning: {warning}"), file=sys.stderr)
+
+
+def say(text: str) -> None:
+    """Print a result at once, with any control character spelt out."""
+    print(visible(text), flush=True)

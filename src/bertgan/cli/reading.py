@@ -7,8 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from bertgan.adapters.files.rows import Reading
-from bertgan.adapters.files.texts import Texts, read
+from bertgan.api.reading import Reading, Texts, read
 from bertgan.domain.display import visible
 from bertgan.errors import BertganError
 

@@ -4,22 +4,23 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from rich.console import Console
 from typer import Argument, Option
 
-from bertgan.adapters.files.corpora import load_corpora
-from bertgan.adapters.files.rows import Reading
-from bertgan.api.scoring import compare, score_each
-from bertgan.cli.common import Backend, Device, given, numbers, warn
-from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
 from bertgan.cli.tables import score_table
+from bertgan.api.reading import Reading, load_corpora
+from bertgan.api.scoring import compare, score_each
+from bertgan.cli.common import warn
+from bertgan.cli.flags import flags
+from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
 from bertgan.domain.display import inert, visible
 from bertgan.errors import BertganError
-from bertgan.paths import expanded
+from bertgan.requests import Compare
 
 
+@flags(Compare)
 def score(
     files: Annotated[
         list[Path],
@@ -45,64 +46,9 @@ def score(
             "with the --ref options.",
         ),
     ] = None,
-    judge: Annotated[
-        str,
-        Option(
-            metavar="MODEL",
-            help="The language model that measures perplexity, such as openai-community/gpt2 or "
-            "fairseq:PATH.",
-        ),
-    ] = "none",
-    embedder: Annotated[
-        str,
-        Option(
-            metavar="MODEL",
-            help="The model that turns texts into vectors for MAUVE and the Fréchet distance, such "
-            "as distilbert/distilbert-base-uncased.",
-        ),
-    ] = "none",
-    bleu_order: Annotated[
-        str,
-        Option(metavar="N", help="The longest n-gram that BLEU counts, or several, as in 2,3,4,5."),
-    ] = "4",
-    cased: Annotated[
-        bool, Option("--cased", help="Let letter case count in n-grams and for the embedder.")
-    ] = False,
-    tokens: Annotated[
-        str,
-        Option(
-            metavar="NAME",
-            help="How to split text into tokens: punctuation (at white space and around each "
-            "mark), characters, treebank (as the Texygen benchmark does) or space (at white space "
-            "only, with the judge reading lower case, as Longwill did). With auto it is "
-            "punctuation, or characters if the text has no spaces.",
-        ),
-    ] = "auto",
-    equal_counts: Annotated[
-        bool,
-        Option(
-            help="Score only as many samples of each file as the smallest file has, since "
-            "diversity moves with their number.",
-        ),
-    ] = True,
-    equal_lengths: Annotated[
-        bool,
-        Option(
-            "--equal-lengths",
-            help="Also cut the files' samples to the same lengths.",
-        ),
-    ] = False,
     as_json: Annotated[
         bool, Option("--json", help="Print JSON, with the settings that each score depends on.")
     ] = False,
-    out: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR",
-            help="Also write tables (CSV, Markdown and LaTeX) and a chart of quality against "
-            "diversity in this folder.",
-        ),
-    ] = None,
     each: Annotated[
         bool,
         Option(
@@ -135,24 +81,25 @@ def score(
     ref_sentences: Annotated[
         bool, Option("--ref-sentences", help="Split the references into sentences.")
     ] = False,
-    backend: Backend = None,
-    device: Device = None,
+    **options: Any,
 ) -> None:
     """Score samples for quality and diversity, or several files side by side."""
-    where = given({"backend": backend, "device": device})
+    request = Compare.of(options)
     if discriminator and not each:
         raise BertganError("A discriminator scores texts one by one. Add --each.")
-    if each and (len(files) > 1 or references or training or out or embedder != "none"):
+    if each and (len(files) > 1 or references or training or {"out", "embedder"} & options.keys()):
         raise BertganError(
             "--each scores the texts of one file, and takes no --ref, --training, --embedder or "
             "--out."
         )
-    orders = numbers("--bleu-order", bleu_order, "2,3,4,5")
     sets = read_files(files, Reading(column, encoding, format, sentences))
     if each:
         [(name, file)] = sets.items()
-        cased = cased or tokens != "space"
-        options = {"judge": judge, "discriminator": discriminator, "cased": cased, **where}
+        options = request.model_dump(include={"judge", "backend", "device"})
+        options |= {
+            "discriminator": discriminator,
+            "cased": request.cased or request.tokens != "space",
+        }
         _print_each(file.texts, score_each(file.texts, progress=True, **options), as_json)
         return account({name: file.rows})
     ref_column = column if ref_column is None else ref_column
@@ -162,16 +109,9 @@ def score(
     found = compare(
         {name: each.texts for name, each in sets.items()},
         {name: corpus.sentences for name, corpus in corpora.items()},
-        equal_counts=equal_counts,
-        equal_lengths=equal_lengths,
         training=[text for each in trained_on.values() for text in each.sentences] or None,
-        judge=judge,
-        embedder=embedder,
-        bleu_order=orders,
-        cased=cased,
-        tokens=tokens,
         progress=True,
-        **where,
+        **options,
     )
     scored = max(each.count for each in found.values())
     if as_json:
@@ -190,10 +130,6 @@ def score(
             for text in evaluation.warnings
         )
     )
-    if out:
-        from bertgan.adapters.report.systems import write_systems  # matplotlib is slow to import
-
-        write_systems(found, expanded(out))
 
 
 def _print_each(texts: list[str], rows: list[dict[str, float | None]], as_json: bool) -> None:

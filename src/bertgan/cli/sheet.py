@@ -5,11 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bertgan.adapters.files.rows import Reading
+from bertgan.api.reading import Reading
 from bertgan.api.scoring import write_sheet
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
 from bertgan.domain.display import visible
-from bertgan.paths import expanded
 
 
 def sheet(
@@ -38,6 +37,6 @@ def sheet(
     """Write shuffled, unlabelled samples for people to rate, and a separate key."""
     sets = read_files(files, Reading(column, encoding, format, sentences))
     texts = {name: each.texts for name, each in sets.items()}
-    rated, key = write_sheet(texts, expanded(out), count, seed, same_style)
+    rated, key = write_sheet(texts, out, count, seed=seed, same_style=same_style)
     account({name: each.rows for name, each in sets.items()})
     print(visible(f"Give raters {rated}, and keep {key}"))

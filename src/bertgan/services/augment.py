@@ -1,10 +1,12 @@
-"""From the arguments of ``augment`` to variants."""
+"""Making variants of texts, or of a file's rows."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from bertgan.adapters.files.texts import strings
+from bertgan.adapters.files.rows import Reading
+from bertgan.adapters.files.tables import read_table, writing
+from bertgan.adapters.progress import chosen, warn
 from bertgan.domain.asking import Reader
 from bertgan.domain.augmenting.replacing import Replacer
 from bertgan.domain.augmenting.slots import Rules
@@ -12,65 +14,80 @@ from bertgan.domain.augmenting.variants import Augmenter
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.protected import KINDS
 from bertgan.errors import BertganError
-from bertgan.ports import Progress
+from bertgan.requests import Augment
 from bertgan.services.drawing import budget
-from bertgan.services.fill import check_share
 from bertgan.services.loaded import LoadedModel
-from bertgan.services.options import configured
+
+_NAMED_IN_A_WARNING = 10
+_WHY = (
+    "Such a text has too few words that may be replaced, or too few other words fit and pass any "
+    "check."
+)
+
+
+@dataclass(frozen=True)
+class Written:
+    """What became of a file's rows."""
+
+    #: How many rows were read, kept, and dropped for each reason.
+    rows: dict[str, int]
+    #: How many variants were written.
+    variants: int
+
+
+def of_texts(model: LoadedModel, texts: Sequence[str], request: Augment) -> list[list[str]]:
+    found = list(variant_lists(model, texts, request))
+    _warn_of_shortfall(request.count, list(map(len, found)), "texts[{}]".format)
+    return found
+
+
+def of_file(
+    model: LoadedModel, file: Path, reading: Reading, out: Path, request: Augment
+) -> Written:
+    table, found = read_table(file, reading), list[int]()
+    with writing(table, out) as write:
+        for row, variants in enumerate(variant_lists(model, table.texts, request, table.can_hold)):
+            found.append(len(variants))
+            for variant in variants:
+                write(row, variant)
+        if not any(found):
+            raise BertganError(f"No text of {file} has a variant, so nothing was written. {_WHY}")
+    _warn_of_shortfall(request.count, found, lambda row: f"line {table.places[row]}")
+    return Written(table.rows, sum(found))
 
 
 def variant_lists(
     model: LoadedModel,
-    progress: Progress,
     texts: Sequence[str],
-    *,
-    share: float,
-    keep: str | Iterable[str],
-    change: str | Iterable[str],
-    check: str | Path | None,
+    request: Augment,
     usable: Callable[[str], bool] = lambda text: True,
-    **options: Any,
 ) -> Iterator[list[str]]:
     """Each text's variants in turn. Only a few batches' worth are held at a time."""
-    check_share(share)
-    config, kept, changed = configured(**options), _listed(keep, "keep"), _listed(change, "change")
-    if unknown := [kind for kind in changed if kind not in KINDS]:
-        raise BertganError(f"change takes {', '.join(KINDS)}, and not {unknown[0]!r}.")
     if not texts:
         return
-    sampling, rules = config.sampling, Rules(model.tokenizer, KINDS.keys() - set(changed), kept)
+    kept = [each for each in request.keep if each.strip()]
+    rules = Rules(model.tokenizer, KINDS.keys() - set(request.change), kept)
     longest = min(model.room, len(model.tokenizer.encode([max(texts, key=len)])[0]))
-    work = budget.Work(len(texts) * sampling.count, longest, 1 + round(share * longest), 1)
-    batches = budget.batches(model, sampling, work)
-    classify = None if check is None else model.labeller(str(check))
+    work = budget.Work(len(texts) * request.count, longest, 1 + round(request.share * longest), 1)
+    batches = budget.batches(model, request, work)
+    classify = None if request.check is None else model.labeller(str(request.check))
     reader = Reader(model.sampler, batches)
-    replacer = Replacer(reader, rules, model.room, sampling.top_k, sampling.temperature)
-    augmenter = Augmenter(replacer, sampling.count, share, classify, usable)
-    stream, size = (
-        Stream(config.seed).split("augment"),
-        budget.block(model.backend, batches.size, True),
-    )
-    for first in range(0, len(texts), size):
-        progress("augmenting", first, len(texts))
-        yield from augmenter(texts[first : first + size], first, stream)
-    progress("augmenting", len(texts), len(texts))
+    replacer = Replacer(reader, rules, model.room, request.top_k, request.temperature)
+    augmenter = Augmenter(replacer, request.count, request.share, classify, usable)
+    stream = Stream(request.seed).split("augment")
+    size = budget.block(model.backend, batches.size, varied=True)
+    with chosen(request.progress) as progress:
+        for first in range(0, len(texts), size):
+            progress("augmenting", first, len(texts))
+            yield from augmenter(texts[first : first + size], first, stream)
+        progress("augmenting", len(texts), len(texts))
 
 
-def shortfall(count: int, found: Sequence[int], places: Sequence[str]) -> list[str]:
-    """A warning that names the texts with fewer than ``count`` variants, if there are any.
-
-    >>> shortfall(2, [2, 0], ["line 1", "line 2"])[0].partition(". ")[0]
-    '1 of 2 texts have fewer variants than the 2 asked for: line 2 has 0'
-    """
-    short = [f"{place} has {n}" for place, n in zip(places, found, strict=True) if n < count]
-    return [
-        f"{len(short)} of {len(found)} texts have fewer variants than the {count} asked for: "
-        f"{', '.join(short)}. Such a text has too few words that may be replaced, or too few "
-        "other words fit and pass any --check."
-    ] * bool(short)
-
-
-def _listed(texts: str | Iterable[str], name: str) -> list[str]:
-    return [
-        each for each in strings([texts] if isinstance(texts, str) else texts, name) if each.strip()
-    ]
+def _warn_of_shortfall(count: int, found: Sequence[int], place: Callable[[int], str]) -> None:
+    if short := [row for row, each in enumerate(found) if each < count]:
+        named = [f"{place(row)} has {found[row]}" for row in short[:_NAMED_IN_A_WARNING]]
+        rest = ", and so on" if len(short) > len(named) else ""
+        warn(
+            f"{len(short)} of {len(found)} texts have fewer variants than the {count} asked for: "
+            f"{', '.join(named)}{rest}. {_WHY}"
+        )

@@ -1,15 +1,14 @@
-"""From the arguments of ``fill`` to fills."""
+"""Filling the gaps in texts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product, starmap
-from typing import Any
 
 import numpy as np
 
+from bertgan import requests
 from bertgan.adapters.files.texts import from_list
-from bertgan.adapters.progress import warn
-from bertgan.config.settings import SamplingSettings
+from bertgan.adapters.progress import chosen, warn
 from bertgan.domain import filling
 from bertgan.domain.asking import Reader
 from bertgan.domain.filling import Fill
@@ -18,33 +17,23 @@ from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling import infill
 from bertgan.domain.sampling.run import Drawn, Runner
-from bertgan.domain.sampling.state import Models
+from bertgan.domain.sampling.state import Draws, Models
 from bertgan.domain.text import gaps
 from bertgan.domain.text.gaps import Gapped
 from bertgan.errors import BertganError
-from bertgan.ports import Bools, Progress
+from bertgan.ports import Bools, Cut
 from bertgan.services.drawing import budget
-from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.drawing.steering import Steering
 from bertgan.services.loaded import LoadedModel
-from bertgan.services.options import configured
 
 
-def fill_blocks(
-    steering: Steering,
-    progress: Progress,
-    texts: Sequence[str],
-    *,
-    mask_share: float | None,
-    words: Iterable[str] | None,
-    min_log_prob: float | None,
-    **options: Any,
-) -> Iterator[list[Fill]]:
-    """The fills, some at a time. Every text is checked before the first."""
-    _check(texts, mask_share, min_log_prob)
-    config, model = configured(**options), steering.model
+def fills(model: LoadedModel, texts: Sequence[str], request: requests.Fill) -> Iterator[Fill]:
+    """Every text is checked before the first is filled."""
+    mask_share, words, least = request.mask_share, request.words, request.min_log_prob
+    _require_gaps(texts, mask_share)
+    steering = Steering(model, request)
     tokenizer, placing = model.tokenizer, steering.placing
-    stream, copies = Stream(config.seed).split("fill"), config.sampling.count
+    stream, copies = Stream(request.seed).split("fill"), request.count
     total, inner = len(texts) * copies, infill.ANY if words is None else infill.WORD
 
     def gapped(source: int, copy: int) -> Gapped:
@@ -74,46 +63,40 @@ def fill_blocks(
     ):
         roomy(gapped(*each), each)
     _ = steering.judges  # refuses a wrong label before the weights load
-    allowed, sampling = _allowed(model, words, lettered=bool(mask_share)), config.sampling
-    runner = infill_runner(model, sampling, allowed, total, longest, most)
-    draw, block = (
-        steering.around(runner, text_of, chain=False),
-        dict[tuple[int, ...], filling.Template](),
-    )
+    runner = _runner(model, request, total, longest, most)
+    block: dict[tuple[int, ...], filling.Template] = {}
+    draw = steering.around(runner, text_of, chain=False)
     reader = Reader(model.sampler, runner.batches)
-    choose = LengthChooser(reader, tokenizer, sampling.top_k, sampling.temperature)
+    choose = LengthChooser(reader, tokenizer, request.top_k, request.temperature)
     size, dropped = budget.block(model.backend, runner.batches.size, len(texts) > 1), 0
-    for done in range(0, total, size):
-        progress("filling", done, total)
-        numbers = [divmod(n, copies) for n in range(done, min(done + size, total))]
-        streams = [stream.split(f"lengths/{source}/{copy}") for source, copy in numbers]
-        settled = zip(choose(list(starmap(gapped, numbers)), streams), numbers, strict=True)
-        block = {each: roomy(text, each) for text, each in settled}
-        drawn = zip(
-            block.values(), draw([each.row for each in block.values()], stream), strict=True
-        )
-        fills = [each.filled(tokenizer, row) for each, row in drawn]
-        kept = [each for each in fills if min_log_prob is None or each.log_prob >= min_log_prob]
-        dropped += len(fills) - len(kept)
-        yield kept
-    progress("filling", total, total)
+    with chosen(request.progress) as progress:
+        for done in range(0, total, size):
+            progress("filling", done, total)
+            numbers = [divmod(n, copies) for n in range(done, min(done + size, total))]
+            streams = [stream.split(f"lengths/{source}/{copy}") for source, copy in numbers]
+            settled = zip(choose(list(starmap(gapped, numbers)), streams), numbers, strict=True)
+            block = {each: roomy(text, each) for text, each in settled}
+            drawn = draw([each.row for each in block.values()], stream)
+            for each, row in zip(block.values(), drawn, strict=True):
+                if least is None or row.log_probs.min() >= least:
+                    yield each.filled(tokenizer, row)
+                else:
+                    dropped += 1
+        progress("filling", total, total)
     if dropped:
         warn(f"{dropped} of {total} fills are left out: their log-probability is too low.")
 
 
-def infill_runner(
-    model: LoadedModel,
-    settings: SamplingSettings,
-    allowed: Bools,
-    rows: int,
-    longest: int,
-    free: int,
+def _runner(
+    model: LoadedModel, request: requests.Fill, rows: int, longest: int, free: int
 ) -> Runner:
     """Fills so many rows, of at most ``longest`` ids and ``free`` free sites."""
+    allowed = _allowed(model, request.words, lettered=bool(request.mask_share))
     work = budget.Work(rows, longest, max(1, -(-free // infill.STRIDE)), infill.STRIDE)
-    batches = budget.batches(model, settings, work)
-    draws = replace(Sampling(model, settings).draws, allowed=allowed, steps=infill.SWEEPS)
-    return Runner(infill.Infill(model.tokenizer.spelling), draws, Models(model.sampler), batches)
+    batches, tokenizer = budget.batches(model, request, work), model.tokenizer
+    cut = Cut(request.top_k)
+    draws = Draws(tokenizer.vocabulary, allowed, infill.SWEEPS, 0, cut, request.temperature)
+    return Runner(infill.Infill(tokenizer.spelling), draws, Models(model.sampler), batches)
 
 
 def _extent(model: LoadedModel, text: Gapped, source: int) -> tuple[int, int]:
@@ -145,16 +128,7 @@ def _allowed(model: LoadedModel, words: Iterable[str] | None, lettered: bool) ->
     return allowed
 
 
-def check_share(share: float) -> None:
-    if not 0 < share <= 1:
-        raise BertganError(f"The share of words is {share}. It must be above 0 and at most 1.")
-
-
-def _check(texts: Sequence[str], mask_share: float | None, min_log_prob: float | None) -> None:
-    if mask_share is not None:
-        check_share(mask_share)
-    if min_log_prob is not None and not min_log_prob <= 0:
-        raise BertganError(f"No log-probability reaches {min_log_prob}. Use a negative number.")
+def _require_gaps(texts: Sequence[str], mask_share: float | None) -> None:
     marks = any(gaps.marked(text).sizes for text in texts)
     if marks and mask_share:
         raise BertganError("The text has gaps of its own. Take them out, or give no share to mask.")

@@ -9,7 +9,7 @@ from bertgan.adapters.huggingface.checkpoints import Checkpoint
 from bertgan.adapters.huggingface.families import family_of
 from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.adapters.models.classifier import Labeller
-from bertgan.bootstrap import load_backend
+from bertgan.bootstrap import find_backend, load_backend
 from bertgan.config import Config
 from bertgan.domain.layout import FRAME
 from bertgan.errors import BertganError
@@ -24,16 +24,17 @@ class LoadedModel:
     """
 
     def __init__(self, config: Config, revision: str | None = checkpoints.CACHED) -> None:
-        self._config, self._revision = config, revision
+        find_backend(config.backend)
+        self.config, self._revision = config, revision
         self._labeller: dict[str, Labeller] = {}
 
     @cached_property
     def backend(self) -> Backend:
-        return load_backend(self._config)
+        return load_backend(self.config)
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
-        model = checkpoints.fetch(self._config.model, self._revision)
+        model = checkpoints.fetch(self.config.model, self._revision)
         if not model.masked:
             raise BertganError(
                 f"{model.name} is not a masked language model (its type is "

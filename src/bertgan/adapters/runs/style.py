@@ -1,62 +1,53 @@
 """How a saved generator writes like its corpus: the lengths, and the sampling that suits it."""
 
+import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field
 
-from bertgan.config.settings import Count, MethodName, Positive
+from bertgan.config.settings import Count
 from bertgan.errors import BertganError
+from bertgan.requests import Generate, Habits
 
 _FILE = "sampling.json"
 
 
-#: For a model that remembers nothing.
-LENGTH = 16
-
-
-class Style(BaseModel):
+class Style(Habits):
     """The file ``sampling.json`` in a generator's folder."""
 
     #: How many of the corpus's sentences have each number of tokens.
-    lengths: dict[Count, Annotated[int, Field(ge=1, le=10**8)]] = {}
-    sampler: MethodName | None = None
-    steps: Count | None = None
-    burn_in_share: Annotated[float, Field(ge=0, le=1)] | None = None
-    top_k: Count | None = None
-    temperature: Positive | None = None
-    #: Whether ``generate`` keeps to prose. If this is left out, only where ``sampler`` is too.
-    prose: bool | None = None
+    lengths: dict[Count, Annotated[int, Field(ge=1, le=10**8)]] = Field({})
 
     @classmethod
-    def of(cls, folder: Path) -> "Style":
+    def read(cls, folder: Path) -> "Style":
         """An empty one, if the folder has none."""
         if not (path := folder / _FILE).is_file():
             return cls()
         try:
-            return cls.model_validate_json(path.read_bytes())
-        except ValidationError as error:
-            problem = error.errors()[0]
-            where = ".".join(map(str, problem["loc"]))
+            return cls.of(dict(json.loads(path.read_bytes())))
+        except (BertganError, ValueError, TypeError, RecursionError) as error:
             raise BertganError(
-                f"{path} is damaged ({where}{where and ': '}{problem['msg']}). Mend it, or delete "
-                "it to sample with the usual settings."
+                f"{path} is damaged ({str(error).rstrip('.')}). Mend it, or delete it to sample "
+                "with the usual settings."
             ) from None
 
     def save(self, folder: Path) -> None:
-        ordered = self.model_copy(update={"lengths": dict(sorted(self.lengths.items()))})
-        text = ordered.model_dump_json(indent=2, exclude_none=True)
-        (folder / _FILE).write_text(text + "\n", "utf-8")
+        given = {"lengths": {}} | self.given() | {"lengths": dict(sorted(self.lengths.items()))}
+        (folder / _FILE).write_text(json.dumps(given, indent=2) + "\n", "utf-8")
 
-    def under(self, options: dict[str, Any]) -> dict[str, Any]:
-        """The caller's options, with these settings in place of those that were left out."""
-        given = {k for k, v in options.items() if v is not None}
-        remembered = self.model_dump(exclude={"lengths", "prose"}, exclude_none=True)
-        if "sampler" in given and options["sampler"] != self.sampler:
-            given |= {"steps", "burn_in_share"}
-        if "top_k" in given:  # which a remembered burn-in might ignore
-            given.add("burn_in_share")
-        return options | {key: value for key, value in remembered.items() if key not in given}
+    def under(self, request: Generate) -> Generate:
+        """The request, with what is remembered in place of the options that it leaves out."""
+        given, remembered = request.given(), self.given()
+        # A generator that remembers its sampler has learnt its corpus, and needs no help.
+        remembered.setdefault("prose", False if "sampler" in remembered else None)
+        stale = {"lengths"}
+        if "sampler" in given and given["sampler"] != remembered.get("sampler"):
+            stale |= {"steps", "burn_in_share"}
+        if given.keys() & {"top_k", "top_p"}:  # which a remembered burn-in might ignore
+            stale.add("burn_in_share")
+        kept = {name: value for name, value in remembered.items() if name not in stale}
+        return request.model_copy(update=kept | given)
 
     def lengths_after(self, taken: int, room: int) -> list[int]:
         """The number of tokens that each sentence has after its first ``taken``, if any."""

@@ -9,6 +9,7 @@ from bertgan.config.settings import SamplingSettings
 from bertgan.domain.halving import Halving
 from bertgan.errors import BertganError
 from bertgan.ports import Backend
+from bertgan.requests import Job
 from bertgan.services.loaded import LoadedModel
 
 # On a CPU, a small batch keeps its activations in cache. A GPU takes a whole stage at once.
@@ -33,7 +34,7 @@ class Work:
     steps: int
 
 
-def batches(model: LoadedModel, sampling: SamplingSettings, work: Work) -> Halving:
+def batches(model: LoadedModel, sampling: SamplingSettings | Job, work: Work) -> Halving:
     """The user's batch size, or else the best for the device that fits in half its free memory."""
     config, wanted = model.checkpoint.config, sampling.batch_size
     chosen = 1 if wanted == "auto" else min(wanted, work.rows)

@@ -21,97 +21,101 @@ from bertgan.domain.sampling.sources import (
     masked_source,
     sample_writer,
 )
-from bertgan.domain.sampling.state import Draws, Method, Models, blank_rows, first_state
+from bertgan.domain.sampling.state import Draws, Method, Models, Named, blank_rows, first_state
 from bertgan.ports import Bools, Cut, Sampler
+from bertgan.requests import Generate
 from bertgan.services.drawing import budget
-from bertgan.services.drawing.prose import ProseRules
 from bertgan.services.drawing.steering import Steering
 from bertgan.services.loaded import LoadedModel
 
 # The types of model that are known to go astray on a row of masks.
 _MAY_BE_LOST = ("distilbert", "modernbert")
-# The samplers that can be guided as they go. A guide would hold on to short-sweep's random words.
-_CHAINS = ("sweep", "gibbs")
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """A model with its sampling settings, ready for any set of its weights."""
+    """A model and how to sample from it, ready for any set of its weights."""
 
     model: LoadedModel
-    settings: SamplingSettings
-    #: The user's own, in place of ``settings.sampler``.
-    own: Method | None = None
+    request: Generate
+
+    @classmethod
+    def of(
+        cls, model: LoadedModel, settings: SamplingSettings, own: Method | None = None
+    ) -> "Sampling":
+        """As a trial's settings say. ``own`` takes the place of their sampler."""
+        shared = settings.model_dump(include=Generate.model_fields.keys() - {"length"})
+        return cls(model, Generate.of(shared | {"sampler": own or settings.sampler}))
+
+    def but(self, **changes: object) -> "Sampling":
+        return replace(self, request=self.request.model_copy(update=changes))
+
+    def suited(self, longest: int) -> "Sampling":
+        """With the sampler's own steps and burn-in for this length, unless others were asked."""
+        steps, share = self.request.steps or self.named.steps(longest), self.request.burn_in_share
+        share = self.named.burn_in_share(longest, steps) if share is None else share
+        return self.but(steps=steps, burn_in_share=share)
 
     @property
-    def method(self) -> Method:
-        return self.own or METHODS[self.settings.sampler].method
+    def own(self) -> bool:
+        return not isinstance(self.request.sampler, str)
+
+    @property
+    def named(self) -> Named:
+        if isinstance(sampler := self.request.sampler, str):
+            return METHODS[sampler]
+        return replace(METHODS["sweep"], method=sampler, chain=False)
+
+    @cached_property
+    def steering(self) -> Steering:
+        return Steering(self.model, self.request)
 
     @cached_property
     def draws(self) -> Draws:
-        settings, tokenizer = self.settings, self.model.tokenizer
+        request, tokenizer = self.request, self.model.tokenizer
         vocabulary = tokenizer.vocabulary
-        scatters = isinstance(method := self.method, Planned) and method.start
+        scatters = isinstance(method := self.named.method, Planned) and method.start
         return Draws(
             vocabulary=vocabulary,
-            allowed=vocabulary.ordinary | settings.special_tokens,
-            steps=settings.steps,
-            burn_in_share=settings.burn_in_share,
-            cut=Cut(settings.top_k),
-            temperature=settings.temperature,
+            allowed=vocabulary.ordinary | request.special_tokens,
+            steps=request.steps or 1,
+            burn_in_share=request.burn_in_share or 0,
+            cut=Cut(request.top_k, request.top_p),
+            temperature=request.temperature,
             words=many_words(vocabulary, tokenizer.surfaces) if scatters else None,
         )
-
-    def but(self, **changes: object) -> "Sampling":
-        """The same, with some settings changed."""
-        return replace(self, settings=self.settings.model_copy(update=changes))
 
     def batches(self, longest: int, prefix: int = 0) -> Halving:
         """Refuses a length that the model has no room for, or a batch that is too large."""
         budget.check_fits("The length", longest, self.model.room - prefix, self.model.checkpoint)
-        count, steps = self.settings.count, self.settings.steps
+        count, steps = self.request.count, self.draws.steps
         work = budget.Work(count, prefix + longest, self._widest(longest), steps)
-        return budget.batches(self.model, self.settings, work)
+        return budget.batches(self.model, self.request, work)
 
     def runner(self, sampler: Sampler, longest: int, prefix: int = 0) -> Runner:
-        return Runner(self.method, self.draws, Models(sampler), self.batches(longest, prefix))
+        return Runner(self.named.method, self.draws, Models(sampler), self.batches(longest, prefix))
 
-    def source(
-        self,
-        sampler: Sampler,
-        lengths: Lengths,
-        prefix: str = "",
-        spaced: bool = True,
-        steering: Steering | None = None,
-        prose: ProseRules | None = None,
-    ) -> Source:
-        tokenizer = self.model.tokenizer
+    def source(self, sampler: Sampler, lengths: Lengths) -> Source:
+        tokenizer, prefix, draws = self.model.tokenizer, self.request.prefix, self.draws
         [head] = tokenizer.encode([prefix])
-        runner = self.runner(sampler, lengths.longest, len(head))
-        draws = self.draws
-        if prose:
+        if prose := self.model.prose if self.request.prose else None:
             draws = prose.draws(draws, lengths.longest)
         elif not self.own:
             draws = replace(draws, opening=self._opening(sampler, head, lengths.longest))
-        # A method that starts from words needs no draft.
-        runner = replace(
-            runner, draws=draws if draws.words is None else replace(draws, opening=None)
-        )
+        if draws.words is not None:  # a method that starts from words needs no draft
+            draws = replace(draws, opening=None)
+        runner = replace(self.runner(sampler, lengths.longest, len(head)), draws=draws)
         block = budget.block(self.model.backend, runner.batches.size, lengths.varied)
-        if self.settings.sampler == "ancestral" and block > runner.batches.size:
+        if self.named.once and block > runner.batches.size:
             block *= 4  # a batch's longest row sets its steps as well as its width
-        chain, text = (
-            not self.own and self.settings.sampler in _CHAINS,
-            sample_writer(tokenizer, prefix, spaced=False),
-        )
-        steering = steering or Steering(self.model)
-        draw = steering.around(runner, lambda ids, _: text(ids), chain, prose)
-        return masked_source(draw, tokenizer, lengths, block, prefix, spaced)
+        text = sample_writer(tokenizer, prefix, spaced=False)
+        draw = self.steering.around(runner, lambda ids, _: text(ids), self.named.chain, prose)
+        return masked_source(draw, tokenizer, lengths, block, prefix, self.request.spaced)
 
     def baseline(self, checkpoint: Checkpoint, lengths: Lengths) -> Source:
         """A causal model's samples, at the same settings."""
         budget.check_fits("The length", lengths.longest, checkpoint.positions, checkpoint)
-        model, settings = self.model.backend.causal(checkpoint.folder), self.settings
+        model, settings = self.model.backend.causal(checkpoint.folder), self.request
         tokens = CausalTokens(checkpoint.folder, checkpoint.config, settings.spaced)
         # The first GPT has no start token. The thesis starts it from its last one, a newline.
         start = tokens.last if tokens.start is None else tokens.start
@@ -131,8 +135,8 @@ class Sampling:
 
     def _widest(self, length: int) -> int:
         """The most sites that a step draws in a row of this length."""
-        budget.check_draws(self.settings.steps)
-        if not isinstance(method := self.method, Planned):
+        budget.check_draws(self.draws.steps)
+        if not isinstance(method := self.named.method, Planned):
             return length
         # No later step of a built-in order is wider than the widest of its first 50.
         draws = self.draws if self.own else replace(self.draws, steps=min(self.draws.steps, 50))

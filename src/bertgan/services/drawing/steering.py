@@ -1,16 +1,13 @@
 """From the steering arguments of ``generate`` and ``fill`` to something that draws."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bertgan.adapters.files.texts import strings
 from bertgan.adapters.models.classifier import discriminator_odds
 from bertgan.domain.sampling.plans import Planned
 from bertgan.domain.sampling.run import Drawer, Runner
@@ -22,14 +19,11 @@ from bertgan.domain.steering.scorer import Scorer
 from bertgan.domain.steering.wording import Wording, pattern_of
 from bertgan.errors import BertganError
 from bertgan.ports import Bools, Floats
+from bertgan.requests import Steered
 from bertgan.services.drawing.prose import ProseRules
 from bertgan.services.loaded import LoadedModel
 
-#: ``CLASSIFIER:LABEL``, or a function that gives each of some texts a score.
-Guide = str | Callable[[list[str]], Any]
-Words = str | Iterable[str]
-
-_CANDIDATES, _MOST_CANDIDATES, _MOST_WORDS = 8, 1000, 50
+_CANDIDATES, _MOST_WORDS = 8, 50
 # Particles are scored after every few steps, and so cost a little more than candidates.
 _PARTICLES, _STEPS_BETWEEN_SCORES = 6, 5
 # A classifier's or a discriminator's strength, by how it steers. The last keeps the best candidate.
@@ -41,32 +35,12 @@ class Steering:
     """What the caller wants of the samples. Each part is checked when it is first needed."""
 
     model: LoadedModel
-    guide: Guide | None = None
-    discriminator: str | Path | None = None
-    candidates: int | None = None
-    strength: float | None = None
-    include: Words = ()
-    exclude: Words = ()
-
-    def __post_init__(self) -> None:
-        strength = 1 if self.strength is None else self.strength
-        if not (isinstance(strength, Real) and 0 < float(strength) <= 1e6):
-            raise BertganError(
-                f"The strength is {self.strength!r}. Use a number above 0, such as 2."
-            )
-        if self.candidates not in (None, *range(1, _MOST_CANDIDATES + 1)):
-            raise BertganError(f"The number of candidates must be from 1 to {_MOST_CANDIDATES:,}.")
-        scored = self.guide is not None or self.discriminator is not None
-        if not scored and (self.candidates or strength != 1):
-            raise BertganError(
-                "The candidates and the strength need something to judge the texts. Give a guide "
-                "or a discriminator too."
-            )
+    request: Steered
 
     @cached_property
     def placing(self) -> Placing:
         """Of the words to include, the longest first, while it has the most room."""
-        tokenizer, wanted = self.model.tokenizer, _listed(self.include, "include")
+        tokenizer, wanted = self.model.tokenizer, _listed(self.request.include, "include")
         if len(wanted) > _MOST_WORDS:
             raise BertganError(
                 f"There are {len(wanted)} words to include. Give up to {_MOST_WORDS}."
@@ -87,15 +61,13 @@ class Steering:
     def judges(self) -> list[Callable[[list[str]], Floats]]:
         """Each gives a score to every text. This loads their models."""
         found: list[Callable[[list[str]], Floats]] = []
-        if isinstance(self.guide, str):
-            name, colon, label = self.guide.rpartition(":")
+        if isinstance(self.request.guide, str):
+            name, colon, label = self.request.guide.rpartition(":")
             found.append(self.model.labeller(name if colon else label).odds(label if colon else ""))
-        elif callable(self.guide):
-            found.append(_checked(self.guide))
-        elif self.guide is not None:
-            raise BertganError('The guide must be "CLASSIFIER:LABEL", or a function of texts.')
-        if self.discriminator is not None:
-            found.append(discriminator_odds(self.discriminator, self.model.labeller))
+        elif callable(self.request.guide):
+            found.append(_checked(self.request.guide))
+        if self.request.discriminator is not None:
+            found.append(discriminator_odds(self.request.discriminator, self.model.labeller))
         return found
 
     def around(
@@ -117,10 +89,10 @@ class Steering:
             total: Floats = np.sum([judge(list(distinct)) for judge in self.judges], 0)
             return strength * total[[distinct[each] for each in texts]]
 
-        stepwise = chain and self.discriminator is None
+        stepwise = chain and self.request.discriminator is None
         strength = self._strength(stepwise)
         if self.judges and stepwise:
-            runner = _guided(runner, score, int(self.candidates or _PARTICLES))
+            runner = _guided(runner, score, int(self.request.candidates or _PARTICLES))
         if worded := self.placing.words or self._unwanted:
             runner = self._forbidding(runner)
         draw = prose.around(runner) if prose else runner
@@ -128,22 +100,22 @@ class Steering:
             surfaces = self.model.tokenizer.surfaces
             draw = Wording(runner, draw, self.placing, self._excluded, surfaces)
         if self.judges and not stepwise:
-            return Resampling(draw, score, int(self.candidates or _CANDIDATES))
+            return Resampling(draw, score, int(self.request.candidates or _CANDIDATES))
         return draw
 
     def _strength(self, stepwise: bool) -> float:
-        if self.strength is not None:
-            return float(self.strength)
-        if callable(self.guide):
+        if self.request.strength is not None:
+            return float(self.request.strength)
+        if callable(self.request.guide):
             return 1.0  # a function's scores are on the scale that its author chose
         if not stepwise:
             return _FOR_RESAMPLING
-        return _FOR_METROPOLIS if self.candidates == 1 else _FOR_PARTICLES
+        return _FOR_METROPOLIS if self.request.candidates == 1 else _FOR_PARTICLES
 
     @cached_property
     def _unwanted(self) -> list[str]:
         """As they were given, and as the model writes them, which may be without accents."""
-        tokenizer, given = self.model.tokenizer, _listed(self.exclude, "exclude")
+        tokenizer, given = self.model.tokenizer, _listed(self.request.exclude, "exclude")
         return [*given, *filter(None, map(tokenizer.write, tokenizer.encode(given)))]
 
     @cached_property
@@ -168,10 +140,8 @@ def _guided(runner: Runner, score: Scorer, chains: int) -> Runner:
     return replace(runner, method=Particles(method, score, chains), batches=batches)
 
 
-def _listed(words: Words, name: str) -> list[str]:
-    listed = [
-        " ".join(w.split()) for w in strings([words] if isinstance(words, str) else words, name)
-    ]
+def _listed(words: Sequence[str], name: str) -> list[str]:
+    listed = [" ".join(w.split()) for w in words]
     if not all(listed):
         raise BertganError(f"A word to {name} is empty. Give a word or a phrase.")
     return list(dict.fromkeys(listed))

@@ -25,11 +25,11 @@ def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progre
     """A trial with its models loaded, so that none can fail hours into it. Nothing is written."""
     config, model, text = inputs.config, inputs.model, inputs.text
     settings, scoring = config.sampling, config.scoring
-    sampling = Sampling(model, settings, own.method)
+    sampling = Sampling.of(model, settings, own.method)
     # These refuse too little text, and too long or too many samples, before any weights load.
     _, real, lengths = text.split, text.real, text.lengths
     sampling.batches(lengths.longest)
-    held_out, spaced = text.held_out_rows(), settings.spaced
+    held_out = text.held_out_rows()
     trained_on = text.training_text() if scoring.copying else None
     counted = metrics.counted(scoring, text.references(), trained_on)
 
@@ -38,7 +38,7 @@ def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progre
         return [*counted, *judged, *map(OwnMetric, own.metrics)]
 
     def source(sampler: Sampler, temperature: float) -> Source:
-        return sampling.but(temperature=temperature).source(sampler, lengths, spaced=spaced)
+        return sampling.but(temperature=temperature).source(sampler, lengths)
 
     def fit(sampler: Sampler) -> Scores:
         longest = max(len(row) for rows in held_out.values() for row in rows) - FRAME

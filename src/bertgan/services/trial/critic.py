@@ -6,7 +6,6 @@ from pathlib import Path
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.sources import Source
 from bertgan.domain.text.batching import rows_of, select
 from bertgan.domain.training.adversary import new_head
 from bertgan.domain.training.critic import Critic
@@ -14,7 +13,6 @@ from bertgan.domain.trial import Selecting
 from bertgan.errors import BertganError
 from bertgan.ports import Sampler, Update
 from bertgan.services.drawing.sampling import Sampling
-from bertgan.services.drawing.steering import Steering
 from bertgan.services.trial.data import TEST
 from bertgan.services.trial.earlier import earlier_discriminator
 from bertgan.services.trial.inputs import Inputs
@@ -43,17 +41,15 @@ def load_selecting(inputs: Inputs, sampling: Sampling, run: RunFolder) -> Select
     if config.critic.token_epochs:
         require_token_logits(inputs, "Set critic.token_epochs to 0.")
 
-    def source(sampler: Sampler) -> Source:
-        critic = config.critic
-        steering = Steering(
-            inputs.model, None, run.discriminator, critic.candidates, critic.strength
-        )
-        return sampling.source(sampler, text.lengths, "", config.sampling.spaced, steering)
-
+    selected = sampling.but(
+        discriminator=run.discriminator,
+        candidates=config.critic.candidates,
+        strength=config.critic.strength,
+    )
     return Selecting(
         config.critic.samples,
         lambda sampler, fakes: _critic(inputs, sampler, fakes, run.generator),
-        source,
+        lambda sampler: selected.source(sampler, text.lengths),
     )
 
 
@@ -71,7 +67,7 @@ def _critic(inputs: Inputs, sampler: Sampler, samples: Sequence[str], generator:
     first_held = len(fakes) - min(len(held), int(_HELD_OUT * len(fakes)))
     earlier = earlier_discriminator(config)
     head = None if earlier else new_head(stream, model.shape("hidden_size"))
-    one_pass = Sampling(model, config.sampling).but(
+    one_pass = Sampling.of(model, config.sampling).but(
         sampler="ancestral", steps=1, burn_in_share=1.0, temperature=1.0, special_tokens=False
     )
     return Critic(

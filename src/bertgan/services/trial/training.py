@@ -125,7 +125,7 @@ def _pool(inputs: Inputs, generator: Generator) -> Pool:
     if settings.sampler != "sweep":
         kept = {"count": settings.count, "batch_size": settings.batch_size}
         settings = configure({"sampling": {"sampler": "sweep", **kept}}).sampling
-    sampling = Sampling(inputs.model, settings).but(special_tokens=False)
+    sampling = Sampling.of(inputs.model, settings).but(special_tokens=False)
     return Pool(
         sampling.runner(generator.sampler(), config.data.max_ids - FRAME),
         inputs.text.split.between,
@@ -141,7 +141,7 @@ def _discrimination(
     if not discriminator:
         return None
     count = min(config.validation.count, config.training.batch_size)
-    sampling = Sampling(inputs.model, config.sampling, own.method)
+    sampling = Sampling.of(inputs.model, config.sampling, own.method)
     sampling = sampling.but(steps=config.validation.steps, count=count, batch_size=count)
     longest = max((int(b.lengths.max()) - FRAME for b in inputs.text.split.validation), default=1)
     sampling.batches(longest)  # refuses too large a job now, and not after an epoch

@@ -1,0 +1,277 @@
+"""What a caller may ask of each job. Every option is declared here, with its default and its check.
+
+Python's keywords, the commands' flags, their help and a generator's ``sampling.json`` all come from
+these classes. An option that is ``None`` is left out. One with no description is not offered.
+"""
+
+import re
+import secrets
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SkipValidation,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from bertgan.config.settings import Count, MethodName, Positive
+from bertgan.domain.sampling.methods import METHODS
+from bertgan.errors import BadOption, BertganError
+
+#: Of a call that loads its own model, so that it gives the same texts every time.
+SEED = 9
+_TOP_K = "Draw each token from this many of the likeliest."
+
+Share = Annotated[float, Field(gt=0, le=1)]
+_one_or_many = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+Words = Annotated[list[str], _one_or_many]
+Texts = SkipValidation[Iterable[str]]
+#: Is given a list of texts, and returns something for each.
+Function = Callable[[list[str]], Any]
+
+
+def option(default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        """The request, checked.
+
+        >>> Generate.of({"top_k": np.int64(5), "steps": None}).given()
+        {'top_k': 5}
+        """
+        given = {name: _plain(value) for name, value in options.items() if value is not None}
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            name, *_ = (problems := error.errors())[0]["loc"]
+            reasons = (each["msg"] for each in problems if each["loc"][0] == name)
+            reason = ", or ".join(dict.fromkeys(reasons)).replace("Input should", "it should")
+            reason = reason.replace("Value error, ", "")
+            raise BadOption(str(name), f"is {given[str(name)]!r:.80}: {reason}.") from None
+
+    def given(self) -> dict[str, Any]:
+        """The options that were not left out."""
+        return {name: value for name, value in self if name in self.model_fields_set}
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+
+
+class Where(Request):
+    """These are checked as the settings of the same names."""
+
+    backend: str = option(
+        "torch", "The library that runs the model: torch, jax, or a backend from another package."
+    )
+    device: str = option("auto", "Where to run: cpu, cuda, cuda:N, or auto for a GPU if any.")
+
+
+class Load(Where):
+    precision: str = option(
+        "auto",
+        "The number format: float32, bfloat16 or, on a CPU, int8. With auto it is bfloat16 on a "
+        "GPU that has it, and otherwise float32.",
+    )
+
+
+class Drawing(Request):
+    """How tokens are drawn."""
+
+    top_k: Count = option(20, _TOP_K)
+    temperature: Positive = option(1.0, "Below 1 gives safer text, and above 1 more varied text.")
+
+
+class Long(Request):
+    progress: bool | Callable[[str, int, int], None] = option(
+        False,
+        "Show progress on standard error, or pass it to a function of a task's name, its work "
+        "done and its work in all.",
+    )
+
+
+class Job(Long):
+    batch_size: Count | Literal["auto"] = option(
+        "auto", "How many texts to work on at once. With auto it suits the device's memory."
+    )
+    seed: int = Field(
+        default_factory=lambda: secrets.randbits(32),
+        description="The same seed gives the same texts. Give another number for others.",
+        ge=0,
+        lt=2**32,
+    )
+
+
+class Steered(Job):
+    guide: str | Function | None = option(
+        None, "Steer towards a label of a Hugging Face classifier, given as CLASSIFIER:LABEL."
+    )
+    discriminator: str | Path | None = option(
+        None,
+        "Prefer the texts that a discriminator takes for real. Give its folder, or its run's.",
+    )
+    candidates: Annotated[int, Field(ge=1, le=1000)] | None = option(
+        None,
+        "Draw this many texts for each one that is kept. The default is 8, or 6 if a guide steers "
+        "the sampler sweep or gibbs. With those two, 1 still steers, and is fastest.",
+    )
+    strength: Annotated[float, Field(gt=0, le=1e6)] | None = option(
+        None,
+        "How hard the guide or the discriminator steers. More gives less variety. By default a "
+        "guide steers firmly, and a discriminator keeps the best candidate.",
+    )
+    include: Words = option((), "A word or phrase that every text must have, or several.")
+    exclude: Words = option((), "A word or phrase that the model must not write, or several.")
+    stream: Callable[[Any], Any] | None = option(
+        None, "A function, such as print, to call with each result as soon as it is ready."
+    )
+
+    @model_validator(mode="after")
+    def _judged(self) -> Self:
+        unjudged = self.guide is None and self.discriminator is None
+        if unjudged and (self.candidates or self.strength not in (None, 1)):
+            raise BertganError(
+                "The candidates and the strength need something to judge the texts. Give a guide "
+                "or a discriminator too."
+            )
+        return self
+
+
+class Habits(Drawing):
+    """The options of ``generate`` that a saved generator may remember."""
+
+    sampler: MethodName = "sweep"
+    steps: Count | None = option(
+        None, "How many times the model is run on each sample. By default the sampler chooses."
+    )
+    burn_in_share: Annotated[float, Field(ge=0, le=1)] | None = None
+    top_k: Count = option(100, f"{_TOP_K} Some samplers ignore it in their first steps.")
+    top_p: Share = option(
+        1.0, "Of those, draw from the fewest that together have this share of their probability."
+    )
+    prose: bool | None = option(
+        None,
+        "Keep to sentences of words and plain punctuation, and draw again a text that reads like "
+        "a list. This is the default, except for a generator that a run fine-tuned.",
+    )
+
+
+class Generate(Steered, Habits):
+    count: Count = option(5, "How many texts to write.")
+    length: Count | tuple[Count, Count] | None = option(
+        None, "How many new tokens a text has: a number, or a range such as 6-12. Default: 16."
+    )
+    lengths_from: Texts | None = option(None, "Make the samples as long as these texts.")
+    prefix: str = option("", "The words that every sample begins with.")
+    spaced: bool = option(False, "Put a space around every punctuation mark, as in: don ' t.")
+    sampler: Any = option("sweep", f"The sampling method: {', '.join(METHODS)}.")
+    special_tokens: bool = False
+
+    @field_validator("sampler")
+    @classmethod
+    def _known(cls, sampler: Any) -> Any:
+        if isinstance(sampler, str) and sampler not in METHODS:
+            raise ValueError(f"it should be one of {', '.join(METHODS)}")
+        return sampler
+
+    @field_validator("length", mode="wrap")
+    @classmethod
+    def _range(cls, length: Any, check: Callable[[Any], Any]) -> Any:
+        try:
+            length = check(length.split("-") if re.fullmatch(r"\d+-\d+", str(length)) else length)
+        except ValidationError:
+            length = None
+        if length is None or (isinstance(length, tuple) and length[0] > length[1]):
+            raise ValueError("it should be a number from 1 up, or a range such as 8-20")
+        return length
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if self.length and self.lengths_from is not None:
+            raise BertganError("Give a length or the texts to take lengths from, not both.")
+        return self
+
+
+class Fill(Steered, Drawing):
+    count: Count = option(1, "How many fills to make of each text.")
+    mask_share: Share | None = option(
+        None,
+        "Make the gaps at random, from this share of each text's words. For training data, use "
+        "augment instead.",
+    )
+    words: Texts | None = option(None, "The only words that may fill a gap.")
+    min_log_prob: Annotated[float, Field(le=0)] | None = option(
+        None, "Drop a fill if any new token's log-probability is below this, such as -6."
+    )
+
+
+class Augment(Job, Drawing):
+    count: int = option(1, "How many variants to make of each text.", ge=1, le=10_000)
+    share: Share = option(0.15, "The share of a text's words to replace. At least one always is.")
+    keep: Words = option((), "A word or phrase that is never replaced, or several.")
+    change: Annotated[list[Literal["names", "numbers", "negations"]], _one_or_many] = option(
+        (), "Let names, numbers or negations be replaced too."
+    )
+    check: str | Path | Function | None = option(
+        None,
+        "Keep only variants that this Hugging Face classifier labels as it does their source, and "
+        "about as surely.",
+    )
+
+
+class Score(Long, Where):
+    """Those that are settings of a trial too are checked as those."""
+
+    training: SkipValidation[Iterable[str] | Path | None] = option(
+        None, "The text that the model was trained on, to measure how much the samples copy it."
+    )
+    judge: str | Path = option(
+        "none",
+        "The language model that measures perplexity, such as openai-community/gpt2 or "
+        "fairseq:PATH.",
+    )
+    embedder: str | Path = option(
+        "none",
+        "The model that turns texts into vectors for MAUVE and the Fréchet distance, such as "
+        "distilbert/distilbert-base-uncased.",
+    )
+    bleu_order: Annotated[
+        int | list[int],
+        BeforeValidator(lambda n: n.replace(",", " ").split() if isinstance(n, str) else n),
+    ] = option(4, "The longest n-gram that BLEU counts, or several, such as 2,3,4,5.")
+    cased: bool = option(False, "Let letter case count in n-grams and for the embedder.")
+    tokens: str = option(
+        "auto",
+        "How to split text into tokens: punctuation (at white space and around each mark), "
+        "characters, treebank (as the Texygen benchmark does) or space (at white space only, with "
+        "the judge reading lower case). With auto it is punctuation, or characters if the text has "
+        "no spaces.",
+    )
+    metrics: Any = option((), "Your own metrics.")
+
+
+class Compare(Score):
+    equal_counts: bool = option(
+        True,
+        "Score only as many samples of each set as the smallest has, since diversity moves with "
+        "their number.",
+    )
+    equal_lengths: bool = option(False, "Also cut the sets' samples to the same lengths.")
+    out: Path | None = option(
+        None,
+        "Also write tables (CSV, Markdown and LaTeX) and a chart of quality against diversity in "
+        "this folder.",
+    )

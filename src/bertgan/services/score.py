@@ -1,0 +1,69 @@
+"""Scoring sets of samples, beside real text and each other."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+from bertgan.adapters.files import corpora
+from bertgan.adapters.files.rows import Reading
+from bertgan.adapters.files.texts import from_list, read
+from bertgan.adapters.metrics.own import OwnMetric
+from bertgan.adapters.progress import chosen
+from bertgan.bootstrap import find_backend, load_backend
+from bertgan.config import Found, configure, refitted
+from bertgan.domain import comparison
+from bertgan.domain.evaluation import evaluate
+from bertgan.domain.text import words
+from bertgan.errors import BertganError
+from bertgan.paths import expanded
+from bertgan.ports import Evaluation
+from bertgan.requests import Compare
+from bertgan.services import metrics
+
+#: A list of strings, or a file that is read with no options.
+Texts = Iterable[str] | Path
+
+
+def compared(sets: Mapping[str, Texts], references: Any, request: Compare) -> dict[str, Evaluation]:
+    scoring = request.model_dump(include={"judge", "bleu_order", "cased", "tokens"})
+    config = configure({"scoring": scoring, "backend": request.backend, "device": request.device})
+    # Composed, so that the judge and the lengths also count an accent the same in either form.
+    samples = {name: [normalize("NFC", t) for t in texts] for name, texts in listed(sets).items()}
+    unspaced = words.mostly_unspaced([text for texts in samples.values() for text in texts])
+    settings = refitted(config, Found(unspaced=unspaced)).scoring
+    if request.equal_lengths:
+        samples = comparison.equal_lengths(samples, settings.tokens)
+    elif request.equal_counts:
+        samples = comparison.equal_counts(samples)
+    training = request.training
+    trained_on = None if training is None else listed({"training": training})["training"]
+    own, on_device = list(map(OwnMetric, request.metrics)), partial(load_backend, config)
+    find_backend(config.backend)
+    with chosen(request.progress) as show:
+        real = {name: each.sentences for name, each in corpora.load_references(references).items()}
+        measures = metrics.counted(settings, real, trained_on)
+        measures += metrics.embedded(str(request.embedder), real, on_device, settings.cased, show)
+        judge = metrics.find_judge(settings.judge)
+        measures += metrics.judged(judge, on_device, settings.judge_cased, show) + own
+        found = {
+            name: evaluate(texts, measures, (), settings.tokens) for name, texts in samples.items()
+        }
+    for evaluation in found.values():
+        evaluation.warnings.extend(comparison.incomparable(found))
+    if request.out:
+        from bertgan.adapters.report.systems import write_systems  # matplotlib is slow to import
+
+        write_systems(found, expanded(request.out))
+    return found
+
+
+def listed(sets: Mapping[str, Texts]) -> dict[str, list[str]]:
+    """Each named set of samples as a list."""
+    if not (isinstance(sets, Mapping) and sets):
+        raise BertganError('Give each set of samples a name, as in {"ours": samples}.')
+    return {
+        name: (read(it, Reading(prefix="")) if isinstance(it, Path) else from_list(it, name)).texts
+        for name, it in sets.items()
+    }
