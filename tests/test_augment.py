@@ -154,9 +154,9 @@ def test_a_check_keeps_only_variants_with_their_sources_label(toy, toy_classifie
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"share": 0}, "above 0"),
-        ({"share": float("nan")}, "above 0"),
-        ({"change": "verbs"}, "names, numbers, negations"),
+        ({"share": 0}, "greater than 0"),
+        ({"share": float("nan")}, "a finite number"),
+        ({"change": "verbs"}, "'names', 'numbers' or 'negations'"),
         ({"count": 0}, "count"),
     ],
 )

@@ -109,7 +109,7 @@ class Job(Long):
     )
     seed: int = Field(
         default_factory=lambda: secrets.randbits(32),
-        description="The same seed gives the same texts. Give another number for others.",
+        description="The same seed gives the same texts. A command's is 9, unless you give another.",
         ge=0,
         lt=2**32,
     )
@@ -133,8 +133,8 @@ class Steered(Job):
         "How hard the guide or the discriminator steers. More gives less variety. By default a "
         "guide steers firmly, and a discriminator keeps the best candidate.",
     )
-    include: Words = option((), "A word or phrase that every text must have, or several.")
-    exclude: Words = option((), "A word or phrase that the model must not write, or several.")
+    include: Words = option((), "A word or phrase that every text must have.")
+    exclude: Words = option((), "A word or phrase that the model must not write.")
     stream: Callable[[Any], Any] | None = option(
         None, "A function, such as print, to call with each result as soon as it is ready."
     )
@@ -221,7 +221,7 @@ class Fill(Steered, Drawing):
 class Augment(Job, Drawing):
     count: int = option(1, "How many variants to make of each text.", ge=1, le=10_000)
     share: Share = option(0.15, "The share of a text's words to replace. At least one always is.")
-    keep: Words = option((), "A word or phrase that is never replaced, or several.")
+    keep: Words = option((), "A word or phrase that is never replaced.")
     change: Annotated[list[Literal["names", "numbers", "negations"]], _one_or_many] = option(
         (), "Let names, numbers or negations be replaced too."
     )

@@ -44,5 +44,8 @@ def augment(
     with common.stoppable(left):
         written = augment_file(file, out, reading=reading, model=model, progress=True, **options)
     account({str(file): written.rows})
+    if written.escaped:
+        note = f"Cells that got a ' so as not to run as formulas: {written.escaped}."
+        print(note, file=sys.stderr)
     if out != _STDOUT:
         print(visible(f"Wrote {written.variants} variants to {out}"), file=sys.stderr)

@@ -60,7 +60,8 @@ def flags(*requests: type[Request]) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         *own, _ = inspect.signature(command).parameters.values()
-        added = {name: field for name, field in offered(*requests).items() if name in FLAGS}
+        options = offered(*requests)
+        added = {name: options[name] for name in FLAGS if name in options}
 
         @wraps(command)
         def run(**values: Any) -> None:

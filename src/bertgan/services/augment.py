@@ -33,6 +33,8 @@ class Written:
     rows: dict[str, int]
     #: How many variants were written.
     variants: int
+    #: How many cells got a ``'``, so that a spreadsheet cannot run them as formulas.
+    escaped: int
 
 
 def of_texts(model: LoadedModel, texts: Sequence[str], request: Augment) -> list[list[str]]:
@@ -52,8 +54,8 @@ def of_file(
                 write(row, variant)
         if not any(found):
             raise BertganError(f"No text of {file} has a variant, so nothing was written. {_WHY}")
-    _warn_of_shortfall(request.count, found, lambda row: f"line {table.places[row]}")
-    return Written(table.rows, sum(found))
+    _warn_of_shortfall(request.count, found, table.place)
+    return Written(table.rows, sum(found), table.escaped)
 
 
 def variant_lists(
