@@ -1,9 +1,9 @@
 """Generate text with masked language models, train them adversarially, and judge the result."""
 
 from bertgan.adapters.files.rows import Reading
-from bertgan.api.report import Report, write_report
 from bertgan.api.experiment import Experiment, Result
 from bertgan.api.model import MaskedLM, augment_file, fill, generate, load
+from bertgan.api.report import Report, write_report
 from bertgan.api.scoring import compare, read_texts, score, score_each, write_sheet
 from bertgan.api.study import Study, StudyResult
 from bertgan.domain.filling import Fill

@@ -109,7 +109,7 @@ class Job(Long):
     )
     seed: int = Field(
         default_factory=lambda: secrets.randbits(32),
-        description="The same seed gives the same texts. A command's is 9, unless you give another.",
+        description="The same seed gives the same texts. A command uses 9 unless told otherwise.",
         ge=0,
         lt=2**32,
     )

@@ -9,12 +9,12 @@ from typing import Annotated, Any
 from rich.console import Console
 from typer import Argument, Option
 
-from bertgan.cli.tables import score_table
 from bertgan.api.reading import Reading, load_corpora
 from bertgan.api.scoring import compare, score_each
 from bertgan.cli.common import warn
 from bertgan.cli.flags import flags
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
+from bertgan.cli.tables import score_table
 from bertgan.domain.display import inert, visible
 from bertgan.errors import BertganError
 from bertgan.requests import Compare
