@@ -59,7 +59,9 @@ def load(
                 ignore_mismatched_sizes=True,
                 **built_in | config,
             )
-    except (ImportError, OSError, ValueError, SafetensorError) as error:
+    except RuntimeError:  # the device's, and not the checkpoint's
+        raise
+    except Exception as error:  # each family checks its settings in its own way
         raise weights.unreadable(folder, error) from error
     new, filling = weights.new_layers(stored, head)
     new |= {name: array for name, array in filling.items() if name in report["missing_keys"]}

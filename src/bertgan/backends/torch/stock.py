@@ -22,7 +22,7 @@ from bertgan.ports import Ints
 
 def call(model: Any, precision: torch.dtype = torch.float32, **inputs: Any) -> Any:
     """The model's output for rows with no padding, or one line on why there is none."""
-    x = inputs.get("input_ids", inputs.get("inputs_embeds"))
+    x = inputs["input_ids" if "input_ids" in inputs else "inputs_embeds"]
     if "cache" not in inputs:
         inputs["attention_mask"] = x.new_ones(x.shape[:2], dtype=torch.long)
     try:
