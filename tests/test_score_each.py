@@ -6,6 +6,7 @@ import torch
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification
 
 from bertgan import score, score_each
+from bertgan.backends.torch import TorchBackend
 from bertgan.bootstrap import load_backend
 from bertgan.config import configure
 from tests import toys
@@ -28,6 +29,15 @@ def test_pseudo_perplexity_masks_each_token_alone(toy_bert):
     assert [each["pseudo_perplexity"] for each in found] == pytest.approx(expected, rel=1e-4)
     assert empty == {"pseudo_perplexity": None}
     assert long["pseudo_perplexity"] > 1
+
+
+def test_a_masked_judge_is_float32_where_sampling_would_be_bfloat16(toy_bert, monkeypatch):
+    def as_on_a_gpu(self, device, precision, training):
+        start(self, device, "bfloat16" if precision == "auto" else precision, training)
+
+    expected, start = score_each(TEXTS, judge=toy_bert), TorchBackend.__init__
+    monkeypatch.setattr(TorchBackend, "__init__", as_on_a_gpu)
+    assert score_each(TEXTS, judge=toy_bert) == expected
 
 
 def test_each_perplexity_is_that_of_the_text_alone(toy_gpt2):

@@ -108,6 +108,15 @@ def test_the_longest_text_works_and_a_longer_one_is_refused(kind, tmp_path):
         generate(1, model=tmp_path, length=14, steps=2)
 
 
+def test_a_model_that_scales_a_layers_output_in_place_trains(monkeypatch, tmp_path):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    model = saved(tmp_path, AutoModelForMaskedLM, "longformer", attention_window=4, pad_token_id=0)
+    expected = -sum(each.logits[0, 1].log_softmax(-1)[5].item() for each in alone(model))
+    second = np.tile(np.eye(8)[1], (4, 1))
+    loss = BACKEND.generator(tmp_path).learn(BATCH, np.full((4, 8), 5), second)
+    assert loss == pytest.approx(expected, abs=1e-3)
+
+
 def test_a_baseline_with_no_cache_of_keys_continues_as_transformers_does(tmp_path):
     model, ids = saved(tmp_path, AutoModelForCausalLM, "rwkv"), torch.tensor([[5]])
     for _ in range(6):

@@ -3,15 +3,15 @@
 import gc
 import logging
 import re
+import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import wraps
 from threading import Lock
-from typing import ParamSpec, TypeVar
+from types import FunctionType
+from typing import Any, TypeVar
 
 from bertgan.errors import OutOfMemory
 
-Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 # CUDA, its libraries, XLA and the CPU's allocator have no class of error in common.
@@ -25,27 +25,29 @@ def exhausted(error: Exception) -> bool:
     return bool(_EXHAUSTED.search(repr(error)))
 
 
-@dataclass(frozen=True)
-class MemoryGuard:
-    """A decorator that raises ``OutOfMemory`` in place of a framework's errors."""
+def reports_memory(kind: type[Result]) -> type[Result]:
+    """Make a class's public methods raise ``OutOfMemory`` in place of a framework's errors."""
+    for name, method in list(vars(kind).items()):
+        if isinstance(method, FunctionType) and not name.startswith("_"):
+            setattr(kind, name, _guarded(method))
+    return kind
 
-    #: Gives the failed call's memory back to the device.
-    release: Callable[[], None] = lambda: None
 
-    def __call__(self, function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-        @wraps(function)
-        def guarded(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-            try:
-                return function(*arguments, **keywords)
-            except (RuntimeError, ValueError) as error:  # JAX's cached programs raise the second
-                if not exhausted(error):
-                    raise
-            # Raised out here, it has no link to the first error, whose frames hold the tensors.
-            gc.collect()
-            self.release()
-            raise OutOfMemory("The device ran out of memory.")
+def _guarded(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def guarded(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            return method(*arguments, **keywords)
+        except (RuntimeError, ValueError) as error:  # JAX's cached programs raise the second
+            if not exhausted(error):
+                raise
+        # Raised out here, it has no link to the first error, whose frames hold the tensors.
+        gc.collect()
+        if torch := sys.modules.get("torch"):  # it keeps what is freed from cuBLAS and cuDNN
+            torch.cuda.empty_cache()
+        raise OutOfMemory("The device ran out of memory.")
 
-        return guarded
+    return guarded
 
 
 class Shortcut:

@@ -15,7 +15,9 @@ from bertgan.adapters.huggingface.families import FAMILIES, family_of
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
 
-LABELS = {"id2label": {"0": "real"}, "label2id": {"real": 0}}
+#: How the name of each one's class ends in transformers.
+GENERATOR, DISCRIMINATOR = "ForMaskedLM", "ForSequenceClassification"
+_LABELS = {"id2label": {"0": "real"}, "label2id": {"real": 0}}
 _MINIBATCH = "minibatch.safetensors"
 # These describe the files that a model was read from, and not those that are written.
 _OF_THE_SOURCE = ("torch_dtype", "transformers_weights")
@@ -69,19 +71,14 @@ def _plain(name: str) -> str:
     return re.sub(r"^((distil)?bert\.|roberta\.)?(transformer\.)?", "", name)
 
 
-def generator_config(config: Mapping[str, Any]) -> dict[str, Any]:
-    return {**config, "architectures": [f"{FAMILIES[config['model_type']].name}ForMaskedLM"]}
-
-
-def discriminator_config(config: Mapping[str, Any]) -> dict[str, Any]:
-    name = FAMILIES[config["model_type"]].name
-    return {**config, "architectures": [f"{name}ForSequenceClassification"], **LABELS}
-
-
-def write(folder: Path, config: Mapping[str, Any], weights: Mapping[str, Floats]) -> None:
+def write(
+    folder: Path, config: Mapping[str, Any], head: str, weights: Mapping[str, Floats]
+) -> None:
     """Write the files that ``from_pretrained`` and every backend load."""
     folder.mkdir(exist_ok=True)
     config = {key: value for key, value in config.items() if key not in _OF_THE_SOURCE}
+    config["architectures"] = [FAMILIES[config["model_type"]].name + head]
+    config |= _LABELS if head == DISCRIMINATOR else {}
     text = json.dumps(config | {"dtype": "float32"}, indent=2, sort_keys=True)
     (folder / "config.json").write_text(text + "\n", "utf-8")
     _write_arrays(folder / "model.safetensors", weights)

@@ -6,18 +6,20 @@ from pathlib import Path
 import jax
 import platformdirs
 
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.causal import JaxCausalModel
 from bertgan.backends.jax.discriminator import JaxDiscriminator
 from bertgan.backends.jax.generator import JaxGenerator
 from bertgan.backends.jax.loading import load
-from bertgan.backends.jax.memory import free_memory, reports_memory, total_memory
+from bertgan.backends.jax.memory import free_memory, total_memory
 from bertgan.backends.jax.readers import JaxClassifier, JaxEncoder
 from bertgan.backends.jax.sampler import JaxSampler
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
 
 
+@reports_memory
 class JaxBackend:
     """Loads models onto one device."""
 
@@ -52,30 +54,24 @@ class JaxBackend:
     def free_memory(self) -> int:
         return free_memory(self._device)
 
-    @reports_memory
     def sampler(self, folder: Path) -> JaxSampler:
         model = load(MaskedLM, folder, self._device)
         return JaxSampler(lambda: model, self._device, self.precision)
 
-    @reports_memory
     def generator(self, folder: Path) -> JaxGenerator:
         return JaxGenerator(folder, self._device, self.precision, self._training)
 
-    @reports_memory
     def discriminator(
         self, folder: Path, head: Floats | None, minibatch: Mapping[str, Floats] | None = None
     ) -> JaxDiscriminator:
         return JaxDiscriminator(folder, self._device, head, minibatch, self._training)
 
-    @reports_memory
     def classifier(self, folder: Path) -> JaxClassifier:
         return JaxClassifier(folder, self._device)
 
-    @reports_memory
     def encoder(self, folder: Path) -> JaxEncoder:
         return JaxEncoder(folder, self._device)
 
-    @reports_memory
     def causal(self, folder: Path) -> JaxCausalModel:
         return JaxCausalModel(folder, self._device)
 

@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.gpt import Cache, CausalLM
 from bertgan.backends.jax.layers import contract
 from bertgan.backends.jax.loading import load
-from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.backends.jax.sampler import ARRAYS
 from bertgan.backends.shapes import Shape, bucket, grown
@@ -25,13 +25,13 @@ State = tuple[Array, list[Cache]]
 _TOKENS_ON_CPU, _WORDS_IN_CACHE = 512, 2048
 
 
+@reports_memory
 class JaxCausalModel:
     """A left-to-right model, to sample from or to score with."""
 
     def __init__(self, folder: Path, device: jax.Device) -> None:
         self._model, self._device = load(CausalLM, folder, device), device
 
-    @reports_memory
     def sample(self, start: int, keys: Keys, top_k: int, temperature: float) -> Ints:
         samples, length = keys.shape
         if tuning.on_gpu(self._device):
@@ -40,7 +40,6 @@ class JaxCausalModel:
         ids = _sample(self._model, start, keys, temperature, top_k=top_k)
         return np.asarray(ids)[:samples, :length]
 
-    @reports_memory
     def log_probs(self, batch: Batch) -> Floats:
         packed, words = Packed(batch, self._device, _TOKENS_ON_CPU), self._model.words.shape[0]
         if not tuning.on_gpu(self._device):

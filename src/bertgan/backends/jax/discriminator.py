@@ -12,10 +12,10 @@ from flax import nnx
 from jax import Array
 
 from bertgan.adapters.huggingface import weights
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax.bert import Classifier
 from bertgan.backends.jax.layers import Dropout, contract
 from bertgan.backends.jax.loading import Stored, load, save
-from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.backends.jax.training import Learner, add, at_precision, clip, dropout_key
 from bertgan.domain.training.minibatch import likeness
@@ -47,6 +47,7 @@ class _Model(nnx.Module):
         self.minibatch = _Minibatch(layer, device) if layer else None
 
 
+@reports_memory
 class JaxDiscriminator:
     """BERT with one logit on its pooled output: a new ``head``, or else the checkpoint's.
 
@@ -64,21 +65,19 @@ class JaxDiscriminator:
         layer = weights.read_minibatch(folder) if head is None else minibatch or {}
         model = load(partial(_Model, layer=layer, device=device), folder, device, head)
         self._learner, self._precision = Learner(model, device), precision
-        self._config = weights.discriminator_config(weights.read_config(folder))
+        self.state, self.restore = self._learner.state, self._learner.restore
+        self._config = weights.read_config(folder)
 
-    @reports_memory
     def score(self, batch: Batch) -> Floats:
         packed, minibatch = Packed(batch, self._learner.device), self._learner.model.minibatch
         logits, states = self._outputs(packed, [None] * len(packed.chunks))
         return logits + np.asarray(_likeness(minibatch, states)) if minibatch else logits
 
-    @reports_memory
     def score_tokens(self, batch: Batch) -> Floats:
         packed, model = Packed(batch, self._learner.device), self._learner.model.classifier
         logits = [_score(model, chunk, None, self._precision)[0] for chunk in packed.chunks]
         return packed.collect(logits, np.indices(batch.ids.shape)[1])
 
-    @reports_memory
     def step(
         self, terms: Sequence[Term], update: Update, *, dropout: int | None = None
     ) -> list[Floats]:
@@ -91,7 +90,6 @@ class JaxDiscriminator:
         self._learner.step(total, update)
         return logits
 
-    @reports_memory
     def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:
         packed, model = Packed(batch, self._learner.device), self._learner.model
         peers: Sequence[_Peers] = [None] * len(packed.chunks)
@@ -103,16 +101,8 @@ class JaxDiscriminator:
         slopes = [_sensitivity(model.classifier, *part, self._precision) for part in parts]
         return packed.collect(slopes, sites)
 
-    @reports_memory
-    def state(self) -> dict[str, Floats]:
-        return self._learner.state()
-
-    @reports_memory
-    def restore(self, state: Mapping[str, Floats]) -> None:
-        self._learner.restore(state)
-
     def save(self, folder: Path) -> None:
-        save(self._learner.model.classifier, self._config, folder)
+        save(self._learner.model.classifier, self._config, weights.DISCRIMINATOR, folder)
         if layer := self._learner.model.minibatch:
             arrays = {"projection": layer.projection[...], "weight": layer.weight[...]}
             weights.write_minibatch(folder, jax.device_get(arrays))

@@ -1,6 +1,6 @@
 """The Generator port."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,10 +12,10 @@ import numpy as np
 from jax import Array
 
 from bertgan.adapters.huggingface import weights
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load, save
-from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.backends.jax.sampler import JaxSampler, read_candidates
 from bertgan.backends.jax.training import Learner, add, at_precision, dropout_key
@@ -32,16 +32,17 @@ class _Handle:
     dropout: int | None
 
 
+@reports_memory
 class JaxGenerator:
     """BERT with its masked-LM head."""
 
     def __init__(self, folder: Path, device: jax.Device, precision: str, training: str) -> None:
         self._learner = Learner(load(MaskedLM, folder, device), device)
-        self._config = weights.generator_config(weights.read_config(folder))
+        self.state, self.restore = self._learner.state, self._learner.restore
+        self._config = weights.read_config(folder)
         self._precision, self._training = precision, training
         self._learnt: MaskedLM | None = None
 
-    @reports_memory
     def propose(
         self,
         batch: Batch,
@@ -63,7 +64,6 @@ class JaxGenerator:
         candidates, log_probs = (packed.collect(x, sites) for x in zip(*outputs, strict=True))
         return Proposal(candidates, log_probs, _Handle(packed, sites, candidates, dropout))
 
-    @reports_memory
     def learn(
         self, batch: Batch, tokens: Ints, weights: Floats, *, dropout: int | None = None
     ) -> float:
@@ -80,7 +80,6 @@ class JaxGenerator:
         self._learnt = total
         return float(sum(jax.device_get(losses)))
 
-    @reports_memory
     def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
         model, total = self._learner.model, self._take_gradient()
         for handle, gradient in cast(Sequence[tuple[_Handle, Floats]], gradients):
@@ -97,17 +96,8 @@ class JaxGenerator:
         learner = self._learner
         return JaxSampler(lambda: learner.model, learner.device, self._precision)
 
-    @reports_memory
-    def state(self) -> dict[str, Floats]:
-        return self._learner.state()
-
-    @reports_memory
-    def restore(self, state: Mapping[str, Floats]) -> None:
-        self._learner.restore(state)
-
-    @reports_memory
     def save(self, folder: Path) -> None:
-        save(self._learner.model, self._config, folder)
+        save(self._learner.model, self._config, weights.GENERATOR, folder)
 
     def _take_gradient(self) -> MaskedLM:
         total, self._learnt = self._learnt, None

@@ -64,6 +64,6 @@ def named_params(model: nnx.Module) -> dict[str, nnx.Param[jax.Array]]:
     return {n.stored_as: n for _, n in nnx.iter_graph(model) if isinstance(n, nnx.Param)}
 
 
-def save(model: nnx.Module, config: Mapping[str, Any], folder: Path) -> None:
+def save(model: nnx.Module, config: Mapping[str, Any], head: str, folder: Path) -> None:
     arrays = {name: np.asarray(param.get_value()) for name, param in named_params(model).items()}
-    weights.write(folder, config, arrays)
+    weights.write(folder, config, head, arrays)

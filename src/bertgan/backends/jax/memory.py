@@ -2,10 +2,6 @@
 
 import jax
 
-from bertgan.backends.failures import MemoryGuard
-
-reports_memory = MemoryGuard()
-
 # JAX's "platform" allocator keeps no statistics.
 _UNKNOWN = 8 * 2**30
 

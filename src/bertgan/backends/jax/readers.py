@@ -7,32 +7,32 @@ import jax
 import numpy as np
 
 from bertgan.adapters.huggingface import weights
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax.bert import Classifier, Encoder
 from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load
-from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.ports import Batch, Floats
 
 
+@reports_memory
 class JaxClassifier:
     def __init__(self, folder: Path, device: jax.Device) -> None:
         # transformers leaves the labels out of config.json if they are its default two.
         labels = len(weights.read_config(folder).get("id2label", range(2)))
         self._model, self._device = load(partial(Classifier, labels=labels), folder, device), device
 
-    @reports_memory
     def logits(self, batch: Batch) -> Floats:
         packed = Packed(batch, self._device)
         outputs = [_logits(self._model, chunk) for chunk in packed.chunks]
         return packed.collect(outputs, np.zeros((1, 1), int))[:, 0]
 
 
+@reports_memory
 class JaxEncoder:
     def __init__(self, folder: Path, device: jax.Device) -> None:
         self._model, self._device = load(Encoder, folder, device), device
 
-    @reports_memory
     def states(self, batch: Batch) -> Floats:
         packed = Packed(batch, self._device)
         outputs = [_states(self._model, chunk) for chunk in packed.chunks]

@@ -10,10 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.layers import Dropout, Lengths
-from bertgan.backends.jax.memory import reports_memory
 from bertgan.backends.jax.training import at_precision
 from bertgan.backends.shapes import Shape, bucket, cropped, grown, padded, shape_of
 from bertgan.domain.sampling.draw import draw
@@ -37,13 +37,13 @@ ARRAYS = SimpleNamespace(
 )
 
 
+@reports_memory
 class JaxSampler:
     """Samples from whichever weights ``model`` gives at the time."""
 
     def __init__(self, model: Callable[[], MaskedLM], device: jax.Device, precision: str) -> None:
         self._model, self._device, self._precision = model, device, precision
 
-    @reports_memory
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         if not tuning.on_gpu(self._device):
             return self._run(_compiled, plan, chains, plan.between(first, stop), None)
@@ -65,7 +65,6 @@ class JaxSampler:
             after = way(_compiled)()
         return cropped(after, chains)
 
-    @reports_memory
     def propose(
         self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None
     ) -> Proposal:

@@ -11,11 +11,13 @@ import numpy as np
 import optax
 from flax import nnx
 
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax.loading import Model, named_params
 from bertgan.domain.noise import Stream
 from bertgan.ports import Floats, Update
 
 
+@reports_memory
 class Learner(Generic[Model]):
     """A model and its AdamW. A gradient has the model's own structure."""
 

@@ -9,8 +9,9 @@ from pathlib import Path
 import torch
 
 from bertgan.adapters.huggingface.families import FAMILIES
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.torch.bert import site_model
-from bertgan.backends.torch.devices import chosen, free_memory, reports_memory
+from bertgan.backends.torch.devices import chosen, free_memory
 from bertgan.backends.torch.reading import read
 from bertgan.backends.torch.sampler import TorchSampler
 from bertgan.backends.torch.stock import StockSites
@@ -18,6 +19,7 @@ from bertgan.errors import BertganError
 from bertgan.ports import CausalModel, Classifier, Discriminator, Encoder, Floats, Generator
 
 
+@reports_memory
 class TorchBackend:
     """Loads models onto one device."""
 
@@ -41,11 +43,9 @@ class TorchBackend:
             )
         self.precision = best if precision == "auto" else precision
 
-    @reports_memory
     def free_memory(self) -> int:
         return free_memory(self._device)
 
-    @reports_memory
     def sampler(self, folder: Path) -> TorchSampler:
         precision = getattr(torch, self.precision)
         if model := read(folder, self._device, precision):
@@ -56,13 +56,11 @@ class TorchBackend:
         fast = stock.config.model_type in FAMILIES
         return TorchSampler((site_model if fast else StockSites)(stock, precision))
 
-    @reports_memory
     def generator(self, folder: Path) -> Generator:
         from bertgan.backends.torch.generator import TorchGenerator
 
         return TorchGenerator(folder, self._device, getattr(torch, self.precision), self._training)
 
-    @reports_memory
     def discriminator(
         self, folder: Path, head: Floats | None, minibatch: Mapping[str, Floats] | None = None
     ) -> Discriminator:
@@ -70,19 +68,16 @@ class TorchBackend:
 
         return TorchDiscriminator(folder, self._device, head, minibatch, self._training)
 
-    @reports_memory
     def classifier(self, folder: Path) -> Classifier:
         from bertgan.backends.torch.readers import TorchClassifier
 
         return TorchClassifier(folder, self._device)
 
-    @reports_memory
     def encoder(self, folder: Path) -> Encoder:
         from bertgan.backends.torch.readers import TorchEncoder
 
         return TorchEncoder(folder, self._device)
 
-    @reports_memory
     def causal(self, folder: Path) -> CausalModel:
         from bertgan.backends.torch.causal import TorchCausalModel
 

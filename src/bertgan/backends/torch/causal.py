@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn.functional import linear, scaled_dot_product_attention
 from transformers import AutoModelForCausalLM
 
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.torch.bert import split_heads
-from bertgan.backends.torch.devices import reports_memory
 from bertgan.backends.torch.loading import load
 from bertgan.backends.torch.products import onednn_serves, product
 from bertgan.backends.torch.step import drawn_ids
@@ -27,6 +27,7 @@ _FEWEST_TOKENS = 128
 _WORDS_IN_CACHE = 2048
 
 
+@reports_memory
 class TorchCausalModel:
     """A left-to-right model, to sample from or to score with."""
 
@@ -40,7 +41,6 @@ class TorchCausalModel:
                 "a causal model, such as openai-community/gpt2."
             )
 
-    @reports_memory
     @torch.inference_mode()
     def sample(self, start: int, keys: Keys, top_k: int, temperature: float) -> Ints:
         model = self._model
@@ -51,7 +51,6 @@ class TorchCausalModel:
             tokens.append(drawn_ids(logits[:, -1], key, temperature, Cut(top_k)))
         return torch.stack(tokens[1:], 1).cpu().numpy()
 
-    @reports_memory
     def log_probs(self, batch: Batch) -> Floats:
         (rows, width), device = batch.ids.shape, self._model.device
         found = np.zeros((rows, width - 1), np.float32)

@@ -5,10 +5,7 @@ import re
 
 import torch
 
-from bertgan.backends.failures import MemoryGuard
 from bertgan.errors import BertganError
-
-reports_memory = MemoryGuard(torch.cuda.empty_cache)
 
 _CURE = "install a build of PyTorch for this machine's GPU (https://pytorch.org/get-started/)"
 
@@ -19,9 +16,7 @@ def chosen(device: str, gpus: int) -> str:
     if device == "auto":
         first = next(filter(_has_kernels, range(gpus)), None)
         if gpus and first is None:
-            message = (
-                "Warning: %s has no kernels for the GPU, so the CPU is used. To change that, %s."
-            )
+            message = "Warning: %s has no kernels for the GPU, so the CPU is used. Please %s."
             logging.getLogger("bertgan").warning(message, version, _CURE)
         return "cpu" if first is None else f"cuda:{first}".removesuffix(":0")
     kind, _, index = device.partition(":")

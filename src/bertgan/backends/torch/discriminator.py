@@ -12,8 +12,8 @@ from transformers import AutoModelForSequenceClassification
 
 from bertgan.adapters.huggingface import weights
 from bertgan.adapters.huggingface.families import FAMILIES, family_of
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.torch.bert import at_sites
-from bertgan.backends.torch.devices import reports_memory
 from bertgan.backends.torch.loading import load, save
 from bertgan.backends.torch.packed import last_states
 from bertgan.backends.torch.stock import outputs
@@ -23,6 +23,7 @@ from bertgan.domain.training.minibatch import likeness
 from bertgan.ports import Batch, Floats, Ints, Term, Update
 
 
+@reports_memory
 class TorchDiscriminator:
     """An encoder with one logit on its pooled output: a new ``head``, or else the checkpoint's."""
 
@@ -43,18 +44,16 @@ class TorchDiscriminator:
             for name, array in layer.items()
         }
         self._optimiser = Optimiser(dict(self._model.named_parameters()) | self._minibatch)
+        self.state, self.restore = self._optimiser.state, self._optimiser.restore
 
-    @reports_memory
     @torch.inference_mode()
     def score(self, batch: Batch) -> Floats:
         return self._logits(batch).cpu().numpy()
 
-    @reports_memory
     @torch.inference_mode()
     def score_tokens(self, batch: Batch) -> Floats:
         return self._token_logits(batch).cpu().numpy()
 
-    @reports_memory
     def step(
         self, terms: Sequence[Term], update: Update, *, dropout: int | None = None
     ) -> list[Floats]:
@@ -63,7 +62,6 @@ class TorchDiscriminator:
         self._optimiser.step(update)
         return [each.cpu().numpy() for each in logits]
 
-    @reports_memory
     def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:
         model = self._model
         ids = send(batch.ids, model.device, torch.long)
@@ -75,16 +73,8 @@ class TorchDiscriminator:
         options = table[torch.tensor(candidates, device=model.device)]
         return torch.einsum("bsh,bskh->bsk", slopes, options).cpu().numpy()
 
-    @reports_memory
-    def state(self) -> dict[str, Floats]:
-        return self._optimiser.state()
-
-    @reports_memory
-    def restore(self, state: Mapping[str, Floats]) -> None:
-        self._optimiser.restore(state)
-
     def save(self, folder: Path) -> None:
-        save(self._model, self._config, weights.discriminator_config, folder)
+        save(self._model, self._config, weights.DISCRIMINATOR, folder)
         if self._minibatch:
             arrays = {name: each.detach().cpu().numpy() for name, each in self._minibatch.items()}
             weights.write_minibatch(folder, arrays)

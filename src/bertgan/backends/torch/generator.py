@@ -1,6 +1,6 @@
 """The Generator port."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -12,11 +12,11 @@ from torch.nn.functional import cross_entropy
 
 from bertgan.adapters.huggingface import weights
 from bertgan.adapters.huggingface.families import family_of
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.torch.bert import at_sites, head_layers, site_model
-from bertgan.backends.torch.devices import reports_memory
 from bertgan.backends.torch.loading import load_masked, save
 from bertgan.backends.torch.packed import last_states
-from bertgan.backends.torch.sampler import FollowingSampler, TorchSampler
+from bertgan.backends.torch.sampler import TorchSampler, following
 from bertgan.backends.torch.step import read_candidates
 from bertgan.backends.torch.stock import StockSites, everywhere
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
@@ -24,6 +24,7 @@ from bertgan.backends.torch.transfer import send
 from bertgan.ports import Batch, Floats, Ints, Proposal, Update
 
 
+@reports_memory
 class TorchGenerator:
     """A masked language model. A handle is the log-probabilities' tensor, with its graph."""
 
@@ -34,8 +35,8 @@ class TorchGenerator:
         self._config = weights.read_config(folder)
         self._precision, self._training = precision, training
         self._optimiser = Optimiser(dict(self._model.named_parameters()))
+        self.state, self.restore = self._optimiser.state, self._optimiser.restore
 
-    @reports_memory
     def propose(
         self,
         batch: Batch,
@@ -53,7 +54,6 @@ class TorchGenerator:
         candidates, log_probs = read_candidates(logits, top_k, extra)
         return Proposal(candidates.cpu().numpy(), log_probs.detach().cpu().numpy(), log_probs)
 
-    @reports_memory
     def learn(
         self, batch: Batch, tokens: Ints, weights: Floats, *, dropout: int | None = None
     ) -> float:
@@ -67,7 +67,6 @@ class TorchGenerator:
         loss.backward()
         return float(loss.detach())
 
-    @reports_memory
     def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
         if gradients:
             torch.autograd.backward(
@@ -76,24 +75,14 @@ class TorchGenerator:
             )
         return self._optimiser.step(update)
 
-    @reports_memory
     def sampler(self) -> TorchSampler:
         if not family_of(self._config):
             return TorchSampler(StockSites(self._model, self._precision))
         copy = partial(site_model, self._model, self._precision)
-        return FollowingSampler(copy, lambda: self._optimiser.version)
+        return following(copy, lambda: self._optimiser.version)
 
-    @reports_memory
-    def state(self) -> dict[str, Floats]:
-        return self._optimiser.state()
-
-    @reports_memory
-    def restore(self, state: Mapping[str, Floats]) -> None:
-        self._optimiser.restore(state)
-
-    @reports_memory
     def save(self, folder: Path) -> None:
-        save(self._model, self._config, weights.generator_config, folder)
+        save(self._model, self._config, weights.GENERATOR, folder)
 
     def _logits(self, batch: Batch, pick: Callable[[Tensor], Tensor]) -> Tensor:
         """In float32, at the sites that ``pick`` takes from ``[sentences, width, ...]``."""

@@ -1,7 +1,7 @@
 """Loading and saving transformers' own models."""
 
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -91,12 +91,7 @@ def load_masked(folder: Path, device: torch.device) -> Any:
     return model
 
 
-def save(
-    model: Any,
-    config: Mapping[str, Any],
-    as_saved: Callable[[Mapping[str, Any]], Mapping[str, Any]],
-    folder: Path,
-) -> None:
+def save(model: Any, config: Mapping[str, Any], head: str, folder: Path) -> None:
     if not family_of(config):
         try:
             with PROCESS_STATE, _quiet():
@@ -105,7 +100,7 @@ def save(
             raise OSError(str(error)) from error
         return
     arrays = {name: weight.detach().cpu().numpy() for name, weight in model.named_parameters()}
-    weights.write(folder, as_saved(config), arrays)
+    weights.write(folder, config, head, arrays)
 
 
 @contextmanager

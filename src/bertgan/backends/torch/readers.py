@@ -5,13 +5,14 @@ from pathlib import Path
 import torch
 from transformers import AutoModel, AutoModelForSequenceClassification
 
-from bertgan.backends.torch.devices import reports_memory
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.torch.loading import load
 from bertgan.backends.torch.stock import everywhere, outputs
 from bertgan.backends.torch.transfer import send
 from bertgan.ports import Batch, Floats
 
 
+@reports_memory
 class TorchClassifier:
     def __init__(self, folder: Path, device: torch.device) -> None:
         self._model = load(AutoModelForSequenceClassification, folder, device)
@@ -20,18 +21,17 @@ class TorchClassifier:
         if getattr(config, "pad_token_id", None) is None:
             config.pad_token_id = -1
 
-    @reports_memory
     @torch.inference_mode()
     def logits(self, batch: Batch) -> Floats:
         ids = send(batch.ids, self._model.device, torch.long)
         return outputs(self._model, ids, batch.lengths, lambda found, _: found.logits).cpu().numpy()
 
 
+@reports_memory
 class TorchEncoder:
     def __init__(self, folder: Path, device: torch.device) -> None:
         self._model = load(AutoModel, folder, device, unused="pooler.")
 
-    @reports_memory
     @torch.inference_mode()
     def states(self, batch: Batch) -> Floats:
         ids = send(batch.ids, self._model.device, torch.long)

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.shapes import bucket, cropped, padded, shape_of
 from bertgan.backends.torch import compiled
-from bertgan.backends.torch.devices import reports_memory
 from bertgan.backends.torch.step import read_candidates, redraw
 from bertgan.backends.torch.threads import shares, side_by_side
 from bertgan.backends.torch.transfer import presence, send, to_device
@@ -21,17 +21,19 @@ from bertgan.ports import Batch, Chains, Ints, Plan, Proposal
 Step = Callable[..., tuple[Tensor, Tensor]]
 
 
+@reports_memory
 class TorchSampler:
-    """Samples from a frozen model."""
+    """Samples from a model. ``refresh`` brings its weights up to date before each use."""
 
-    def __init__(self, model: nn.Module) -> None:
+    def __init__(self, model: nn.Module, refresh: Callable[[], None] = lambda: None) -> None:
+        self._refresh = refresh
         self._model, self._device = model, next(model.parameters()).device
         self._compilable = compiled.compilable(model)
         # Models alike in these share their compiled programs.
         self._kind = self._device, *(buffer.shape for buffer in model.buffers())
 
-    @reports_memory
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
+        self._refresh()
         if self._compilable:
             return self._run_padded(plan, chains, first, stop)
         after, jobs = Chains(chains.ids.copy(), chains.log_probs.copy()), []
@@ -44,10 +46,10 @@ class TorchSampler:
         side_by_side(jobs)
         return after
 
-    @reports_memory
     def propose(
         self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None
     ) -> Proposal:
+        self._refresh()
         device, found = self._device, dict[int, list[Any]]()
 
         @torch.no_grad()
@@ -113,27 +115,15 @@ class TorchSampler:
         chains.log_probs[rows, :width] = log_probs[:, :width].cpu().numpy()
 
 
-class FollowingSampler(TorchSampler):
+def following(copy: Callable[[], nn.Module], version: Callable[[], int]) -> TorchSampler:
     """Samples from a copy of a model, which is refreshed whenever ``version`` has changed."""
+    model, copied = copy(), version()
 
-    def __init__(self, copy: Callable[[], nn.Module], version: Callable[[], int]) -> None:
-        super().__init__(copy())
-        self._copy, self._version, self._copied = copy, version, version()
+    def refresh() -> None:
+        nonlocal copied
+        if copied != version():
+            # In place, where a recorded CUDA graph will find the weights.
+            model.load_state_dict(copy().state_dict())
+            copied = version()
 
-    def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
-        self._refresh()
-        return super().run(plan, chains, first, stop)
-
-    def propose(
-        self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None
-    ) -> Proposal:
-        self._refresh()
-        return super().propose(batch, sites, top_k, include=include)
-
-    @reports_memory
-    @torch.no_grad()
-    def _refresh(self) -> None:
-        """Copy the weights in place, where a recorded CUDA graph will find them."""
-        if self._copied != self._version():
-            self._model.load_state_dict(self._copy().state_dict())
-            self._copied = self._version()
+    return TorchSampler(model, refresh)

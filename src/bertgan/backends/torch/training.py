@@ -7,10 +7,12 @@ from typing import Any
 
 import torch
 
+from bertgan.backends.failures import reports_memory
 from bertgan.backends.torch.threads import PROCESS_STATE
 from bertgan.ports import Floats, Update
 
 
+@reports_memory
 class Optimiser:
     """AdamW that takes all its settings from each step's ``Update``."""
 
