@@ -94,7 +94,7 @@ def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
     else:
         usual = f" Default: {field.default}." if field.default and not field.default_factory else ""
         kind, flag = str, Option(*spellings, metavar=value, help=help + usual)
-    annotation = Annotated[kind | None, flag]  # type: ignore[valid-type]
+    annotation = Annotated[kind | None, flag]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

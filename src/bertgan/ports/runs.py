@@ -111,5 +111,5 @@ class TrialStore(Log, Protocol):
 class Progress(Protocol):
     """Hears how far a task has come."""
 
-    def __call__(self, task: str, done: int, total: int) -> None:
+    def __call__(self, task: str, done: int, total: int, /) -> None:
         """Called when a task starts, and then as it advances."""

@@ -77,9 +77,9 @@ def fills(model: LoadedModel, texts: Sequence[str], request: requests.Fill) -> I
             settled = zip(choose(list(starmap(gapped, numbers)), streams), numbers, strict=True)
             block = {each: roomy(text, each) for text, each in settled}
             drawn = draw([each.row for each in block.values()], stream)
-            for each, row in zip(block.values(), drawn, strict=True):
+            for made, row in zip(block.values(), drawn, strict=True):
                 if least is None or row.log_probs.min() >= least:
-                    yield each.filled(tokenizer, row)
+                    yield made.filled(tokenizer, row)
                 else:
                     dropped += 1
         progress("filling", total, total)

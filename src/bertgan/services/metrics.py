@@ -1,4 +1,4 @@
-"""From the scoring settings to metrics."""
+"""The metrics that some scoring settings name."""
 
 from collections.abc import Callable, Mapping, Sequence
 

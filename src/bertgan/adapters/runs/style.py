@@ -17,7 +17,7 @@ class Style(Habits):
     """The file ``sampling.json`` in a generator's folder."""
 
     #: How many of the corpus's sentences have each number of tokens.
-    lengths: dict[Count, Annotated[int, Field(ge=1, le=10**8)]] = Field({})
+    lengths: dict[Count, Annotated[int, Field(ge=1, le=10**8)]] = Field(default={})
 
     @classmethod
     def read(cls, folder: Path) -> "Style":
@@ -33,7 +33,8 @@ class Style(Habits):
             ) from None
 
     def save(self, folder: Path) -> None:
-        given = {"lengths": {}} | self.given() | {"lengths": dict(sorted(self.lengths.items()))}
+        given = self.model_dump(exclude={"lengths"}, exclude_unset=True)
+        given = {"lengths": dict(sorted(self.lengths.items())), **given}
         (folder / _FILE).write_text(json.dumps(given, indent=2) + "\n", "utf-8")
 
     def under(self, request: Generate) -> Generate:
