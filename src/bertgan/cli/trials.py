@@ -9,9 +9,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from bertgan.adapters.files.rows import Reading
-from bertgan.adapters.files.texts import STDIN, read
 from bertgan.api.experiment import PRESETS, Experiment
+from bertgan.api.reading import Reading, read
 from bertgan.cli.common import given, numbers, stoppable
 from bertgan.cli.reading import account
 from bertgan.errors import BertganError
@@ -106,7 +105,7 @@ def experiment(
     if corpora == ["-"]:
         data = load(**settings).config.data
         reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")
-        found = read(STDIN, reading)
+        found = read(Path("-"), reading)
         account({"standard input": found.rows})
         settings |= {"data.texts": found.texts, "data.sentences": False}
     elif corpora:

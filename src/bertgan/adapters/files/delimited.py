@@ -11,7 +11,7 @@ from typing import Any
 
 from bertgan.adapters.files import headers
 from bertgan.adapters.files.headers import NO_SEPARATOR, Header, filled
-from bertgan.adapters.files.rows import NO_HEADER, Dropped, Layout, Reading, Row, folded, line_end
+from bertgan.adapters.files.rows import NO_HEADER, Contents, Dropped, Reading, Row, folded, line_end
 from bertgan.domain.display import inert
 from bertgan.errors import BertganError
 
@@ -19,7 +19,7 @@ from bertgan.errors import BertganError
 _Dialect = dict[str, Any]
 
 
-def parse(lines: Sequence[str], name: str, reading: Reading, format: str) -> Layout:
+def parse(lines: Sequence[str], name: str, reading: Reading, format: str) -> Contents:
     """A table in one of the CSV or TSV formats."""
     kind = format.removesuffix(NO_HEADER)
     header = (headers.named if kind == format else headers.numbered)(lines, name, reading, kind)
@@ -62,7 +62,7 @@ def parse(lines: Sequence[str], name: str, reading: Reading, format: str) -> Lay
         for line, title in enumerate(above, 1)
     ]
     rows += _rows(lines, header, dialect, name)
-    return Layout("tsv" if tabs else "csv", rows, rewrite, others, opening, escaped=escaped)
+    return Contents("tsv" if tabs else "csv", rows, rewrite, others, opening, escaped=escaped)
 
 
 def _is_formula(cell: str) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
-from bertgan.adapters.files.rows import Dropped, Layout, Reading, Row, encodes, line_end
+from bertgan.adapters.files.rows import Contents, Dropped, Reading, Row, encodes, line_end
 from bertgan.errors import BertganError
 
 _MARK = uuid4().hex
@@ -20,7 +20,7 @@ class _Decimal:
     spelling: str
 
 
-def parse(lines: Sequence[str], name: str, reading: Reading) -> Layout:
+def parse(lines: Sequence[str], name: str, reading: Reading) -> Contents:
     """The records of a file: the elements of one array, or else one to a line."""
     records, array = _records(lines, name)
     unit, end = "record" if array else "line", line_end(lines)
@@ -60,8 +60,8 @@ def parse(lines: Sequence[str], name: str, reading: Reading) -> Layout:
 
     rows = (row(place, record) for place, record in enumerate(records, 1))
     if array:
-        return Layout("json", rows, rewrite, others, "[", ",", f"{end}]{end}", unit)
-    return Layout("jsonl", rows, rewrite, others)
+        return Contents("json", rows, rewrite, others, "[", ",", f"{end}]{end}", unit)
+    return Contents("jsonl", rows, rewrite, others)
 
 
 def is_json(lines: Sequence[str]) -> bool:

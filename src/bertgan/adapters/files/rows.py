@@ -73,12 +73,12 @@ class Row(NamedTuple):
     #: The line on which it begins or, in a JSON array, its place. Both count from 1.
     place: int
     text: str | Dropped
-    #: The whole row, as its layout takes it. A blank row, a title or a header has none.
+    #: The whole row, as its format holds it. A blank row, a title or a header has none.
     source: Any = None
 
 
 @dataclass(frozen=True)
-class Layout:
+class Contents:
     """A file's rows, and how to write more like them."""
 
     #: ``lines``, ``csv``, ``tsv``, ``jsonl``, or ``json`` for an array.

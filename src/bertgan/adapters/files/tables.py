@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from bertgan.adapters.files.annotations import annotation
 from bertgan.adapters.files.files import replacing
-from bertgan.adapters.files.rows import DOCUMENTS, SUFFIXES, Layout, Reading, Row, encodes
+from bertgan.adapters.files.rows import DOCUMENTS, SUFFIXES, Contents, Reading, Row, encodes
 from bertgan.adapters.files.texts import STDIN, counted, name_of, parse
 from bertgan.domain.display import visible
 from bertgan.errors import BertganError
@@ -29,7 +29,7 @@ class Table:
     encoding: str
     #: The byte-order mark with which the file begins, if any.
     mark: str
-    layout: Layout = field(repr=False)
+    contents: Contents = field(repr=False)
     data: list[Row] = field(repr=False)
     #: How many rows were ``read``, how many have a text (``kept``), and why the others have none.
     rows: dict[str, int]
@@ -42,15 +42,15 @@ class Table:
     @property
     def escaped(self) -> int:
         """How many cells were written with an apostrophe, because they would run as formulas."""
-        return len(self.layout.escaped)
+        return len(self.contents.escaped)
 
     def place(self, row: int) -> str:
         """What a message calls a row: ``line 3`` or, in a JSON array, ``record 3``."""
-        return f"{self.layout.unit} {self.data[row].place}"
+        return f"{self.contents.unit} {self.data[row].place}"
 
     def can_hold(self, text: str) -> bool:
         """Whether this text can be written in the file's encoding. JSON can hold any."""
-        return self.layout.format in ("json", "jsonl") or encodes(text, self.encoding)
+        return self.contents.format in ("json", "jsonl") or encodes(text, self.encoding)
 
 
 def read_table(path: Path, reading: Reading) -> Table:
@@ -58,18 +58,18 @@ def read_table(path: Path, reading: Reading) -> Table:
 
     A file is refused if new texts would make one of its other fields wrong.
     """
-    (layout, mark), name = parse(path, reading), name_of(path)
-    data = list(layout.rows)
+    (contents, mark), name = parse(path, reading), name_of(path)
+    data = list(contents.rows)
     counts = counted([row.text for row in data], name).rows
     data = [row for row in data if row.source is not None]
-    rows = ((text, layout.others(row)) for _, text, row in data if isinstance(text, str) and text)
+    rows = ((text, contents.others(row)) for _, text, row in data if isinstance(text, str) and text)
     if relation := annotation(rows):
         raise BertganError(
             f"In {name}, the field {relation}, so it would be wrong for a variant. Augment a copy "
             "of the file without that field, and annotate the variants afresh. To hold some "
             "words as they are, give them to --keep."
         )
-    return Table(path, reading.encoding, mark, layout, data, counts)
+    return Table(path, reading.encoding, mark, contents, data, counts)
 
 
 @contextmanager
@@ -80,7 +80,7 @@ def writing(table: Table, out: Path) -> Iterator[Callable[[int, str], None]]:
     the block ends without an error. ``-`` is standard output. Check each new text with
     :meth:`Table.can_hold` first.
     """
-    layout, between = table.layout, ""
+    contents, between = table.contents, ""
     with _output(table, out) as file:
         encode = codecs.getincrementalencoder(table.encoding)().encode
 
@@ -93,12 +93,12 @@ def writing(table: Table, out: Path) -> Iterator[Callable[[int, str], None]]:
 
         def write(row: int, text: str) -> None:
             nonlocal between
-            put(between + layout.rewrite(table.data[row].source, text))
-            between = layout.between
+            put(between + contents.rewrite(table.data[row].source, text))
+            between = contents.between
 
-        put(table.mark + layout.opening)
+        put(table.mark + contents.opening)
         yield write
-        put(layout.closing)
+        put(contents.closing)
 
 
 @contextmanager
@@ -124,7 +124,7 @@ def _require_fit(table: Table, out: Path) -> None:
         )
         if os.path.samestat(status, source):
             raise BertganError(f"{out} is the input file. Write the output to another file.")
-    suffix, format = out.suffix.lower(), table.layout.format
+    suffix, format = out.suffix.lower(), table.contents.format
     misleads = suffix in DOCUMENTS or (SUFFIXES | {".txt": "lines"}).get(suffix, format) != format
     if misleads and suffix != table.path.suffix.lower():
         raise BertganError(

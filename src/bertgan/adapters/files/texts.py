@@ -11,7 +11,15 @@ from pathlib import Path
 from unicodedata import normalize
 
 from bertgan.adapters.files import delimited, headers, records
-from bertgan.adapters.files.rows import DOCUMENTS, SUFFIXES, Dropped, Layout, Reading, Row, line_end
+from bertgan.adapters.files.rows import (
+    DOCUMENTS,
+    SUFFIXES,
+    Contents,
+    Dropped,
+    Reading,
+    Row,
+    line_end,
+)
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
 
@@ -94,7 +102,7 @@ def counted(found: Sequence[str | Dropped], name: str, blanks: bool = False) -> 
     return Texts(texts, {"read": len(found), "kept": len(texts), **dropped})
 
 
-def parse(path: Path, reading: Reading) -> tuple[Layout, str]:
+def parse(path: Path, reading: Reading) -> tuple[Contents, str]:
     """A file's rows, and its byte-order mark if it has one."""
     name, suffix = name_of(path), path.suffix.lower()
     if suffix in DOCUMENTS:
@@ -108,7 +116,7 @@ def parse(path: Path, reading: Reading) -> tuple[Layout, str]:
     return _parsed(lines or [""], name, reading, format), mark
 
 
-def _parsed(lines: list[str], name: str, reading: Reading, format: str | None) -> Layout:
+def _parsed(lines: list[str], name: str, reading: Reading, format: str | None) -> Contents:
     first, *rest = list(filter(str.strip, lines)) or [""]
     if first and format != "lines":
         if first.startswith("```") and rest and rest[-1].strip() == "```":
@@ -124,14 +132,16 @@ def _parsed(lines: list[str], name: str, reading: Reading, format: str | None) -
             )
     texts, end = (line.rstrip("\r\n") for line in lines), line_end(lines)
     rows = [Row(line, text, text if text.strip() else None) for line, text in enumerate(texts, 1)]
-    return Layout("lines", rows, lambda _, text: re.sub(r"[\r\n]+", " ", text) + end, lambda _: ())
+    return Contents(
+        "lines", rows, lambda _, text: re.sub(r"[\r\n]+", " ", text) + end, lambda _: ()
+    )
 
 
 def _texts(path: Path, reading: Reading) -> Sequence[str | Dropped]:
-    layout, _ = parse(path, reading)
-    if reading.sentences and layout.format == "lines":
-        return list(_unwrapped([row.source or "" for row in layout.rows]))
-    return [row.text for row in layout.rows]
+    contents, _ = parse(path, reading)
+    if reading.sentences and contents.format == "lines":
+        return list(_unwrapped([row.source or "" for row in contents.rows]))
+    return [row.text for row in contents.rows]
 
 
 def _tidied(found: Sequence[str | Dropped], name: str, sentences: bool) -> Texts:
