@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_rel
 
-from bertgan import Evaluation, Experiment, read_texts
+from bertgan import Evaluation, Experiment, Result, read_texts
 from bertgan.adapters.report import summary
-from bertgan.adapters.report.arms import Arm, Outcome
+from bertgan.adapters.report.arms import Arm
 from bertgan.adapters.report.statistics import change, mean
 from bertgan.domain.evaluation import jackknife, perplexity_scores
 from bertgan.ports import Scores
@@ -23,7 +23,7 @@ def outcome(seed, scores, errors=None):
         stage: Evaluation(1000, 40, values, dict.fromkeys(values, ""), [])
         for stage, values in scores.items()
     }
-    return Outcome(seed, stages, errors or {}, {}, [])
+    return Result(None, stages, {}, [], {}, {}, errors=errors or {}, seed=seed)
 
 
 def pairs(before, after, errors=None):

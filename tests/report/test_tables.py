@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 import pytest
 from rich.console import Console
 
-from bertgan import Evaluation
+from bertgan import Evaluation, Result
 from bertgan.adapters.report import summary
-from bertgan.adapters.report.arms import Arm, Outcome
+from bertgan.adapters.report.arms import Arm
 from bertgan.adapters.report.formats import FORMATS, as_markdown
 from bertgan.adapters.report.page import page
 from bertgan.cli.tables import score_table, summary_table
@@ -23,7 +23,8 @@ def evaluation(**own):
 
 def trial(seed, before, after, sample="a b"):
     stages = {"before": evaluation(**before), "after": evaluation(**after)}
-    return Outcome(seed, stages, {}, {stage: [sample] for stage in stages}, [{"mlm_loss": 1}])
+    samples = {stage: [sample] for stage in stages}
+    return Result(None, stages, samples, [{"mlm_loss": 1}], {}, {}, seed=seed)
 
 
 def printed(table):

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
+from bertgan.adapters.runs.result import Result
 from bertgan.config import PRESETS, Config, preset
 from bertgan.domain.sampling.own import OwnPlan
 from bertgan.domain.sampling.state import Method
@@ -12,7 +13,6 @@ from bertgan.paths import expanded
 from bertgan.ports import Metric, Progress
 from bertgan.services.own import OwnCode
 from bertgan.services.trial import running
-from bertgan.services.trial.result import Result
 from bertgan.services.trial.setup import Setup, continued, set_up, source_of
 
 __all__ = ["PRESETS", "Experiment", "Result"]

@@ -6,7 +6,6 @@ from typing import Any
 
 from bertgan.api.experiment import Experiment
 from bertgan.ports import Progress
-from bertgan.services.study.jobs import packed
 from bertgan.services.study.running import StudyResult, checked_seeds, run_study
 
 __all__ = ["Study", "StudyResult"]
@@ -21,7 +20,6 @@ class Study:
 
     def __init__(self, experiment: Experiment, seeds: Iterable[int] | None = None) -> None:
         self._setup = experiment._setup()
-        self._code = packed(self._setup.own)
         #: The seeds, in the order in which their trials are started.
         self.seeds: tuple[int, ...] = checked_seeds(seeds)
         #: Where ``bertgan study`` puts it by default: ``runs/NAME-study``.
@@ -42,5 +40,4 @@ class Study:
         nothing: see :attr:`StudyResult.failures`. The other arguments are those of
         :meth:`Experiment.run`.
         """
-        options = scheduler, bool(keep_models), progress
-        return run_study(self._setup, self._code, self.seeds, out, *options)
+        return run_study(self._setup, self.seeds, out, scheduler, bool(keep_models), progress)

@@ -89,3 +89,8 @@ def warn(warnings: Iterable[str]) -> None:
 def say(text: str) -> None:
     """Print a result at once, with any control character spelt out."""
     print(visible(text), flush=True)
+
+
+def tell(text: str) -> None:
+    """The same on standard error."""
+    print(visible(text), file=sys.stderr)

@@ -7,10 +7,9 @@ from rich.console import Console
 from typer import Argument, Option
 
 from bertgan.api.report import Report
-from bertgan.cli.common import warn
+from bertgan.cli.common import say, warn
 from bertgan.cli.tables import summary_table
 from bertgan.cli.trials import seed_list
-from bertgan.domain.display import visible
 
 
 def report(
@@ -40,4 +39,4 @@ def show_report(found: Report, page: Path) -> None:
         Console().print(summary_table(table), crop=False)
         print()
     warn(found.warnings)
-    print(visible(f"The report is {page}, and its tables are in {page.with_name('tables')}"))
+    say(f"The report is {page}, and its tables are in {page.with_name('tables')}")

@@ -11,7 +11,6 @@ from bertgan.api.experiment import Result
 from bertgan.cli import common, trials
 from bertgan.cli.reading import account, listed
 from bertgan.cli.tables import brief_table
-from bertgan.domain.display import visible
 
 _STAGES = ("before", "after", "selected", "baseline", "real")
 # Of the trained model, and of each other stage.
@@ -83,6 +82,5 @@ def _show(result: Result) -> None:
     for stage in (stage for stage in stages if stage != "real"):
         print(f"\nFirst samples, {stage}:")
         for sample in result.samples[stage][: _SHOWN_AFTER if stage == "after" else _SHOWN]:
-            print(f"  {visible(sample)}")
-    print(f"\n{visible(result.verdict)}")
-    print(f"\nThe report is {visible(str(result.folder / 'report.html'))}")
+            common.say(f"  {sample}")
+    common.say(f"\n{result.verdict}\n\nThe report is {result.folder / 'report.html'}")

@@ -1,6 +1,5 @@
 """``bertgan study``."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,6 @@ from bertgan.api.report import Report
 from bertgan.api.study import Study
 from bertgan.cli import common, trials
 from bertgan.cli.report import show_report
-from bertgan.domain.display import visible
 
 
 def study(
@@ -69,7 +67,7 @@ def study(
     if result.trials:
         show_report(Report(out), out / "report.html")
     for seed, reason in result.failures.items():
-        print(f"Error: seed {seed} failed. {visible(reason)}", file=sys.stderr)
+        common.tell(f"Error: seed {seed} failed. {reason}")
     if result.failures:
-        print("The same command redoes only what is missing.", file=sys.stderr)
+        common.tell("The same command redoes only what is missing.")
         raise Exit(1)

@@ -5,6 +5,7 @@ It builds on the domain, which knows nothing of it. Each module has one way in:
 =============  ================================================  ==========================
 ``automatic``  What ``auto`` means beside its estimators         ``config.automatic``
 ``batching``   Cut sentences, in batches of one length           ``services.trial.data``
+``text``       Its sample files' numbers, and its clean-ups      ``adapters.files``
 ``training``   Its estimators, fakes, early ε and two clippings  ``services.trial.training``
 ``fairseq``    Its judge                                         ``services.metrics``
 ``published``  Its seeds and figures, for a report to show       ``adapters.report``

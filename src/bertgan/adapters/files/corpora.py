@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.texts import STDIN, from_list, read, strings
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
+from bertgan.thesis.text import REPLACED
 
 _GITHUB = "https://raw.githubusercontent.com"
 _BERT_GEN = f"{_GITHUB}/nyu-dl/bert-gen/795580ab7c51f0f6e3d02ae30014d8a343ea7d0a/data"
@@ -21,8 +22,6 @@ _TEXYGEN = f"{_GITHUB}/geek-ai/Texygen/3104e22ac75f3cc2070da2bf5e2da6d2bef149ad/
 class _Published:
     url: str
     sha256: str
-    #: Words that the thesis replaces.
-    replacements: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def file(self) -> str:
@@ -35,12 +34,10 @@ _PUBLISHED = {
     "wiki103": _Published(
         f"{_BERT_GEN}/wiki103.5k.txt",
         "09b319d15b4d897a4c1fe4e9d9cd186aa7ae58a225bf6b689383136192301322",
-        {"@@UNKNOWN@@": "[UNK]"},
     ),
     "tbc": _Published(
         f"{_BERT_GEN}/tbc.5k.txt",
         "ee1bda42d7e63739eeb1399be3c09c10e85e3e7e52235c5e3b80046878fa546c",
-        {"``": '"', "''": '"'},
     ),
     # Texygen's (Zhu et al., 2018) selections of MS COCO's captions (Chen et al., 2015).
     "coco": _Published(
@@ -170,12 +167,9 @@ def read_corpus(path: Path, reading: Reading | None = None) -> Corpus:
     found = read(path, reading)
     sentences, sha256 = found.texts, _sha256(path) if path.is_file() else _digest(found.texts)
     # Known by checksum, so that a published corpus scores the same under any name.
-    for known in _PUBLISHED.values():
-        if known.sha256 == sha256:
-            sentences = [
-                " ".join(known.replacements.get(word, word) for word in sentence.split())
-                for sentence in sentences
-            ]
+    for name, words in REPLACED.items():
+        if _PUBLISHED[name].sha256 == sha256:
+            sentences = [" ".join(words.get(w, w) for w in each.split()) for each in sentences]
     return Corpus(sentences, path, sha256, found.rows)
 
 

@@ -22,6 +22,7 @@ from bertgan.adapters.files.rows import (
 )
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
+from bertgan.thesis.text import NUMBERING
 
 STDIN = Path("-")
 #: The most characters that a line may have. A novel on one line has fewer.
@@ -29,8 +30,6 @@ LONGEST_LINE = 5_000_000
 #: The same in a ``.json`` file, which may hold a whole data set on one line.
 LONGEST_JSON_LINE = 200_000_000
 
-# The thesis's sample files begin each line with its number, as in "[12/1000]<tab>".
-_NUMBERING = re.compile(r"^\[\d+/\d+\]\t")
 _UNDECODED = re.compile("[\ud800-\udfff]")
 
 
@@ -47,8 +46,7 @@ def read(path: Path, reading: Reading | None = None) -> Texts:
     """A file's texts, with spacing and accents tidied. The path ``-`` is standard input."""
     reading = reading or Reading()
     found = [
-        _NUMBERING.sub("", text) if isinstance(text, str) else text
-        for text in _texts(path, reading)
+        NUMBERING.sub("", text) if isinstance(text, str) else text for text in _texts(path, reading)
     ]
     return _tidied(found, name_of(path), reading.sentences)
 

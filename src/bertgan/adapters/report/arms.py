@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from bertgan.ports import Evaluation
+from bertgan.adapters.runs.result import Result
 from bertgan.thesis.published import Published
 
 #: The stages that have a column in tables. A critic picks "selected" from the trained model's text.
@@ -12,24 +12,11 @@ COLUMNS = ("before", "after", "selected", "baseline", "real")
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """One finished trial."""
-
-    seed: int
-    stages: dict[str, Evaluation]
-    #: By stage and score, the standard error over samples.
-    errors: dict[str, dict[str, float]]
-    samples: dict[str, list[str]]
-    training: list[dict[str, Any]]
-    critic: list[dict[str, Any]] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
 class Arm:
     """A run or a study: trials that differ only in their seeds."""
 
     name: str
-    trials: list[Outcome]
+    trials: list[Result]
     #: Seeds that were planned or begun, and are not finished.
     missing: list[int]
     #: The settings that are not its preset's, or else the defaults, under dotted keys.

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from bertgan.adapters.report.arms import Arm, Outcome
+from bertgan.adapters.report.arms import Arm
 from bertgan.adapters.runs import damage
+from bertgan.adapters.runs.result import read_result
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.adapters.runs.stored import INCIDENTAL, MODELS, stored_settings
 from bertgan.adapters.runs.study_folder import StudyFolder
@@ -48,32 +49,22 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
             "its command again to finish it."
         )
 
-    configs = [configure(stored_settings(run)) for run in runs]
-    facts = [_facts(run, config) for run, config in zip(runs, configs, strict=True)]
-    first: dict[str, tuple[Any, RunFolder]] = {}
-    for run, config, these in zip(runs, configs, facts, strict=True):
+    trials, first = [], dict[str, tuple[Any, str]]()
+    for run in runs:
+        config = configure(stored_settings(run))
         if seeds and run.path != study.run(config.seed).path:
             raise BertganError(f"{run.path} holds a run of seed {config.seed}. Rename or move it.")
-        for key, value in these.items():  # a user's metric may give a score in some trials only
-            expected_value, other = first.setdefault(key, (value, run))
-            if value != expected_value:
+        # A user's metric may give a score in some trials only.
+        for key, value in _facts(run, config).items():
+            theirs, other = first.setdefault(key, (value, run.path.name))
+            if value != theirs:
                 raise BertganError(
-                    f"The trials in {path} cannot be pooled: {key} is {expected_value!r} in "
-                    f"{other.path.name} and {value!r} in {run.path.name}. Move one away."
+                    f"The trials in {path} cannot be pooled: {key} is {theirs!r} in {other} and "
+                    f"{value!r} in {run.path.name}. Move one away."
                 )
         damage.check_results(run)
-    trials = [
-        Outcome(
-            config.seed,
-            run.evaluations(),
-            run.errors(),
-            run.all_samples(),
-            run.training(),
-            run.critic.training(),
-        )
-        for run, config in zip(runs, configs, strict=True)
-    ]
-    config, base = configs[0], preset(configs[0].preset) if configs[0].preset in PRESETS else {}
+        trials.append(read_result(run, config.seed))
+    base = preset(config.preset) if config.preset in PRESETS else {}
     usual = _settings(configure(base, {"found": config.found.model_dump()}))
     changes = {key: value for key, value in _settings(config).items() if value != usual[key]}
     curves = OWN_CURVE if by_thesis(config) else {}

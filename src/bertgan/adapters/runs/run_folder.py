@@ -126,10 +126,6 @@ class RunFolder(TrainingLog):
         except UnicodeDecodeError:
             raise BertganError(f"{path} is damaged: it is not UTF-8 text. {RESTORE}") from None
 
-    def all_samples(self) -> dict[str, list[str]]:
-        """The samples of each finished stage."""
-        return {stage: self.samples(stage) for stage in self.evaluations()}
-
     def add_samples(self, stage: str, samples: Sequence[str]) -> None:
         lines = Lines(self.samples_file(stage))
         lines.add(samples)

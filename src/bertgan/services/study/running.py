@@ -3,13 +3,14 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from concurrent.futures import CancelledError, as_completed
+from concurrent.futures import CancelledError, Future, as_completed
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from bertgan.adapters.files.files import occupied
 from bertgan.adapters.progress import chosen, warn
+from bertgan.adapters.runs.result import Result
 from bertgan.adapters.runs.study_folder import StudyFolder
 from bertgan.config import as_given, configure
 from bertgan.errors import BertganError
@@ -17,9 +18,8 @@ from bertgan.paths import expanded
 from bertgan.ports import Progress
 from bertgan.services.report import Report
 from bertgan.services.study import workers
-from bertgan.services.study.jobs import Job
+from bertgan.services.study.jobs import Job, packed
 from bertgan.services.trial.matching import matched
-from bertgan.services.trial.result import Result
 from bertgan.services.trial.running import run_trial
 from bertgan.services.trial.setup import Setup
 from bertgan.thesis.published import SEEDS
@@ -52,15 +52,13 @@ def checked_seeds(given: Iterable[int] | None) -> tuple[int, ...]:
 
 def run_study(
     setup: Setup,
-    code: str,
     seeds: Sequence[int],
     out: str | Path,
     scheduler: Any,
     keep_models: bool,
     show: bool | Progress,
 ) -> StudyResult:
-    """``code`` is the user's own, packed for the trials' processes."""
-    folder = StudyFolder(expanded(out).resolve())
+    folder, code = StudyFolder(expanded(out).resolve()), packed(setup.own)
     if not folder.seeds() and occupied(folder.path):
         raise BertganError(f"{out} exists and is not a study. Choose another folder.")
     settings, begun = as_given(setup.config), folder.begun()
@@ -71,9 +69,20 @@ def run_study(
         for seed in seeds
         if not (seed in begun and begun[seed].finished())
     }
-    for warning in setup.warnings if jobs else ():
-        warn(warning)
-    failures = _run(jobs, seeds, folder, scheduler, show) if jobs else {}
+    failures = {}
+    if jobs:
+        for warning in setup.warnings:
+            warn(warning)
+        check = replace(next(iter(jobs.values())), out=None)
+        with (
+            chosen(show) as progress,
+            workers.cluster(check, scheduler, folder)
+            if scheduler
+            else workers.local(check, progress) as submit,
+        ):
+            folder.record(seeds)
+            futures = {submit(job): seed for seed, job in jobs.items()}
+            failures = _failures(futures, len(seeds), progress)
     folder.record(seeds)
     trials = {}
     for seed in (seed for seed in seeds if seed not in failures):
@@ -84,36 +93,18 @@ def run_study(
     return StudyResult(folder.path, trials, failures)
 
 
-def _run(
-    jobs: dict[int, Job],
-    seeds: Sequence[int],
-    folder: StudyFolder,
-    scheduler: Any,
-    show: bool | Progress,
-) -> dict[int, str]:
-    """Why each job that failed did so."""
-    failures, done = {}, len(seeds) - len(jobs)
-    check = replace(next(iter(jobs.values())), out=None)
-    with (
-        chosen(show) as progress,
-        workers.cluster(check, scheduler, folder)
-        if scheduler
-        else workers.local(check, progress) as submit,
-    ):
-        folder.record(seeds)
-        futures = {submit(job): seed for seed, job in jobs.items()}
-        progress("study", done, len(seeds))
-        for count, future in enumerate(as_completed(futures), done + 1):
-            try:
-                future.result()
-            except Exception as error:  # Dask has errors of its own, such as for a lost worker
-                failures[futures[future]] = _reason(error)
-                _log.warning("Seed %s failed. %s", futures[future], _reason(error))
-            progress("study", count, len(seeds))
-    return {seed: failures[seed] for seed in jobs if seed in failures}
-
-
-def _reason(error: Exception) -> str:
-    if isinstance(error, CancelledError):
-        return "Dask cancelled it, as happens when the scheduler is lost."
-    return str(error) or type(error).__name__
+def _failures(futures: dict[Future[int], int], total: int, progress: Progress) -> dict[int, str]:
+    """Wait for the trials, and say by seed why any failed."""
+    reasons, done = {}, total - len(futures)
+    progress("study", done, total)
+    for count, future in enumerate(as_completed(futures), done + 1):
+        try:
+            future.result()
+        except CancelledError:
+            reasons[future] = "Dask cancelled it, as happens when the scheduler is lost."
+        except Exception as error:  # Dask has errors of its own, such as for a lost worker
+            reasons[future] = str(error) or type(error).__name__
+        if future in reasons:
+            _log.warning("Seed %s failed. %s", futures[future], reasons[future])
+        progress("study", count, total)
+    return {seed: reasons[future] for future, seed in futures.items() if future in reasons}

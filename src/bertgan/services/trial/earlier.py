@@ -31,6 +31,11 @@ def earlier_run(path: Path) -> RunFolder:
     return run
 
 
+def start_of(run: RunFolder, config: Config) -> Earlier:
+    """The training before that of a begun run, which has these settings."""
+    return Earlier(**run.manifest().get("start", {"seed": config.seed}))
+
+
 def earlier_training(config: Config) -> Earlier:
     """No steps, unless ``training.start_from`` names a run."""
     if not config.training.start_from:
@@ -43,10 +48,7 @@ def earlier_training(config: Config) -> Earlier:
         )
     damage.check_models(run)
     theirs = configure(stored_settings(run))
-    before, training = (
-        Earlier(**run.manifest().get("start", {"seed": theirs.seed})),
-        theirs.training,
-    )
+    before, training = start_of(run, theirs), theirs.training
     dealt = 0 if training.batches == "all" else training.batches * training.batch_size
     return Earlier(before.seed, before.steps + len(run.training()), before.sentences + dealt)
 

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from bertgan.domain.layout import FRAME
+from bertgan.domain.layout import FIRST, FRAME
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.text.batching import pieces
 from bertgan.domain.trial import Trial
@@ -29,9 +29,8 @@ def forecast(inputs: Inputs, trial: Trial) -> str | None:
     a_token = _timed(training.generator, part) / int(part.lengths.sum())
     a_step = _PASSES * a_token * float(np.mean([each.lengths.sum() for each in batches]))
     if on_cpu:
-        a_step += _WEIGHT_PASSES * _timed(
-            training.generator, Batch(batch.ids[:1, :3], np.full(1, 3))
-        )
+        word = Batch(batch.ids[:1, : FRAME + 1], np.full(1, FRAME + 1))
+        a_step += _WEIGHT_PASSES * _timed(training.generator, word)
     steps, config = training.steps - len(trial.store.training()), inputs.config
     like_mlm = steps * (_ADVERSARIAL if training.discriminator else 1)
     if (critic := config.critic).samples:
@@ -47,7 +46,7 @@ def forecast(inputs: Inputs, trial: Trial) -> str | None:
 
 def _timed(generator: Generator, batch: Batch) -> float:
     """The seconds of a pass with logits at half of the sites, as training has on average."""
-    sites = np.tile(np.arange(1, 1 + batch.ids.shape[1] // 2), (len(batch.ids), 1))
+    sites = np.tile(FIRST + np.arange(batch.ids.shape[1] // 2), (len(batch.ids), 1))
     for _ in range(2):  # the first pass is slower
         start = time.perf_counter()
         # Asked as validation asks, so that JAX compiles nothing more.

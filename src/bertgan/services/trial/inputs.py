@@ -1,7 +1,6 @@
 """The corpora and models that a trial's settings name, and the record of what they were."""
 
 import platform
-from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cached_property
 from importlib.metadata import version
@@ -23,7 +22,8 @@ from bertgan.services.drawing import budget
 from bertgan.services.loaded import LoadedModel
 from bertgan.services.metrics import JudgeFiles, find_judge
 from bertgan.services.trial.data import TEST, TrialText
-from bertgan.services.trial.earlier import Earlier, earlier_training
+from bertgan.services.trial.earlier import earlier_training, start_of
+from bertgan.services.trial.matching import revisions
 from bertgan.thesis.fairseq import FairseqJudge
 
 _LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
@@ -32,23 +32,17 @@ _LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
 class Inputs:
     """Each corpus and model is read or downloaded once, when it is first needed.
 
-    ``revisions`` gives, by a model's name, the Hugging Face commit to use in place of the latest.
-    ``run`` is the folder, which may hold some of the work already.
+    ``run`` is the folder, which may hold some of the work already, and pins the models' revisions.
     """
 
-    def __init__(
-        self,
-        config: Config,
-        revisions: Mapping[str, str] | None = None,
-        run: RunFolder | None = None,
-    ) -> None:
-        self.config, self._revisions, data = config, revisions or {}, config.data
+    def __init__(self, config: Config, run: RunFolder | None = None) -> None:
+        self.config, self._revisions, data = config, revisions(run) if run else {}, config.data
         self._reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")
         #: Whether all that is left to do needs only the run's own generator.
         self.trained = run is not None and _past_training(config, run)
         if run and self.trained:
             self.model = LoadedModel(config.model_copy(update={"model": str(run.generator)}))
-            self.earlier = Earlier(**run.manifest().get("start", {"seed": config.seed}))
+            self.earlier = start_of(run, config)
         else:
             self.model = LoadedModel(config, self._revisions.get(config.model))
             self.earlier = earlier_training(config)

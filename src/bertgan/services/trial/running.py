@@ -3,11 +3,15 @@
 import sys
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from bertgan.adapters.files.files import FORMAT
 from bertgan.adapters.progress import chosen, silent, warn
 from bertgan.adapters.report.folders import read_arms
+from bertgan.adapters.report.kinds import main_scores
+from bertgan.adapters.report.verdict import verdict
+from bertgan.adapters.runs.result import Result
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.adapters.runs.stored import stored_settings
 from bertgan.adapters.runs.style import Style
@@ -21,8 +25,7 @@ from bertgan.services.report import has_page, write_page
 from bertgan.services.trial.building import load_trial
 from bertgan.services.trial.forecast import forecast
 from bertgan.services.trial.inputs import Inputs
-from bertgan.services.trial.matching import check_unchanged, matched, revisions
-from bertgan.services.trial.result import Result, read_result
+from bertgan.services.trial.matching import check_unchanged, matched
 from bertgan.services.trial.setup import Setup
 
 
@@ -62,7 +65,8 @@ def run_trial(setup: Setup, out: Path, keep_models: bool, progress: bool | Progr
     [arm] = read_arms([out])
     if working or not has_page(out):
         write_page([arm], out, {})
-    return read_result(run, arm)
+    [result], main = arm.trials, main_scores(arm.signatures)
+    return replace(result, folder=out, main_scores=main, verdict=verdict(arm))
 
 
 def _require_code(setup: Setup) -> None:
@@ -77,7 +81,7 @@ def _require_code(setup: Setup) -> None:
 
 def _work(config: Config, own: OwnCode, out: Path, progress: Progress, talk: bool) -> None:
     """Load every corpus and model, and only then write. With ``talk``, say how long it may take."""
-    inputs = Inputs(config, revisions(RunFolder(out)), RunFolder(out))
+    inputs = Inputs(config, RunFolder(out))
     run = RunFolder(out, inputs.text.tokenizer, _style(inputs))
     trial, manifest = load_trial(inputs, own, run, progress), inputs.manifest()
     with run.locked():

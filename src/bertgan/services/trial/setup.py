@@ -48,9 +48,9 @@ def set_up(keywords: Settings, file: Path | None = None) -> Setup:
     own = OwnCode(**{role: keywords[role] for role in roles})
     given = flatten({key: value for key, value in keywords.items() if key not in roles})
     given = corpora.with_listed_texts(given)
-    base = settings_in(file) if file else {}
+    base: Settings = settings_in(file) if file else {}
     if not is_complete(base):  # a user's own file, whose settings are changes too
-        base, given = {}, base | given
+        base, given = {}, {**base, **given}
     changes = {key: plain(value) for key, value in given.items()}
     base, settings = _layered(base, changes | own.names())
     config = configure(settings, anchored(configure(settings)))

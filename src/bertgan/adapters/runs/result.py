@@ -4,9 +4,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bertgan.adapters.report.arms import Arm
-from bertgan.adapters.report.kinds import main_scores
-from bertgan.adapters.report.verdict import verdict
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.ports import Evaluation
 
@@ -34,16 +31,18 @@ class Result:
     critic: list[dict[str, Any]] = field(default_factory=list)
     #: By stage and score, its standard error over the samples.
     errors: dict[str, dict[str, float]] = field(default_factory=dict)
+    #: The trial's seed.
+    seed: int = 0
     #: The names of the few scores that sum the trial up, and of your own.
     main_scores: list[str] = field(default_factory=list)
     #: One sentence on what training changed.
     verdict: str = ""
 
 
-def read_result(run: RunFolder, arm: Arm) -> Result:
-    [trial], manifest = arm.trials, run.manifest()
+def read_result(run: RunFolder, seed: int) -> Result:
+    """Without the main scores and the verdict, which a report works out."""
+    stages, manifest = run.evaluations(), run.manifest()
+    samples = {stage: run.samples(stage) for stage in stages}
     text = manifest["rows"], manifest["sentences"]
-    summary = trial.errors, main_scores(arm.signatures), verdict(arm)
-    return Result(
-        run.path, trial.stages, trial.samples, trial.training, *text, trial.critic, *summary
-    )
+    critic = run.critic.training()
+    return Result(run.path, stages, samples, run.training(), *text, critic, run.errors(), seed)
