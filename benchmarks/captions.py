@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import bertgan
-from bertgan.adapters.models.classifier import discriminator_odds
+from bertgan.adapters.models.classifier import load_discriminator
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.run import Drawn
 from bertgan.domain.sampling.state import blank_rows
@@ -77,7 +77,7 @@ class Captions:
         """The critic's, for each candidate."""
 
         def judged():
-            odds = discriminator_odds(self.run, self.inputs.model.labeller)
+            odds = load_discriminator(self.run, self.inputs.model.labeller).scorer()
             return odds(self.texts(self.candidates)).tolist()
 
         return np.array(self._kept("logits", judged))

@@ -83,7 +83,7 @@ def success(wanted, texts):
         pairs = zip(np.repeat(TRIPLES, BLOCK)[: len(texts)], texts, strict=True)
         held = [all(re.search(rf"\b{w}\b", text) for w in words.split()) for words, text in pairs]
         return f"{np.mean(held):.1%} |"
-    odds = labeller(GUIDE).odds(wanted)(texts)
+    odds = labeller(GUIDE).scorer(wanted)(texts)
     error = np.std(odds, ddof=1) / np.sqrt(len(odds))
     held = positive(texts) == (wanted == "Positive")
     return f"{held.mean():.1%} | {odds.mean():.1f} ± {error:.1f}"

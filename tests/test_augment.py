@@ -7,6 +7,7 @@ import re
 import tracemalloc
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer, pipeline
@@ -224,3 +225,56 @@ def test_a_refusal_leaves_an_earlier_output_whole(bertgan, toy_bert, tmp_path):
     assert bertgan("augment", tmp_path / "a.txt", *options).status != 0
     assert (tmp_path / "b.txt").read_text() == "earlier"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.txt", "b.txt"]
+
+
+@pytest.mark.parametrize(
+    ("text", "keep", "stays"),
+    [
+        ("the chef\u2019s special was lovely", "chef's special", "chef\u2019s special"),
+        ("the cafe\u0301 menu was long", "Caf\u00e9 menu", "cafe\u0301 menu"),
+        ("it doesn\u00b4t work at all", (), "doesn\u00b4t"),
+        ("it doesn\u02bct work at all", (), "doesn\u02bct"),
+        ("Who was Hypatia?", (), "Who "),
+        ("tell me how far it is", (), "how far"),
+        ("Is the shop open?", (), "Is "),
+    ],
+)
+def test_what_must_stay_does_however_it_is_typed(tiny, text, keep, stays):
+    [variants] = tiny.augment(text, 8, share=1, keep=keep, seed=0)
+    assert variants
+    assert all(stays in variant for variant in variants)
+
+
+def test_keep_matches_whole_words(tiny):
+    assert tiny.augment("scary cards", 3, keep="car", seed=0) == tiny.augment(
+        "scary cards", 3, seed=0
+    )
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda n: f"{n} of them",
+        int,
+        float,
+        lambda n: np.eye(9)[n],
+        lambda n: np.eye(9, dtype=int)[n],
+    ],
+)
+def test_a_function_is_a_check(toy, answer):
+    texts = toys.sentences(20)
+
+    def counts(**check):
+        lists = zip(texts, toy.augment(texts, 3, seed=0, **check), strict=True)
+        return {each.count("b") - text.count("b") for text, found in lists for each in found}
+
+    assert counts() > {0}
+    assert counts(check=lambda texts: [answer(text.count("b")) for text in texts]) == {0}
+
+
+@pytest.mark.parametrize(
+    "check", [lambda texts: "b", lambda texts: [{"label": 1}] * len(texts), dict.fromkeys, len]
+)
+def test_a_function_that_gives_no_label_for_each_text_is_refused(toy, check):
+    with pytest.raises(BertganError, match="a label for each"):
+        toy.augment("b c d", check=check)

@@ -75,3 +75,32 @@ def test_a_wrong_mix_of_options_is_refused(bertgan, arguments, message):
     done = bertgan("score", "examples/english.txt", *arguments.split())
     assert done.status == 2
     assert message in done.err
+
+
+def test_a_text_of_unknown_tokens_has_no_figure_and_a_reason(bertgan, toy_bert, toy_gpt, tmp_path):
+    folder, file = toys.save_bert(tmp_path / "critic"), tmp_path / "texts.txt"
+    head = np.linspace(-1, 1, 16, dtype=np.float32)
+    load_backend(configured(device="cpu")).discriminator(toy_bert, head).save(folder)
+    file.write_text("a b c\n🙂 🙂 🙂 🙂 🙂 🙂\na 🙂 🙂 🙂 b\n", "utf-8")
+    for judge in toy_bert, toy_gpt:
+        done = bertgan(
+            "score", file, "--each", "--json", "--judge", judge, "--discriminator", folder
+        )
+        rows = [list(json.loads(line).values()) for line in done.out.splitlines()]
+        assert [row.count(None) for row in rows] == [0, 2, 2]
+        assert "2 of 3 texts (number 2, 3)" in done.err
+        assert "unknown" in done.err
+
+
+@torch.no_grad()
+def test_unknown_tokens_are_context_and_are_not_scored(toy_bert, toy_gpt):
+    a, b = map(toys.BERT_TOKENS.index, "ab")
+    rows = torch.tensor([[CLS, MASK, toys.UNK, b, SEP], [CLS, a, toys.UNK, MASK, SEP]])
+    found = AutoModelForMaskedLM.from_pretrained(toy_bert)(rows).logits.log_softmax(-1)
+    [each] = score_each(["a 🙂 b"], judge=toy_bert)
+    expected = (-(found[0, 1, a] + found[1, 3, b]) / 2).exp().item()
+    assert each["pseudo_perplexity"] == pytest.approx(expected, rel=1e-4)
+
+    plain, mixed = (score(t, judge=toy_gpt) for t in (["a b c"], ["a b c 🙂", "🙂 🙂 🙂 🙂"]))
+    assert mixed.scores["perplexity"] == pytest.approx(plain.scores["perplexity"], rel=1e-4)
+    assert "leaves out 1 of 2 samples" in mixed.warnings[-1]

@@ -4,9 +4,11 @@ import re
 
 import numpy as np
 import pytest
+import torch
 from transformers import pipeline
 
 from bertgan import BertganError, Experiment, fill, generate, load, score_each
+from bertgan.backends.torch.sampler import TorchSampler
 from tests import toys
 
 
@@ -120,7 +122,66 @@ def test_an_impossible_demand_is_refused(bertgan, toy_bert, toy_classifier, argu
     assert message in done.err
 
 
-@pytest.mark.parametrize("guide", [lambda texts: 1.0, lambda texts: [np.nan] * len(texts), str])
+@pytest.mark.parametrize(
+    "guide",
+    [
+        lambda texts: 1.0,
+        lambda texts: [np.nan] * len(texts),
+        str,
+        lambda texts: dict.fromkeys(range(len(texts)), 1.0),
+        lambda texts: set(range(len(texts))),
+        lambda texts: ["1"] * len(texts),
+        lambda texts: np.zeros((len(texts), 2)),
+    ],
+)
 def test_a_function_that_gives_no_number_for_each_text_is_refused(model, guide):
     with pytest.raises(BertganError, match="a number for each"):
         model.generate(2, length=3, guide=guide)
+
+
+@pytest.mark.parametrize("way", [{"candidates": 1}, {"candidates": 2}, {"sampler": "ancestral"}])
+def test_a_text_that_the_guide_rules_out_is_never_returned(model, way):
+    def needs_g(texts):
+        return [0 if "g" in text else -np.inf for text in texts]
+
+    options = {"length": 4, "steps": 6, "temperature": 9, "seed": 0} | way
+    assert all("g" in text for text in model.generate(30, guide=needs_g, **options))
+    with pytest.raises(BertganError, match="-inf to every candidate"):
+        model.generate(2, guide=needs_g, exclude="g", **options)
+
+
+def test_one_candidate_is_refused_where_it_could_not_steer(model, trained):
+    guide = {"guide": lambda texts: [0] * len(texts), "candidates": 1}
+    for sampler in "ancestral", "short-sweep", "lanes", "confidence":
+        with pytest.raises(BertganError, match="With one candidate"):
+            model.generate(length=4, sampler=sampler, **guide)
+    with pytest.raises(BertganError, match="With one candidate"):
+        model.fill("a [MASK]", **guide)
+    with pytest.raises(BertganError, match="With one candidate"):
+        model.generate(length=4, discriminator=trained, candidates=1)
+
+
+@pytest.mark.parametrize("sampler", ["sweep", "ancestral"])
+def test_many_candidates_go_through_the_model_a_batch_at_a_time(model, monkeypatch, sampler):
+    sizes, run = [], TorchSampler.run
+
+    def counting(self, plan, chains, *steps):
+        sizes.append(len(chains.ids))
+        return run(self, plan, chains, *steps)
+
+    def texts(**batch):
+        options = {"length": 3, "steps": 3, "candidates": 1000, "sampler": sampler, "seed": 0}
+        return model.generate(1, guide=lambda texts: list(map(hash_of, texts)), **options | batch)
+
+    def hash_of(text):
+        return sum(map(ord, text)) % 3
+
+    monkeypatch.setattr(TorchSampler, "run", counting)
+    automatic = texts()
+    assert max(sizes) == (1000 if torch.cuda.is_available() else 32)
+    assert texts(batch_size=1000) == automatic
+
+
+def test_too_many_candidates_for_memory_are_refused_by_name(model):
+    with pytest.raises(BertganError, match="fewer candidates"):
+        model.generate(1, length=4, steps=50_000, candidates=1000, guide=np.char.str_len)

@@ -126,7 +126,7 @@ class Steered(Job):
     candidates: Annotated[int, Field(ge=1, le=1000)] | None = option(
         None,
         "Draw this many texts for each one that is kept. The default is 8, or 6 if a guide steers "
-        "the sampler sweep or gibbs. With those two, 1 still steers, and is fastest.",
+        "the sampler sweep or gibbs. Only then is 1 allowed: it still steers, and is fastest.",
     )
     strength: Annotated[float, Field(gt=0, le=1e6)] | None = option(
         None,
@@ -222,8 +222,10 @@ class Augment(Job, Drawing):
     count: int = option(1, "How many variants to make of each text.", ge=1, le=10_000)
     share: Share = option(0.15, "The share of a text's words to replace. At least one always is.")
     keep: Words = option((), "A word or phrase that is never replaced.")
-    change: Annotated[list[Literal["names", "numbers", "negations"]], _one_or_many] = option(
-        (), "Let names, numbers or negations be replaced too."
+    change: Annotated[list[Literal["names", "numbers", "negations", "questions"]], _one_or_many] = (
+        option(
+            (), "Let names, numbers, negations or questions (their question words) be replaced too."
+        )
     )
     check: str | Path | Function | None = option(
         None,

@@ -1,6 +1,7 @@
 import pytest
 
 from bertgan.domain.text import protected
+from bertgan.domain.text.matching import Phrases
 from bertgan.domain.text.words import word_spans
 
 
@@ -68,8 +69,22 @@ def test_names(text, rest):
     assert free(text, protected.names) == rest
 
 
+@pytest.mark.parametrize(
+    ("text", "rest"),
+    [
+        ("Who was Hypatia?", "was Hypatia"),
+        ("say how many, and why", "say and"),
+        ("It broke. Can you help? Thanks", "It broke you help Thanks"),
+        ("¿Dónde está?", "está"),
+        ("the whole show, however", "the whole show however"),
+    ],
+)
+def test_questions(text, rest):
+    assert free(text, protected.questions) == rest
+
+
 def test_kept_phrases_match_in_any_case_and_spacing_and_are_not_patterns():
     def kept(text):
-        return protected.quoted(text, ["battery life", "c++", ".*"])
+        return Phrases(["battery life", "c++", ".*"]).spans(text)
 
     assert free("The Battery  life of c++ tools", kept) == "The of tools"

@@ -42,8 +42,9 @@ class Exact:
 
 
 def score(rows, numbers):
-    assert MASK not in np.array(rows)
-    return SCORES[tuple(np.array(rows)[:, 1:4].T - 5)]
+    ids = np.array([row.ids for row in rows])
+    assert MASK not in ids
+    return SCORES[tuple(ids[:, 1:4].T - 5)]
 
 
 def fit(drawn, target):

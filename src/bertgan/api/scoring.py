@@ -1,7 +1,6 @@
 """Scoring any system's samples, by metrics or by people."""
 
 from collections.abc import Mapping
-from math import isnan
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -85,12 +84,7 @@ def score_each(
     listed = read_texts(texts) if isinstance(texts, Path) else strings(texts, "texts")
     listed = [normalize("NFC", " ".join(text.split())) for text in listed]
     with chosen(progress) as show:
-        found = each.columns(config, discriminator, show).items() if listed else ()
-        figures = {name: column(listed).tolist() for name, column in found}
-    return [
-        {name: None if isnan(column[row]) else column[row] for name, column in figures.items()}
-        for row in range(len(listed))
-    ]
+        return each.figures(listed, config, discriminator, show)
 
 
 def write_sheet(

@@ -13,6 +13,10 @@ from bertgan.ports import Evaluation, Floats, Metric, Scores
 
 #: The jackknife deals the samples into this many groups, or one each if they are fewer.
 GROUPS = 20
+#: Why a model gives a text no figure.
+UNSCORED = (
+    "each is too short for the model to score, or half or more of its tokens are unknown to it"
+)
 _BY_COUNT = r"self_bleu|unique\d/"
 
 
@@ -71,6 +75,11 @@ def jackknife(metric: Metric, samples: Sequence[str]) -> dict[str, float]:
     }
 
 
+def legible(ids: Sequence[int], unknown: int) -> bool:
+    """Whether a model knows most of a text's tokens. It finds a run of unknown ones very likely."""
+    return 2 * ids.count(unknown) < len(ids)
+
+
 def perplexity_scores(logs: Floats, signature: str) -> Scores:
     """Both means of the samples' perplexities, from their logarithms; NaN is left out.
 
@@ -91,8 +100,7 @@ def perplexity_scores(logs: Floats, signature: str) -> Scores:
         errors["perplexity_geometric"] = float(np.exp(scored.mean()) * scored.std() / root)
     if unscored := len(logs) - len(scored):
         scores.warnings.append(
-            f"Perplexity leaves out {unscored} of {len(logs)} samples, which are too short "
-            "for this judge to score any token."
+            f"Perplexity leaves out {unscored} of {len(logs)} samples, since {UNSCORED}."
         )
     return scores
 

@@ -1,10 +1,8 @@
 """Texts with gaps, as rows for a sampling method, and the drawn rows as texts again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-
-import numpy as np
 
 from bertgan.domain.layout import FIRST, framed
 from bertgan.domain.sampling.infill import ANY, PIECE, WORD
@@ -12,7 +10,9 @@ from bertgan.domain.sampling.run import Drawn
 from bertgan.domain.sampling.state import Row
 from bertgan.domain.text import words
 from bertgan.domain.text.gaps import Gapped
-from bertgan.ports import Bools, Writer
+from bertgan.domain.text.given import as_given
+from bertgan.domain.text.matching import folded
+from bertgan.ports import Writer
 
 # A text after a gap is encoded as if after one of these: the first that does not merge with it.
 _LEADS = ("q", "1", "!")
@@ -40,10 +40,14 @@ class Template:
     gapped: Gapped
     row: Row
     #: For each gap, its sites.
-    sites: list[slice]
+    sites: list[range]
 
-    def filled(self, tokenizer: Writer, drawn: Drawn) -> Fill:
-        gaps = tuple(tokenizer.write(drawn.ids[sites]) for sites in self.sites)
+    def filled(self, tokenizer: Writer, drawn: Drawn, listed: Mapping[int, str]) -> Fill:
+        """``listed`` has the user's own spelling of some tokens."""
+        drawn_sites = self.row.free.keys() - {site for word in drawn.given for site in word}
+        given = {range(n, n + 1): word for n in drawn_sites if (word := listed.get(drawn.ids[n]))}
+        given |= drawn.given
+        gaps = tuple(as_given(tokenizer, drawn.ids, sites, given) for sites in self.sites)
         pieces = zip(self.gapped.parts, (*gaps, ""), strict=True)
         text = "".join(part + gap for part, gap in pieces)
         return Fill(self.row.numbers[0], text, gaps, float(drawn.log_probs.min()))
@@ -59,27 +63,28 @@ def template(
     """
     vocabulary, parts = tokenizer.vocabulary, gapped.parts
     [ids] = tokenizer.encode([parts[0].rstrip()])
-    sites, kinds = list[slice](), dict[int, int]()
+    sites, kinds = list[range](), dict[int, int]()
     for (before, after), sizes in zip(pairwise(parts), gapped.sizes, strict=True):
         first, size = FIRST + len(ids), sizes[0]
-        sites.append(slice(first, first + size))
+        sites.append(range(first, first + size))
         kinds[first] = _first_kind(tokenizer, before)
         kinds |= dict.fromkeys(range(first + 1, first + size), inner)
         ids = [*ids, *[vocabulary.mask] * size, *_following(tokenizer, after.rstrip())]
     return Template(gapped, Row(framed(vocabulary, ids), kinds, numbers), sites)
 
 
-def listed_tokens(tokenizer: Writer, listed: Sequence[str]) -> tuple[Bools, list[str]]:
-    """The tokens that are words of the list, and the words that are not one token."""
-    ordinary = tokenizer.vocabulary.ordinary
-    allowed, unusable = np.zeros_like(ordinary), []
-    forms = tokenizer.encode([f" {word}" for word in listed]), tokenizer.encode(listed)
+def listed_tokens(tokenizer: Writer, listed: Sequence[str]) -> tuple[dict[int, str], list[str]]:
+    """By their tokens, the words of the list; and those that are not one token."""
+    ordinary, plain = tokenizer.vocabulary.ordinary, [folded(word, cased=True) for word in listed]
+    found, unusable = dict[int, str](), []
+    forms = tokenizer.encode([f" {word}" for word in plain]), tokenizer.encode(plain)
     for word, spaced, bare in zip(listed, *forms, strict=True):
         if len(spaced) == 1 and ordinary[spaced[0]]:
-            allowed[spaced + bare * (len(bare) == 1)] = True
+            for token in spaced + bare * bool(len(bare) == 1 and ordinary[bare[0]]):
+                found.setdefault(token, word)
         else:
             unusable.append(word)
-    return allowed & ordinary, unusable
+    return found, unusable
 
 
 def _first_kind(tokenizer: Writer, before: str) -> int:

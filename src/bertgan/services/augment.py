@@ -8,10 +8,12 @@ from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.tables import read_table, writing
 from bertgan.adapters.progress import chosen, warn
 from bertgan.domain.asking import Reader
+from bertgan.domain.augmenting.checking import Check
 from bertgan.domain.augmenting.replacing import Replacer
 from bertgan.domain.augmenting.slots import Rules
 from bertgan.domain.augmenting.variants import Augmenter
 from bertgan.domain.noise import Stream
+from bertgan.domain.text.matching import Phrases
 from bertgan.domain.text.protected import KINDS
 from bertgan.errors import BertganError
 from bertgan.requests import Augment
@@ -67,15 +69,16 @@ def variant_lists(
     """Each text's variants in turn. Only a few batches' worth are held at a time."""
     if not texts:
         return
-    kept = [each for each in request.keep if each.strip()]
-    rules = Rules(model.tokenizer, KINDS.keys() - set(request.change), kept)
+    rules = Rules(model.tokenizer, KINDS.keys() - set(request.change), Phrases(request.keep))
     longest = min(model.room, len(model.tokenizer.encode([max(texts, key=len)])[0]))
     work = budget.Work(len(texts) * request.count, longest, 1 + round(request.share * longest), 1)
     batches = budget.batches(model, request, work)
-    classify = None if request.check is None else model.labeller(str(request.check))
+    check = Check.by(request.check) if callable(request.check) else None
+    if isinstance(request.check, str | Path):
+        check = model.labeller(str(request.check)).check
     reader = Reader(model.sampler, batches)
     replacer = Replacer(reader, rules, model.room, request.top_k, request.temperature)
-    augmenter = Augmenter(replacer, request.count, request.share, classify, usable)
+    augmenter = Augmenter(replacer, request.count, request.share, check, usable)
     stream = Stream(request.seed).split("augment")
     size = budget.block(model.backend, batches.size, varied=True)
     with chosen(request.progress) as progress:

@@ -21,7 +21,7 @@ from bertgan.domain.sampling.state import Draws, Models
 from bertgan.domain.text import gaps
 from bertgan.domain.text.gaps import Gapped
 from bertgan.errors import BertganError
-from bertgan.ports import Bools, Cut
+from bertgan.ports import Cut
 from bertgan.services.drawing import budget
 from bertgan.services.drawing.steering import Steering
 from bertgan.services.loaded import LoadedModel
@@ -48,13 +48,12 @@ def fills(model: LoadedModel, texts: Sequence[str], request: requests.Fill) -> I
         greatest = replace(text, sizes=[sizes[-1:] for sizes in gapped(*numbers).sizes])
         if placing.fits((made := filling.template(tokenizer, greatest, numbers, inner)).row):
             return made
-        raise BertganError(
-            f"The words to include take {sum(map(len, placing.words))} tokens, and do not fit in "
-            f"the gaps of text {numbers[0] + 1}. Make a gap longer, as in [MASK:5]."
+        raise placing.refusal(
+            f"the gaps of text {numbers[0] + 1}", "Lengthen a gap, as in [MASK:5]"
         )
 
-    def text_of(ids: Sequence[int], numbers: Sequence[int]) -> str:
-        return block[tuple(numbers[:2])].filled(tokenizer, Drawn(list(ids), np.zeros(1))).text
+    def text_of(row: Drawn, numbers: Sequence[int]) -> str:
+        return block[tuple(numbers[:2])].filled(tokenizer, row, listed).text
 
     extents = (_extent(model, gapped(source, 0), source) for source in range(len(texts)))
     longest, most = map(max, zip(*extents, strict=True))
@@ -63,7 +62,10 @@ def fills(model: LoadedModel, texts: Sequence[str], request: requests.Fill) -> I
     ):
         roomy(gapped(*each), each)
     _ = steering.judges  # refuses a wrong label before the weights load
-    runner = _runner(model, request, total, longest, most)
+    listed = {} if words is None else _listed(steering, words)
+    sites = max(1, -(-most // infill.STRIDE))
+    work = budget.Work(total, longest, sites, infill.STRIDE, steering.copies(chain=False))
+    runner = _runner(model, request, list(listed), work)
     block: dict[tuple[int, ...], filling.Template] = {}
     draw = steering.around(runner, text_of, chain=False)
     reader = Reader(model.sampler, runner.batches)
@@ -79,7 +81,7 @@ def fills(model: LoadedModel, texts: Sequence[str], request: requests.Fill) -> I
             drawn = draw([each.row for each in block.values()], stream)
             for made, row in zip(block.values(), drawn, strict=True):
                 if least is None or row.log_probs.min() >= least:
-                    yield made.filled(tokenizer, row)
+                    yield made.filled(tokenizer, row, listed)
                 else:
                     dropped += 1
         progress("filling", total, total)
@@ -88,12 +90,14 @@ def fills(model: LoadedModel, texts: Sequence[str], request: requests.Fill) -> I
 
 
 def _runner(
-    model: LoadedModel, request: requests.Fill, rows: int, longest: int, free: int
+    model: LoadedModel, request: requests.Fill, listed: list[int], work: budget.Work
 ) -> Runner:
-    """Fills so many rows, of at most ``longest`` ids and ``free`` free sites."""
-    allowed = _allowed(model, request.words, lettered=bool(request.mask_share))
-    work = budget.Work(rows, longest, max(1, -(-free // infill.STRIDE)), infill.STRIDE)
+    """Draws only the ``listed`` tokens, if there are any."""
     batches, tokenizer = budget.batches(model, request, work), model.tokenizer
+    allowed = tokenizer.vocabulary.ordinary & (
+        tokenizer.spelling.lettered | (not request.mask_share)
+    )
+    allowed = np.isin(np.arange(len(allowed)), listed) if listed else allowed
     cut = Cut(request.top_k)
     draws = Draws(tokenizer.vocabulary, allowed, infill.SWEEPS, 0, cut, request.temperature)
     return Runner(infill.Infill(tokenizer.spelling), draws, Models(model.sampler), batches)
@@ -115,13 +119,12 @@ def _extent(model: LoadedModel, text: Gapped, source: int) -> tuple[int, int]:
     return fixed + free, free
 
 
-def _allowed(model: LoadedModel, words: Iterable[str] | None, lettered: bool) -> Bools:
-    tokenizer = model.tokenizer
-    if words is None:
-        return tokenizer.vocabulary.ordinary & (tokenizer.spelling.lettered | (not lettered))
-    allowed, unusable = filling.listed_tokens(tokenizer, from_list(words, "words").texts)
+def _listed(steering: Steering, words: Iterable[str]) -> dict[int, str]:
+    """The only words that may fill a gap, by their tokens."""
+    steering.check_among(words := from_list(words, "words").texts)
+    allowed, unusable = filling.listed_tokens(steering.model.tokenizer, words)
     problem = f"are not one token for this model, such as {', '.join(unusable[:5]):.200}"
-    if not allowed.any():
+    if not allowed:
         raise BertganError(f"The words of the list {problem}. Give one common word to a line.")
     if unusable:
         warn(f"{len(unusable)} words of the list cannot be drawn. They {problem}.")

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from bertgan.adapters.files.texts import from_list
 from bertgan.adapters.progress import chosen, warn
 from bertgan.adapters.runs.style import Style
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.opening import is_stray
 from bertgan.domain.sampling.sources import Lengths, undrawn_warnings
+from bertgan.domain.sampling.state import blank_rows
 from bertgan.domain.text import gaps
 from bertgan.errors import BertganError
 from bertgan.requests import Generate
@@ -25,7 +28,7 @@ def samples(model: LoadedModel, request: Generate) -> Iterator[str]:
     prefix = " ".join(request.prefix.split())
     if gaps.marked(prefix).sizes:
         raise BertganError("The prefix has a gap. Use fill for that.")
-    taken = len(model.tokenizer.encode([prefix])[0])
+    taken = len(head := model.tokenizer.encode([prefix])[0])
     if (room := model.room - taken) < 1:
         raise BertganError(f"The prefix's {taken} tokens leave the model no room. Shorten it.")
     style, prose = Style.read(model.checkpoint.folder), request.prose
@@ -34,8 +37,8 @@ def samples(model: LoadedModel, request: Generate) -> Iterator[str]:
         lengths = _lengths_of(model, from_list(request.lengths_from, "lengths_from").texts, room)
     elif not request.length and (remembered := style.lengths_after(taken, room)):
         lengths = Lengths(remembered)
-    if needed := sum(map(len, Steering(model, request).placing.words)):
-        lengths = _at_least(needed, lengths)
+    if request.include:
+        lengths = _roomy(lengths, Steering(model, request), head)
     if prose is None:
         prose = request.prose is not False and not (own or is_stray(prefix))
     sampling = Sampling(model, request).but(prefix=prefix, prose=prose).suited(lengths.longest)
@@ -51,12 +54,15 @@ def samples(model: LoadedModel, request: Generate) -> Iterator[str]:
         warn(warning)
 
 
-def _at_least(needed: int, lengths: Lengths) -> Lengths:
-    if lengths.longest < needed:
-        raise BertganError(
-            f"The words to include take {needed} tokens, and a sample has at most "
-            f"{lengths.longest}. Raise the length, or include fewer."
-        )
+def _roomy(lengths: Lengths, steering: Steering, prefix: list[int]) -> Lengths:
+    """The lengths that can hold the words to include."""
+    placing, vocabulary = steering.placing, steering.model.tokenizer.vocabulary
+    least = sum(map(len, placing.words))
+    # A free token before each word keeps them all apart.
+    tried = np.arange(least, min(least + len(placing.words), lengths.longest) + 1)
+    fitting = filter(placing.fits, blank_rows(vocabulary, tried, tried, prefix))
+    if not (needed := next((len(row.free) for row in fitting), 0)):
+        raise placing.refusal(f"a sample of {lengths.longest}", "Raise the length")
     if isinstance(choices := lengths.choices, range):
         return Lengths(range(max(needed, choices.start), choices.stop))
     return Lengths([length for length in choices if length >= needed])

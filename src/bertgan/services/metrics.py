@@ -71,5 +71,13 @@ def perplexity(judge: Checkpoint, device: Backend, cased: bool, progress: Progre
     model, tokens = device.causal(judge.folder), CausalTokens(judge.folder, judge.config)
     size = budget.judged_tokens(device, judge)
     return Perplexity(
-        model, tokens, tokens.start, judge.positions, judge.label, progress, cased, size
+        model,
+        tokens,
+        tokens.start,
+        judge.positions,
+        judge.label,
+        progress,
+        cased,
+        size,
+        tokens.unknown,
     )

@@ -1,4 +1,4 @@
-"""From the arguments of ``score_each`` to a column of figures for each model."""
+"""From the arguments of ``score_each`` to each text's figures."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,9 +7,11 @@ import numpy as np
 
 from bertgan.adapters.huggingface.checkpoints import Checkpoint
 from bertgan.adapters.metrics.pseudo import log_pseudo_perplexities
-from bertgan.adapters.models.classifier import discriminator_odds
+from bertgan.adapters.models.classifier import load_discriminator
+from bertgan.adapters.progress import warn
 from bertgan.config import Config
 from bertgan.domain.asking import Reader
+from bertgan.domain.evaluation import UNSCORED
 from bertgan.domain.training.statistics import sigmoid
 from bertgan.errors import BertganError
 from bertgan.ports import Floats, Progress
@@ -20,15 +22,34 @@ from bertgan.services.loaded import LoadedModel
 Column = Callable[[Sequence[str]], Floats]
 
 
-def columns(
+def figures(
+    texts: Sequence[str], config: Config, discriminator: str | Path | None, progress: Progress
+) -> list[dict[str, float | None]]:
+    """Each text's figures. A warning says why any is ``None``."""
+    rows = [dict[str, float | None]() for _ in texts]
+    for name, column in _columns(config, discriminator, progress).items() if texts else ():
+        values = column(texts)
+        for row, value in zip(rows, values.tolist(), strict=True):
+            row[name] = None if np.isnan(value) else value
+        if missing := (1 + np.flatnonzero(np.isnan(values))).tolist():
+            named = ", ".join(map(str, missing[:5])) + ", ..." * (len(missing) > 5)
+            warn(
+                f"{len(missing)} of {len(texts)} texts (number {named}) have no {name}: {UNSCORED}."
+            )
+    return rows
+
+
+def _columns(
     config: Config, discriminator: str | Path | None, progress: Progress
 ) -> dict[str, Column]:
     """By its name, what gives each text a figure. The models are loaded first."""
     name, cased, found = config.scoring.judge, config.scoring.judge_cased, dict[str, Column]()
     model = LoadedModel(config.model_copy(update={"model": name, "precision": "float32"}))
     if discriminator is not None:
-        odds = discriminator_odds(discriminator, model.labeller)
-        found["probability_real"] = lambda texts: sigmoid(odds(texts))
+        critic = load_discriminator(discriminator, model.labeller)
+        found["probability_real"] = lambda texts: np.where(
+            critic.texts.legible(texts), sigmoid(critic.scorer()(texts)), np.nan
+        )
     if not (judge := metrics.find_judge(name)):
         return found
     if not isinstance(judge, Checkpoint):

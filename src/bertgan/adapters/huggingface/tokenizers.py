@@ -37,6 +37,17 @@ class _Pretrained:
         encoded = self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
         return self._embedded([encoding.ids for encoding in encoded])
 
+    @cached_property
+    def unknown(self) -> int:
+        """The id of whatever the vocabulary lacks; −1 if there is none."""
+        return -1 if (found := self._special("unk")) is None else found
+
+    def _special(self, role: str) -> int | None:
+        """The id of the token that the tokeniser's files name, or else of a customary one."""
+        names = self._names.get(f"{role}_token"), f"[{role.upper()}]", f"<{role}>"
+        found = (self._tokenizer.token_to_id(name) for name in names if name)
+        return next((index for index in found if index is not None), None)
+
     def _embedded(self, rows: list[list[int]]) -> list[list[int]]:
         self._require_embedding(max((max(ids) for ids in rows if ids), default=0))
         return rows
@@ -154,12 +165,6 @@ class MaskedTokens(_Pretrained):
         lead, *texts = self._tokenizer.decode_batch(rows, skip_special_tokens=False)
         return [text.removeprefix(lead) for text in texts]
 
-    def _special(self, role: str) -> int | None:
-        """The id of the token that the tokeniser's files name, or else of a customary one."""
-        names = self._names.get(f"{role}_token"), f"[{role.upper()}]", f"<{role}>"
-        found = (self._tokenizer.token_to_id(name) for name in names if name)
-        return next((index for index in found if index is not None), None)
-
     def save(self, folder: Path) -> None:
         tokenizer_files.copy(self._folder, folder)
 
@@ -169,11 +174,17 @@ class FramedTokens(_Pretrained):
 
     def __init__(self, folder: Path, size: int | None, positions: int) -> None:
         super().__init__(folder, size)
-        self._tokenizer.enable_truncation(positions)
+        self._room: int = positions - self._tokenizer.num_special_tokens_to_add(False)
 
-    def framed(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each text's ids, with the special tokens that the model expects around them."""
-        return self._embedded([each.ids for each in self._tokenizer.encode_batch(list(texts))])
+    def windows(self, texts: Sequence[str]) -> list[list[list[int]]]:
+        """Each text's ids in rows of about equal length, each within its special tokens."""
+        found = []
+        for text in self._tokenizer.encode_batch(list(texts), add_special_tokens=False):
+            if (count := -(-len(text) // self._room)) > 1:
+                text.truncate(-(-len(text) // count))
+            first = self._tokenizer.post_process(text)
+            found.append(self._embedded([each.ids for each in (first, *first.overflowing)]))
+        return found
 
 
 class CausalTokens(_Pretrained):

@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
+from bertgan.domain.text.matching import folded
 from bertgan.domain.text.words import token_pattern
 from bertgan.ports import Ints
 
@@ -16,14 +17,14 @@ from bertgan.ports import Ints
 def split(texts: Sequence[str], tokens: str, cased: bool) -> list[list[str]]:
     r"""Each text's tokens. An accent counts the same whether or not it is a separate character.
 
-    So does an apostrophe whether or not it is curly, unless the tokens are ``space``.
+    So does every form of apostrophe or quote, unless the tokens are ``space``.
 
     >>> split(["Cafe\u0301 noir"], "space", cased=False) == [["caf\u00e9", "noir"]]
     True
     >>> split(["I\u2019m"], "punctuation", cased=True)
     [['I', "'", 'm']]
     """
-    alike = texts if tokens == "space" else [text.replace("\u2019", "'") for text in texts]
+    alike = texts if tokens == "space" else [folded(text, cased) for text in texts]
     return as_typed(alike, tokens, cased)
 
 

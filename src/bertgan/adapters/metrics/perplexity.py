@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bertgan.domain.evaluation import perplexity_scores
+from bertgan.domain.evaluation import legible, perplexity_scores
 from bertgan.domain.halving import Halving
 from bertgan.domain.text.batching import pad
 from bertgan.ports import Floats, Judge, Progress, Scores, Tokenizer
@@ -38,6 +38,8 @@ class Perplexity:
     cased: bool = False
     #: Bounds the logits held at once: 512 tokens of GPT-2 take 100 MB.
     tokens_per_batch: int = 512
+    #: The token for what the judge cannot read, which is not scored.
+    unknown: int = -1
 
     def measure(self, samples: Sequence[str]) -> Scores:
         """Both means. ``perplexity`` is the arithmetic one, which one bad sample can swamp."""
@@ -48,14 +50,15 @@ class Perplexity:
         return perplexity_scores(self.log_perplexities(samples), signature)
 
     def log_perplexities(self, samples: Sequence[str]) -> Floats:
-        """Each sample's mean negative log-probability; NaN if it has no token to score."""
+        """Each sample's mean negative log-probability; NaN if it has too little to score."""
         loss, tokens = np.zeros(len(samples)), np.zeros(len(samples))
         self.progress("perplexity", 0, len(samples))
         parts = Halving(self.tokens_per_batch, "Use a smaller judge, or the device cpu.")
         for windows in self._batches(samples):
             log_probs = parts.map(partial(self._log_probs, windows), len(windows))
             for window, row in zip(windows, log_probs, strict=True):
-                scored = row[window.context - 1 : len(window.ids) - 1]
+                known = np.not_equal(window.ids[window.context :], self.unknown)
+                scored = row[window.context - 1 : len(window.ids) - 1][known]
                 loss[window.sample] -= scored.sum(dtype=np.float64)
                 tokens[window.sample] += len(scored)
             self.progress("perplexity", windows[-1].sample, len(samples))
@@ -79,6 +82,8 @@ class Perplexity:
     def _windows(self, samples: Sequence[str]) -> Iterator[_Window]:
         for number, sample in enumerate(samples):
             [ids] = self.tokenizer.encode([sample if self.cased else sample.lower()])
+            if not legible(ids, self.unknown):
+                continue
             if self.start is not None:
                 ids = [self.start, *ids]
             done = 1

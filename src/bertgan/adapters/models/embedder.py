@@ -7,27 +7,30 @@ import numpy as np
 from bertgan.adapters.huggingface.checkpoints import Checkpoint
 from bertgan.adapters.models.framed import FramedTexts
 from bertgan.domain.text.batching import pad
+from bertgan.errors import BertganError
 from bertgan.ports import Backend, Floats, Progress
 
 
 class Embedder:
-    """A text's vector is the mean of its last hidden states. Only a long text's start is read."""
+    """A text's vector is the mean of its last hidden states."""
 
     def __init__(self, checkpoint: Checkpoint, backend: Backend, progress: Progress) -> None:
         self._texts = FramedTexts(checkpoint, backend, "embedder")
         self._model, self._progress = backend.encoder(checkpoint.folder), progress
 
     def __call__(self, texts: Sequence[str]) -> list[Floats]:
+        if texts and self._texts.legible(texts).mean() < 0.5:
+            raise BertganError(
+                "The embedder does not know the tokens of most of these texts, so they would all "
+                "look alike. Use one that was trained on their language."
+            )
         done = 0
 
-        def vectors(rows: list[list[int]]) -> list[Floats]:
+        def means(rows: list[list[int]]) -> list[Floats]:
             nonlocal done
             states = self._model.states(pad(rows))
-            sums = np.array(
-                [each[: len(row)].sum(0) for each, row in zip(states, rows, strict=True)]
-            )
             done += len(rows)
-            self._progress("embedding", done, len(texts))
-            return list(sums / np.linalg.norm(sums, axis=1, keepdims=True))
+            self._progress("embedding", min(done, len(texts)), len(texts))
+            return [each[: len(row)].mean(0) for each, row in zip(states, rows, strict=True)]
 
-        return self._texts.map(vectors, texts)
+        return [mean / np.linalg.norm(mean) for mean in self._texts.means(means, texts)]

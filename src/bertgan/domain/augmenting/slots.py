@@ -8,7 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bertgan.domain.text import gaps, protected, words
-from bertgan.domain.text.protected import FUNCTION_WORDS, Span
+from bertgan.domain.text.matching import Phrases, folded
+from bertgan.domain.text.protected import FUNCTION_WORDS
+from bertgan.domain.text.words import Span
 from bertgan.ports import Ints, Writer
 
 
@@ -23,7 +25,7 @@ class Slot:
     sites: range
     #: Whether its first token follows a space. That of a new word must do the same.
     after_space: bool
-    #: All the text's words, in lower case.
+    #: All the text's words, folded.
     others: Collection[str]
 
     @property
@@ -40,16 +42,17 @@ class Rules:
     #: Those of :data:`protected.KINDS` that are protected. Markup always is.
     kinds: Collection[str]
     #: Further words and phrases that the user wants kept.
-    kept: Sequence[str]
+    kept: Phrases
 
     def slots(self, text: str) -> tuple[list[int], list[Slot]]:
         """The text's ids, with no start or end token, and its words that may be replaced."""
+        text = words.straight(text)
         ids, tokens = self.tokenizer.located(text)
         if self.tokenizer.vocabulary.unknown in ids:  # it may hide a word that an emoji touches
             ids, tokens = self.tokenizer.located(words.without_emoji(text))
         starts, after_space = [start for start, _ in tokens], self.tokenizer.spelling.after_space
         spans, slots = gaps.maskable(self.tokenizer, text, ids, tokens), []
-        others = {text[start:stop].lower() for start, stop in spans}
+        others = {folded(text[start:stop]) for start, stop in spans}
         for start, stop in protected.outside(spans, self._protected(text)):
             sites = range(bisect_left(starts, start), bisect_left(starts, stop))
             whole = sites and (tokens[sites[0]][0], tokens[sites[-1]][1]) == (start, stop)
@@ -75,7 +78,7 @@ class Rules:
         if not words.is_word(new) or _plain(new) == _plain(old) or stray_letter or named:
             return None
         # The model likes to copy a word from the text, as in "rich and rich".
-        copied = len(new) > 1 and new.lower() in slot.others
+        copied = len(new) > 1 and folded(new) in slot.others
         if (copied or new.lower() in FUNCTION_WORDS) and not slot.grammatical:
             return None
         if any(any(find(new.lower())) for find in self._finders()):
@@ -88,7 +91,7 @@ class Rules:
         return [protected.markup, *(protected.KINDS[kind] for kind in self.kinds)]
 
     def _protected(self, text: str) -> Iterator[Span]:
-        yield from protected.quoted(text, self.kept)
+        yield from self.kept.spans(text)
         for find in self._finders():
             yield from find(text)
 

@@ -3,31 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
+from bertgan.domain.augmenting.checking import Check
 from bertgan.domain.augmenting.replacing import Attempt, Replacer
 from bertgan.domain.augmenting.slots import Slot
 from bertgan.domain.noise import Stream
-from bertgan.ports import Floats
+from bertgan.domain.text.matching import folded
 
 # For each round, the attempts that it makes for each variant that is still missing.
 _ATTEMPTS = (1, 1, 2, 2, 4)
 # From this round on, counted from 0, function words are replaced too.
 _WIDER = 3
-# A variant whose label only just wins has often lost it in a reader's eyes.
-_SHARE_OF_THE_LEAD = 0.9
-
-
-def keeps_label(source: Floats, variant: Floats) -> bool:
-    """Whether, by a classifier's logits, the source's label wins in the variant about as clearly.
-
-    >>> source = np.array([0.0, 4.0, 1.0])
-    >>> keeps_label(source, np.array([0.0, 3.0, 0.2])), keeps_label(source, np.array([2, 3, 0]))
-    (True, False)
-    """
-    label = source.argmax()
-    before, after = (each[label] - np.delete(each, label).max() for each in (source, variant))
-    return bool(after >= _SHARE_OF_THE_LEAD * before)
 
 
 @dataclass
@@ -36,7 +21,7 @@ class _Search:
     ids: list[int]
     slots: list[Slot]
     stream: Stream
-    #: The text and every variant tried, in lower case.
+    #: The text and every variant tried, folded.
     seen: set[str]
     found: list[str] = field(default_factory=list)
     attempts: int = 0
@@ -51,18 +36,18 @@ class Augmenter:
     count: int
     #: The share of a text's words to replace. At least one always is.
     share: float
-    #: Gives each text's logits, if a variant must keep its source's label.
-    classify: Callable[[Sequence[str]], list[Floats]] | None = None
+    #: Given if a variant must keep its source's label.
+    check: Check | None = None
     #: Whether a variant can be used, such as in the output's encoding.
     usable: Callable[[str], bool] = lambda text: True
 
     def __call__(self, texts: Sequence[str], first: int, stream: Stream) -> list[list[str]]:
         """Up to ``count`` variants of each text. They depend on its number, from ``first``."""
         searches = [
-            _Search(text, *self.replacer.rules.slots(text), stream.split(str(n)), {text.lower()})
+            _Search(text, *self.replacer.rules.slots(text), stream.split(str(n)), {folded(text)})
             for n, text in enumerate(texts, first)
         ]
-        sources = self.classify(texts) if self.classify else []
+        sources = self.check.answers(list(texts)) if self.check else []
         for round_, effort in enumerate(_ATTEMPTS):
             attempts = [
                 (number, self._attempt(search, wide=round_ >= _WIDER))
@@ -73,11 +58,9 @@ class Augmenter:
             new = [(n, each) for n, each in attempts if self._is_new(searches[n], each.variant())]
             # The label must hold without the replaced words too, so that it rests on others.
             for text_of in Attempt.variant, Attempt.remainder:
-                if self.classify and new:
-                    theirs = zip(
-                        new, self.classify([text_of(each) for _, each in new]), strict=True
-                    )
-                    new = [pair for pair, logits in theirs if keeps_label(sources[pair[0]], logits)]
+                if self.check and new:
+                    theirs = zip(new, self.check.answers([text_of(e) for _, e in new]), strict=True)
+                    new = [pair for pair, its in theirs if self.check.agree(sources[pair[0]], its)]
             for number, attempt in new:
                 searches[number].found.append(attempt.variant())
         return [search.found[: self.count] for search in searches]
@@ -95,6 +78,6 @@ class Augmenter:
         return self.replacer.attempt(search.text, search.ids, order, count, stream)
 
     def _is_new(self, search: _Search, variant: str) -> bool:
-        known = variant.lower() in search.seen
-        search.seen.add(variant.lower())
+        known = folded(variant) in search.seen
+        search.seen.add(folded(variant))
         return not known and self.usable(variant)

@@ -9,6 +9,7 @@ from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.state import Draws, Method, Models, Row, State, first_state
 from bertgan.domain.sampling.sweep import drafted
+from bertgan.domain.text.given import Given
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
 
@@ -24,6 +25,8 @@ class Drawn:
     ids: list[int]
     #: Of each token when it was last drawn; 0 at a fixed site.
     log_probs: Floats = field(compare=False)
+    #: The words that it was made to include.
+    given: Given = field(default_factory=dict)
 
 
 class Drawer(Protocol):

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bertgan.domain.halving import Halving
-from bertgan.domain.layout import TEXT
+from bertgan.domain.layout import Layout
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import bounded
-from bertgan.domain.sampling.run import Advance, Drawer
+from bertgan.domain.sampling.run import Advance, Drawer, Drawn
 from bertgan.domain.sampling.state import blank_rows
+from bertgan.domain.text.given import as_given
 from bertgan.ports import Baseline, Ints, Progress, Tokenizer, Writer
 
 
@@ -63,15 +64,15 @@ class Source:
             yield self.texts(stream, numbers, advance)
 
 
-def sample_writer(tokenizer: Writer, prefix: str, spaced: bool) -> Callable[[Sequence[int]], str]:
+def sample_writer(tokenizer: Writer, prefix: str, spaced: bool) -> Callable[[Drawn], str]:
     """Gives a row's text, spaced or as a person writes it."""
     [head] = tokenizer.encode([prefix])
     # The tokeniser may change the prefix's case and accents, so the user's own is put back.
     letters = re.compile(rf"^(?: ?\S){{{len(tokenizer.write(head).replace(' ', ''))}}}")
 
-    def text(row: Sequence[int]) -> str:
-        ids = row[TEXT]
-        return tokenizer.decode(ids) if spaced else prefix + letters.sub("", tokenizer.write(ids))
+    def text(row: Drawn) -> str:
+        whole = as_given(tokenizer, row.ids, Layout.of(row.ids).text, row.given, spaced)
+        return whole if spaced else prefix + letters.sub("", whole)
 
     return text
 
@@ -84,7 +85,7 @@ def masked_source(
 
     def texts(stream: Stream, samples: Ints, advance: Advance) -> list[str]:
         rows = blank_rows(tokenizer.vocabulary, samples, lengths.of(stream, samples), head)
-        return [text(drawn.ids) for drawn in draw(rows, stream, advance)]
+        return [text(drawn) for drawn in draw(rows, stream, advance)]
 
     return Source(texts, block)
 

@@ -4,9 +4,30 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bertgan.domain.halving import Halving
 from bertgan.domain.sampling.state import Method, Models, State
 from bertgan.domain.steering.scorer import Scorer, scores_of, whole
-from bertgan.ports import Floats, Ints
+from bertgan.ports import Batch, Chains, Floats, Ints, Plan
+
+
+@dataclass(frozen=True)
+class InBatches(Models):
+    """Runs a plan on a batch of its rows at a time, since one text's copies may fill many."""
+
+    batches: Halving
+
+    def run(self, state: State, plan: Plan, first: int, stop: int) -> State:
+        def run(rows: slice) -> list[tuple[Ints, Floats]]:
+            start = Batch(plan.start.ids[rows], plan.start.lengths[rows])
+            phases = (replace(p, sites=p.sites[rows], keys=p.keys[rows]) for p in plan.phases)
+            part = replace(plan, start=start, phases=tuple(phases))
+            after = self.masked.run(
+                part, Chains(state.ids[rows], state.log_probs[rows]), first, stop
+            )
+            return list(zip(after.ids, after.log_probs, strict=True))
+
+        ids, log_probs = map(np.array, zip(*self.batches.map(run, len(state.ids)), strict=True))
+        return replace(state, ids=ids, log_probs=log_probs)
 
 
 @dataclass(frozen=True)
@@ -27,7 +48,8 @@ class Particles:
         new = old.copy()
         if rows := np.flatnonzero(whole(copies)).tolist():
             # A finite floor lets impossible texts tie.
-            new[rows] = scores_of(self.score, copies, rows).clip(-1e30)
+            numbered = replace(copies, numbers=state.numbers.repeat(self.count, 0))
+            new[rows] = scores_of(self.score, numbered, rows).clip(-1e30)
         parents = self._parents(state, new - old)
         copies = replace(copies, ids=copies.ids[parents], log_probs=copies.log_probs[parents])
         kept = self._survivors(state)

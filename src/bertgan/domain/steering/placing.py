@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -12,45 +13,100 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import perturbed
 from bertgan.domain.sampling.infill import PIECE
 from bertgan.domain.sampling.state import Row
+from bertgan.domain.steering.excluding import Excluded
+from bertgan.domain.text.given import Given
+from bertgan.errors import BertganError
 from bertgan.ports import Bools
+
+# After this many arrangements that spell an excluded phrase, the words are taken not to fit.
+_MOST_DEAD_ENDS = 1000
 
 
 @dataclass(frozen=True)
 class Placing:
-    """Fixes each word in turn, at a place drawn by the probability of its first token there."""
+    """Fixes each word in turn, at a place drawn by the probability of its first token there.
+
+    No word goes where it would spell an excluded phrase with its fixed neighbours, or would leave
+    the later words no place.
+    """
 
     #: Each one's ids.
     words: Sequence[Sequence[int]]
-    #: ``[tokens]``: which would go on the word before them.
-    joins: Bools
+    #: Each one as the user gave it.
+    spellings: Sequence[str]
+    excluded: Excluded
 
-    def fits(self, row: Row) -> bool:
-        return _packs(self._stretches(row), tuple(map(len, self.words)))
+    @cached_property
+    def joins(self) -> Bools:
+        """``[tokens]``: which would go on the word before them."""
+        tokenizer = self.excluded.tokenizer
+        return (
+            tokenizer.spelling.lettered
+            & ~tokenizer.spelling.after_space
+            & tokenizer.vocabulary.ordinary
+        )
 
-    def __call__(self, rows: Sequence[Row], read: Reader, stream: Stream) -> list[Row]:
-        """The rows with the words fixed in them. They must fit."""
-        rows = list(rows)
+    def fits(self, row: Row, first: int = 0) -> bool:
+        """Whether the words can all be placed, from the ``first`` on."""
+        return any(islice(self._outcomes(row, first), _MOST_DEAD_ENDS))
+
+    def refusal(self, where: str, cure: str) -> BertganError:
+        clash = " without spelling an excluded phrase" * bool(self.excluded.phrases)
+        return BertganError(
+            f"The words to include take {sum(map(len, self.words))} tokens, and do not fit in "
+            f"{where}{clash}. {cure}, or include fewer."
+        )
+
+    def __call__(
+        self, rows: Sequence[Row], read: Reader, stream: Stream
+    ) -> list[tuple[Row, Given]]:
+        """The rows with the words fixed in them, and where those are."""
+        rows, given = list(rows), [dict[range, str]() for _ in rows]
         for number, word in enumerate(self.words):
-            later = tuple(map(len, self.words[number + 1 :]))
-            starts = [list(self._starts(row, word, later)) for row in rows]
+            starts = [list(self._starts(row, number)) for row in rows]
             pairs = zip(rows, starts, strict=True)
             found = read([Question(r.ids, s, [word[0]] * len(s)) for r, s in pairs], 0)
             for n, (row, sites, (_, fit)) in enumerate(zip(rows, starts, found, strict=True)):
                 key = stream.split("places").keys(*row.numbers, number)
-                scores = perturbed(fit[:, 0], np.array(sites, np.int32), key, 1)
-                rows[n] = _with(row, word, sites[scores.argmax()])
-        return rows
+                [scores] = perturbed(fit[:, 0], np.array(sites, np.int32), key, 1)
+                order = [sites[place] for place in np.argsort(-scores, kind="stable")]
+                rows[n], start = self._at_first(row, number, order)
+                given[n][range(start, start + len(word))] = self.spellings[number]
+        return list(zip(rows, given, strict=True))
 
-    def _starts(self, row: Row, word: Sequence[int], later: tuple[int, ...]) -> Iterator[int]:
-        """The places for a word that leave room for words of the ``later`` sizes."""
-        usable = self._usable(row)
+    def _at_first(self, row: Row, number: int, starts: Sequence[int]) -> tuple[Row, int]:
+        """The row with a word at the first of the places that will do."""
+        for start in starts:
+            placed = self._with(row, number, start)
+            if placed and (not self.excluded.phrases or self.fits(placed, number + 1)):
+                return placed, start
+        raise self.refusal("a text", "Make it longer")
+
+    def _outcomes(self, row: Row, number: int) -> Iterator[bool]:
+        """For each way to go on from this word, whether it places them all."""
+        if number == len(self.words):
+            yield True
+            return
+        for start in self._starts(row, number):
+            placed = self._with(row, number, start)
+            yield from self._outcomes(placed, number + 1) if placed else [False]
+
+    def _starts(self, row: Row, number: int) -> Iterator[int]:
+        """The places for a word that leave room for the later ones."""
+        usable, (size, *later) = self._usable(row), map(len, self.words[number:])
         for start in sorted(usable):
-            rest = usable - set(range(start, start + len(word)))
-            if len(usable) - len(rest) == len(word) and _packs(_runs(rest), later):
+            rest = usable - set(range(start, start + size))
+            if len(usable) - len(rest) == size and _packs(_runs(rest), tuple(later)):
                 yield start
 
-    def _stretches(self, row: Row) -> tuple[int, ...]:
-        return _runs(self._usable(row))
+    def _with(self, row: Row, number: int, start: int) -> Row | None:
+        """``None`` if the word would be part of an excluded phrase there."""
+        stop = start + len(word := self.words[number])
+        ids = [*row.ids[:start], *word, *row.ids[stop:]]
+        if any(sites.start < stop and start < sites.stop for sites in self.excluded.sites(ids)):
+            return None
+        free = {site: kind for site, kind in row.free.items() if not start <= site < stop}
+        return replace(row, ids=ids, free=free)
 
     def _usable(self, row: Row) -> set[int]:
         """The free sites, but for those that are part of a word of the fixed text."""
@@ -60,12 +116,6 @@ class Placing:
             for site, kind in row.free.items()
             if kind != PIECE and (site == last or not self.joins[row.ids[site + 1]])
         }
-
-
-def _with(row: Row, word: Sequence[int], start: int) -> Row:
-    stop = start + len(word)
-    free = {site: kind for site, kind in row.free.items() if not start <= site < stop}
-    return replace(row, ids=[*row.ids[:start], *word, *row.ids[stop:]], free=free)
 
 
 def _runs(sites: set[int]) -> tuple[int, ...]:

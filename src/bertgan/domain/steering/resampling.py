@@ -9,6 +9,11 @@ from bertgan.domain.noise import Stream, gumbel
 from bertgan.domain.sampling.run import Advance, Drawer, Drawn
 from bertgan.domain.sampling.state import Row
 from bertgan.domain.steering.scorer import Scorer
+from bertgan.errors import BertganError
+
+# The most candidates that are held at once.
+_HELD = 8192
+_TRIES = 8
 
 
 @dataclass(frozen=True)
@@ -26,11 +31,52 @@ class Resampling:
     def __call__(
         self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None
     ) -> list[Drawn]:
+        size, kept = max(1, _HELD // self.candidates), list[Drawn]()
+        for first in range(0, len(rows), size):
+            part = rows[first : first + size]
+
+            def shown(share: float, first: int = first, count: int = len(part)) -> None:
+                if advance:
+                    advance((first + share * count) / len(rows))
+
+            kept += self._kept(part, stream, shown)
+        return kept
+
+    def _kept(self, rows: Sequence[Row], stream: Stream, advance: Advance) -> list[Drawn]:
         count = self.candidates
         copies = [replace(row, numbers=(*row.numbers, n)) for row in rows for n in range(count)]
         drawn = self.draw(copies, stream, advance)
-        scores = self.score([each.ids for each in drawn], [row.numbers for row in copies])
+        scores = self.score(drawn, [row.numbers for row in copies])
         keys = stream.split("resampling").keys(*np.array([row.numbers for row in rows]).T)
         noise = gumbel(keys[:, None], np.arange(count, dtype=np.int32))
         chosen = (scores.reshape(noise.shape) + noise).argmax(1)
         return [drawn[count * row + copy] for row, copy in enumerate(chosen)]
+
+
+@dataclass(frozen=True)
+class Insisting:
+    """Draws a row again while its score is −∞, which says that the text must not be written."""
+
+    draw: Drawer
+    score: Scorer
+
+    def __call__(
+        self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None
+    ) -> list[Drawn]:
+        drawn = self.draw(rows, stream, advance)
+        doubtful, tries = [n for n, row in enumerate(rows) if row.free], 1
+        while doubtful:
+            scores = self.score([drawn[n] for n in doubtful], [rows[n].numbers for n in doubtful])
+            if not (doubtful := np.array(doubtful)[np.isneginf(scores)].tolist()):
+                break
+            if tries == _TRIES:
+                raise BertganError(
+                    f"The guide gave -inf to every candidate for a text, {_TRIES} times over. "
+                    "Raise the number of candidates, or give finite scores that rise as a text "
+                    "comes nearer to what you want."
+                )
+            again = self.draw([rows[n] for n in doubtful], stream.split(f"insisting/{tries}"))
+            for n, each in zip(doubtful, again, strict=True):
+                drawn[n] = each
+            tries += 1
+        return drawn

@@ -1,42 +1,19 @@
 """Samples that have some words, and lack others."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bertgan.domain.asking import Question, Reader
-from bertgan.domain.layout import TEXT, Layout
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import beyond, bounded, perturbed
 from bertgan.domain.sampling.run import Advance, Drawer, Drawn, Runner
 from bertgan.domain.sampling.state import Row
 from bertgan.domain.steering.placing import Placing
-from bertgan.domain.text import words
+from bertgan.domain.text.given import Given
 from bertgan.errors import BertganError
-from bertgan.ports import Floats, Ints
-
-
-def pattern_of(phrases: Sequence[str]) -> re.Pattern[str]:
-    """Matches any of them as whole words, in any letter case and with any spaces around marks.
-
-    >>> [bool(pattern_of(["don't"]).search(text)) for text in ("I DON ' T.", "don'ts")]
-    [True, False]
-    >>> [bool(pattern_of(["a way"]).search(text)) for text in ("a  way", "away")]
-    [True, False]
-    """
-    letter = rf"[^\W{words.RUN_ON}]"
-
-    def one(phrase: str) -> str:
-        body, *rest = map(re.escape, parts := words.spaced(phrase).split())
-        for left, right, escaped in zip(parts, parts[1:], rest, strict=False):
-            two_words = re.fullmatch(letter * 2, left[-1] + right[0])
-            body += (r"\s+" if two_words else r"\s*") + escaped
-        before = f"(?<!{letter})" if re.match(letter, phrase) else ""
-        return before + body + (f"(?!{letter})" if re.match(letter, phrase[-1]) else "")
-
-    return re.compile("|".join(map(one, phrases)) or "(?!)", re.IGNORECASE)
+from bertgan.ports import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -51,29 +28,32 @@ class Wording:
     #: The runner, or something around it.
     draw: Drawer
     placing: Placing
-    excluded: re.Pattern[str]
-    #: What each token adds to a text that it follows.
-    surfaces: Sequence[str]
+    #: Is filled with the words of the rows being drawn, by their numbers, for a guide to read.
+    under_way: dict[tuple[int, ...], Given]
 
     def __call__(
         self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None
     ) -> list[Drawn]:
         read = Reader(self.runner.models.masked, self.runner.batches)
-        with_gaps = iter(self.placing([row for row in rows if row.free], read, stream))
-        placed = [next(with_gaps) if row.free else row for row in rows]
-        found = iter(self.draw([row for row in placed if row.free], stream, advance))
-        drawn = [
-            next(found) if row.free else Drawn(list(row.ids), np.zeros(len(row.ids)))
-            for row in placed
-        ]
-        return [self._mended(*each, read, stream) for each in zip(rows, placed, drawn, strict=True)]
+        gapped = [row for row in rows if row.free]
+        placed = self.placing(gapped, read, stream)
+        self.under_way.clear()
+        self.under_way.update((row.numbers, given) for row, given in placed)
+        found = iter(self.draw([row for row, _ in placed if row.free], stream, advance))
+        mended = (
+            self._mended(row, replace(_next(found, row), given=given), read, stream)
+            for row, given in placed
+        )
+        return [_next(mended, row) for row in rows]
 
-    def _mended(self, blank: Row, row: Row, drawn: Drawn, read: Reader, stream: Stream) -> Drawn:
-        ends = {site + 1 for site in blank.free.keys() - row.free.keys()} & row.free.keys()
+    def _mended(self, row: Row, drawn: Drawn, read: Reader, stream: Stream) -> Drawn:
+        ends = {sites.stop for sites in drawn.given} & row.free.keys()
         while any(faults := self._faults(drawn.ids, row, ends)):
             site, ids, counts = [*faults[0], *faults[1]][0], drawn.ids, list(map(len, faults))
             key = stream.split("mending").keys(*row.numbers, site, *counts)
-            for token, log_prob in zip(*self._in_drawn_order(ids, site, read, key), strict=True):
+            spaced = site in ends or self._after_space[ids[site]]
+            order = self._in_drawn_order(ids, site, spaced, read, key)
+            for token, log_prob in zip(*order, strict=True):
                 tried = [*ids[:site], int(token), *ids[site + 1 :]]
                 # Taking a piece off a word may lay bare an excluded phrase, which is mended next.
                 if list(map(len, self._faults(tried, row, ends))) < counts:
@@ -87,16 +67,20 @@ class Wording:
         return drawn
 
     def _faults(self, ids: Sequence[int], row: Row, ends: set[int]) -> list[list[int]]:
-        """The sites of the pieces on included words, and a free site of each excluded word."""
-        pieces, spelt = [site for site in sorted(ends) if self.placing.joins[ids[site]]], []
-        parts = [self.surfaces[token] for token in ids[TEXT]]
-        sites = np.repeat(Layout.of(ids).text, list(map(len, parts)))
-        for match in self.excluded.finditer("".join(parts)):
-            spelt += [int(s) for s in sites[match.start() : match.end()] if s in row.free][-1:]
-        return [pieces, spelt]
+        """The sites of the pieces on included words, and the first free one of each excluded word.
+
+        Another start usually makes another word, as in "didn't" for "don't". Another end does not.
+        """
+        spelt = ([n for n in sites if n in row.free] for sites in self.placing.excluded.sites(ids))
+        pieces = [site for site in sorted(ends) if self.placing.joins[ids[site]]]
+        return [pieces, [free[0] for free in spelt if free]]
+
+    @property
+    def _after_space(self) -> Bools:
+        return self.placing.excluded.tokenizer.spelling.after_space
 
     def _in_drawn_order(
-        self, ids: Sequence[int], site: int, read: Reader, key: Ints
+        self, ids: Sequence[int], site: int, spaced: bool, read: Reader, key: Ints
     ) -> tuple[Ints, Floats]:
         """All the allowed tokens for a site, as drawn without replacement: the top k first."""
         draws = self.runner.draws
@@ -106,9 +90,13 @@ class Wording:
         tokens, log_probs = tokens[:-1][allowed], log_probs[:-1][allowed]
         temperature = bounded(draws.temperature)
         scores = perturbed(log_probs, tokens.astype(np.int32), key[0], temperature)
-        # A piece at the start of a gap would be written as a word of its own.
-        joins = self.placing.joins
-        misfit = joins[tokens] & ~joins[ids[site]]
+        # A gap's first token is written with the gap's own spacing, so it must have the same.
+        misfit = self._after_space[tokens] != spaced
         among = (~beyond(log_probs[: draws.cut.top_k], temperature, draws.cut.top_p)).sum()
         order = np.lexsort((-scores, np.arange(len(tokens)) >= among, misfit))
         return tokens[order], log_probs[order]
+
+
+def _next(drawn: Iterator[Drawn], row: Row) -> Drawn:
+    """A row with no free site was not sent to be drawn."""
+    return next(drawn) if row.free else Drawn(list(row.ids), np.zeros(len(row.ids)))

@@ -6,8 +6,7 @@ from itertools import pairwise
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.text import protected
-from bertgan.domain.text.protected import Span
-from bertgan.domain.text.words import RUN_ON, word_spans
+from bertgan.domain.text.words import RUN_ON, Span, word_spans
 from bertgan.errors import BertganError
 from bertgan.ports import Writer
 

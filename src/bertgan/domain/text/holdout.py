@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from bertgan.domain.noise import Stream
+from bertgan.domain.text.matching import folded
 from bertgan.errors import BertganError
 
 #: No trial's seed is used, so that every trial is scored against the same sentences.
@@ -47,7 +48,7 @@ def hold_out(
 
 
 def distinct(sentences: Sequence[str]) -> list[str]:
-    """The first of each sentence, whatever its letter case and spaces."""
+    """The first of each sentence, however it is typed."""
     first: dict[str, str] = {}
     for sentence in sentences:
         first.setdefault(_key(sentence), sentence)
@@ -55,7 +56,7 @@ def distinct(sentences: Sequence[str]) -> list[str]:
 
 
 def without(sentences: Sequence[str], others: Sequence[str]) -> list[str]:
-    """The sentences that are not among the others, whatever their letter case and spaces.
+    """The sentences that are not among the others, however they are typed.
 
     >>> without(["It rains.", "It snows."], ["it rains ."])
     ['It snows.']
@@ -65,9 +66,9 @@ def without(sentences: Sequence[str], others: Sequence[str]) -> list[str]:
 
 
 def fingerprint(sentence: str) -> str:
-    """What stands for a sentence, whatever its letter case and spaces."""
+    """What stands for a sentence, whatever its case, apostrophes, Unicode form and spaces."""
     return hashlib.sha256(_key(sentence).encode()).hexdigest()[:12]
 
 
 def _key(sentence: str) -> str:
-    return "".join(sentence.lower().split())
+    return "".join(folded(sentence).split())

@@ -6,9 +6,7 @@ The word lists are English, but for the commonest negations of some other langua
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from bertgan.domain.text.words import RUN_ON, word_spans
-
-Span = tuple[int, int]
+from bertgan.domain.text.words import RUN_ON, Span, straight, word_spans
 
 #: Words of grammar. At the start of a sentence they are no names, despite their capital.
 FUNCTION_WORDS = frozenset(
@@ -50,10 +48,16 @@ _NUMBER = re.compile(
 )
 _NEGATION = re.compile(
     r"\b(?:no|not|never|none|nothing|nobody|nowhere|neither|nor|cannot|without|hardly|barely|"
-    r"scarcely|rarely|seldom|(?:\w+ ?n ?['\u2019] ?|(?:do|does|did|is|are|was|were|has|have|had|ca|"
+    r"scarcely|rarely|seldom|(?:\w+ ?n ?' ?|(?:do|does|did|is|are|was|were|has|have|had|ca|"
     r"wo|ai|could|would|should)n)t|nicht|nichts|nie|kein\w*|ne|pas|jamais|rien|non|mai|nunca|nada|"
-    r"ni|não|niet|geen|не|нет|ни|никогда)\b|नहीं|ไม่|[不没沒無无未非]|な[いく]|なかった|ません",
+    r"ni|n(?:ã|a\u0303)o|niet|geen|не|нет|ни|никогда)\b|"
+    r"नहीं|ไม่|[不没沒無无未非]|な[いく]|なかった|ません",
     re.IGNORECASE,
+)
+# With the word after "how", as in "how far", and whatever word opens a question.
+_QUESTION = (
+    re.compile(r"\b(?:how \w|(?:who|whom|whose|what|which|when|where|why|how)\b)", re.IGNORECASE),
+    re.compile(rf"(?:^|[.!?¿\n])[^\w.!?¿\n]*[^\W{RUN_ON}](?=[^.!?¿\n]*\?)"),
 )
 _SENTENCE_END = re.compile(r"[.!?:\n…]")
 # Small words inside a name, as in Bank of England.
@@ -81,7 +85,12 @@ def numbers(text: str) -> Iterator[Span]:
 
 
 def negations(text: str) -> Iterator[Span]:
-    return (found.span() for found in _NEGATION.finditer(text))
+    return (found.span() for found in _NEGATION.finditer(straight(text)))
+
+
+def questions(text: str) -> Iterator[Span]:
+    """The words that say what a question asks for."""
+    return (found.span() for pattern in _QUESTION for found in pattern.finditer(text))
 
 
 def names(text: str) -> Iterator[Span]:
@@ -104,18 +113,12 @@ def names(text: str) -> Iterator[Span]:
         end = stop
 
 
-def quoted(text: str, kept: Iterable[str]) -> Iterator[Span]:
-    """Where any of ``kept`` stands, in any letter case and spacing."""
-    for each in kept:
-        pattern = r"\s+".join(map(re.escape, each.split()))
-        yield from (found.span(1) for found in re.finditer(f"(?=({pattern}))", text, re.IGNORECASE))
-
-
 #: The kinds that a user may choose to let change.
 KINDS: dict[str, Callable[[str], Iterator[Span]]] = {
     "names": names,
     "numbers": numbers,
     "negations": negations,
+    "questions": questions,
 }
 
 

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+#: Where a piece of a text starts and stops.
+Span = tuple[int, int]
 #: The ways to split a text into the tokens that n-gram scores count.
 TOKENS = ("space", "punctuation", "characters")
 
@@ -38,6 +40,9 @@ _JOINS = [
         rf"(?<=[{_UNSPACED}]) ()(?=[{_UNSPACED}])",
     )
 ]
+# What keyboards and word processors put for an apostrophe, and for a double quote.
+_APOSTROPHE = re.compile(r"[\u00b4\u02b9\u02bb\u02bc\u2018\u2019\u201b\u2032\uff07]|(?<=\w)`(?=\w)")
+_DOUBLE_QUOTE = re.compile("[\u201c\u201d\u201e]")
 _QUOTE = re.compile(r"""(?:^| )("|'(?!\w))( ?)""")
 
 
@@ -53,6 +58,23 @@ def token_pattern(tokens: str) -> re.Pattern[str]:
     if tokens in ("space", "characters"):
         return re.compile(r"\S+" if tokens == "space" else r"\S")
     return re.compile(rf"[^\s{_punctuation()}{_HAN}]+|\S")
+
+
+@cache
+def unit_pattern() -> re.Pattern[str]:
+    """Matches what phrases are made of: a word, a mark, or a letter of a script with no spaces."""
+    attached = "".join(filter(_attaches, map(chr, range(0x10000))))
+    letter = rf"[^\W_{RUN_ON}]"
+    return re.compile(rf"{letter}(?:{letter}|[{attached}])*|\S[{attached}]*")
+
+
+def straight(text: str) -> str:
+    r"""The text with plain apostrophes and quotes. No character moves.
+
+    >>> straight("doesn\u00b4t, can`t, `code`")
+    "doesn't, can't, `code`"
+    """
+    return _DOUBLE_QUOTE.sub('"', _APOSTROPHE.sub("'", text))
 
 
 def mostly_unspaced(texts: Sequence[str]) -> bool:
@@ -102,15 +124,15 @@ def _closed(rest: str) -> bool:
     return rest.split().count("'") % 2 == 1
 
 
-def word_spans(text: str) -> Iterator[tuple[int, int]]:
+def word_spans(text: str) -> Iterator[Span]:
     """Where each word starts and stops. Over four Chinese characters in a row count one by one.
 
     >>> list(word_spans("Don't go, Zoë👋"))
     [(0, 5), (6, 8), (10, 13)]
     """
     letters = rf"[^\s{_punctuation()}{_symbols()}{_HAN}]+"
-    pattern = rf"(?<![{_HAN}])[{_HAN}]{{1,4}}(?![{_HAN}])|[{_HAN}]|{letters}(?:['\u2019]{letters})*"
-    return (word.span() for word in re.finditer(pattern, text) if has_letter(word[0]))
+    pattern = rf"(?<![{_HAN}])[{_HAN}]{{1,4}}(?![{_HAN}])|[{_HAN}]|{letters}(?:'{letters})*"
+    return (word.span() for word in re.finditer(pattern, straight(text)) if has_letter(word[0]))
 
 
 def has_letter(text: str) -> bool:
@@ -139,7 +161,7 @@ def without_emoji(text: str) -> str:
 
 def is_word(text: str) -> bool:
     """Whether the text is nothing but letters or digits, with their accents and vowel signs."""
-    return bool(text) and all(c.isalnum() or _attaches(c) for c in text)
+    return bool(text) and all(c.isalnum() or _attaches(c) for c in straight(text))
 
 
 def _attaches(character: str) -> bool:

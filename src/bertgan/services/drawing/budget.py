@@ -32,13 +32,15 @@ class Work:
     #: The most sites that a step draws in a row.
     sites: int
     steps: int
+    #: How many candidates are drawn for each row. Particles are all planned at once.
+    candidates: int = 1
 
 
 def batches(model: LoadedModel, sampling: SamplingSettings | Job, work: Work) -> Halving:
     """The user's batch size, or else the best for the device that fits in half its free memory."""
     config, wanted = model.checkpoint.config, sampling.batch_size
-    chosen = 1 if wanted == "auto" else min(wanted, work.rows)
-    check_draws(chosen * work.steps * work.sites)
+    chosen = 1 if wanted == "auto" else min(wanted, work.rows * work.candidates)
+    check_draws(max(chosen, work.candidates) * work.steps * work.sites, work.candidates)
     # A step holds about five arrays of logits, and the baseline every layer's keys and values.
     logits = (5 * work.sites + (0 if family_of(config) else work.length)) * config["vocab_size"]
     cache = 4 * model.shape("num_hidden_layers") * work.length * model.shape("hidden_size")
@@ -73,9 +75,9 @@ def check_fits(setting: str, value: int, limit: int, model: Checkpoint) -> None:
         raise BertganError(f"{setting} is {value}, too long for {model.name}. Use {limit} or less.")
 
 
-def check_draws(draws: int) -> None:
+def check_draws(draws: int, candidates: int = 1) -> None:
     if draws > _MOST_DRAWS:
         raise BertganError(
             f"One batch would draw {draws:,} tokens or more, and the limit is {_MOST_DRAWS:,}. "
-            "Take fewer steps, or a smaller batch."
+            f"Take fewer steps, {'fewer candidates, ' * (candidates > 1)}or a smaller batch."
         )

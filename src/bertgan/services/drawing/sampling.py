@@ -89,7 +89,8 @@ class Sampling:
         """Refuses a length that the model has no room for, or a batch that is too large."""
         budget.check_fits("The length", longest, self.model.room - prefix, self.model.checkpoint)
         count, steps = self.request.count, self.draws.steps
-        work = budget.Work(count, prefix + longest, self._widest(longest), steps)
+        copies = self.steering.copies(self.named.chain)
+        work = budget.Work(count, prefix + longest, self._widest(longest), steps, copies)
         return budget.batches(self.model, self.request, work)
 
     def runner(self, sampler: Sampler, longest: int, prefix: int = 0) -> Runner:
@@ -109,7 +110,7 @@ class Sampling:
         if self.named.once and block > runner.batches.size:
             block *= 4  # a batch's longest row sets its steps as well as its width
         text = sample_writer(tokenizer, prefix, spaced=False)
-        draw = self.steering.around(runner, lambda ids, _: text(ids), self.named.chain, prose)
+        draw = self.steering.around(runner, lambda row, _: text(row), self.named.chain, prose)
         return masked_source(draw, tokenizer, lengths, block, prefix, self.request.spaced)
 
     def baseline(self, checkpoint: Checkpoint, lengths: Lengths) -> Source:

@@ -1,6 +1,5 @@
 """From the steering arguments of ``generate`` and ``fill`` to something that draws."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,17 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from bertgan.adapters.models.classifier import discriminator_odds
+from bertgan.adapters.models.classifier import load_discriminator
+from bertgan.domain.labels import one_each
+from bertgan.domain.layout import framed
 from bertgan.domain.sampling.plans import Planned
-from bertgan.domain.sampling.run import Drawer, Runner
+from bertgan.domain.sampling.run import Drawer, Drawn, Runner
+from bertgan.domain.steering.excluding import Excluded
 from bertgan.domain.steering.metropolis import Metropolis
-from bertgan.domain.steering.particles import Particles
+from bertgan.domain.steering.particles import InBatches, Particles
 from bertgan.domain.steering.placing import Placing
-from bertgan.domain.steering.resampling import Resampling
+from bertgan.domain.steering.resampling import Insisting, Resampling
 from bertgan.domain.steering.scorer import Scorer
-from bertgan.domain.steering.wording import Wording, pattern_of
+from bertgan.domain.steering.wording import Wording
+from bertgan.domain.text.given import Given
+from bertgan.domain.text.matching import Phrases, folded
 from bertgan.errors import BertganError
-from bertgan.ports import Bools, Floats
+from bertgan.ports import Floats
 from bertgan.requests import Steered
 from bertgan.services.drawing.prose import ProseRules
 from bertgan.services.loaded import LoadedModel
@@ -45,17 +49,15 @@ class Steering:
             raise BertganError(
                 f"There are {len(wanted)} words to include. Give up to {_MOST_WORDS}."
             )
-        rows = tokenizer.encode([f" {word}" for word in wanted])
-        for word, ids in zip(wanted, rows, strict=True):
+        encoded = tokenizer.encode([f" {folded(word, cased=True)}" for word in wanted])
+        found, excluded = dict(zip(wanted, encoded, strict=True)), self._excluded
+        for word, ids in found.items():
             if not ids or tokenizer.vocabulary.unknown in ids:
                 raise BertganError(f"This model has no tokens for {word!r}, so cannot include it.")
-            if self._excluded.search(tokenizer.write(ids)):
+            if excluded.sites(framed(tokenizer.vocabulary, ids)):
                 raise BertganError(f"{word!r} is both included and excluded. Give it only once.")
-        if not (rows or self._unwanted):
-            return Placing([], np.zeros_like(tokenizer.vocabulary.ordinary))
-        spelling = tokenizer.spelling
-        joins = spelling.lettered & ~spelling.after_space & tokenizer.vocabulary.ordinary
-        return Placing(sorted(rows, key=len, reverse=True), joins)
+        wanted.sort(key=lambda word: -len(found[word]))
+        return Placing([found[word] for word in wanted], wanted, excluded)
 
     @cached_property
     def judges(self) -> list[Callable[[list[str]], Floats]]:
@@ -63,45 +65,74 @@ class Steering:
         found: list[Callable[[list[str]], Floats]] = []
         if isinstance(self.request.guide, str):
             name, colon, label = self.request.guide.rpartition(":")
-            found.append(self.model.labeller(name if colon else label).odds(label if colon else ""))
+            found.append(
+                self.model.labeller(name if colon else label).scorer(label if colon else "")
+            )
         elif callable(self.request.guide):
             found.append(_checked(self.request.guide))
         if self.request.discriminator is not None:
-            found.append(discriminator_odds(self.request.discriminator, self.model.labeller))
+            found.append(
+                load_discriminator(self.request.discriminator, self.model.labeller).scorer()
+            )
         return found
 
     def around(
         self,
         runner: Runner,
-        text: Callable[[Sequence[int], Sequence[int]], str],
+        text: Callable[[Drawn, Sequence[int]], str],
         chain: bool,
         prose: ProseRules | None = None,
     ) -> Drawer:
-        """The runner, steered. ``text`` writes a row out, from its ids and its numbers.
+        """The runner, steered. ``text`` writes a row out, from it and its numbers.
 
         ``chain`` says whether the method draws every site many times, and so can be guided as it
         goes.
         """
+        stepwise, under_way = (
+            chain and self.request.discriminator is None,
+            dict[tuple[int, ...], Given](),
+        )
+        count, strength = self.copies(chain), self._strength(stepwise)
 
-        def score(rows: Sequence[Sequence[int]], numbers: Sequence[Sequence[int]]) -> Floats:
-            texts = list(map(text, rows, numbers))
+        def score(rows: Sequence[Drawn], numbers: Sequence[tuple[int, ...]]) -> Floats:
+            pairs = zip(rows, numbers, strict=True)
+            texts = [text(replace(r, given=r.given or under_way.get(n, {})), n) for r, n in pairs]
             distinct = {each: n for n, each in enumerate(dict.fromkeys(texts))}
             total: Floats = np.sum([judge(list(distinct)) for judge in self.judges], 0)
             return strength * total[[distinct[each] for each in texts]]
 
-        stepwise = chain and self.request.discriminator is None
-        strength = self._strength(stepwise)
         if self.judges and stepwise:
-            runner = _guided(runner, score, int(self.request.candidates or _PARTICLES))
-        if worded := self.placing.words or self._unwanted:
+            runner = _guided(runner, score, count)
+        if self._excluded.phrases:
             runner = self._forbidding(runner)
         draw = prose.around(runner) if prose else runner
-        if worded:
-            surfaces = self.model.tokenizer.surfaces
-            draw = Wording(runner, draw, self.placing, self._excluded, surfaces)
+        if self.placing.words or self._excluded.phrases:
+            draw = Wording(runner, draw, self.placing, under_way)
         if self.judges and not stepwise:
-            return Resampling(draw, score, int(self.request.candidates or _CANDIDATES))
-        return draw
+            draw = Resampling(draw, score, count)
+        return Insisting(draw, score) if callable(self.request.guide) else draw
+
+    def copies(self, chain: bool) -> int:
+        """How many texts are drawn for each one that is kept."""
+        if self.request.guide is None and self.request.discriminator is None:
+            return 1
+        stepwise = chain and self.request.discriminator is None
+        if self.request.candidates == 1 and not stepwise:
+            raise BertganError(
+                "With one candidate there is nothing to choose from, so the texts would not be "
+                "steered. Give 2 or more. One is enough only for generate with a guide alone, and "
+                "the sampler sweep or gibbs."
+            )
+        return int(self.request.candidates or (_PARTICLES if stepwise else _CANDIDATES))
+
+    def check_among(self, words: Sequence[str]) -> None:
+        """Refuses what contradicts a list of the only words that may be written."""
+        listed = Phrases(words)
+        if stray := [word for word in self.placing.spellings if not listed.cover(word)]:
+            raise BertganError(
+                f"{stray[0]!r} is to be included, but is not among the only words allowed. Add it "
+                "to them, or do not include it."
+            )
 
     def _strength(self, stepwise: bool) -> float:
         if self.request.strength is not None:
@@ -113,22 +144,22 @@ class Steering:
         return _FOR_METROPOLIS if self.request.candidates == 1 else _FOR_PARTICLES
 
     @cached_property
-    def _unwanted(self) -> list[str]:
-        """As they were given, and as the model writes them, which may be without accents."""
-        tokenizer, given = self.model.tokenizer, _listed(self.request.exclude, "exclude")
-        return [*given, *filter(None, map(tokenizer.write, tokenizer.encode(given)))]
-
-    @cached_property
-    def _excluded(self) -> re.Pattern[str]:
-        return pattern_of(self._unwanted)
+    def _excluded(self) -> Excluded:
+        """As they were given, and as the model reads them, which may be without accents."""
+        tokenizer = self.model.tokenizer
+        given = [folded(word, cased=True) for word in _listed(self.request.exclude, "exclude")]
+        known = (ids for ids in tokenizer.encode(given) if tokenizer.vocabulary.unknown not in ids)
+        surfaces = (
+            [f" {s}" for s in tokenizer.surfaces] if tokenizer.protein else tokenizer.surfaces
+        )
+        return Excluded(Phrases([*given, *map(tokenizer.decode, known)]), tokenizer, surfaces)
 
     def _forbidding(self, runner: Runner) -> Runner:
-        surfaces, draws = self.model.tokenizer.surfaces, runner.draws
-        spelt = (text.startswith(" ") and self._excluded.fullmatch(text[1:]) for text in surfaces)
-        free: Bools = ~np.array(list(map(bool, spelt)))
-        if not (allowed := draws.allowed & free).any():
+        allowed = runner.draws.allowed & ~self._excluded.tokens()
+        starts = runner.draws.allowed & self.model.tokenizer.spelling.after_space
+        if starts.any() and not (allowed & starts).any():
             raise BertganError("Every word that could be drawn is excluded. Exclude fewer.")
-        return replace(runner, draws=replace(draws, allowed=allowed))
+        return replace(runner, draws=replace(runner.draws, allowed=allowed))
 
 
 def _guided(runner: Runner, score: Scorer, chains: int) -> Runner:
@@ -137,7 +168,8 @@ def _guided(runner: Runner, score: Scorer, chains: int) -> Runner:
     if isinstance(method := runner.method, Planned):
         method = replace(method, slice_steps=_STEPS_BETWEEN_SCORES)
     batches = replace(runner.batches, size=max(1, runner.batches.size // chains))
-    return replace(runner, method=Particles(method, score, chains), batches=batches)
+    models = InBatches(runner.models.masked, runner.batches)
+    return replace(runner, method=Particles(method, score, chains), models=models, batches=batches)
 
 
 def _listed(words: Sequence[str], name: str) -> list[str]:
@@ -149,16 +181,14 @@ def _listed(words: Sequence[str], name: str) -> list[str]:
 
 def _checked(guide: Callable[[list[str]], Any]) -> Callable[[list[str]], Floats]:
     def scores(texts: list[str]) -> Floats:
-        found = guide(texts)
-        try:
-            values = np.array([float(value) for value in found])
-        except (TypeError, ValueError):
-            values = np.zeros(0)
-        if len(values) != len(texts) or not (values < np.inf).all():
+        values = one_each(found := guide(list(texts)), len(texts))
+        if values is None or values.shape[1] != 1 or values.dtype.kind == "U":
+            values = np.array([np.nan])
+        if not (values < np.inf).all():
             raise BertganError(
-                f"The guide is given a list of texts, and must return a number for each. For "
-                f"{len(texts)} texts it returned {found!r:.200}."
+                "The guide is given a list of texts, and must return a list with a number for "
+                f"each. For {len(texts)} texts it returned {found!r:.200}."
             )
-        return values
+        return np.ravel(values).astype(float)
 
     return scores

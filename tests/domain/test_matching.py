@@ -1,0 +1,66 @@
+"""Texts are the same whatever their apostrophes, case and Unicode form."""
+
+import hashlib
+
+import pytest
+
+from bertgan import score
+from bertgan.domain.text import protected
+from bertgan.domain.text.holdout import distinct, fingerprint, without
+from bertgan.domain.text.matching import Phrases
+from bertgan.domain.text.words import word_spans
+
+APOSTROPHES = "'\u2019\u2018\u00b4\u02bc\u2032\uff07`"
+
+
+def found(phrases, text):
+    return [text[start:stop] for start, stop in Phrases(phrases).spans(text)]
+
+
+@pytest.mark.parametrize("mark", APOSTROPHES)
+def test_every_apostrophe_is_the_same(mark):
+    plain, typed = "it doesn't work at all", f"It doesn{mark}t work at all"
+    assert found(["doesn't"], typed) == [f"doesn{mark}t"]
+    assert found([f"doesn{mark}t"], plain) == ["doesn't"]
+    assert list(protected.negations(typed)) == [(3, 10)]
+    assert (3, 10) in word_spans(typed)
+    assert without([typed, "it works"], [plain]) == ["it works"]
+    assert fingerprint(typed) == fingerprint(plain)
+    assert score([f"{typed}, no"], training=[f"{plain}, no"]).scores["copied8"] == 100
+
+
+def test_the_thesiss_tokens_keep_apostrophes_apart():
+    scores = score(["don\u2019t go"], ["don't go"], tokens="space").scores
+    assert scores["unique1/reference"] == 50
+
+
+def test_accents_match_in_either_form_and_quotes_in_any():
+    assert found(["Zo\u00eb"], "ZOE\u0308 met zoe") == ["ZOE\u0308"]
+    assert found(["\u1112\u1161\u11ab"], "a \ud55c b") == ["\ud55c"]
+    assert distinct(['"Caf\u00e9"', "\u201ccafe\u0301\u201d", '"Cafe"']) == [
+        '"Caf\u00e9"',
+        '"Cafe"',
+    ]
+    assert list(protected.negations("na\u0303o")) == [(0, 4)]
+
+
+@pytest.mark.parametrize("text", ["Don't go, ``Sam''.", "Die Straße ist schön.", "今天\uff0c很冷"])
+def test_a_plain_texts_fingerprint_is_the_one_that_runs_have_stored(text):
+    stored = hashlib.sha256(text.lower().replace(" ", "").encode()).hexdigest()[:12]
+    assert fingerprint(text) == stored
+
+
+@pytest.mark.parametrize(
+    ("phrase", "text", "expected"),
+    [
+        ("car", "scary cards, a Car", ["Car"]),
+        ("ice cream", "nice cream, ice creams, ice-cream, ice  cream", ["ice-cream", "ice  cream"]),
+        ("a a", "a a a", ["a a", "a a"]),
+        ("user_id", "user _ id, user id", ["user _ id"]),
+        ("लड़क", "लड़की लड़क", ["लड़क"]),
+        ("天气", "今天天气很好", ["天气"]),
+        ("-", "a-b", ["-"]),
+    ],
+)
+def test_only_whole_words_match(phrase, text, expected):
+    assert found([phrase], text) == expected
