@@ -157,7 +157,7 @@ def test_a_check_keeps_only_variants_with_their_sources_label(toy, toy_classifie
     [
         ({"share": 0}, "greater than 0"),
         ({"share": float("nan")}, "a finite number"),
-        ({"change": "verbs"}, "'names', 'numbers' or 'negations'"),
+        ({"change": "verbs"}, "'names', 'numbers', 'negations' or 'questions'"),
         ({"count": 0}, "count"),
     ],
 )

@@ -80,7 +80,7 @@ def test_a_wrong_mix_of_options_is_refused(bertgan, arguments, message):
 def test_a_text_of_unknown_tokens_has_no_figure_and_a_reason(bertgan, toy_bert, toy_gpt, tmp_path):
     folder, file = toys.save_bert(tmp_path / "critic"), tmp_path / "texts.txt"
     head = np.linspace(-1, 1, 16, dtype=np.float32)
-    load_backend(configured(device="cpu")).discriminator(toy_bert, head).save(folder)
+    load_backend(configure({"device": "cpu"})).discriminator(toy_bert, head).save(folder)
     file.write_text("a b c\n🙂 🙂 🙂 🙂 🙂 🙂\na 🙂 🙂 🙂 b\n", "utf-8")
     for judge in toy_bert, toy_gpt:
         done = bertgan(

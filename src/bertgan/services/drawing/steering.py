@@ -62,18 +62,14 @@ class Steering:
     @cached_property
     def judges(self) -> list[Callable[[list[str]], Floats]]:
         """Each gives a score to every text. This loads their models."""
-        found: list[Callable[[list[str]], Floats]] = []
-        if isinstance(self.request.guide, str):
-            name, colon, label = self.request.guide.rpartition(":")
-            found.append(
-                self.model.labeller(name if colon else label).scorer(label if colon else "")
-            )
-        elif callable(self.request.guide):
-            found.append(_checked(self.request.guide))
-        if self.request.discriminator is not None:
-            found.append(
-                load_discriminator(self.request.discriminator, self.model.labeller).scorer()
-            )
+        guide, found = self.request.guide, list[Callable[[list[str]], Floats]]()
+        if isinstance(guide, str):
+            name, _, label = guide.rpartition(":") if ":" in guide else (guide, "", "")
+            found.append(self.model.labeller(name).scorer(label))
+        elif guide is not None:
+            found.append(_checked(guide))
+        if (folder := self.request.discriminator) is not None:
+            found.append(load_discriminator(folder, self.model.labeller).scorer())
         return found
 
     def around(
@@ -88,10 +84,8 @@ class Steering:
         ``chain`` says whether the method draws every site many times, and so can be guided as it
         goes.
         """
-        stepwise, under_way = (
-            chain and self.request.discriminator is None,
-            dict[tuple[int, ...], Given](),
-        )
+        stepwise = chain and self.request.discriminator is None
+        under_way: dict[tuple[int, ...], Given] = {}
         count, strength = self.copies(chain), self._strength(stepwise)
 
         def score(rows: Sequence[Drawn], numbers: Sequence[tuple[int, ...]]) -> Floats:
@@ -146,13 +140,12 @@ class Steering:
     @cached_property
     def _excluded(self) -> Excluded:
         """As they were given, and as the model reads them, which may be without accents."""
-        tokenizer = self.model.tokenizer
+        tokenizer, surfaces = self.model.tokenizer, self.model.tokenizer.surfaces
         given = [folded(word, cased=True) for word in _listed(self.request.exclude, "exclude")]
-        known = (ids for ids in tokenizer.encode(given) if tokenizer.vocabulary.unknown not in ids)
-        surfaces = (
-            [f" {s}" for s in tokenizer.surfaces] if tokenizer.protein else tokenizer.surfaces
-        )
-        return Excluded(Phrases([*given, *map(tokenizer.decode, known)]), tokenizer, surfaces)
+        phrases = Phrases([*given, *map(tokenizer.decode, tokenizer.encode(given))])
+        if tokenizer.protein:  # each residue counts as a word
+            surfaces = [f" {residue}" for residue in surfaces]
+        return Excluded(phrases, tokenizer, surfaces)
 
     def _forbidding(self, runner: Runner) -> Runner:
         allowed = runner.draws.allowed & ~self._excluded.tokens()
