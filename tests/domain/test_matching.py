@@ -3,8 +3,13 @@
 import hashlib
 
 import pytest
+from tokenizers.pre_tokenizers import ByteLevel
+from transformers import RobertaTokenizer
 
 from bertgan import score
+from bertgan.adapters.huggingface.tokenizers import MaskedTokens
+from bertgan.domain.layout import framed
+from bertgan.domain.steering.excluding import Excluded
 from bertgan.domain.text import protected
 from bertgan.domain.text.holdout import distinct, fingerprint, without
 from bertgan.domain.text.matching import Phrases
@@ -27,6 +32,16 @@ def test_every_apostrophe_is_the_same(mark):
     assert without([typed, "it works"], [plain]) == ["it works"]
     assert fingerprint(typed) == fingerprint(plain)
     assert score([f"{typed}, no"], training=[f"{plain}, no"]).scores["copied8"] == 100
+
+
+@pytest.mark.parametrize("mark", APOSTROPHES)
+def test_an_apostrophe_is_read_where_a_model_has_only_its_bytes(mark, tmp_path):
+    tokens = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *sorted(ByteLevel.alphabet())]
+    RobertaTokenizer({token: n for n, token in enumerate(tokens)}, []).save_pretrained(tmp_path)
+    tokenizer = MaskedTokens(tmp_path, len(tokens))
+    row = framed(tokenizer.vocabulary, *tokenizer.encode([f"I don{mark}t go"]))
+    excluded = Excluded(Phrases(["don't go"]), tokenizer, tokenizer.surfaces)
+    assert excluded.sites(row) == [range(3, 10 + len(mark.encode()))]
 
 
 def test_the_thesiss_tokens_keep_apostrophes_apart():

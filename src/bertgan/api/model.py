@@ -65,8 +65,10 @@ class MaskedLM:
         """For each text, a list of ``count`` variants in which a few words are replaced.
 
         They differ from the text and from each other. If too few can be found, the list is
-        shorter and a warning says so. Names, numbers, negations, links, placeholders, markup and
-        emoji stay as they are.
+        shorter and a warning says so. Names, numbers, negations, question words, links,
+        placeholders, markup and emoji stay as they are.
+
+        ``check`` may also be a function that takes a list of texts and returns a label for each.
         """
         request = Augment.of(options | {"count": count})
         return augmenting.of_texts(self._loaded, _listed(texts), request)

@@ -46,6 +46,7 @@ def load_selecting(inputs: Inputs, sampling: Sampling, run: RunFolder) -> Select
         candidates=config.critic.candidates,
         strength=config.critic.strength,
     )
+    selected.steering.copies(chain=False)  # refuses one candidate before any training
     return Selecting(
         config.critic.samples,
         lambda sampler, fakes: _critic(inputs, sampler, fakes, run.generator),
