@@ -88,6 +88,8 @@ def test_names_stay_text_in_the_table(bertgan, tmp_path):
         ("generate --model {bert} --length 4 -n 999999 --batch-size 999999", "a smaller batch"),
         ("run toy.toml --set validation.steps=19999999", "Take fewer steps"),
         ("run toy.toml --set training.batches=99999999", "must not be above"),
+        ("run toy.toml --column a --column b", "--column"),
+        ("study toy.toml --column a --column b", "--column"),
         ("run toy.toml --set own.plan=mine", "need your own mine"),
         ("run toy.toml --corpus missing.csv", "no corpus or file 'missing.csv'"),
         ("fill", "--file"),

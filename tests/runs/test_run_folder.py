@@ -4,27 +4,13 @@ import shutil
 
 import pytest
 
-from bertgan import BertganError, Experiment
+from bertgan import Experiment
 from bertgan.adapters.runs.run_folder import RunFolder
+from tests.runs.stopping import assert_refused
 
 
-@pytest.fixture(scope="module")
-def finished(toy_settings, tmp_path_factory):
-    return Experiment(**toy_settings).run(tmp_path_factory.mktemp("run"), progress=False).folder
-
-
-def assert_refused(experiment, folder, message):
-    def contents():
-        return {p: p.read_bytes() for p in folder.rglob("[!.]*") if p.is_file()}
-
-    before = contents()
-    with pytest.raises(BertganError, match=message):
-        experiment.run(folder)
-    assert contents() == before
-
-
-def test_other_settings(toy_settings, finished):
-    assert_refused(Experiment(**toy_settings, seed=1), finished, "seed is 9, not 1")
+def test_other_settings(toy_settings, whole):
+    assert_refused(Experiment(**toy_settings, seed=1), whole.folder, "seed is 9, not 1")
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "manifest.json", "config.toml", "results.json"])
@@ -33,8 +19,8 @@ def test_a_folder_of_other_files(toy_settings, tmp_path, name):
     assert_refused(Experiment(**toy_settings), tmp_path, "Choose another folder")
 
 
-def test_a_later_format(toy_settings, finished, tmp_path):
-    copy = shutil.copytree(finished, tmp_path / "run")
+def test_a_later_format(toy_settings, whole, tmp_path):
+    copy = shutil.copytree(whole.folder, tmp_path / "run")
     (copy / "manifest.json").write_text('{"format": 3}')
     assert_refused(Experiment(**toy_settings), copy, "Upgrade bertgan")
 

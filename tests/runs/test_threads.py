@@ -40,7 +40,7 @@ def test_reports_drawn_at_once_leave_matplotlib_as_it_was(whole, tmp_path):
     def draw(name):
         return write_report(whole.folder, out=tmp_path / name).read_bytes()
 
-    alone, font = draw("alone"), matplotlib.rcParams["svg.fonttype"]
+    alone = draw("alone")
     with ThreadPoolExecutor(2) as threads:
         assert list(threads.map(draw, "ab")) == [alone] * 2
-    assert matplotlib.rcParams["svg.fonttype"] == font
+    assert matplotlib.rcParams["svg.fonttype"] == "path"

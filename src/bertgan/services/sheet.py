@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bertgan.adapters.files.files import write_text
-from bertgan.adapters.report.sheets import csv_text
+from bertgan.adapters.report.formats import csv_text
 from bertgan.config import configure
 from bertgan.domain import comparison
 from bertgan.domain.display import inert

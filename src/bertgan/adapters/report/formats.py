@@ -1,8 +1,10 @@
 """A table as CSV, Markdown or LaTeX. Users' text stays text in each."""
 
+import csv
+import io
 import re
+from collections.abc import Mapping, Sequence
 
-from bertgan.adapters.report.sheets import csv_text
 from bertgan.adapters.report.statistics import Estimate
 from bertgan.adapters.report.summary import CHANGE, Cell, Table
 from bertgan.domain.display import inert, visible
@@ -16,6 +18,15 @@ _LATEX = str.maketrans(
     # After a row's end, a bare [ or * would be read as an argument.
     | {"[": "{[}", "*": "{*}", "±": r"$\pm$", "−": "$-$"}
 )
+
+
+def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
+    """The rows as CSV, with the first row's keys as the header and no raw control character."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return visible(text.getvalue())
 
 
 def as_csv(table: Table) -> str:

@@ -12,7 +12,7 @@ def gibbs(state: State) -> Schedule:
     return Schedule(1 + (picks * state.free.sum(1)[:, None, None]).astype(np.int64))
 
 
-# Longwill (2020) takes 500 steps for 40 sites.
+# 500 steps for 40 sites.
 METHOD = Named(
     Planned(gibbs),
     steps=lambda length: round(12.5 * length),

@@ -89,7 +89,7 @@ def mostly_unspaced(texts: Sequence[str]) -> bool:
 
 
 def spaced(text: str) -> str:
-    """The thesis's form: a space around every mark.
+    """The text with a space around every mark.
 
     >>> spaced("Don't, <mask>.")
     "Don ' t , <mask> ."
