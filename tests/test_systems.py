@@ -38,10 +38,11 @@ def test_several_orders_give_what_each_gives_alone():
             assert together.scores[key.format(order)] == alone.scores[key.format("")]
             assert together.signatures[key.format(order)] == alone.signatures[key.format("")]
     assert "self_bleu" not in together.scores
+    assert score(SAMPLES, bleu_order="2,3") == score(SAMPLES, bleu_order=[2, 3])
     assert score(SAMPLES, bleu_order=[2]) == score(SAMPLES, bleu_order=2)
 
 
-@pytest.mark.parametrize("orders", [[], [2, 9], "2,3"])
+@pytest.mark.parametrize("orders", [[], [2, 9], "2;3"])
 def test_a_bad_order_is_refused(orders):
     with pytest.raises(BertganError, match="bleu_order"):
         score(SAMPLES, bleu_order=orders)
