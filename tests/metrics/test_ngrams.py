@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from nltk.translate.bleu_score import SmoothingFunction, corpus_bleu, sentence_bleu
 from nltk.util import ngrams
 
-from bertgan import BertganError
 from bertgan.adapters.metrics.copying import Copying
 from bertgan.adapters.metrics.ngrams import NgramMetric
 
@@ -75,17 +74,6 @@ def test_self_bleu_is_pooled_and_nothing_is_left_from_the_last_call():
 def test_one_match_in_two_samples_is_bleu_50():
     scores = measure(["red fox runs home", "old owl sits still"], ["red fox runs home"])
     assert scores.values["bleu/ref"] == pytest.approx(50)
-
-
-@pytest.mark.parametrize(("samples", "references"), [("a b", ["a b"]), (["a b"], "a b")])
-def test_a_bare_string_is_refused(samples, references):
-    with pytest.raises(BertganError, match="not one string"):
-        measure(samples, references)
-
-
-def test_no_samples_are_refused():
-    with pytest.raises(BertganError, match="empty"):
-        measure([])
 
 
 @pytest.mark.parametrize("count", [1, 5, 6000])

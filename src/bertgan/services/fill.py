@@ -70,7 +70,8 @@ def fills(model: LoadedModel, texts: Sequence[str], request: requests.Fill) -> I
     draw = steering.around(runner, text_of, chain=False)
     reader = Reader(model.sampler, runner.batches)
     choose = LengthChooser(reader, tokenizer, request.top_k, request.temperature)
-    size, dropped = budget.block(model.backend, runner.batches.size, len(texts) > 1), 0
+    size = budget.block(model.backend, runner.batches.size, len(texts) > 1, work.candidates)
+    dropped = 0
     with chosen(request.progress) as progress:
         for done in range(0, total, size):
             progress("filling", done, total)

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from bertgan.domain.text.matching import folded
+
 _OFFSET = re.compile(
     r"(^|[\W_]|(?-i:(?=[A-Z])))(start|end|begin|offset|span|indice)s?"
     r"([ _]?(char|pos|position|idx|index|token|offset)s?)?$",
@@ -79,5 +81,5 @@ def _unpacked(value: Any) -> Any:
 
 def _words(text: str) -> str:
     """The words between spaces. Scripts other than Latin may lack spaces, and go by letters."""
-    words = re.findall(r"[a-z0-9]+|\w", text.casefold())
+    words = re.findall(r"[a-z0-9]+|\w", folded(text))
     return f" {' '.join(words)} "

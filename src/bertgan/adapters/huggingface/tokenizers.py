@@ -71,7 +71,7 @@ class MaskedTokens(_Pretrained):
         self._tokens: list[str | None] = [tokenizer.id_to_token(index) for index in range(size)]
         # WordPiece marks the pieces that go on a word, and the others those that begin one.
         self._wordpiece = isinstance(tokenizer.model, WordPiece)
-        mask, pad, unknown = map(self._special, ("mask", "pad", "unk"))
+        mask, pad = map(self._special, ("mask", "pad"))
         frame = tokenizer.encode("").ids
         if mask is None or len(frame) != 2:
             lack = "no mask token" if mask is None else "no pair of start and end tokens"
@@ -83,7 +83,7 @@ class MaskedTokens(_Pretrained):
         #: How the mask token reads in a sample.
         self.mask = str(self._tokens[mask])
         added = tokenizer.get_added_tokens_decoder()
-        self._specials = {*frame, mask, pad, unknown, *(n for n in added if added[n].special)}
+        self._specials = {*frame, mask, pad, self.unknown, *(n for n in added if added[n].special)}
         ordinary = [
             bool(text) and index not in self._specials and not _UNFIT.search(text)
             for index, text in enumerate(self.surfaces)
@@ -95,7 +95,7 @@ class MaskedTokens(_Pretrained):
             frame[1],
             mask,
             pad if pad and pad < size else 0,
-            -1 if unknown is None else unknown,
+            self.unknown,
             np.array(ordinary),
         )
 

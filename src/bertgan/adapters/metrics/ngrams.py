@@ -7,7 +7,6 @@ import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 
 from bertgan.adapters.metrics.counts import CountTable, as_typed, checksum, split
-from bertgan.errors import BertganError
 from bertgan.ports import Floats, Ints, Scores
 
 _UNIQUE_ORDERS = 4
@@ -42,14 +41,14 @@ class NgramMetric:
         self._cased, self._tokens = cased, tokens
         self._references = {}
         for name, texts in references.items():
-            sentences = self._split(texts, f"The references {name!r}")
+            sentences = split(texts, tokens, cased)
             typed = map(" ".join, as_typed(texts, tokens, cased))
             signature = f"refs:{len(sentences)}|sha256:{checksum(typed)}"
             self._references[name] = self._count(sentences), signature
 
     def measure(self, samples: Sequence[str]) -> Scores:
         """Every score, on a scale of 0 to 100."""
-        sentences = self._split(samples, "The samples")
+        sentences = split(samples, self._tokens, self._cased)
         table = self._count(sentences)
         scores = Scores(warnings=_warnings(sentences))
         case = "mixed" if self._cased else "lower"
@@ -86,13 +85,6 @@ class NgramMetric:
         scores.warnings.extend(own.warnings)
         _add_unique(scores, "self", table, [order.total == 1 for order in table.orders], common)
         return scores
-
-    def _split(self, texts: Sequence[str], what: str) -> list[list[str]]:
-        if isinstance(texts, str):
-            raise BertganError(f"{what} must be a list of texts, not one string: write [text].")
-        if not len(texts):
-            raise BertganError(f"{what} are empty: give at least one text.")
-        return split(texts, self._tokens, self._cased)
 
     def _count(self, sentences: Sequence[Sequence[str]]) -> CountTable:
         return CountTable(sentences, max(*self._orders, _UNIQUE_ORDERS))

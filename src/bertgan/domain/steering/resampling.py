@@ -11,8 +11,6 @@ from bertgan.domain.sampling.state import Row
 from bertgan.domain.steering.scorer import Scorer
 from bertgan.errors import BertganError
 
-# The most candidates that are held at once.
-_HELD = 8192
 _TRIES = 8
 
 
@@ -31,18 +29,6 @@ class Resampling:
     def __call__(
         self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None
     ) -> list[Drawn]:
-        size, kept = max(1, _HELD // self.candidates), list[Drawn]()
-        for first in range(0, len(rows), size):
-            part = rows[first : first + size]
-
-            def shown(share: float, first: int = first, count: int = len(part)) -> None:
-                if advance:
-                    advance((first + share * count) / len(rows))
-
-            kept += self._kept(part, stream, shown)
-        return kept
-
-    def _kept(self, rows: Sequence[Row], stream: Stream, advance: Advance) -> list[Drawn]:
         count = self.candidates
         copies = [replace(row, numbers=(*row.numbers, n)) for row in rows for n in range(count)]
         drawn = self.draw(copies, stream, advance)

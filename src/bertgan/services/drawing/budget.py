@@ -16,6 +16,7 @@ from bertgan.services.loaded import LoadedModel
 _BATCH_ON_CPU, _BATCH_ON_GPU = 32, 1024
 _JUDGED_ON_CPU, _JUDGED_ON_GPU = 512, 32_768
 _BATCHES_SORTED = 8
+_CANDIDATES_HELD = 8192
 _BATCH_BYTES_ON_CPU = 2 * 2**30
 _MOST_BYTES_ON_CPU = 32 * 2**30
 # In a batch's plan. The thesis's 1,000 samples take 500,000.
@@ -57,9 +58,10 @@ def batches(model: LoadedModel, sampling: SamplingSettings | Job, work: Work) ->
     return Halving(wanted, warn=warn)
 
 
-def block(backend: Backend, batch_size: int, varied: bool) -> int:
+def block(backend: Backend, batch_size: int, varied: bool, candidates: int = 1) -> int:
     """How many rows to take at a time: several batches, if sorting ``varied`` lengths pays."""
-    return batch_size * (_BATCHES_SORTED if varied and not backend.gpu_memory else 1)
+    rows = batch_size * (_BATCHES_SORTED if varied and not backend.gpu_memory else 1)
+    return rows if candidates == 1 else min(rows, _CANDIDATES_HELD // candidates)
 
 
 def judged_tokens(backend: Backend, judge: Checkpoint) -> int:

@@ -106,7 +106,8 @@ class Sampling:
         if draws.words is not None:  # a method that starts from words needs no draft
             draws = replace(draws, opening=None)
         runner = replace(self.runner(sampler, lengths.longest, len(head)), draws=draws)
-        block = budget.block(self.model.backend, runner.batches.size, lengths.varied)
+        copies = self.steering.copies(self.named.chain)
+        block = budget.block(self.model.backend, runner.batches.size, lengths.varied, copies)
         if self.named.once and block > runner.batches.size:
             block *= 4  # a batch's longest row sets its steps as well as its width
         text = sample_writer(tokenizer, prefix, spaced=False)
