@@ -60,7 +60,7 @@ TEXTS = ["Zoë lives in Paris", " a b  c. ", "ab <extra> 東京 [MASK] <mask>", 
 
 def assert_as_transformers(folder):
     expected = AutoTokenizer.from_pretrained(folder)(TEXTS).input_ids
-    assert FramedTokens(folder, None, 512).framed(TEXTS) == expected
+    assert FramedTokens(folder, None, 512).windows(TEXTS) == [[ids] for ids in expected]
 
 
 def test_a_bare_vocabulary_is_read_as_transformers_reads_it(bert_tiny):
