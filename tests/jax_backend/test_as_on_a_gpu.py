@@ -33,7 +33,7 @@ def on_gpu(monkeypatch):
     def start():
         monkeypatch.setattr(tuning, "on_gpu", lambda device: True)
         for name in "QUICK_COMPILING", "CUDNN":
-            monkeypatch.setattr(tuning, name, tuning.Shortcut(name))
+            monkeypatch.setattr(tuning, name, tuning.Shortcut(f"without {name}"))
         jax.clear_caches()
         compiled.clear()
         return compiled

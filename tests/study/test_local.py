@@ -105,4 +105,4 @@ def test_each_gpu_has_one_trial_at_a_time(monkeypatch):
 
 def test_gpus_are_counted_among_those_that_a_scheduler_allows(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
-    assert [jobs._visible(gpu) for gpu in range(2)] == ["4", "6"]
+    assert [jobs._environment(gpu)["CUDA_VISIBLE_DEVICES"] for gpu in range(2)] == ["4", "6"]
