@@ -36,8 +36,8 @@ def augment(
 ) -> None:
     """Write variants of each row of a file, with a few words replaced and every column kept.
 
-    Names, numbers, negations, links, placeholders, markup and emoji stay as they are. The
-    original rows are not written.
+    Names, numbers, negations, question words, links, placeholders, markup and emoji stay as they
+    are. The original rows are not written.
     """
     reading = Reading(column, encoding, format)
     left = "The output is incomplete." if out == _STDOUT else f"Nothing was written to {out}."

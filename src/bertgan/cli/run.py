@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from rich.console import Console
 from typer import Option
@@ -17,8 +17,8 @@ _STAGES = ("before", "after", "selected", "baseline", "real")
 _SHOWN_AFTER, _SHOWN = 8, 3
 
 
+@trials.of_an_experiment
 def run(
-    source: trials.Preset = None,
     out: Annotated[
         Path | None,
         Option(
@@ -27,34 +27,15 @@ def run(
             "RUN-continued.",
         ),
     ] = None,
-    seed: common.Seed = None,
-    changes: trials.Changes = None,
-    corpora: trials.Corpora = None,
-    column: trials.Column = None,
-    test: trials.Test = None,
-    model: common.Model = None,
-    start_from: trials.StartFrom = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The random seed. Default: 9.")] = None,
     keep_models: trials.KeepModels = True,
-    backend: common.Backend = None,
-    device: common.Device = None,
+    **options: Any,
 ) -> None:
     """Train a model, and score its samples before and after training.
 
     If the run is stopped, the same command goes on from where it was.
     """
-    experiment = trials.experiment(
-        source,
-        changes,
-        corpora,
-        column,
-        test,
-        start_from,
-        out,
-        model=model,
-        seed=seed,
-        backend=backend,
-        device=device,
-    )
+    experiment = trials.experiment(out=out, seed=seed, **options)
     out = out or experiment.folder
     with trials.resumable(out):
         result = experiment.run(out, keep_models=keep_models)

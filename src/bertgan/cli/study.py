@@ -1,7 +1,7 @@
 """``bertgan study``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option
 
@@ -11,8 +11,8 @@ from bertgan.cli import common, trials
 from bertgan.cli.report import show_report
 
 
+@trials.of_an_experiment
 def study(
-    source: trials.Preset = None,
     out: Annotated[
         Path | None,
         Option(
@@ -27,12 +27,6 @@ def study(
             help="The random seeds, as in 1,2,3. Default: the twenty that Longwill (2020) used.",
         ),
     ] = None,
-    changes: trials.Changes = None,
-    corpora: trials.Corpora = None,
-    column: trials.Column = None,
-    test: trials.Test = None,
-    model: common.Model = None,
-    start_from: trials.StartFrom = None,
     scheduler: Annotated[
         str | None,
         Option(
@@ -42,24 +36,13 @@ def study(
         ),
     ] = None,
     keep_models: trials.KeepModels = True,
-    backend: common.Backend = None,
-    device: common.Device = None,
+    **options: Any,
 ) -> None:
     """Repeat a run with several seeds, and report the means.
 
     If the study is stopped, the same command runs only what is missing.
     """
-    experiment = trials.experiment(
-        source,
-        changes,
-        corpora,
-        column,
-        test,
-        start_from,
-        model=model,
-        backend=backend,
-        device=device,
-    )
+    experiment = trials.experiment(**options)
     plan = Study(experiment, None if seeds is None else trials.seed_list(seeds))
     out = out or plan.folder
     with trials.resumable(out):

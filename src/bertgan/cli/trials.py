@@ -1,5 +1,6 @@
 """Options that the commands which run trials share."""
 
+import inspect
 import tomllib
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -11,9 +12,11 @@ from typer import Argument, Option
 
 from bertgan.api.experiment import PRESETS, Experiment
 from bertgan.api.reading import Reading, read
-from bertgan.cli.common import given, numbers, stoppable
+from bertgan.cli.common import Model, stoppable
+from bertgan.cli.flags import Command, flags
 from bertgan.cli.reading import account
 from bertgan.errors import BertganError
+from bertgan.requests import Where
 
 Preset = Annotated[
     str | None,
@@ -85,23 +88,22 @@ def assignments(texts: Iterable[str]) -> dict[str, Any]:
 
 
 def experiment(
-    source: str | None,
-    changes: Iterable[str] | None,
-    corpora: list[str] | None = None,
-    column: str | None = None,
-    test: str | None = None,
-    start_from: str | None = None,
-    out: Path | None = None,
+    source: Preset = None,
+    changes: Changes = None,
+    corpora: Corpora = None,
+    column: Column = None,
+    test: Test = None,
+    model: Model = None,
+    start_from: StartFrom = None,
     **options: Any,
 ) -> Experiment:
     """A preset's or a file's settings, changed by ``--set`` and then by the other options."""
-    if start_from and options.get("model"):
+    if start_from and model:
         raise BertganError("Give --model or --from, not both: --from names the model too.")
-    if options.get("model"):
-        start_from = ""  # which a file of settings may have set
-    options |= {"data.column": column, "data.test": test, "training.start_from": start_from}
-    settings = assignments(changes or []) | given(options)
-    load = partial(Experiment.from_source, source, out)
+    load = partial(Experiment.from_source, source, options.pop("out", None))
+    options |= {"model": model, "data.column": column, "data.test": test}
+    options["training.start_from"] = "" if model else start_from  # which a file may have set
+    settings = assignments(changes or []) | {k: v for k, v in options.items() if v is not None}
     if corpora == ["-"]:
         data = load(**settings).config.data
         reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")
@@ -113,8 +115,26 @@ def experiment(
     return load(**settings)
 
 
+def of_an_experiment(command: Command) -> Command:
+    """Adds the options of :func:`experiment`, which the command gets as its ``**options``."""
+    (source, *shared, _), own = (
+        inspect.signature(each).parameters.values() for each in (experiment, command)
+    )
+    parameters = [source, *list(own)[:-1], *shared, list(own)[-1]]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return flags(Where)(command)
+
+
 def seed_list(text: str) -> list[int]:
-    return numbers("--seeds", text, "9,1990,99")
+    """Whole numbers, with commas or spaces between them.
+
+    >>> seed_list("9, 1990 99,")
+    [9, 1990, 99]
+    """
+    try:
+        return [int(number) for number in text.replace(",", " ").split()]
+    except ValueError:
+        raise BertganError(f"--seeds takes numbers, as in 9,1990,99, not {text!r}.") from None
 
 
 def resumable(out: Path) -> AbstractContextManager[None]:

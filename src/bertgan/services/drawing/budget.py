@@ -55,7 +55,8 @@ def batches(model: LoadedModel, sampling: SamplingSettings | Job, work: Work) ->
             f"A batch of {chosen:,} samples would take about {chosen * each / 1e9:,.0f} GB. "
             "Lower the batch size, or leave it out."
         )
-    return Halving(wanted, warn=warn)
+    cure = Halving.cure.replace("Use", "Use fewer candidates," if work.candidates > 1 else "Use")
+    return Halving(wanted, cure, warn)
 
 
 def block(backend: Backend, batch_size: int, varied: bool, candidates: int = 1) -> int:
