@@ -171,3 +171,15 @@ def test_treebank_tokens_and_several_orders_reach_the_report(trial, tmp_path):
     for table in "texygen", "temperatures":
         assert "self_bleu_texygen3" in (tmp_path / f"tables/{table}.csv").read_text()
     assert not (tmp_path / "tables/own.csv").exists()
+
+
+def test_the_bound_is_float32_whatever_the_samples_precision(toy_settings, tmp_path):
+    def bounds(precision):
+        changes = {"precision": precision, "data.references": 2, "scoring.judge": "none"}
+        result = Experiment(**toy_settings | changes).run(tmp_path / precision, progress=False)
+        scores = (result.stages[stage].scores for stage in ("before", "after"))
+        return [value for each in scores for key, value in each.items() if "bound" in key]
+
+    before, after = exact = bounds("float32")
+    assert before != after
+    assert bounds("bfloat16") == pytest.approx(exact, rel=1e-6)

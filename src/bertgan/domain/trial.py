@@ -78,8 +78,8 @@ class Trial:
     store: TrialStore
     progress: Progress
     warn: Callable[[str], None]
-    #: Scores a generator itself, on held-out text.
-    fit: Callable[[Sampler], Scores] | None = None
+    #: Scores the generator of ``before`` or ``after`` itself, on held-out text.
+    fit: Callable[[str, Sampler], Scores] | None = None
     selecting: Selecting | None = None
 
     def run(self) -> None:
@@ -137,7 +137,7 @@ class Trial:
         with self._timed("scoring"):
             samples = self.store.samples(stage)
             warnings = undrawn_warnings(sum(s.count(self.mask) for s in samples), self.mask)
-            fit = [self.fit(sampler())] if self.fit and sampler else []
+            fit = [self.fit(stage, sampler())] if self.fit and sampler else []
             evaluation, errors = evaluate_with_errors(
                 samples, self.metrics(), [*known, *warnings], self.tokens, fit
             )

@@ -6,6 +6,7 @@ from bertgan.adapters.metrics.bound import bound_scores
 from bertgan.adapters.metrics.own import OwnMetric
 from bertgan.adapters.progress import warn
 from bertgan.adapters.runs.run_folder import RunFolder
+from bertgan.bootstrap import load_backend
 from bertgan.domain.asking import Reader
 from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
@@ -40,7 +41,12 @@ def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progre
     def source(sampler: Sampler, temperature: float) -> Source:
         return sampling.but(temperature=temperature).source(sampler, lengths)
 
-    def fit(sampler: Sampler) -> Scores:
+    def fit(stage: str, sampler: Sampler) -> Scores:
+        if model.backend.precision != "float32":  # no score is computed more coarsely
+            exact = load_backend(config.model_copy(update={"precision": "float32"}))
+            sampler = exact.sampler(
+                folder.generator if stage == "after" else model.checkpoint.folder
+            )
         longest = max(len(row) for rows in held_out.values() for row in rows) - FRAME
         batches = budget.batches(model, settings, budget.Work(settings.count, longest, longest, 1))
         return bound_scores(Reader(sampler, batches), held_out, model.tokenizer.vocabulary.mask)
