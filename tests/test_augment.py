@@ -12,7 +12,7 @@ import pytest
 import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer, pipeline
 
-from bertgan import BertganError, load
+from bertgan import BertganError, augment_file, load
 from bertgan.config import configure
 from bertgan.requests import Augment
 from bertgan.services.augment import variant_lists
@@ -278,3 +278,13 @@ def test_a_function_is_a_check(toy, answer):
 def test_a_function_that_gives_no_label_for_each_text_is_refused(toy, check):
     with pytest.raises(BertganError, match="a label for each"):
         toy.augment("b c d", check=check)
+
+
+def test_what_only_some_rows_quote_of_their_texts_stays(bert_tiny, tmp_path):
+    text = "please book a quiet table near the window"
+    rows = [{"text": text, "answers": [each]} for each in ("Quiet table", "yes", text)]
+    (file := tmp_path / "in.json").write_text(json.dumps(rows))
+    augment_file(file, out := tmp_path / "out.json", 4, model=bert_tiny, share=1)
+    kept = ["quiet table" in row["text"] for row in json.loads(out.read_text())]
+    assert len(kept) == 12
+    assert (all(kept[:4]), all(kept[4:8]), all(kept[8:])) == (True, False, False)

@@ -1,11 +1,11 @@
 """Making variants of texts, or of a file's rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bertgan.adapters.files.rows import Reading
-from bertgan.adapters.files.tables import read_table, writing
+from bertgan.adapters.files.tables import Table, read_table, writing
 from bertgan.adapters.progress import chosen, warn
 from bertgan.domain.asking import Reader
 from bertgan.domain.augmenting.checking import Check
@@ -50,21 +50,18 @@ def of_file(
 ) -> Written:
     table, found = read_table(file, reading), list[int]()
     with writing(table, out) as write:
-        for row, variants in enumerate(variant_lists(model, table.texts, request, table.can_hold)):
+        for row, variants in enumerate(variant_lists(model, table.texts, request, table)):
             found.append(len(variants))
             for variant in variants:
                 write(row, variant)
         if not any(found):
-            raise BertganError(f"No text of {file} has a variant, so nothing was written. {_WHY}")
+            raise BertganError(f"No text has a variant, so nothing was written. {_WHY}")
     _warn_of_shortfall(request.count, found, table.place)
     return Written(table.rows, sum(found), table.escaped)
 
 
 def variant_lists(
-    model: LoadedModel,
-    texts: Sequence[str],
-    request: Augment,
-    usable: Callable[[str], bool] = lambda text: True,
+    model: LoadedModel, texts: Sequence[str], request: Augment, table: Table | None = None
 ) -> Iterator[list[str]]:
     """Each text's variants in turn. Only a few batches' worth are held at a time."""
     if not texts:
@@ -78,7 +75,9 @@ def variant_lists(
         check = model.labeller(str(request.check)).check
     reader = Reader(model.sampler, batches)
     replacer = Replacer(reader, rules, model.room, request.top_k, request.temperature)
-    augmenter = Augmenter(replacer, request.count, request.share, check, usable)
+    augmenter = Augmenter(replacer, request.count, request.share, check)
+    if table:
+        augmenter = replace(augmenter, usable=table.can_hold, quoted=table.quoted)
     stream = Stream(request.seed).split("augment")
     size = budget.block(model.backend, batches.size, varied=True)
     with chosen(request.progress) as progress:

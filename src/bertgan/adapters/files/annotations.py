@@ -15,9 +15,13 @@ from bertgan.domain.text.matching import folded
 
 _OFFSET = re.compile(
     r"(^|[\W_]|(?-i:(?=[A-Z])))(start|end|begin|offset|span|indice)s?"
-    r"([ _]?(char|pos|position|idx|index|token|offset)s?)?$",
+    r"([ _]?(char|pos|position|idx|index|token|offset)s?)?$"
+    r"|(char|word|token)[ _]?(pos|position|idx|index)$|\.(from|to|pos|position)$",
     re.IGNORECASE,
 )
+# As in "14:19", or in "14:19:city,24:29:date". A time of day is known by its field's name.
+_SPAN = re.compile(r"(\d+)[-:, ]+(\d+)(?=$|[:, ])")
+_SPANS = re.compile("span|offset|slots|entit", re.IGNORECASE)
 _LABEL = re.compile("label|intent|categor|class|topic|sentiment|emotion", re.IGNORECASE)
 _TAGS = re.compile(r"((O|[A-Z]-\S+|[A-Z]{2,5}\$?|[\d.,])( |$)){3,}")
 
@@ -40,6 +44,23 @@ def annotation(rows: Iterable[tuple[str, Iterable[tuple[str, Any]]]]) -> str | N
     return next((each for each in seen if held[each] >= 0.9 * seen[each]), None)
 
 
+def quotations(text: str, values: Iterable[Any]) -> Iterator[str]:
+    """The parts of the text that the values quote, however deep they lie.
+
+    >>> list(quotations("fly to Leeds", ["travel", {"city": ["Leeds"]}, "Fly to Leeds!"]))
+    ['Leeds']
+    >>> list(quotations("a pub in the city centre", ["kind[pub], area[city centre]"]))
+    ['pub', 'city centre']
+    """
+    words = _words(text)
+    for value in map(_unpacked, values):
+        if isinstance(value, dict | list | tuple):
+            yield from quotations(text, value.values() if isinstance(value, dict) else value)
+        elif isinstance(value, str) and words not in _words(value):
+            parts = re.split(r"[][(){}|;:=]", value)
+            yield from (part for part in parts if _words(part) in words)
+
+
 def _relations(name: str, value: Any, text: str, words: str) -> Iterator[tuple[str, bool]]:
     """Each way in which a value of its type could depend on the text, and whether it does."""
     match value:
@@ -48,6 +69,8 @@ def _relations(name: str, value: Any, text: str, words: str) -> Iterator[tuple[s
                 yield from _relations(f"{name}.{key}", each, text, words)
         case int() if _OFFSET.search(name) and not isinstance(value, bool) and value >= 0:
             yield f"{name!r} points into the text", value <= len(text)
+        case str() if _SPANS.search(name) and (span := _SPAN.match(value)):
+            yield f"{name!r} points into the text", float(span[1]) < float(span[2]) <= len(text)
         case str() if any(map(str.isalpha, value)) and (quoted := _words(value)) != words:
             if not _LABEL.search(name):
                 yield f"{name!r} quotes the text", quoted in words

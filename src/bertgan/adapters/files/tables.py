@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-from bertgan.adapters.files.annotations import annotation
+from bertgan.adapters.files.annotations import annotation, quotations
 from bertgan.adapters.files.files import replacing
 from bertgan.adapters.files.rows import DOCUMENTS, SUFFIXES, Contents, Reading, Row, encodes
 from bertgan.adapters.files.texts import STDIN, counted, name_of, parse
@@ -48,6 +48,11 @@ class Table:
         """What a message calls a row: ``line 3`` or, in a JSON array, ``record 3``."""
         return f"{self.contents.unit} {self.data[row].place}"
 
+    def quoted(self, row: int) -> Iterator[str]:
+        """The parts of a row's text that its other fields quote."""
+        fields = self.contents.others(self.data[row].source)
+        return quotations(self.texts[row], (value for _, value in fields))
+
     def can_hold(self, text: str) -> bool:
         """Whether this text can be written in the file's encoding. JSON can hold any."""
         return self.contents.format in ("json", "jsonl") or encodes(text, self.encoding)
@@ -66,8 +71,7 @@ def read_table(path: Path, reading: Reading) -> Table:
     if relation := annotation(rows):
         raise BertganError(
             f"In {name}, the field {relation}, so it would be wrong for a variant. Augment a copy "
-            "of the file without that field, and annotate the variants afresh. To hold some "
-            "words as they are, give them to --keep."
+            "of the file without that field, and annotate the variants afresh."
         )
     return Table(path, reading.encoding, mark, contents, data, counts)
 

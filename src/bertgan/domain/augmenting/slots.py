@@ -2,7 +2,7 @@
 
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,8 +44,11 @@ class Rules:
     #: Further words and phrases that the user wants kept.
     kept: Phrases
 
-    def slots(self, text: str) -> tuple[list[int], list[Slot]]:
-        """The text's ids, with no start or end token, and its words that may be replaced."""
+    def slots(self, text: str, quoted: Iterable[str] = ()) -> tuple[list[int], list[Slot]]:
+        """The text's ids, with no start or end token, and its words that may be replaced.
+
+        The ``quoted`` words and phrases stay in this text.
+        """
         text = words.straight(text)
         ids, tokens = self.tokenizer.located(text)
         if self.tokenizer.vocabulary.unknown in ids:  # it may hide a word that an emoji touches
@@ -53,7 +56,8 @@ class Rules:
         starts, after_space = [start for start, _ in tokens], self.tokenizer.spelling.after_space
         spans, slots = gaps.maskable(self.tokenizer, text, ids, tokens), []
         others = {folded(text[start:stop]) for start, stop in spans}
-        for start, stop in protected.outside(spans, self._protected(text)):
+        held = [*self._protected(text), *Phrases(quoted).spans(text)]
+        for start, stop in protected.outside(spans, held):
             sites = range(bisect_left(starts, start), bisect_left(starts, stop))
             whole = sites and (tokens[sites[0]][0], tokens[sites[-1]][1]) == (start, stop)
             # Half of a compound, such as "well-made", is seldom worth replacing.

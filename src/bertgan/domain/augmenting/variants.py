@@ -1,6 +1,6 @@
 """Enough different variants of each text, found in rounds of attempts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bertgan.domain.augmenting.checking import Check
@@ -40,11 +40,14 @@ class Augmenter:
     check: Check | None = None
     #: Whether a variant can be used, such as in the output's encoding.
     usable: Callable[[str], bool] = lambda text: True
+    #: By a text's number, the parts of it that must stay.
+    quoted: Callable[[int], Iterable[str]] = lambda number: ()
 
     def __call__(self, texts: Sequence[str], first: int, stream: Stream) -> list[list[str]]:
         """Up to ``count`` variants of each text. They depend on its number, from ``first``."""
+        slots = self.replacer.rules.slots
         searches = [
-            _Search(text, *self.replacer.rules.slots(text), stream.split(str(n)), {folded(text)})
+            _Search(text, *slots(text, self.quoted(n)), stream.split(str(n)), {folded(text)})
             for n, text in enumerate(texts, first)
         ]
         sources = self.check.answers(list(texts)) if self.check else []
