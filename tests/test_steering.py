@@ -159,6 +159,9 @@ def test_one_candidate_is_refused_where_it_could_not_steer(model, trained):
         model.fill("a [MASK]", **guide)
     with pytest.raises(BertganError, match="With one candidate"):
         model.generate(length=4, discriminator=trained, candidates=1)
+    for sampler in "sweep", "gibbs":  # no text is whole before its last step
+        with pytest.raises(BertganError, match="too few"):
+            model.generate(length=6, steps=5, sampler=sampler, prose=False, **guide)
 
 
 @pytest.mark.parametrize("sampler", ["sweep", "ancestral"])

@@ -7,6 +7,7 @@ import numpy as np
 from bertgan.domain.noise import fold, unit_interval
 from bertgan.domain.sampling.state import Models, State
 from bertgan.domain.steering.scorer import Scorer, scores_of, whole
+from bertgan.errors import BertganError
 from bertgan.ports import Bools, Floats, Plan
 
 # Token ids key a draw's noise, and none is negative.
@@ -28,6 +29,11 @@ class Metropolis(Models):
 
     def run(self, state: State, plan: Plan, first: int, stop: int) -> State:
         for step in range(first, stop):
+            if step == plan.steps - 1 and not whole(state).any():
+                raise BertganError(
+                    "With one candidate, a guide steers only once a text has no mask left, and "
+                    "these steps are too few for that. Take more steps, or more candidates."
+                )
             proposed, [phase] = (
                 super().run(state, plan, step, step + 1),
                 plan.between(step, step + 1),
