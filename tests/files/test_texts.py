@@ -169,6 +169,7 @@ SPANNING = 'n\ttext\n1\t"Top\nleft\tright."\n2\tthe last row.\n'
         ("a.json", '[\n"one",\n"two",\n]', "line 4, is not JSON"),
         ("a.json", '["one"\n"two"]', "line 2, is not JSON"),
         ("a.json", '["one"]\n["two"]', "line 1, has .* in place of a text"),
+        ("a.json", '{\n "text": "a"\n}\n{\n "text": "b"\n}', "line 1, only begins a record"),
         ("a.json", '["one",', "is not JSON"),
         ("a.json", '["one",\n7]', "record 2, has 7 in place of a text"),
         pytest.param("a.json", "[" * 100_000, "is not JSON", id="deep"),

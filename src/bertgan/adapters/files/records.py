@@ -88,10 +88,13 @@ def _records(lines: Sequence[str], name: str) -> tuple[list[Any], bool]:
         for line in lines:
             records.append(decode(line.rstrip()) if line.strip() else None)
     except (ValueError, RecursionError) as error:
+        opening = getattr(error, "doc", "").strip() in ("{", "[")  # of one of several, indented
+        problem = (
+            "only begins a record" if opening else f"is not JSON ({getattr(error, 'msg', error)})"
+        )
         raise BertganError(
-            f"{name}, line {len(records) + getattr(error, 'lineno', 1)}, is not JSON "
-            f"({getattr(error, 'msg', error)}). Write one array of objects or strings, or else "
-            "one whole object to a line."
+            f"{name}, line {len(records) + getattr(error, 'lineno', 1)}, {problem}. Write one "
+            "array of objects or strings, or else one whole object to a line."
         ) from None
     return records, False
 
