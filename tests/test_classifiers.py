@@ -1,14 +1,16 @@
 """Each kind of classifier head, as a guide and as a check, against transformers."""
 
 import json
+import os
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 from transformers import AutoModelForSequenceClassification
 
-from bertgan import load
+from bertgan import BertganError, load
 from bertgan.adapters.models.classifier import Labeller
 from bertgan.bootstrap import load_backend
 from bertgan.config import configure
@@ -65,3 +67,14 @@ def test_a_long_text_is_read_whole_in_windows(toy_classifier, logits):
     halves = "a b c d e f g a b c", "g g g f f f e e e d"
     [found] = labeller(toy_classifier)([" ".join(halves)])
     assert found == pytest.approx(np.mean([logits(half) for half in halves], 0), abs=1e-4)
+
+
+def test_a_guides_folder_and_its_label_may_have_colons(toy_bert, toy_classifier, tmp_path):
+    folder = shutil.copytree(toy_classifier, tmp_path / ("a" if os.name == "nt" else "12:30"))
+    config = json.loads((folder / "config.json").read_text())
+    names = {"id2label": {"0": "NUM:date", "1": "b"}, "label2id": {"NUM:date": 0, "b": 1}}
+    (folder / "config.json").write_text(json.dumps(config | names))
+    write = partial(load(toy_bert).generate, length=4, steps=8, seed=0)
+    assert write(guide=f"{folder}:NUM:date") == write(guide=f"{toy_classifier}:LABEL_0")
+    with pytest.raises(BertganError, match="needs a label after a colon"):
+        write(guide=folder)

@@ -37,6 +37,13 @@ def test_score_keeps_its_input_and_the_users_tables(bertgan):
     assert (source.read_text(), own.read_text()) == (TEXTS, "mine")
 
 
+def test_score_prints_its_scores_though_its_folder_cannot_be_written(bertgan):
+    source = write("a.csv", TEXTS)
+    done = bertgan("score", source, "--out", source / "tables")
+    assert (done.status, done.out) == (2, bertgan("score", source).out)
+    assert "self_bleu" in done.out
+
+
 def test_score_renews_and_removes_only_what_it_wrote_and_nobody_edited(bertgan):
     source = write("a.csv", TEXTS)
     bertgan("score", source, "--training", source, "--out", ".")

@@ -10,7 +10,19 @@ import numpy as np
 import pytest
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-from bertgan import BertganError, MaskedLM, Reading, augment_file, generate, load
+from bertgan import (
+    BertganError,
+    MaskedLM,
+    Reading,
+    augment_file,
+    compare,
+    generate,
+    load,
+    read_texts,
+    score,
+    write_scores,
+    write_sheet,
+)
 
 
 @pytest.fixture
@@ -119,3 +131,37 @@ def test_a_file_with_no_variant_fails_and_a_long_shortfall_is_told_briefly(
     assert augment_file(file, out, reading=Reading(column="note"), model=toy_bert).variants == 1
     assert "500 of 501 texts" in caplog.text
     assert len(caplog.text) < 600
+
+
+def test_a_file_may_stand_for_a_list_of_texts(toy_bert, tmp_path):
+    (file := tmp_path / "words.txt").write_text("g\n")
+    model = load(toy_bert)
+    assert model.fill("a [MASK]", words=file)[0].text == "a g"
+    assert [len(text.split()) for text in model.generate(2, lengths_from=file)] == [1, 1]
+
+
+def test_a_least_log_probability_may_be_minus_infinity(toy_bert):
+    model = load(toy_bert)
+    assert len(model.fill("a [MASK]", 3, min_log_prob=-np.inf)) == 3
+    with pytest.raises(BertganError, match="min_log_prob is nan"):
+        model.fill("a [MASK]", min_log_prob=np.nan)
+
+
+def test_a_column_may_be_a_number_or_none(tmp_path):
+    (file := tmp_path / "a.csv").write_text("id,text\n1,good\n")
+    assert read_texts(file, column=None) == ["good"]
+    assert read_texts(file, column=2, format="csv-no-header") == ["text", "good"]
+
+
+def test_a_lone_metric_and_an_empty_sheet_are_refused(tmp_path):
+    with pytest.raises(BertganError, match=r"metrics is .* list"):
+        score(["a b"], metrics=object())
+    with pytest.raises(BertganError, match="count is -1"):
+        write_sheet({"a": ["a b", "c d"]}, tmp_path, -1)
+
+
+def test_sets_may_be_named_by_numbers(tmp_path):
+    sets = {0.7: ["a b", "a c"], 1.0: ["a b", "c d"]}
+    write_scores(compare(sets), tmp_path)
+    write_sheet(sets, tmp_path)
+    assert all("0.7" in (tmp_path / n).read_text("utf-8") for n in ("tables/bleu.csv", "key.csv"))

@@ -4,7 +4,7 @@ from bertgan.adapters.files.rows import Reading
 from bertgan.api.experiment import Experiment, Result
 from bertgan.api.model import MaskedLM, augment_file, fill, generate, load
 from bertgan.api.report import Report, write_report
-from bertgan.api.scoring import compare, read_texts, score, score_each, write_sheet
+from bertgan.api.scoring import compare, read_texts, score, score_each, write_scores, write_sheet
 from bertgan.api.study import Study, StudyResult
 from bertgan.domain.filling import Fill
 from bertgan.errors import BertganError
@@ -32,5 +32,6 @@ __all__ = [
     "score",
     "score_each",
     "write_report",
+    "write_scores",
     "write_sheet",
 ]

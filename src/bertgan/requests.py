@@ -33,7 +33,7 @@ _TOP_K = "Draw each token from this many of the likeliest."
 Share = Annotated[float, Field(gt=0, le=1)]
 _one_or_many = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 Words = Annotated[list[str], _one_or_many]
-Texts = SkipValidation[Iterable[str]]
+Texts = SkipValidation[Iterable[str] | Path]
 #: Is given a list of texts, and returns something for each.
 Function = Callable[[list[str]], Any]
 
@@ -116,7 +116,7 @@ class Job(Long):
 
 
 class Steered(Job):
-    guide: str | Function | None = option(
+    guide: str | Path | Function | None = option(
         None, "Steer towards a label of a Hugging Face classifier, given as CLASSIFIER:LABEL."
     )
     discriminator: str | Path | None = option(
@@ -213,7 +213,7 @@ class Fill(Steered, Drawing):
         "augment instead.",
     )
     words: Texts | None = option(None, "The only words that may fill a gap.")
-    min_log_prob: Annotated[float, Field(le=0)] | None = option(
+    min_log_prob: Annotated[float, Field(le=0, allow_inf_nan=True)] | None = option(
         None, "Drop a fill if any new token's log-probability is below this, such as -6."
     )
 
@@ -237,7 +237,7 @@ class Augment(Job, Drawing):
 class Score(Long, Where):
     """Those that are settings of a trial too are checked as those."""
 
-    training: SkipValidation[Iterable[str] | Path | None] = option(
+    training: Texts | None = option(
         None, "The text that the model was trained on, to measure how much the samples copy it."
     )
     judge: str | Path = option(
@@ -262,7 +262,7 @@ class Score(Long, Where):
         "the judge reading lower case). With auto it is punctuation, or characters if the text has "
         "no spaces.",
     )
-    metrics: Any = option((), "Your own metrics.")
+    metrics: list[Any] = option((), "Your own metrics.")
 
 
 class Compare(Score):
@@ -272,8 +272,3 @@ class Compare(Score):
         "their number.",
     )
     equal_lengths: bool = option(False, "Also cut the sets' samples to the same lengths.")
-    out: Path | None = option(
-        None,
-        "Also write tables (CSV, Markdown and LaTeX) and a chart of quality against diversity in "
-        "this folder.",
-    )

@@ -22,13 +22,15 @@ from bertgan.services.score import Texts, compared
 def read_texts(
     path: str | Path,
     *,
-    column: str = "",
+    column: str | int | None = "",
     encoding: str = "utf-8",
     format: str = "auto",
     sentences: bool = False,
 ) -> list[str]:
     """The texts of a plain-text, CSV, TSV or JSON Lines file, as every command reads them."""
-    return read(Path(path), Reading(column, encoding, format, sentences, prefix="")).texts
+    return read(
+        Path(path), Reading(str(column or ""), encoding, format, sentences, prefix="")
+    ).texts
 
 
 @takes(Score)
@@ -56,6 +58,13 @@ def compare(
     If they are too unequal to compare, each set's warnings say so.
     """
     return compared(sets, references, Compare.of(options))
+
+
+def write_scores(scores: Mapping[str, Evaluation], out: str | Path) -> None:
+    """Write what :func:`compare` found into a folder, as tables and a chart."""
+    from bertgan.adapters.report.systems import write_systems  # matplotlib is slow to import
+
+    write_systems({str(name): found for name, found in scores.items()}, expanded(out))
 
 
 def score_each(

@@ -46,7 +46,6 @@ FLAGS: dict[str, str | list[str]] = {
     "tokens": "NAME",
     "equal_counts": "--equal-counts/--no-equal-counts",
     "equal_lengths": "--equal-lengths",
-    "out": "DIR",
     "batch_size": "B",
     "seed": "N",
     "backend": "NAME",

@@ -10,7 +10,7 @@ from rich.console import Console
 from typer import Argument, Option
 
 from bertgan.api.reading import Reading, load_corpora
-from bertgan.api.scoring import compare, score_each
+from bertgan.api.scoring import compare, score_each, write_scores
 from bertgan.cli.common import warn
 from bertgan.cli.flags import flags
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
@@ -64,6 +64,14 @@ def score(
             help="With --each: give the probability that a text is real, by this discriminator.",
         ),
     ] = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Also write tables (CSV, Markdown and LaTeX) and a chart of quality against "
+            "diversity in this folder.",
+        ),
+    ] = None,
     column: Column = "",
     encoding: Encoding = "utf-8",
     format: Format = "auto",
@@ -87,7 +95,7 @@ def score(
     request = Compare.of(options)
     if discriminator and not each:
         raise BertganError("A discriminator scores texts one by one. Add --each.")
-    if each and (len(files) > 1 or references or training or {"out", "embedder"} & options.keys()):
+    if each and (len(files) > 1 or references or training or out or request.embedder != "none"):
         raise BertganError(
             "--each scores the texts of one file, and takes no --ref, --training, --embedder or "
             "--out."
@@ -130,6 +138,8 @@ def score(
             for text in evaluation.warnings
         )
     )
+    if out:  # last, so that a folder that cannot be written loses no score
+        write_scores(found, out)
 
 
 def _print_each(texts: list[str], rows: list[dict[str, float | None]], as_json: bool) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product, starmap
+from pathlib import Path
 
 import numpy as np
 
@@ -120,7 +121,7 @@ def _extent(model: LoadedModel, text: Gapped, source: int) -> tuple[int, int]:
     return fixed + free, free
 
 
-def _listed(steering: Steering, words: Iterable[str]) -> dict[int, str]:
+def _listed(steering: Steering, words: Iterable[str] | Path) -> dict[int, str]:
     """The only words that may fill a gap, by their tokens."""
     steering.check_among(words := from_list(words, "words").texts)
     allowed, unusable = filling.listed_tokens(steering.model.tokenizer, words)

@@ -7,8 +7,7 @@ from typing import Any
 from unicodedata import normalize
 
 from bertgan.adapters.files import corpora
-from bertgan.adapters.files.rows import Reading
-from bertgan.adapters.files.texts import from_list, read
+from bertgan.adapters.files.texts import from_list
 from bertgan.adapters.metrics.own import OwnMetric
 from bertgan.adapters.progress import chosen
 from bertgan.bootstrap import find_backend, load_backend
@@ -17,7 +16,6 @@ from bertgan.domain import comparison
 from bertgan.domain.evaluation import evaluate
 from bertgan.domain.text import words
 from bertgan.errors import BertganError
-from bertgan.paths import expanded
 from bertgan.ports import Evaluation
 from bertgan.requests import Compare
 from bertgan.services import metrics
@@ -38,7 +36,7 @@ def compared(sets: Mapping[str, Texts], references: Any, request: Compare) -> di
     elif request.equal_counts:
         samples = comparison.equal_counts(samples)
     training = request.training
-    trained_on = None if training is None else listed({"training": training})["training"]
+    trained_on = None if training is None else from_list(training, "training").texts
     own, on_device = list(map(OwnMetric, request.metrics)), partial(load_backend, config)
     find_backend(config.backend)
     with chosen(request.progress) as show:
@@ -52,10 +50,6 @@ def compared(sets: Mapping[str, Texts], references: Any, request: Compare) -> di
         }
     for evaluation in found.values():
         evaluation.warnings.extend(comparison.incomparable(found))
-    if request.out:
-        from bertgan.adapters.report.systems import write_systems  # matplotlib is slow to import
-
-        write_systems(found, expanded(request.out))
     return found
 
 
@@ -63,7 +57,4 @@ def listed(sets: Mapping[str, Texts]) -> dict[str, list[str]]:
     """Each named set of samples as a list."""
     if not (isinstance(sets, Mapping) and sets):
         raise BertganError('Give each set of samples a name, as in {"ours": samples}.')
-    return {
-        name: (read(it, Reading(prefix="")) if isinstance(it, Path) else from_list(it, name)).texts
-        for name, it in sets.items()
-    }
+    return {name: from_list(texts, name).texts for name, texts in sets.items()}

@@ -11,7 +11,7 @@ from bertgan.domain import comparison
 from bertgan.domain.display import inert
 from bertgan.domain.noise import Stream
 from bertgan.domain.text import words
-from bertgan.errors import BertganError
+from bertgan.errors import BadOption, BertganError
 from bertgan.services.score import Texts, listed
 
 
@@ -19,6 +19,8 @@ def write_sheet(
     sets: Mapping[str, Texts], out: Path, count: int, seed: int, same_style: bool
 ) -> tuple[Path, Path]:
     """A sheet of shuffled samples for people to rate, and the key to where each is from."""
+    if count < 1:
+        raise BadOption("count", f"is {count}: it should be at least 1.")
     samples, paths = listed(sets), (out / "sheet.csv", out / "key.csv")
     if taken := [path for path in paths if os.path.lexists(path)]:
         raise BertganError(f"{taken[0]} exists, and may hold ratings. Choose another folder.")
@@ -29,7 +31,7 @@ def write_sheet(
         text = samples[name][place]
         text = words.written(words.spaced(text.lower())) if same_style else text
         sheet.append({"id": number, "text": inert(text), "rating": ""})
-        key.append({"id": number, "source": inert(name), "sample": place + 1})
+        key.append({"id": number, "source": inert(str(name)), "sample": place + 1})
     for path, rows in zip(paths, (sheet, key), strict=True):
         write_text(path, "\ufeff" + csv_text(rows))  # Excel needs the mark to read UTF-8
     return paths

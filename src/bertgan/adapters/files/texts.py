@@ -56,8 +56,10 @@ def read_verbatim(path: Path, reading: Reading) -> Texts:
     return counted(_texts(path, reading), name_of(path), blanks=True)
 
 
-def from_list(texts: Iterable[str], name: str, sentences: bool = False) -> Texts:
-    """A caller's strings, tidied as a file's are."""
+def from_list(texts: Iterable[str] | Path, name: str, sentences: bool = False) -> Texts:
+    """A caller's strings, tidied as a file's are, or the texts of a caller's file."""
+    if isinstance(texts, Path):
+        return read(texts, Reading(sentences=sentences, prefix=""))
     return _tidied(strings(texts, name), name, sentences)
 
 

@@ -1,8 +1,11 @@
 """From the steering arguments of ``generate`` and ``fill`` to something that draws."""
 
+import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +25,7 @@ from bertgan.domain.steering.wording import Wording
 from bertgan.domain.text.given import Given
 from bertgan.domain.text.matching import Phrases, folded
 from bertgan.errors import BertganError
+from bertgan.paths import expanded
 from bertgan.ports import Floats
 from bertgan.requests import Steered
 from bertgan.services.drawing.prose import ProseRules
@@ -63,8 +67,8 @@ class Steering:
     def judges(self) -> list[Callable[[list[str]], Floats]]:
         """Each gives a score to every text. This loads their models."""
         guide, found = self.request.guide, list[Callable[[list[str]], Floats]]()
-        if isinstance(guide, str):
-            name, _, label = guide.rpartition(":") if ":" in guide else (guide, "", "")
+        if isinstance(guide, str | Path):
+            name, label = _name_and_label(str(guide))
             found.append(self.model.labeller(name).scorer(label))
         elif guide is not None:
             found.append(_checked(guide))
@@ -163,6 +167,18 @@ def _guided(runner: Runner, score: Scorer, chains: int) -> Runner:
     batches = replace(runner.batches, size=max(1, runner.batches.size // chains))
     models = InBatches(runner.models.masked, runner.batches)
     return replace(runner, method=Particles(method, score, chains), models=models, batches=batches)
+
+
+def _name_and_label(guide: str) -> tuple[str, str]:
+    """A label may have colons, and so may a folder's path.
+
+    >>> _name_and_label("me/trec:NUM:date")
+    ('me/trec', 'NUM:date')
+    """
+    cuts = [found.start() for found in re.finditer(r":(?![\\/])|$", guide)]
+    # Unlike Path.is_dir, this does not raise for a name that is too long.
+    cut = max((n for n in cuts if os.path.isdir(expanded(guide[:n]))), default=cuts[0])  # noqa: PTH112
+    return guide[:cut], guide[cut + 1 :]
 
 
 def _listed(words: Sequence[str], name: str) -> list[str]:
