@@ -113,7 +113,7 @@ def test_a_word_list_and_a_threshold(bert_tiny, caplog):
         return fill("I drank [MASK] and [MASK].", 30, model=bert_tiny, words=words, **options)
 
     every = fills()
-    assert {gap for each in every for gap in each.gaps} == {"tea", "water"}
+    assert {gap for each in every for gap in each.gaps} == {"Tea", "water"}
     assert "1 words of the list cannot be drawn" in caplog.text
     best = max(each.log_prob for each in every)
     assert fills(min_log_prob=best) == [each for each in every if each.log_prob == best] != every

@@ -36,7 +36,9 @@ def test_in_a_new_process_both_give_a_lone_runs_files(toy_settings, tmp_path, ba
         assert contents(out) | {"manifest.json": 0} == contents(alone) | {"manifest.json": 0}
 
 
-def test_reports_drawn_at_once_leave_matplotlib_as_it_was(whole, tmp_path):
+def test_reports_drawn_at_once_leave_matplotlib_as_it_was(whole, tmp_path, monkeypatch):
+    monkeypatch.setitem(matplotlib.rcParams, "svg.fonttype", "path")
+
     def draw(name):
         return write_report(whole.folder, out=tmp_path / name).read_bytes()
 
