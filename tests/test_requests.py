@@ -165,3 +165,14 @@ def test_sets_may_be_named_by_numbers(tmp_path):
     write_scores(compare(sets), tmp_path)
     write_sheet(sets, tmp_path)
     assert all("0.7" in (tmp_path / n).read_text("utf-8") for n in ("tables/bleu.csv", "key.csv"))
+
+
+def test_a_broken_character_is_named(toy_bert):
+    model, broken = load(toy_bert), "a b \ud83d"
+    for call in (
+        model.augment,
+        lambda t: model.fill(f"{t} [MASK]"),
+        lambda t: model.generate(prefix=t),
+    ):
+        with pytest.raises(BertganError, match="broken character"):
+            call(broken)

@@ -34,6 +34,11 @@ class _Pretrained:
         self._size: int = size or self._tokenizer.get_vocab_size()
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        try:
+            "".join(texts).encode()
+        except UnicodeEncodeError as error:
+            near = error.object[max(0, error.start - 20) : error.end]
+            raise BertganError(f"A text has a broken character: {near!r}. Remove it.") from None
         encoded = self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
         return self._embedded([encoding.ids for encoding in encoded])
 
