@@ -199,4 +199,4 @@ def test_the_first_run_learns_and_ends_with_what_a_new_user_needs(request, tmp_p
         < page.index("Uncurated")
         < page.index("<h2>BLEU and")
     )
-    assert not re.search("thesis|Longwill", page)
+    assert not re.search("thesis|Longwill|mathdefault", page)

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.ticker import LogFormatter
 
 from bertgan.adapters.report.arms import Arm, published
 from bertgan.adapters.report.kinds import diversity_score, quality_scores
@@ -104,7 +105,9 @@ def _critic_losses(axes: Axes, arms: Sequence[Arm]) -> None:
 
 def _bound_by_epoch(axes: Axes, arms: Sequence[Arm]) -> None:
     """A line for each trial, from before its training."""
-    axes.set(title="Perplexity bound on held-out text", xlabel="Epoch", yscale="log")
+    axes.set(title="Perplexity bound on validation text", xlabel="Epoch", yscale="log")
+    axes.yaxis.set_major_formatter(LogFormatter())  # the usual one writes TeX
+    axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
     for index, arm in enumerate(arms):
         for log in (trial.training for trial in arm.trials if _logs(arm, "validation_before")):
             epochs = [log[0]["validation_before"]]
