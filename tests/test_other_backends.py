@@ -7,6 +7,8 @@ import pytest
 import bertgan
 from bertgan import BertganError, Experiment
 
+pytestmark = pytest.mark.slow
+
 PACKAGE = """
 from bertgan.backends.torch import TorchBackend
 from bertgan.errors import OutOfMemory

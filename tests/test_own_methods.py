@@ -14,6 +14,8 @@ import bertgan
 from bertgan import BertganError, Experiment, Study
 from tests import toys
 
+pytestmark = pytest.mark.slow
+
 BACKENDS = ["torch", pytest.param("jax", marks=pytest.mark.slow)]
 C = toys.BERT_TOKENS.index("c")
 
@@ -253,7 +255,6 @@ def test_the_wrong_kind_of_object_is_refused_at_once(own, message):
         Experiment(**own)
 
 
-@pytest.mark.slow
 def test_a_study_sends_both_to_its_processes_and_warns_once(
     settings, tmp_path, caplog, capfd, monkeypatch
 ):

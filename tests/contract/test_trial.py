@@ -12,6 +12,8 @@ from bertgan.adapters.runs.run_folder import RunFolder
 from tests import stock, toys
 from tests.gpus import assert_repeats
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def experiment(backend, where, toy_settings):
@@ -122,7 +124,6 @@ def test_a_finished_run_opens_without_its_models(experiment, result, tmp_path):
     assert not (copy / "generator").exists()
 
 
-@pytest.mark.slow
 def test_the_tiny_preset_on_the_devices_default_path(
     backend, where, random_tiny, toy_gpt2, tmp_path
 ):

@@ -12,6 +12,8 @@ from tests.release import cases, observe
 from tests.release.pins import check, expected, plain
 from tests.release.stored import restore
 
+pytestmark = pytest.mark.slow
+
 each_release = pytest.mark.parametrize("release", ["6f77ee1", "df4bab7"])
 
 
@@ -124,7 +126,6 @@ def test_a_half_done_study_is_reported_beside_a_run(tmp_path):
     check(observe.report(out), expected("6f77ee1")["study"]["half-done beside finished"])
 
 
-@pytest.mark.slow
 def test_a_half_done_study_goes_on_and_pools_old_trials_with_new(tmp_path):
     folder, recorded = restore("6f77ee1", "study", tmp_path), expected("6f77ee1")["study"]
     study = Study(Experiment.from_file(folder / "seed-1/config.toml"), [1, 2, 3])

@@ -13,6 +13,8 @@ import tomli_w
 
 from bertgan import BertganError, Experiment, write_report
 
+pytestmark = pytest.mark.slow
+
 AWKWARD = ["<script>alert(1)</script>", "=1+1", "[bold] a|b *c*", r"50% & $x_1$ \relax"]
 
 

@@ -9,6 +9,8 @@ from bertgan.config import flatten
 from tests import toys
 from tests.runs.stopping import assert_refused, outcome, stop
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def settings(toy_settings, tmp_path_factory):
@@ -69,7 +71,6 @@ def test_the_generator_and_its_samples_are_those_of_a_run_without_it(run, settin
     assert (run.folder / "samples/fakes.txt").read_text().splitlines() == plain.samples["after"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "share"), [("fakes", 0.5), ("critic", 0.1), ("critic", 0.8), ("selected", 0.5)]
 )
@@ -81,7 +82,6 @@ def test_a_stop_changes_nothing(run, settings, tmp_path, task, share):
     assert not list(tmp_path.glob("*.npz"))
 
 
-@pytest.mark.slow
 def test_training_the_generator_again_forgets_the_critic(run, settings, tmp_path):
     stop(Experiment(**settings), tmp_path, "selected", 0.5)
     shutil.rmtree(tmp_path / "generator")
@@ -127,7 +127,6 @@ def test_settings_that_cannot_work_are_refused_at_once(settings, change, message
         Experiment(**settings | change).check()
 
 
-@pytest.mark.slow
 def test_both_backends_train_the_same_critic(settings, tmp_path):
     ours, theirs = (
         Experiment(**settings | {"backend": name, "critic.epochs": 1}).run(

@@ -8,6 +8,8 @@ import pytest
 from bertgan import BertganError, Experiment, Study, write_report
 from tests.runs.stopping import assert_refused, contents, outcome, stop
 
+pytestmark = pytest.mark.slow
+
 HARMS = {
     "deleted": None,
     "emptied": lambda content: b"",
@@ -55,7 +57,6 @@ def copy(whole, tmp_path):
     return shutil.copytree(whole.folder, tmp_path / "run")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", HARMS)
 @pytest.mark.parametrize("when", [*STOPS, "finished"])
 def test_every_file_of_a_run(experiment, whole, tmp_path, when, how):
@@ -66,7 +67,6 @@ def test_every_file_of_a_run(experiment, whole, tmp_path, when, how):
             assert (copy / "report.html").read_text("utf-8").rstrip().endswith("</html>")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", HARMS)
 def test_every_file_through_a_report(whole, tmp_path, how):
     tables = contents(write_report(whole.folder, out=tmp_path / "report").with_name("tables"))
@@ -75,7 +75,6 @@ def test_every_file_through_a_report(whole, tmp_path, how):
             assert contents(copy / "tables") == tables, name
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", ["deleted", "cut at a line's end"])
 def test_every_file_of_a_study(experiment, whole, tmp_path, how):
     study, folder = Study(experiment, [9]), tmp_path / "study"

@@ -12,6 +12,8 @@ from bertgan import BertganError, Experiment, Study, write_report
 from bertgan.adapters.runs.study_folder import StudyFolder
 from tests.runs.stopping import assert_refused, contents, outcome, stop
 
+pytestmark = pytest.mark.slow
+
 
 def manifest(folder):
     return json.loads((folder / "manifest.json").read_text())
@@ -118,7 +120,6 @@ def test_a_finished_run_opens_with_no_inputs_network_or_framework(inputs, tmp_pa
     assert result.samples["after"][0] in done.stdout
 
 
-@pytest.mark.slow
 def test_a_study_pools_trials_from_before_and_after_a_move(inputs, tmp_path):
     study, old, new = tmp_path / "study", inputs("old"), inputs("new")
     StudyFolder(study).record([1, 2])
@@ -139,7 +140,6 @@ def test_a_study_pools_trials_from_before_and_after_a_move(inputs, tmp_path):
         assert list(Study(experiment, [1, 2]).run(study).trials) == [1, 2]
 
 
-@pytest.mark.slow
 def test_a_stopped_study_goes_on_after_a_move(inputs, whole, tmp_path):
     study = tmp_path / "study"
     stop(inputs("old"), study / "seed-9", "training", 0.5)
