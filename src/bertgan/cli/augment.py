@@ -1,6 +1,5 @@
 """``bertgan augment``."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +10,6 @@ from bertgan.api.reading import Reading
 from bertgan.cli import common
 from bertgan.cli.flags import flags
 from bertgan.cli.reading import Column, Encoding, Format, account
-from bertgan.domain.display import visible
 from bertgan.requests import Augment, Load
 
 _STDOUT = Path("-")
@@ -45,7 +43,6 @@ def augment(
         written = augment_file(file, out, reading=reading, model=model, progress=True, **options)
     account({str(file): written.rows})
     if written.escaped:
-        note = f"Cells that got a ' so as not to run as formulas: {written.escaped}."
-        print(note, file=sys.stderr)
+        common.tell(f"Cells that got a ' so as not to run as formulas: {written.escaped}.")
     if out != _STDOUT:
-        print(visible(f"Wrote {written.variants} variants to {out}"), file=sys.stderr)
+        common.tell(f"Wrote {written.variants} variants to {out}")

@@ -34,7 +34,7 @@ def stoppable(left: str) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        print(visible(f"Stopped. {left}"), file=sys.stderr)
+        tell(f"Stopped. {left}")
         raise Exit(128 + received) from None
     finally:
         signal.signal(signal.SIGTERM, earlier)
@@ -42,7 +42,7 @@ def stoppable(left: str) -> Iterator[None]:
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        print(visible(f"Warning: {warning}"), file=sys.stderr)
+        tell(f"Warning: {warning}")
 
 
 def say(text: str) -> None:

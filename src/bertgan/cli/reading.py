@@ -1,6 +1,5 @@
 """The options that say how to read users' files, and the account of their rows."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from bertgan.api.reading import Reading, Texts, read
-from bertgan.domain.display import visible
+from bertgan.cli.common import tell
 from bertgan.errors import BertganError
 
 Column = Annotated[
@@ -47,7 +46,7 @@ def account(rows: Mapping[str, Mapping[str, int]]) -> None:
         reasons = {key: n for key, n in counts.items() if key not in ("read", "kept")}
         dropped = f"; dropped: {listed(reasons)}" if reasons else ""
         line = f"{name}: {counts['read']} rows read, {counts['kept']} kept{dropped}"
-        print(visible(line), file=sys.stderr)
+        tell(line)
 
 
 def listed(counts: Mapping[str, int]) -> str:

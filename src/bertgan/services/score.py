@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 from bertgan.adapters.files import corpora
 from bertgan.adapters.files.texts import from_list
@@ -27,8 +26,7 @@ Texts = Iterable[str] | Path
 def compared(sets: Mapping[str, Texts], references: Any, request: Compare) -> dict[str, Evaluation]:
     scoring = request.model_dump(include={"judge", "bleu_order", "cased", "tokens"})
     config = configure({"scoring": scoring, "backend": request.backend, "device": request.device})
-    # Composed, so that the judge and the lengths also count an accent the same in either form.
-    samples = {name: [normalize("NFC", t) for t in texts] for name, texts in listed(sets).items()}
+    samples = listed(sets)
     unspaced = words.mostly_unspaced([text for texts in samples.values() for text in texts])
     settings = refitted(config, Found(unspaced=unspaced)).scoring
     if request.equal_lengths:

@@ -11,7 +11,7 @@ from bertgan.domain.sampling.state import Draws, Method, Models, Row, State, fir
 from bertgan.domain.sampling.sweep import drafted
 from bertgan.domain.text.given import Given
 from bertgan.errors import BertganError
-from bertgan.ports import Floats
+from bertgan.ports import Floats, Ints
 
 #: Is called with the share of some work that is done, from 0 to 1.
 Advance = Callable[[float], None]
@@ -27,6 +27,12 @@ class Drawn:
     log_probs: Floats = field(compare=False)
     #: The words that it was made to include.
     given: Given = field(default_factory=dict)
+
+
+def drawn_rows(state: State, rows: Sequence[int] | Ints | slice = slice(None)) -> list[Drawn]:
+    """Some rows of a batch, or all, without their padding."""
+    ends = zip(state.ids[rows], state.log_probs[rows], state.lengths[rows], strict=True)
+    return [Drawn(ids[:end].tolist(), log_probs[:end]) for ids, log_probs, end in ends]
 
 
 class Drawer(Protocol):
@@ -63,8 +69,7 @@ class Runner:
                 if advance:
                     advance((done + len(part) * min(1, state.step / self.draws.steps)) / len(rows))
             done += len(part)
-            ends = zip(state.ids, state.log_probs, state.lengths, strict=True)
-            return [Drawn(ids[:end].tolist(), log_probs[:end]) for ids, log_probs, end in ends]
+            return drawn_rows(state)
 
         return by_length(self.batches, batch, rows, lambda row: len(row.ids))
 

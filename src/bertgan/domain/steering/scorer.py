@@ -5,7 +5,7 @@ With ``p`` the distribution of unsteered samples, steering aims at ``p(x) · exp
 
 from collections.abc import Callable, Sequence
 
-from bertgan.domain.sampling.run import Drawn
+from bertgan.domain.sampling.run import Drawn, drawn_rows
 from bertgan.domain.sampling.state import State
 from bertgan.ports import Bools, Floats
 
@@ -21,6 +21,4 @@ def whole(state: State) -> Bools:
 
 def scores_of(score: Scorer, state: State, rows: list[int]) -> Floats:
     """The scores of some rows of a batch, without their padding."""
-    ends = zip(state.ids[rows], state.log_probs[rows], state.lengths[rows], strict=True)
-    drawn = [Drawn(ids[:end].tolist(), log_probs[:end]) for ids, log_probs, end in ends]
-    return score(drawn, list(map(tuple, state.numbers[rows].tolist())))
+    return score(drawn_rows(state, rows), list(map(tuple, state.numbers[rows].tolist())))

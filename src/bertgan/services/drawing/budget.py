@@ -21,6 +21,7 @@ _BATCH_BYTES_ON_CPU = 2 * 2**30
 _MOST_BYTES_ON_CPU = 32 * 2**30
 # In a batch's plan. The thesis's 1,000 samples take 500,000.
 _MOST_DRAWS = 20_000_000
+_FEWER_CANDIDATES = "Use fewer candidates, a shorter length, a smaller model, or the device cpu."
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,7 @@ def batches(model: LoadedModel, sampling: SamplingSettings | Job, work: Work) ->
             f"A batch of {chosen:,} samples would take about {chosen * each / 1e9:,.0f} GB. "
             "Lower the batch size, or leave it out."
         )
-    cure = Halving.cure.replace("Use", "Use fewer candidates," if work.candidates > 1 else "Use")
-    return Halving(wanted, cure, warn)
+    return Halving(wanted, _FEWER_CANDIDATES if work.candidates > 1 else Halving.cure, warn)
 
 
 def block(backend: Backend, batch_size: int, varied: bool, candidates: int = 1) -> int:
