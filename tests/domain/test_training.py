@@ -47,10 +47,11 @@ def train(
         adversary = Learning(discriminator, Update(6.0, 1e-8, (0.9, 0.999), 0, 1), fair)
         gibbs = partial(runner, method="gibbs", how=draws(5))
         discrimination = Discrimination(discriminator, gibbs, 3, Stream(1))
-    describe, beside = partial(thesis.token_ids, Words()), Mlm(mlm_weight) if mlm_weight else None
+    adversary = partial(thesis.with_token_ids, Words(), adversary)
+    beside = Mlm(mlm_weight) if mlm_weight else None
     training = Training(
         generator=Unigram(),
-        objective=Adversarial(adversary, estimator, inputs, 7, 1.0, label_noise, describe, beside),
+        objective=Adversarial(adversary, estimator, inputs, 7, 1.0, label_noise, beside),
         validation=HeldOutLoss(MASK, Stream(1)),
         discrimination=discrimination,
         split=Split([real(4), real(6), real(5)], [real(3), real(7)]),

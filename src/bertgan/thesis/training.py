@@ -7,7 +7,7 @@ import numpy as np
 
 from bertgan.domain.layout import TEXT, in_text
 from bertgan.domain.text.batching import pad, unpadded
-from bertgan.domain.training.adversary import Labels, terms
+from bertgan.domain.training.adversary import Adversary, Labels, terms
 from bertgan.domain.training.estimators import Verdict, through_softmax
 from bertgan.domain.training.fakes import Fakes
 from bertgan.domain.training.loop import Step
@@ -63,11 +63,19 @@ def early_epsilon(schedule: Schedule, base: Update, step: int, steps: int) -> Up
     return replace(schedule(base, step, steps), epsilon=epsilon)
 
 
-def token_ids(tokenizer: Tokenizer, fakes: Batch) -> dict[str, float]:
-    """The figures of the published curves, which count ids after a round trip through text."""
-    texts = [tokenizer.decode(row[TEXT]) for row in unpadded(fakes)]
+def with_token_ids(
+    tokenizer: Tokenizer,
+    adversary: Adversary,
+    real: Batch,
+    fakes: Fakes,
+    labels: Labels,
+    step: Step,
+) -> tuple[dict[str, float], Verdict]:
+    """Also logs the published curves' figures, which count ids after a round trip through text."""
+    figures, verdict = adversary(real, fakes, labels, step)
+    texts = [tokenizer.decode(row[TEXT]) for row in unpadded(fakes.batch)]
     ids = np.concatenate(tokenizer.encode(texts))
-    return {
+    return figures | {
         "fake_mean_token_id": float(ids.mean()),
         "fake_share_of_ids_below_1100": float((ids < 1100).mean()),
-    }
+    }, verdict

@@ -33,8 +33,6 @@ class Adversarial:
     temperature: float
     #: "Real" labels are drawn from ``[1 - label_noise, 1]`` and "fake" from ``[0, label_noise]``.
     label_noise: float
-    #: Gives further figures to log of the fakes.
-    describe: Callable[[Batch], dict[str, float]]
     #: Another objective, whose loss is added.
     beside: Objective | None = None
 
@@ -48,7 +46,7 @@ class Adversarial:
         noise = self.label_noise * step.stream.split("labels").uniform(step.number, [0, 1])
         labels = Labels(real=1 - float(noise[0]), fake=float(noise[1]))
         figures, verdict = self.adversary(real, fakes, labels, step)
-        figures |= self.describe(fakes.batch) | {"fake_diversity": fakes.diversity(real)}
+        figures |= {"fake_diversity": fakes.diversity(real)}
         gradient = proposal.handle, self.estimator(fakes, verdict)
         more, others = self.beside.step(generator, real, step) if self.beside else ({}, [])
         return figures | more, [gradient, *others]

@@ -96,15 +96,17 @@ def _adversarial(
     twice = settings.clipping == "twice"
     loss = partial(thesis.clipped_twice, update.clip) if twice else adversary.terms
     learning = discriminator and adversary.Learning(discriminator, update, fair, loss, tokens)
+    judge: adversary.Adversary = learning or thesis.blind
+    if by_thesis(inputs.config):
+        judge = partial(thesis.with_token_ids, model.tokenizer, judge)
     masked = adversarial.partly_masked if settings.fakes == "refill" else thesis.all_masks
     return adversarial.Adversarial(
-        adversary=learning or thesis.blind,
+        adversary=judge,
         estimator=estimator,
         inputs=pool.inputs if pool else masked,
         top_k=settings.top_k,
         temperature=settings.temperature,
         label_noise=settings.label_noise,
-        describe=partial(thesis.token_ids, model.tokenizer),
         beside=Mlm(settings.mlm_weight) if settings.mlm_weight else None,
     )
 
