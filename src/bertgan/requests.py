@@ -4,7 +4,6 @@ Python's keywords, the commands' flags, their help and a generator's ``sampling.
 these classes. An option that is ``None`` is left out. One with no description is not offered.
 """
 
-import re
 import secrets
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -22,7 +21,7 @@ from pydantic import (
     model_validator,
 )
 
-from bertgan.config.settings import Count, MethodName, Positive
+from bertgan.config.settings import Count, Length, MethodName, Positive, ranged
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.errors import BadOption, BertganError
 
@@ -171,7 +170,7 @@ class Habits(Drawing):
 
 class Generate(Steered, Habits):
     count: Count = option(5, "How many texts to write.")
-    length: Count | tuple[Count, Count] | None = option(
+    length: Annotated[Length | None, ranged()] = option(
         None, "How many new tokens a text has: a number, or a range such as 6-12. Default: 16."
     )
     lengths_from: Texts | None = option(None, "Make the samples as long as these texts.")
@@ -186,17 +185,6 @@ class Generate(Steered, Habits):
         if isinstance(sampler, str) and sampler not in METHODS:
             raise ValueError(f"it should be one of {', '.join(METHODS)}")
         return sampler
-
-    @field_validator("length", mode="wrap")
-    @classmethod
-    def _range(cls, length: Any, check: Callable[[Any], Any]) -> Any:
-        try:
-            length = check(length.split("-") if re.fullmatch(r"\d+-\d+", str(length)) else length)
-        except ValidationError:
-            length = None
-        if length is None or (isinstance(length, tuple) and length[0] > length[1]):
-            raise ValueError("it should be a number from 1 up, or a range such as 8-20")
-        return length
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:

@@ -76,7 +76,7 @@ class Experiment:
     @classmethod
     def from_file(cls, path: str | Path, /, **settings: Any) -> Self:
         """Start from a TOML file, such as a run's ``config.toml``. Keywords change settings."""
-        return cls()._take(set_up(settings, Path(path)), Path(path).stem)
+        return cls.__new__(cls)._take(set_up(settings, Path(path)), Path(path).stem)
 
     @classmethod
     def from_source(

@@ -14,7 +14,7 @@ from pydantic import (
     Field,
     ValidationError,
     ValidatorFunctionWrapHandler,
-    field_validator,
+    WrapValidator,
     model_validator,
 )
 
@@ -25,6 +25,7 @@ from bertgan.domain.sampling.methods import METHODS
 MOST_IN_TRAINING = 5_000_000
 
 Count = Annotated[int, Field(ge=1, le=10**9)]
+Length = Count | tuple[Count, Count]
 Positive = Annotated[float, Field(gt=0)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
 Order = Annotated[int, Field(ge=1, le=8)]
@@ -73,10 +74,25 @@ class DataSettings(_Section):
         return self
 
 
+def ranged(others: str = "") -> WrapValidator:
+    """Reads ``8-20`` as a range of lengths. ``others`` ends the message for a bad one."""
+
+    def check(length: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        if isinstance(length, str) and re.fullmatch(r"\d+-\d+", length):
+            length = length.split("-")
+        with suppress(ValidationError):
+            length = validate(length)
+            if not isinstance(length, tuple) or length[0] <= length[1]:
+                return length
+        raise ValueError(f"it should be a number from 1 up, or a range such as 8-20{others}")
+
+    return WrapValidator(check)
+
+
 class SamplingSettings(_Section):
     sampler: MethodName = "sweep"
     count: Count = 64
-    length: Count | tuple[Count, Count] | Literal["corpus", "real"] = "corpus"
+    length: Annotated[Length | Literal["corpus", "real"], ranged(", or corpus or real")] = "corpus"
     steps: Count = 50
     burn_in_share: Annotated[float, Field(ge=0, le=1)] = 0.1
     top_k: Count = 100
@@ -86,17 +102,6 @@ class SamplingSettings(_Section):
     special_tokens: bool = False
     spaced: bool = False
     batch_size: Count | Literal["auto"] = "auto"
-
-    @field_validator("length", mode="wrap")
-    @classmethod
-    def _lengths(cls, length: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-        if isinstance(length, str) and re.fullmatch(r"\d+-\d+", length):
-            length = length.split("-")
-        with suppress(ValidationError):
-            length = validate(length)
-            if not isinstance(length, tuple) or length[0] <= length[1]:
-                return length
-        raise ValueError("it should be a number from 1 up, a range such as 8-20, corpus or real")
 
     def longest(self, data: DataSettings) -> int:
         """The most tokens that a sample can have."""

@@ -37,11 +37,11 @@ def samples(model: LoadedModel, request: Generate) -> Iterator[str]:
         lengths = _lengths_of(model, from_list(request.lengths_from, "lengths_from").texts, room)
     elif not request.length and (remembered := style.lengths_after(taken, room)):
         lengths = Lengths(remembered)
-    if request.include:
-        lengths = _roomy(lengths, Steering(model, request), head)
     if prose is None:
         prose = request.prose is not False and not (own or is_stray(prefix))
     sampling = Sampling(model, request).but(prefix=prefix, prose=prose).suited(lengths.longest)
+    if request.include:
+        lengths = _roomy(lengths, sampling.steering, head)
     sampling.batches(lengths.longest, taken)  # refuses too large a job before the weights load
     _ = sampling.steering.judges  # and a wrong label
     source, mask, undrawn = sampling.source(model.sampler, lengths), model.tokenizer.mask, 0

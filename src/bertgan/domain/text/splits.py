@@ -10,7 +10,7 @@ from bertgan.ports import Batch
 
 Rows = Sequence[Sequence[int]]
 #: Puts rows into batches of some size.
-Cut = Callable[[Rows, int, Stream], list[Batch]]
+Batcher = Callable[[Rows, int, Stream], list[Batch]]
 
 # Sentences are sorted within this many batches, so that a batch's lengths still vary a little.
 _BUCKETS = 8
@@ -42,7 +42,7 @@ def split_whole(
     stream: Stream,
     batch_size: int,
     validation: int,
-    cut: Cut,
+    batcher: Batcher,
     shuffles: Stream,
 ) -> Split:
     """Each epoch takes every sentence that is not held out, once, in a new order."""
@@ -51,7 +51,7 @@ def split_whole(
     @lru_cache(maxsize=2)
     def dealt(epoch: int) -> list[Batch]:
         draws = shuffles.split(f"epoch/{epoch}")
-        return cut([rows[i] for i in draws.permutation(len(rows))], batch_size, draws)
+        return batcher([rows[i] for i in draws.permutation(len(rows))], batch_size, draws)
 
     return Split(dealt(0), shortest_first(held, batch_size), dealt)
 
@@ -63,14 +63,15 @@ def split_fixed(
     training: int,
     validation: int,
     skip: int,
-    cut: Cut,
+    batcher: Batcher,
 ) -> Split:
     """So many batches, after the ``skip`` sentences of earlier runs. A small corpus is repeated."""
     rows, held = _held_apart(selection, stream, validation * batch_size)
     (passed, first), size = divmod(skip, len(rows)), training * batch_size
     rounds = range(passed, -(-(skip + size) // len(rows)))
     order = [rows[i] for n in rounds for i in stream.split(f"round/{n}").permutation(len(rows))]
-    return Split(cut(order[first : first + size], batch_size, stream), in_order(held, batch_size))
+    batches = batcher(order[first : first + size], batch_size, stream)
+    return Split(batches, in_order(held, batch_size))
 
 
 def shortest_first(rows: Rows, size: int) -> list[Batch]:

@@ -22,7 +22,7 @@ from bertgan.thesis import batching as thesis
 
 #: The name of the references in ``data.test``.
 TEST = "test"
-_CUTS: dict[str, splits.Cut] = {
+_BATCHERS: dict[str, splits.Batcher] = {
     "mixed": splits.in_order,
     "bucketed": splits.bucketed,
     "by-length": thesis.one_length_each,
@@ -75,11 +75,11 @@ class TrialText:
         stream = Stream(earlier.seed).split("batches")
         if batches == "all":
             shuffles = Stream(config.seed).split(f"shuffles/{earlier.steps}")
-            return splits.split_whole(self.selection, stream, size, held, _CUTS[kind], shuffles)
+            return splits.split_whole(self.selection, stream, size, held, _BATCHERS[kind], shuffles)
         wanted = self.selection, stream, size, batches, held, earlier.sentences
         if kind == "by-length":
             return thesis.split_by_length(*wanted)
-        return splits.split_fixed(*wanted, _CUTS[kind])
+        return splits.split_fixed(*wanted, _BATCHERS[kind])
 
     @cached_property
     def real(self) -> list[list[int]]:
