@@ -11,8 +11,8 @@ from bertgan.thesis.batching import one_length_each, select_cut, split_by_length
 from tests.fakes import VOCABULARY
 from tests.toys import CLS, SEP, UNK
 
-split_mixed = partial(split_fixed, skip=0, cut=in_order)
-split_bucketed = partial(split_fixed, skip=0, cut=bucketed)
+split_mixed = partial(split_fixed, skip=0, batcher=in_order)
+split_bucketed = partial(split_fixed, skip=0, batcher=bucketed)
 
 
 def test_the_special_tokens_count_and_the_cut_comes_before_the_filter():
