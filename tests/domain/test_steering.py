@@ -41,7 +41,7 @@ class Exact:
         return Chains(ids, chains.log_probs)
 
 
-def score(rows, numbers):
+def score(rows):
     ids = np.array([row.ids for row in rows])
     assert MASK not in ids
     return SCORES[tuple(ids[:, 1:4].T - 5)]
@@ -85,5 +85,5 @@ def test_many_particles_reach_the_model_times_the_weights():
 
 def test_particles_of_equal_score_are_the_models_own_samples():
     for level in 0.0, -np.inf:
-        flat = particles(3, lambda rows, numbers, level=level: np.full(len(rows), level))
+        flat = particles(3, lambda rows, level=level: np.full(len(rows), level))
         assert fit(flat(blanks([3] * 1000), Stream(0)), JOINT) > 0.01

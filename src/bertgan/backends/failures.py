@@ -1,7 +1,6 @@
 """What both backends do when memory runs out, or when this machine lacks a faster way."""
 
 import gc
-import logging
 import re
 import sys
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from threading import Lock
 from types import FunctionType
 from typing import Any, TypeVar
 
+from bertgan.adapters.progress import warn
 from bertgan.errors import OutOfMemory
 
 Result = TypeVar("Result")
@@ -71,7 +71,6 @@ class Shortcut:
         result = plain()  # if this fails too, the shortcut was not at fault
         with self._lock:
             if not self._failed:
-                message = "Warning: Sampling goes on %s. It failed with %s"
-                logging.getLogger("bertgan").warning(message, self._otherwise, reason)
+                warn(f"Sampling goes on {self._otherwise}. It failed with {reason}")
             self._failed = True
         return result

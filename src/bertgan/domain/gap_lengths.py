@@ -19,9 +19,6 @@ from bertgan.domain.sampling.draw import bounded, perturbed
 from bertgan.domain.text.gaps import Gapped
 from bertgan.ports import Floats, Writer
 
-#: How many tokens are scored on each side of a gap.
-NEIGHBOURS = 1
-
 
 @dataclass(frozen=True)
 class LengthChooser:
@@ -68,7 +65,7 @@ class LengthChooser:
         ids, sites = made.row.ids, made.sites[gap]
         return [
             Question((*ids[:site], mask, *ids[site + 1 :]), (site,), (ids[site],))
-            for site in range(sites.start - NEIGHBOURS, sites.stop + NEIGHBOURS)
+            for site in (sites.start - 1, sites.stop)
             if site in Layout.of(ids).text and ids[site] != mask
         ]
 

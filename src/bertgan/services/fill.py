@@ -53,8 +53,8 @@ def fills(model: LoadedModel, texts: Sequence[str], request: requests.Fill) -> I
             f"the gaps of text {numbers[0] + 1}", "Lengthen a gap, as in [MASK:5]"
         )
 
-    def text_of(row: Drawn, numbers: Sequence[int]) -> str:
-        return block[tuple(numbers[:2])].filled(tokenizer, row, listed).text
+    def text_of(row: Drawn) -> str:
+        return block[row.numbers[:2]].filled(tokenizer, row, listed).text
 
     extents = (_extent(model, gapped(source, 0), source) for source in range(len(texts)))
     longest, most = map(max, zip(*extents, strict=True))

@@ -57,8 +57,7 @@ class JaxSampler:
 
         head = encoder.words.shape[1] // encoder.layers[0].heads
         if shape.small:
-            quick = tuning.quickly_compiled(_run_phase, _STATIC)
-            after = tuning.QUICK_COMPILING(way(quick), way(_compiled))
+            after = tuning.QUICK_COMPILING(way(_quickly_compiled), way(_compiled))
         elif self._precision == "bfloat16" and head % 8 == 0 and head <= 128:
             after = tuning.CUDNN(way(partial(_compiled, cudnn=True)), way(_compiled))
         else:
@@ -176,3 +175,4 @@ def _run_phase(
 
 
 _compiled = jax.jit(_run_phase, static_argnames=_STATIC)
+_quickly_compiled = jax.jit(_run_phase, static_argnames=_STATIC, compiler_options=tuning.UNTUNED)

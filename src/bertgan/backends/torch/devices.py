@@ -1,10 +1,10 @@
 """Which device to use, and how much memory it has left."""
 
-import logging
 import re
 
 import torch
 
+from bertgan.adapters.progress import warn
 from bertgan.errors import BertganError
 
 _CURE = "install a build of PyTorch for this machine's GPU (https://pytorch.org/get-started/)"
@@ -16,8 +16,7 @@ def chosen(device: str, gpus: int) -> str:
     if device == "auto":
         first = next(filter(_has_kernels, range(gpus)), None)
         if gpus and first is None:
-            message = "Warning: %s has no kernels for the GPU, so the CPU is used. Please %s."
-            logging.getLogger("bertgan").warning(message, version, _CURE)
+            warn(f"{version} has no kernels for the GPU, so the CPU is used. Please {_CURE}.")
         return "cpu" if first is None else f"cuda:{first}".removesuffix(":0")
     kind, _, index = device.partition(":")
     if kind == "cuda" and int(index or 0) >= gpus:

@@ -15,7 +15,7 @@ from bertgan.backends.shapes import bucket, cropped, padded, shape_of
 from bertgan.backends.torch import compiled
 from bertgan.backends.torch.step import read_candidates, redraw
 from bertgan.backends.torch.threads import shares, side_by_side
-from bertgan.backends.torch.transfer import presence, send, to_device
+from bertgan.backends.torch.transfer import presence, send
 from bertgan.ports import Batch, Chains, Ints, Plan, Proposal
 
 Step = Callable[..., tuple[Tensor, Tensor]]
@@ -38,9 +38,7 @@ class TorchSampler:
             return self._run_padded(plan, chains, first, stop)
         after, jobs = Chains(chains.ids.copy(), chains.log_probs.copy()), []
         for rows in shares(len(chains.ids), self._device):
-            lengths = plan.start.lengths[rows]
-            width = int(lengths.max())
-            present = None if lengths.min() == width else presence(lengths, width, self._device)
+            width, present = self._trimmed(plan.start.lengths[rows])
             step = partial(redraw, present=present)
             jobs.append(self._steps(step, plan, after, rows, width, first, stop))
         side_by_side(jobs)
@@ -54,8 +52,8 @@ class TorchSampler:
 
         @torch.no_grad()
         def read(rows: slice) -> Iterator[None]:
-            lengths = batch.lengths[rows]
-            ids, present = to_device(Batch(batch.ids[rows, : lengths.max()], lengths), device)
+            width, present = self._trimmed(batch.lengths[rows])
+            ids = send(batch.ids[rows, :width], device, torch.long)
             logits = self._model(ids, present, send(sites[rows], device, torch.long))
             extra = None if include is None else send(include[rows], device, torch.long)
             found[rows.start] = [x.cpu().numpy() for x in read_candidates(logits, top_k, extra)]
@@ -65,6 +63,11 @@ class TorchSampler:
         side_by_side(list(map(read, parts)))
         ids, log_probs = map(np.concatenate, zip(*(found[p.start] for p in parts), strict=True))
         return Proposal(ids, log_probs, None)
+
+    def _trimmed(self, lengths: Ints) -> tuple[int, Tensor | None]:
+        """The width that some rows need, and which ids are not padding; ``None`` if none is."""
+        width = int(lengths.max())
+        return width, None if lengths.min() == width else presence(lengths, width, self._device)
 
     def _run_padded(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         """Uncompiled steps are padded too, since cuDNN's attention prepares for each new shape."""

@@ -1,4 +1,4 @@
-"""Arrays and batches, onto the device."""
+"""Arrays, onto the device."""
 
 from typing import Any
 
@@ -7,13 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from bertgan.ports import Batch, Ints
-
-
-def to_device(batch: Batch, device: torch.device) -> tuple[Tensor, Tensor | None]:
-    """The ids, and which of them are not padding; ``None`` if none is, which is faster."""
-    ids, width = send(batch.ids, device, torch.long), batch.ids.shape[1]
-    return ids, None if (batch.lengths == width).all() else presence(batch.lengths, width, device)
+from bertgan.ports import Ints
 
 
 def presence(lengths: Ints, width: int, device: torch.device) -> Tensor:

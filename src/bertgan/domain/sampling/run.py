@@ -11,7 +11,7 @@ from bertgan.domain.sampling.state import Draws, Method, Models, Row, State, fir
 from bertgan.domain.sampling.sweep import drafted
 from bertgan.domain.text.given import Given
 from bertgan.errors import BertganError
-from bertgan.ports import Floats, Ints
+from bertgan.ports import Floats
 
 #: Is called with the share of some work that is done, from 0 to 1.
 Advance = Callable[[float], None]
@@ -25,14 +25,23 @@ class Drawn:
     ids: list[int]
     #: Of each token when it was last drawn; 0 at a fixed site.
     log_probs: Floats = field(compare=False)
+    #: Those of its row.
+    numbers: tuple[int, ...] = ()
     #: The words that it was made to include.
     given: Given = field(default_factory=dict)
 
 
-def drawn_rows(state: State, rows: Sequence[int] | Ints | slice = slice(None)) -> list[Drawn]:
+#: Gives the logarithms of some samples' weights, to steer by.
+Scorer = Callable[[Sequence[Drawn]], Floats]
+
+
+def drawn_rows(state: State, rows: list[int] | slice = slice(None)) -> list[Drawn]:
     """Some rows of a batch, or all, without their padding."""
-    ends = zip(state.ids[rows], state.log_probs[rows], state.lengths[rows], strict=True)
-    return [Drawn(ids[:end].tolist(), log_probs[:end]) for ids, log_probs, end in ends]
+    fields = state.ids, state.log_probs, state.lengths, state.numbers
+    return [
+        Drawn(ids[:end].tolist(), log_probs[:end], tuple(numbers.tolist()))
+        for ids, log_probs, end, numbers in zip(*(each[rows] for each in fields), strict=True)
+    ]
 
 
 class Drawer(Protocol):

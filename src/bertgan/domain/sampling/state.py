@@ -105,6 +105,12 @@ class State:
         free: Bools = self.kinds != _FIXED
         return free
 
+    @property
+    def whole(self) -> Bools:
+        """``[rows]``: which have no mask left to draw, and so can be scored."""
+        whole: Bools = ~((self.ids == self.draws.vocabulary.mask) & self.free).any(1)
+        return whole
+
     def random(self) -> Floats:
         """``[rows, width]``: uniform numbers for this step, the same in any batch or backend."""
         return self.uniform("random", self.step, np.arange(self.ids.shape[1])[None])

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bertgan.domain.noise import fold, unit_interval
+from bertgan.domain.sampling.run import Scorer, drawn_rows
 from bertgan.domain.sampling.state import Models, State
-from bertgan.domain.steering.scorer import Scorer, scores_of, whole
 from bertgan.errors import BertganError
 from bertgan.ports import Bools, Floats, Plan
 
@@ -29,16 +29,14 @@ class Metropolis(Models):
 
     def run(self, state: State, plan: Plan, first: int, stop: int) -> State:
         for step in range(first, stop):
-            if step == plan.steps - 1 and not whole(state).any():
+            if step == plan.steps - 1 and not state.whole.any():
                 raise BertganError(
                     "With one candidate, a guide steers only once a text has no mask left, and "
                     "these steps are too few for that. Take more steps, or more candidates."
                 )
-            proposed, [phase] = (
-                super().run(state, plan, step, step + 1),
-                plan.between(step, step + 1),
-            )
-            judged = whole(state) & (proposed.ids != state.ids).any(1)
+            proposed = super().run(state, plan, step, step + 1)
+            [phase] = plan.between(step, step + 1)
+            judged = state.whole & (proposed.ids != state.ids).any(1)
             old, new = self._scores(state, judged), self._scores(proposed, judged)
             chances = unit_interval(fold(phase.keys[:, 0, 0], _ACCEPTANCE))
             # Two impossible texts tie, so that a chain can leave them.
@@ -56,7 +54,7 @@ class Metropolis(Models):
         """0 for the rows that are not wanted."""
         keys = _keys(state)
         if new := [row for row in np.flatnonzero(wanted).tolist() if keys[row] not in self._known]:
-            found = scores_of(self.score, state, new)
+            found = self.score(drawn_rows(state, new))
             self._known.update(zip((keys[row] for row in new), found.tolist(), strict=True))
         return np.where(wanted, [self._known.get(key, 0.0) for key in keys], 0.0)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bertgan.domain.halving import Halving
+from bertgan.domain.sampling.run import Scorer, drawn_rows
 from bertgan.domain.sampling.state import Method, Models, State
-from bertgan.domain.steering.scorer import Scorer, scores_of, whole
 from bertgan.ports import Batch, Chains, Floats, Ints, Plan
 
 
@@ -46,10 +46,10 @@ class Particles:
         copies, old = state.memory or self._copied(state)
         copies = self.method.step(copies, models)
         new = old.copy()
-        if rows := np.flatnonzero(whole(copies)).tolist():
-            # A finite floor lets impossible texts tie.
+        if rows := np.flatnonzero(copies.whole).tolist():
             numbered = replace(copies, numbers=state.numbers.repeat(self.count, 0))
-            new[rows] = scores_of(self.score, numbered, rows).clip(-1e30)
+            # A finite floor lets impossible texts tie.
+            new[rows] = self.score(drawn_rows(numbered, rows)).clip(-1e30)
         parents = self._parents(state, new - old)
         copies = replace(copies, ids=copies.ids[parents], log_probs=copies.log_probs[parents])
         kept = self._survivors(state)

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bertgan.domain.noise import Stream, gumbel
-from bertgan.domain.sampling.run import Advance, Drawer, Drawn
+from bertgan.domain.sampling.run import Advance, Drawer, Drawn, Scorer
 from bertgan.domain.sampling.state import Row
-from bertgan.domain.steering.scorer import Scorer
 from bertgan.errors import BertganError
 
 _TRIES = 8
@@ -32,10 +31,9 @@ class Resampling:
         count = self.candidates
         copies = [replace(row, numbers=(*row.numbers, n)) for row in rows for n in range(count)]
         drawn = self.draw(copies, stream, advance)
-        scores = self.score(drawn, [row.numbers for row in copies])
         keys = stream.split("resampling").keys(*np.array([row.numbers for row in rows]).T)
         noise = gumbel(keys[:, None], np.arange(count, dtype=np.int32))
-        chosen = (scores.reshape(noise.shape) + noise).argmax(1)
+        chosen = (self.score(drawn).reshape(noise.shape) + noise).argmax(1)
         return [drawn[count * row + copy] for row, copy in enumerate(chosen)]
 
 
@@ -52,7 +50,7 @@ class Insisting:
         drawn = self.draw(rows, stream, advance)
         doubtful, tries = [n for n, row in enumerate(rows) if row.free], 1
         while doubtful:
-            scores = self.score([drawn[n] for n in doubtful], [rows[n].numbers for n in doubtful])
+            scores = self.score([drawn[n] for n in doubtful])
             if not (doubtful := np.array(doubtful)[np.isneginf(scores)].tolist()):
                 break
             if tries == _TRIES:

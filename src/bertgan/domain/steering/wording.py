@@ -99,4 +99,4 @@ class Wording:
 
 def _next(drawn: Iterator[Drawn], row: Row) -> Drawn:
     """A row with no free site was not sent to be drawn."""
-    return next(drawn) if row.free else Drawn(list(row.ids), np.zeros(len(row.ids)))
+    return next(drawn) if row.free else Drawn(list(row.ids), np.zeros(len(row.ids)), row.numbers)

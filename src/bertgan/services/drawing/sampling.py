@@ -111,7 +111,7 @@ class Sampling:
         if self.named.once and block > runner.batches.size:
             block *= 4  # a batch's longest row sets its steps as well as its width
         text = sample_writer(tokenizer, prefix, spaced=False)
-        draw = self.steering.around(runner, lambda row, _: text(row), self.named.chain, prose)
+        draw = self.steering.around(runner, text, self.named.chain, prose)
         return masked_source(draw, tokenizer, lengths, block, prefix, self.request.spaced)
 
     def baseline(self, checkpoint: Checkpoint, lengths: Lengths) -> Source:

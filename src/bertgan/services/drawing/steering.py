@@ -14,13 +14,12 @@ from bertgan.adapters.models.classifier import load_discriminator
 from bertgan.domain.labels import one_each
 from bertgan.domain.layout import framed
 from bertgan.domain.sampling.plans import Planned
-from bertgan.domain.sampling.run import Drawer, Drawn, Runner
+from bertgan.domain.sampling.run import Drawer, Drawn, Runner, Scorer
 from bertgan.domain.steering.excluding import Excluded
 from bertgan.domain.steering.metropolis import Metropolis
 from bertgan.domain.steering.particles import InBatches, Particles
 from bertgan.domain.steering.placing import Placing
 from bertgan.domain.steering.resampling import Insisting, Resampling
-from bertgan.domain.steering.scorer import Scorer
 from bertgan.domain.steering.wording import Wording
 from bertgan.domain.text.given import Given
 from bertgan.domain.text.matching import Phrases, folded
@@ -79,11 +78,11 @@ class Steering:
     def around(
         self,
         runner: Runner,
-        text: Callable[[Drawn, Sequence[int]], str],
+        text: Callable[[Drawn], str],
         chain: bool,
         prose: ProseRules | None = None,
     ) -> Drawer:
-        """The runner, steered. ``text`` writes a row out, from it and its numbers.
+        """The runner, steered. ``text`` writes a row out.
 
         ``chain`` says whether the method draws every site many times, and so can be guided as it
         goes.
@@ -92,9 +91,8 @@ class Steering:
         under_way: dict[tuple[int, ...], Given] = {}
         count, strength = self.copies(chain), self._strength(stepwise)
 
-        def score(rows: Sequence[Drawn], numbers: Sequence[tuple[int, ...]]) -> Floats:
-            pairs = zip(rows, numbers, strict=True)
-            texts = [text(replace(r, given=r.given or under_way.get(n, {})), n) for r, n in pairs]
+        def score(rows: Sequence[Drawn]) -> Floats:
+            texts = [text(replace(r, given=r.given or under_way.get(r.numbers, {}))) for r in rows]
             distinct = {each: n for n, each in enumerate(dict.fromkeys(texts))}
             total: Floats = np.sum([judge(list(distinct)) for judge in self.judges], 0)
             return strength * total[[distinct[each] for each in texts]]
