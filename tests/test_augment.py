@@ -288,3 +288,13 @@ def test_what_only_some_rows_quote_of_their_texts_stays(bert_tiny, tmp_path):
     kept = ["quiet table" in row["text"] for row in json.loads(out.read_text())]
     assert len(kept) == 12
     assert (all(kept[:4]), all(kept[4:8]), all(kept[8:])) == (True, False, False)
+
+
+def test_an_excluded_word_or_phrase_is_never_written(toy):
+    def found(text, **options):
+        return set(toy.augment(text, 20, keep=["b", "d"], temperature=9, seed=0, **options)[0])
+
+    assert found("b c d") == {"b e d", "b f d", "b g d", "b b d", "b d d"}
+    assert found("b c d", exclude=["\u00c9", "b f", "g d"]) == {"b b d", "b d d"}
+    # The text's own words stay, as they do around a gap of fill.
+    assert found("b c d", exclude=["b", "d"]) == {"b e d", "b f d", "b g d"}

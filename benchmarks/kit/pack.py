@@ -16,9 +16,11 @@ from benchmarks.kit.overlay import KIT, MODEL, ROOT
 
 # Left to the machine: an image for deep learning has these, and the kit has no room for them.
 PRESENT = """
-accelerate flax hf-xet hypothesis jax jaxlib matplotlib numpy onnx onnxruntime onnxscript optax
-psutil pygments pyyaml regex sacrebleu safetensors scikit-learn scipy torch
+accelerate flax hf-xet hypothesis jax jaxlib matplotlib narwhals numpy onnx onnxruntime onnxscript
+optax pandas psutil pyarrow pygments pyyaml regex sacrebleu safetensors scikit-learn scipy torch
 """
+# The tests that use these skip without them.
+OPTIONAL = {"polars"}
 MIB = 2**20
 
 
@@ -33,11 +35,12 @@ def name_of(text):
 
 
 def requirements(pyproject, present):
-    """What bertgan, its JAX backend and its tests need, without Dask or what is ``present``."""
+    """What bertgan, its JAX backend and its tests need, but for Dask, Polars and ``present``."""
     project = tomllib.loads(pyproject.read_text("utf-8"))["project"]
     extras = project["optional-dependencies"]
     needed = [*project["dependencies"], *extras["jax"], *extras["test"]]
-    return [each for each in needed if name_of(each) not in {project["name"], *present}]
+    left_out = {project["name"], *present, *OPTIONAL}
+    return [each for each in needed if name_of(each) not in left_out]
 
 
 def add_wheels(folder, python, present):

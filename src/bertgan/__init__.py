@@ -2,7 +2,7 @@
 
 from bertgan.adapters.files.rows import Reading
 from bertgan.api.experiment import Experiment, Result
-from bertgan.api.model import MaskedLM, augment_file, fill, generate, load
+from bertgan.api.model import MaskedLM, augment, augment_file, fill, generate, load
 from bertgan.api.report import Report, write_report
 from bertgan.api.scoring import compare, read_texts, score, score_each, write_scores, write_sheet
 from bertgan.api.study import Study, StudyResult
@@ -23,6 +23,7 @@ __all__ = [
     "Scores",
     "Study",
     "StudyResult",
+    "augment",
     "augment_file",
     "compare",
     "fill",

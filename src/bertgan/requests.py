@@ -28,6 +28,7 @@ from bertgan.errors import BadOption, BertganError
 #: Of a call that loads its own model, so that it gives the same texts every time.
 SEED = 9
 _TOP_K = "Draw each token from this many of the likeliest."
+_EXCLUDE = "A word or phrase that the model must not write."
 
 Share = Annotated[float, Field(gt=0, le=1)]
 _one_or_many = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
@@ -133,7 +134,7 @@ class Steered(Job):
         "guide steers firmly, and a discriminator keeps the best candidate.",
     )
     include: Words = option((), "A word or phrase that every text must have.")
-    exclude: Words = option((), "A word or phrase that the model must not write.")
+    exclude: Words = option((), _EXCLUDE)
     stream: Callable[[Any], Any] | None = option(
         None, "A function, such as print, to call with each result as soon as it is ready."
     )
@@ -210,6 +211,7 @@ class Augment(Job, Drawing):
     count: int = option(1, "How many variants to make of each text.", ge=1, le=10_000)
     share: Share = option(0.15, "The share of a text's words to replace. At least one always is.")
     keep: Words = option((), "A word or phrase that is never replaced.")
+    exclude: Words = option((), _EXCLUDE)
     change: Annotated[list[Literal["names", "numbers", "negations", "questions"]], _one_or_many] = (
         option(
             (), "Let names, numbers, negations or questions (their question words) be replaced too."

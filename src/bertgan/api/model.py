@@ -60,8 +60,8 @@ class MaskedLM:
 
     @takes(Augment)
     def augment(
-        self, texts: str | Iterable[str], count: int = 1, **options: Any
-    ) -> list[list[str]]:
+        self, texts: Any, count: int = 1, *, column: str | int | None = None, **options: Any
+    ) -> Any:
         """For each text, a list of ``count`` variants in which a few words are replaced.
 
         They differ from the text and from each other. If too few can be found, the list is
@@ -69,8 +69,17 @@ class MaskedLM:
         placeholders, markup and emoji stay as they are.
 
         ``check`` may also be a function that takes a list of texts and returns a label for each.
+
+        :param texts: A text, a list of texts, or a pandas or Polars frame. A frame gives a frame
+            of the same kind, with a row for each variant and every other column copied.
+        :param column: The frame's text column. The default is the only one, or ``text``.
         """
         request = Augment.of(options | {"count": count})
+        if hasattr(type(texts), "columns"):
+            reading = Reading("" if column is None else str(column), prefix="")
+            return augmenting.of_frame(self._loaded, texts, reading, request)
+        if column is not None:
+            raise BertganError("Only a pandas or Polars frame has columns. Leave out column.")
         return augmenting.of_texts(self._loaded, _listed(texts), request)
 
     def __deepcopy__(self, memo: object) -> "MaskedLM":
@@ -132,6 +141,27 @@ def fill(
     To fill many times, :func:`load` the model once, and call :meth:`MaskedLM.fill`.
     """
     return MaskedLM(_named(model, options)).fill(texts, count, **_of_the_job(options))
+
+
+@takes(Augment, Load)
+def augment(
+    texts: Any,
+    count: int = 1,
+    *,
+    column: str | int | None = None,
+    model: str | Path | None = None,
+    **options: Any,
+) -> Any:
+    """Load a model, and make ``count`` variants of each text, or of each row of a frame.
+
+    Texts give a list of variants for each. A pandas or Polars frame gives a frame of the same kind.
+    The same call always gives the same variants, because ``seed`` is 9 unless you give another.
+    To augment many times, :func:`load` the model once, and call :meth:`MaskedLM.augment`.
+
+    :param column: The frame's text column. The default is the only one, or ``text``.
+    """
+    loaded = MaskedLM(_named(model, options))
+    return loaded.augment(texts, count, column=column, **_of_the_job(options))
 
 
 @takes(Augment, Load)

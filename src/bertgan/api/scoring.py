@@ -27,7 +27,7 @@ def read_texts(
     format: str = "auto",
     sentences: bool = False,
 ) -> list[str]:
-    """The texts of a plain-text, CSV, TSV or JSON Lines file, as every command reads them."""
+    """The texts of a plain-text, CSV, TSV, JSON or Parquet file, as every command reads them."""
     return read(
         Path(path), Reading(str(column or ""), encoding, format, sentences, prefix="")
     ).texts

@@ -18,7 +18,8 @@ _STDOUT = Path("-")
 @flags(Augment, Load)
 def augment(
     file: Annotated[
-        Path, Argument(metavar="FILE", help="Text, CSV, TSV or JSON; - for standard input.")
+        Path,
+        Argument(metavar="FILE", help="Text, CSV, TSV, JSON or Parquet; - for standard input."),
     ],
     out: Annotated[
         Path,

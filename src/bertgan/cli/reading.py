@@ -25,8 +25,8 @@ Format = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="The file's format: lines, csv, tsv, jsonl, json, csv-no-header, tsv-no-header or "
-        "tsv-unquoted. With auto, the file's suffix decides.",
+        help="The file's format: lines, csv, tsv, jsonl, json, parquet, csv-no-header, "
+        "tsv-no-header or tsv-unquoted. With auto, the file's suffix decides.",
     ),
 ]
 Sentences = Annotated[bool, Option("--sentences", help="Split paragraphs or cells into sentences.")]

@@ -26,7 +26,7 @@ def score(
         list[Path],
         Argument(
             metavar="FILE...",
-            help="The samples to score: plain text, CSV, TSV or JSON. Use - for standard input.",
+            help="The samples to score: text, CSV, TSV, JSON or Parquet; - for standard input.",
         ),
     ],
     references: Annotated[

@@ -49,6 +49,7 @@ class DataSettings(_Section):
     format: Literal[
         "auto",
         "lines",
+        "parquet",
         "csv",
         "tsv",
         "jsonl",

@@ -1,11 +1,12 @@
-"""Making variants of texts, or of a file's rows."""
+"""Making variants of texts, or of the rows of a frame or a file."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from bertgan.adapters.files.rows import Reading
-from bertgan.adapters.files.tables import Table, read_table, writing
+from bertgan.adapters.files.tables import Table, read_table, table_of, writing
 from bertgan.adapters.progress import chosen, warn
 from bertgan.domain.asking import Reader
 from bertgan.domain.augmenting.checking import Check
@@ -18,6 +19,7 @@ from bertgan.domain.text.protected import KINDS
 from bertgan.errors import BertganError
 from bertgan.requests import Augment
 from bertgan.services.drawing import budget
+from bertgan.services.drawing.steering import unwanted
 from bertgan.services.loaded import LoadedModel
 
 _NAMED_IN_A_WARNING = 10
@@ -45,6 +47,17 @@ def of_texts(model: LoadedModel, texts: Sequence[str], request: Augment) -> list
     return found
 
 
+def of_frame(model: LoadedModel, native: Any, reading: Reading, request: Augment) -> Any:
+    from bertgan.adapters.files.frames import Frame  # narwhals is slow to import
+
+    frame = Frame(native, "The frame", reading)
+    table = table_of(frame.contents(first=0), "the frame")
+    found = list(variant_lists(model, table.texts, request, table))
+    _warn_of_shortfall(request.count, list(map(len, found)), table.place)
+    rows = [row for row, variants in enumerate(found) for _ in variants]
+    return frame.rewritten(rows, [variant for variants in found for variant in variants])
+
+
 def of_file(
     model: LoadedModel, file: Path, reading: Reading, out: Path, request: Augment
 ) -> Written:
@@ -66,7 +79,8 @@ def variant_lists(
     """Each text's variants in turn. Only a few batches' worth are held at a time."""
     if not texts:
         return
-    rules = Rules(model.tokenizer, KINDS.keys() - set(request.change), Phrases(request.keep))
+    kinds, excluded = KINDS.keys() - set(request.change), unwanted(model, request.exclude)
+    rules = Rules(model.tokenizer, kinds, Phrases(request.keep), excluded)
     longest = min(model.room, len(model.tokenizer.encode([max(texts, key=len)])[0]))
     work = budget.Work(len(texts) * request.count, longest, 1 + round(request.share * longest), 1)
     batches = budget.batches(model, request, work)
@@ -79,7 +93,7 @@ def variant_lists(
     if table:
         augmenter = replace(augmenter, usable=table.can_hold, quoted=table.quoted)
     stream = Stream(request.seed).split("augment")
-    size = budget.block(model.backend, batches.size, varied=True)
+    size = max(batches.size, budget.block(model.backend, batches.size, True) // request.count)
     with chosen(request.progress) as progress:
         for first in range(0, len(texts), size):
             progress("augmenting", first, len(texts))

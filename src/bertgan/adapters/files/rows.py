@@ -1,18 +1,20 @@
 """What the readers of all file formats share: the user's options, and the rows that they yield."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 from unicodedata import normalize
 
 from bertgan.errors import BertganError
 
 NO_HEADER = "-no-header"
 DELIMITED = ("csv", "tsv", "tsv-unquoted")
-FORMATS = ("auto", "lines", "jsonl", "json", *DELIMITED, *(each + NO_HEADER for each in DELIMITED))
-SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json"}
-DOCUMENTS = {".xlsx", ".xls", ".ods", ".parquet", ".docx", ".pdf", ".gz", ".zip"}
+_SUFFIXED = ("jsonl", "json", "parquet", "csv", "tsv")
+FORMATS = ("auto", "lines", *_SUFFIXED, "tsv-unquoted", *(each + NO_HEADER for each in DELIMITED))
+SUFFIXES = {f".{format}": format for format in _SUFFIXED} | {".ndjson": "jsonl"}
+DOCUMENTS = {".xlsx", ".xls", ".ods", ".docx", ".pdf", ".gz", ".zip"}
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Row(NamedTuple):
 class Contents:
     """A file's rows, and how to write more like them."""
 
-    #: ``lines``, ``csv``, ``tsv``, ``jsonl``, or ``json`` for an array.
+    #: ``lines``, ``csv``, ``tsv``, ``jsonl``, ``json`` for an array, ``parquet`` or ``frame``.
     format: str
     #: They can be gone through once.
     rows: Iterable[Row]
@@ -96,6 +98,8 @@ class Contents:
     unit: str = "line"
     #: The cells that have been given an apostrophe so far, because they would run as formulas.
     escaped: list[str] = field(default_factory=list)
+    #: For a format that is not text. Given a file, it yields ``write(source, text)``.
+    writer: Callable[[BinaryIO], AbstractContextManager[Callable[[Any, str], None]]] | None = None
 
 
 def line_end(lines: Sequence[str]) -> str:

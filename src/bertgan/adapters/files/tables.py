@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
@@ -23,16 +23,16 @@ STDOUT = Path("-")
 
 @dataclass(frozen=True)
 class Table:
-    """The data rows of a file: all but its blank rows, titles and headers."""
+    """The data rows of a file or a frame: all but its blank rows, titles and headers."""
 
-    path: Path
-    encoding: str
-    #: The byte-order mark with which the file begins, if any.
-    mark: str
     contents: Contents = field(repr=False)
     data: list[Row] = field(repr=False)
     #: How many rows were ``read``, how many have a text (``kept``), and why the others have none.
-    rows: dict[str, int]
+    rows: dict[str, int] = field(default_factory=dict)
+    path: Path = STDIN
+    encoding: str = "utf-8"
+    #: The byte-order mark with which the file begins, if any.
+    mark: str = ""
 
     @cached_property
     def texts(self) -> list[str]:
@@ -54,26 +54,29 @@ class Table:
         return quotations(self.texts[row], (value for _, value in fields))
 
     def can_hold(self, text: str) -> bool:
-        """Whether this text can be written in the file's encoding. JSON can hold any."""
-        return self.contents.format in ("json", "jsonl") or encodes(text, self.encoding)
+        """Whether this text can be written in the file's encoding. Some formats hold any."""
+        return self.contents.format in ("json", "jsonl", "parquet") or encodes(text, self.encoding)
 
 
 def read_table(path: Path, reading: Reading) -> Table:
-    """The rows of a file, or of standard input for ``-``. They are never split into sentences.
-
-    A file is refused if new texts would make one of its other fields wrong.
-    """
+    """The rows of a file, or of standard input for ``-``. They are never split into sentences."""
     (contents, mark), name = parse(path, reading), name_of(path)
-    data = list(contents.rows)
-    counts = counted([row.text for row in data], name).rows
-    data = [row for row in data if row.source is not None]
+    rows = list(contents.rows)
+    counts = counted([row.text for row in rows], name).rows
+    table = table_of(replace(contents, rows=rows), name)
+    return replace(table, rows=counts, path=path, encoding=reading.encoding, mark=mark)
+
+
+def table_of(contents: Contents, name: str) -> Table:
+    """It is refused if new texts would make one of its other fields wrong."""
+    data = [row for row in contents.rows if row.source is not None]
     rows = ((text, contents.others(row)) for _, text, row in data if isinstance(text, str) and text)
     if relation := annotation(rows):
         raise BertganError(
             f"In {name}, the field {relation}, so it would be wrong for a variant. Augment a copy "
-            "of the file without that field, and annotate the variants afresh."
+            "without that field, and annotate the variants afresh."
         )
-    return Table(path, reading.encoding, mark, contents, data, counts)
+    return Table(contents, data)
 
 
 @contextmanager
@@ -86,6 +89,10 @@ def writing(table: Table, out: Path) -> Iterator[Callable[[int, str], None]]:
     """
     contents, between = table.contents, ""
     with _output(table, out) as file:
+        if contents.writer:
+            with contents.writer(file) as add:
+                yield lambda row, text: add(table.data[row].source, text)
+            return
         encode = codecs.getincrementalencoder(table.encoding)().encode
 
         def put(text: str) -> None:

@@ -108,6 +108,10 @@ def parse(path: Path, reading: Reading) -> tuple[Contents, str]:
     if suffix in DOCUMENTS:
         raise BertganError(f"{name} is not a text file. Save it as CSV or plain text.")
     format = SUFFIXES.get(suffix) if reading.format == "auto" else reading.format
+    if format == "parquet":
+        from bertgan.adapters.files import parquet  # an extra, and slow to import
+
+        return parquet.parse(None if path == STDIN else expanded(path), name, reading), ""
     lines = list(_lines(path, reading, LONGEST_JSON_LINE if format == "json" else LONGEST_LINE))
     mark = "\ufeff" if lines and lines[0].startswith("\ufeff") else ""
     # Files that were joined end to end have a mark at each join.

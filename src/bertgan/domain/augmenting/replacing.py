@@ -10,6 +10,7 @@ from bertgan.domain.augmenting.slots import Rules, Slot
 from bertgan.domain.layout import FIRST, framed
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import bounded, perturbed
+from bertgan.domain.text.matching import Phrases
 from bertgan.ports import Floats, Ints
 
 # A word that the model finds less likely than this does not fit, and the old one stays.
@@ -44,6 +45,10 @@ class Attempt:
     def remainder(self) -> str:
         """The text without the words that were replaced."""
         return " ".join(self._with(lambda word: "").split())
+
+    def writes(self, phrases: Phrases) -> bool:
+        """Whether a new word is part of one of the phrases."""
+        return len(phrases.spans(self.variant())) > len(phrases.spans(self._with(lambda _: "\0")))
 
     def _with(self, written: Callable[[str], str]) -> str:
         pieces, end = [], 0

@@ -43,6 +43,8 @@ class Rules:
     kinds: Collection[str]
     #: Further words and phrases that the user wants kept.
     kept: Phrases
+    #: Those that no new word may be, or complete.
+    excluded: Phrases
 
     def slots(self, text: str, quoted: Iterable[str] = ()) -> tuple[list[int], list[Slot]]:
         """The text's ids, with no start or end token, and its words that may be replaced.
@@ -85,7 +87,7 @@ class Rules:
         copied = len(new) > 1 and folded(new) in slot.others
         if (copied or new.lower() in FUNCTION_WORDS) and not slot.grammatical:
             return None
-        if any(any(find(new.lower())) for find in self._finders()):
+        if new in self.excluded or any(any(find(new.lower())) for find in self._finders()):
             return None
         if old.isupper() and old != "I":
             return new.upper()

@@ -58,7 +58,7 @@ class Augmenter:
                 for _ in range(effort * (self.count - len(search.found)) if search.slots else 0)
             ]
             self.replacer([attempt for _, attempt in attempts])
-            new = [(n, each) for n, each in attempts if self._is_new(searches[n], each.variant())]
+            new = [(n, each) for n, each in attempts if self._is_new(searches[n], each)]
             # The label must hold without the replaced words too, so that it rests on others.
             for text_of in Attempt.variant, Attempt.remainder:
                 if self.check and new:
@@ -80,7 +80,8 @@ class Augmenter:
         stream = search.stream.split(str(search.attempts))
         return self.replacer.attempt(search.text, search.ids, order, count, stream)
 
-    def _is_new(self, search: _Search, variant: str) -> bool:
-        known = folded(variant) in search.seen
+    def _is_new(self, search: _Search, attempt: Attempt) -> bool:
+        known = folded(variant := attempt.variant()) in search.seen
         search.seen.add(folded(variant))
-        return not known and self.usable(variant)
+        excluded = self.replacer.rules.excluded
+        return not known and self.usable(variant) and not attempt.writes(excluded)

@@ -141,13 +141,10 @@ class Steering:
 
     @cached_property
     def _excluded(self) -> Excluded:
-        """As they were given, and as the model reads them, which may be without accents."""
         tokenizer, surfaces = self.model.tokenizer, self.model.tokenizer.surfaces
-        given = [folded(word, cased=True) for word in _listed(self.request.exclude, "exclude")]
-        phrases = Phrases([*given, *map(tokenizer.decode, tokenizer.encode(given))])
         if tokenizer.protein:  # each residue counts as a word
             surfaces = [f" {residue}" for residue in surfaces]
-        return Excluded(phrases, tokenizer, surfaces)
+        return Excluded(unwanted(self.model, self.request.exclude), tokenizer, surfaces)
 
     def _forbidding(self, runner: Runner) -> Runner:
         allowed = runner.draws.allowed & ~self._excluded.tokens()
@@ -155,6 +152,12 @@ class Steering:
         if starts.any() and not (allowed & starts).any():
             raise BertganError("Every word that could be drawn is excluded. Exclude fewer.")
         return replace(runner, draws=replace(runner.draws, allowed=allowed))
+
+
+def unwanted(model: LoadedModel, words: Sequence[str]) -> Phrases:
+    """The words to exclude as given, and as the model reads them, which may be without accents."""
+    given = [folded(word, cased=True) for word in _listed(words, "exclude")]
+    return Phrases([*given, *map(model.tokenizer.decode, model.tokenizer.encode(given))])
 
 
 def _guided(runner: Runner, score: Scorer, chains: int) -> Runner:
