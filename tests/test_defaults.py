@@ -200,3 +200,23 @@ def test_the_first_run_learns_and_ends_with_what_a_new_user_needs(request, tmp_p
         < page.index("<h2>BLEU and")
     )
     assert not re.search("thesis|Longwill|mathdefault", page)
+
+
+@pytest.mark.parametrize("estimator", ["straight-through", "policy-gradient"])
+def test_the_usual_adversaries_train_without_the_thesis(
+    estimator, toy_settings, tmp_path, monkeypatch
+):
+    for user in "training", "data":
+        monkeypatch.setattr(f"bertgan.services.trial.{user}.thesis", None)
+    experiment = Experiment(
+        model=toy_settings["model"],
+        device="cpu",
+        data={"corpora": toy_settings["data"]["corpora"]},
+        sampling={"count": 2, "steps": 2},
+        training={"estimator": estimator, "epochs": 1},
+        validation={"count": 2, "steps": 2},
+        scoring={"judge": "none"},
+    )
+    logged = experiment.run(tmp_path, progress=False).training[0]
+    assert "discriminator_loss" in logged
+    assert "fake_mean_token_id" not in logged
