@@ -49,7 +49,7 @@ def test_a_bad_order_is_refused(orders):
 
 
 def test_an_embedder_needs_references():
-    with pytest.raises(BertganError, match="Name some with --ref"):
+    with pytest.raises(BertganError, match="Name some with references"):
         score(SAMPLES, embedder="any/model")
 
 

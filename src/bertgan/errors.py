@@ -1,4 +1,13 @@
-"""The exceptions that callers need to catch."""
+"""The exceptions that callers need to catch, and how their messages name an option."""
+
+from contextvars import ContextVar
+
+ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+
+
+def worded(python: str, command: str) -> str:
+    """A part of a message, for those who called a function or for those who typed a command."""
+    return command if ON_COMMAND_LINE.get() else python
 
 
 class BertganError(Exception):

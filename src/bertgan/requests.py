@@ -96,10 +96,10 @@ class Drawing(Request):
 
 
 class Long(Request):
-    progress: bool | Callable[[str, int, int], None] = option(
-        False,
-        "Show progress on standard error, or pass it to a function of a task's name, its work "
-        "done and its work in all.",
+    progress: bool | Callable[[str, int, int], None] | None = option(
+        None,
+        "Whether to show progress on standard error. By default only a long call does. Or a "
+        "function to call with a task's name, its work done and its work in all.",
     )
 
 

@@ -81,7 +81,7 @@ def test_a_pipe_is_read_but_cannot_be_a_runs_corpus():
     with os.fdopen(outlet), os.fdopen(inlet, "w") as pipe:
         pipe.write("one two\n")
         pipe.close()
-        with pytest.raises(BertganError, match=r"is a pipe.*--corpus -"):
+        with pytest.raises(BertganError, match=r"is a pipe.*data\.texts"):
             corpora.anchored(f"/dev/fd/{outlet}")
         [corpus] = corpora.load_corpora([f"/dev/fd/{outlet}"]).values()
     assert corpus.sentences == ["one two"]

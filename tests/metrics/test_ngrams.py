@@ -120,10 +120,10 @@ def test_text_without_spaces_is_scored_by_characters():
 
 def test_unlike_spacing_gets_a_warning_and_a_cure():
     texts = ["No, I don't know."] * 2, ["no , i don ' t know ."]
-    assert any("--tokens punctuation" in warning for warning in measure(*texts).warnings)
+    assert any('tokens="punctuation"' in warning for warning in measure(*texts).warnings)
     cured = measure(*texts, tokens="punctuation")
     assert cured.values["bleu/ref"] == pytest.approx(100)
-    assert not any("--tokens" in warning for warning in cured.warnings)
+    assert not any("tokens=" in warning for warning in cured.warnings)
 
 
 def test_case_is_ignored_unless_asked_for():
@@ -164,7 +164,7 @@ def test_an_accent_counts_the_same_as_one_character_or_two(tokens):
 )
 def test_phrases_that_punctuation_does_not_split_get_the_advice_of_characters(text, warned):
     warnings = measure([text], [text], tokens="punctuation").warnings
-    assert any("--tokens characters" in warning for warning in warnings) == warned
+    assert any('tokens="characters"' in warning for warning in warnings) == warned
 
 
 @pytest.mark.parametrize(("reference", "warned"), [("we can't", True), ("we can", False)])

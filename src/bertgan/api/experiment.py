@@ -120,6 +120,15 @@ class Experiment:
         """
         return running.finished(self.config, expanded(out))
 
+    def __repr__(self) -> str:
+        config, data = self.config, self.config.data
+        corpus = f"{len(data.texts):,} texts" if data.texts else ", ".join(map(repr, data.corpora))
+        objective = "your own objective" if self.objective else config.training.estimator
+        return (
+            f"<Experiment {self._name!r}: {config.model!r} trained on {corpus} by {objective}, "
+            f"seed {config.seed}>"
+        )
+
     def _setup(self) -> Setup:
         own = OwnCode(self.metrics, self.plan, self.sampler, self.objective)
         return Setup(self.config, own, self.warnings)

@@ -76,11 +76,19 @@ class MaskedLM:
         """
         request = Augment.of(options | {"count": count})
         if hasattr(type(texts), "columns"):
-            reading = Reading("" if column is None else str(column), prefix="")
+            reading = Reading("" if column is None else str(column))
             return augmenting.of_frame(self._loaded, texts, reading, request)
         if column is not None:
             raise BertganError("Only a pandas or Polars frame has columns. Leave out column.")
         return augmenting.of_texts(self._loaded, _listed(texts), request)
+
+    def __repr__(self) -> str:
+        model, backend = self._loaded.checkpoint, self._loaded.backend
+        return (
+            f"<MaskedLM {model.name!r}: {model.config.get('model_type')}, up to "
+            f"{self._loaded.room} tokens, {self._loaded.config.backend} on {backend.device}, "
+            f"{backend.precision}>"
+        )
 
     def __deepcopy__(self, memo: object) -> "MaskedLM":
         return self  # nothing can change it
@@ -182,7 +190,7 @@ def augment_file(
     :param reading: How to read the file, as in ``Reading(column="review")``.
     """
     request = Augment.of(_of_the_job(options) | {"count": count})
-    loaded, reading = _named(model, options), reading or Reading(prefix="")
+    loaded, reading = _named(model, options), reading or Reading()
     return augmenting.of_file(loaded, Path(file), reading, Path(out), request)
 
 

@@ -13,10 +13,20 @@ from bertgan.config import configure
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
 from bertgan.ports import Evaluation, Progress
+from bertgan.ports.showing import Grid, Shown
 from bertgan.requests import Compare, Score
 from bertgan.services import score_each as each
 from bertgan.services import sheet
 from bertgan.services.score import Texts, compared
+
+
+class _Comparison(Shown, dict[str, Evaluation]):
+    """A dictionary that prints its scores side by side."""
+
+    def _grid(self) -> Grid:
+        grids = {name: each._grid() for name, each in self.items()}
+        notes = [f"{name}: {note}" for name, grid in grids.items() for note in grid.notes]
+        return Grid("Scores", {name: grid.columns[""] for name, grid in grids.items()}, notes)
 
 
 def read_texts(
@@ -28,9 +38,7 @@ def read_texts(
     sentences: bool = False,
 ) -> list[str]:
     """The texts of a plain-text, CSV, TSV, JSON or Parquet file, as every command reads them."""
-    return read(
-        Path(path), Reading(str(column or ""), encoding, format, sentences, prefix="")
-    ).texts
+    return read(Path(path), Reading(str(column or ""), encoding, format, sentences)).texts
 
 
 @takes(Score)
@@ -57,7 +65,7 @@ def compare(
 
     If they are too unequal to compare, each set's warnings say so.
     """
-    return compared(sets, references, Compare.of(options))
+    return _Comparison(compared(sets, references, Compare.of(options)))
 
 
 def write_scores(scores: Mapping[str, Evaluation], out: str | Path) -> None:
@@ -75,7 +83,7 @@ def score_each(
     cased: bool = True,
     backend: str = "torch",
     device: str = "auto",
-    progress: bool | Progress = False,
+    progress: bool | Progress | None = None,
 ) -> list[dict[str, float | None]]:
     """The figures of each text, to filter or rank them by. One that is undefined is ``None``.
 

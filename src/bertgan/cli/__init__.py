@@ -25,7 +25,7 @@ from bertgan.cli.score import score
 from bertgan.cli.sheet import sheet
 from bertgan.cli.study import study
 from bertgan.domain.display import visible
-from bertgan.errors import BertganError
+from bertgan.errors import ON_COMMAND_LINE, BertganError
 
 
 class _Command(TyperCommand):
@@ -77,12 +77,15 @@ def main() -> None:
     logging.getLogger("bertgan").addHandler(logging.lastResort or logging.NullHandler())
     # As it exits, Python would spend half a second looking for garbage among PyTorch's objects.
     atexit.register(gc.freeze)
+    earlier = ON_COMMAND_LINE.set(True)
     try:
         _require_text(sys.argv[1:])
         _run()
     except BertganError as error:
         print(visible(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)
+    finally:
+        ON_COMMAND_LINE.reset(earlier)
 
 
 def _require_text(arguments: list[str]) -> None:

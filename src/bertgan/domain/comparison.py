@@ -6,6 +6,7 @@ import numpy as np
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.words import token_pattern
+from bertgan.errors import worded
 from bertgan.ports import Evaluation
 
 Sets = Mapping[str, Sequence[str]]
@@ -48,7 +49,7 @@ def incomparable(evaluations: Mapping[str, Evaluation]) -> list[str]:
     if _LENGTH_RATIO * min(lengths) < max(lengths):
         warnings.append(
             f"The scores are not comparable: mean lengths run from {min(lengths):.1f} to "
-            f"{max(lengths):.1f} tokens. Use --equal-lengths (equal_lengths in Python)."
+            f"{max(lengths):.1f} tokens. Use {worded('equal_lengths=True', '--equal-lengths')}."
         )
     return warnings
 

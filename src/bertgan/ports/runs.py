@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from bertgan.ports.models import Resumable
+from bertgan.ports.showing import Grid, Shown, figure
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Metric(Protocol):
         """Score the samples. Nothing carries over from one call to the next."""
 
 
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(frozen=True, repr=False)
+class Evaluation(Shown):
     """Every score of one set of samples."""
 
     #: The number of samples.
@@ -43,6 +44,11 @@ class Evaluation:
     signatures: dict[str, str]
     #: Why a score is missing, zero or not to be trusted.
     warnings: list[str]
+
+    def _grid(self) -> Grid:
+        sizes = {"samples": f"{self.count:,}", "mean_length": figure(self.mean_length)}
+        figures = sizes | {name: figure(value) for name, value in self.scores.items()}
+        return Grid("Scores", {"": figures}, [f"Warning: {each}" for each in self.warnings])
 
 
 class Saveable(Protocol):

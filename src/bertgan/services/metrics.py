@@ -11,7 +11,7 @@ from bertgan.adapters.metrics.ngrams import NgramMetric
 from bertgan.adapters.metrics.perplexity import Perplexity
 from bertgan.adapters.models.embedder import Embedder
 from bertgan.config.settings import ScoringSettings
-from bertgan.errors import BertganError
+from bertgan.errors import BertganError, worded
 from bertgan.ports import Backend, Metric, Progress
 from bertgan.services.drawing import budget
 from bertgan.thesis import fairseq
@@ -42,8 +42,8 @@ def embedded(
         return []
     if not references:
         raise BertganError(
-            "An embedder compares the samples with real text. Name some with --ref (references "
-            "in Python)."
+            "An embedder compares the samples with real text. Name some with "
+            + worded("references.", "--ref.")
         )
     checkpoint = checkpoints.fetch(name)
     embed = Embedder(checkpoint, backend(), progress)

@@ -9,7 +9,7 @@ from typing import Any
 
 from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.texts import STDIN, from_list, read, strings
-from bertgan.errors import BertganError
+from bertgan.errors import BertganError, worded
 from bertgan.paths import expanded
 from bertgan.thesis.text import REPLACED
 
@@ -105,9 +105,7 @@ def load_references(
     if "self" in references:
         raise BertganError('Give the references a name other than "self", as in {"mine": texts}.')
     return {
-        name: read_corpus(expanded(texts), Reading(prefix=""))
-        if isinstance(texts, Path)
-        else of_texts(texts, name)
+        name: read_corpus(expanded(texts)) if isinstance(texts, Path) else of_texts(texts, name)
         for name, texts in references.items()
     }
 
@@ -136,13 +134,13 @@ def anchored(source: str, called: str = "") -> str:
     name, file = _parts(source)
     if Path(file) == STDIN:
         raise BertganError(
-            "Standard input cannot be one of several corpora. Give --corpus - alone or, in "
-            "Python, put the texts in data.texts."
+            "Standard input cannot be one of several corpora. "
+            + worded("Put the texts in data.texts.", "Give --corpus - alone.")
         )
     if os.path.exists(path := expanded(file)) and path.is_fifo():  # noqa: PTH110
         raise BertganError(
             f"{file} is a pipe, and a run must be able to read its corpus again. Save it to a "
-            "file, or pipe it to --corpus -."
+            f"file, or {worded('put its texts in data.texts', 'pipe it to --corpus -')}."
         )
     return f"{called or name}={path.resolve()}" if file else source
 

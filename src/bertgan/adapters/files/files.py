@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from bertgan.errors import BertganError
+from bertgan.errors import BertganError, worded
 
 FORMAT = 2
 #: The cure for a lost file that cannot be made again.
@@ -27,7 +27,7 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         raise BertganError(
             f"Cannot write {path}: {error.strerror or error}. Nothing is lost: put that right, "
-            "and give the same command again."
+            f"and {worded('make the same call', 'give the same command')} again."
         ) from error
 
 

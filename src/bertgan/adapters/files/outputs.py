@@ -37,7 +37,7 @@ def publish(folder: Path, files: Mapping[str, str | None]) -> None:
         if name not in ours and found.get(name, checksum) != checksum:
             raise BertganError(
                 f"{folder / name} is in the way: bertgan did not write it, or it has been edited "
-                "since. Move it or choose another folder, and give the command again."
+                "since. Move it or choose another folder, and try again."
             )
     # Both versions are listed first, so that a stop leaves no file of ours unlisted.
     both = {name: [new, ours.get(name, new)] for name, new in wanted.items()}

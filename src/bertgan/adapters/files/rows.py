@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Any, BinaryIO, NamedTuple
 from unicodedata import normalize
 
-from bertgan.errors import BertganError
+from bertgan.errors import BertganError, worded
 
 NO_HEADER = "-no-header"
 DELIMITED = ("csv", "tsv", "tsv-unquoted")
@@ -29,7 +29,7 @@ class Reading:
     format: str = "auto"
     #: Whether to split each paragraph or cell into sentences.
     sentences: bool = False
-    #: How messages begin these options' names: ``--``, ``--ref-``, ``data.``, or empty in Python.
+    #: How a command's messages begin these options' names: ``--``, ``--ref-`` or ``data.``.
     prefix: str = "--"
 
     def __post_init__(self) -> None:
@@ -42,8 +42,8 @@ class Reading:
         """What the user calls one of these options, for a message."""
         if self.prefix == "data.":
             flag = "--column" if name == "column" else f"--set data.{name}=NAME"
-            return f"data.{name} ({flag})"
-        return self.prefix + name if self.prefix else f"the argument {name}"
+            return f"data.{name}" + worded("", f" ({flag})")
+        return worded(f"the argument {name}", self.prefix + name)
 
     def matches(self, names: Sequence[str]) -> list[int]:
         """The places of the names that mean the text column. Letter case only breaks a tie."""

@@ -59,7 +59,7 @@ def read_verbatim(path: Path, reading: Reading) -> Texts:
 def from_list(texts: Iterable[str] | Path, name: str, sentences: bool = False) -> Texts:
     """A caller's strings, tidied as a file's are, or the texts of a caller's file."""
     if isinstance(texts, Path):
-        return read(texts, Reading(sentences=sentences, prefix=""))
+        return read(texts, Reading(sentences=sentences))
     return _tidied(strings(texts, name), name, sentences)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 
 from bertgan.adapters.metrics.counts import CountTable, as_typed, checksum, split
+from bertgan.errors import worded
 from bertgan.ports import Floats, Ints, Scores
 
 _UNIQUE_ORDERS = 4
@@ -58,12 +59,12 @@ class NgramMetric:
             if abs(_share_of_marks_attached(table) - _share_of_marks_attached(corpus)) > 0.5:
                 scores.warnings.append(
                     f"The samples and {name} differ in the spaces around punctuation, which lowers "
-                    f"bleu/{name}. --tokens punctuation splits both alike."
+                    f"bleu/{name}. {_option('punctuation')} splits both alike."
                 )
             if _curly_apostrophes(table) * _curly_apostrophes(corpus) < 0:
                 scores.warnings.append(
                     f"The samples and {name} write apostrophes differently (' and \u2019), which "
-                    f"lowers bleu/{name}. --tokens punctuation counts both alike."
+                    f"lowers bleu/{name}. {_option('punctuation')} counts both alike."
                 )
             most = table.most_in(corpus)
             closest = _closest(table.lengths, corpus.lengths, skip=0)
@@ -179,6 +180,10 @@ def _closest(lengths: Ints, references: Ints, skip: int) -> Ints:
     return np.where(lengths - below <= above - lengths, below, above)
 
 
+def _option(tokens: str) -> str:
+    return worded(f'tokens="{tokens}"', f"--tokens {tokens}")
+
+
 def _warnings(sentences: Sequence[Sequence[str]]) -> list[str]:
     warnings = []
     distinct = len(set(map(tuple, sentences)))
@@ -192,7 +197,7 @@ def _warnings(sentences: Sequence[Sequence[str]]) -> list[str]:
     if 2 * sum(map(_unspaced, sentences)) > len(sentences):
         warnings.append(
             "Most samples have no spaces, so each counts as one word. For a language written "
-            "without spaces, use --tokens characters (scoring.tokens)."
+            f"without spaces, use {_option('characters')} (scoring.tokens)."
         )
     return warnings
 

@@ -12,7 +12,7 @@ from bertgan.domain.augmenting.checking import Check, keeps_label
 from bertgan.domain.labels import Head, label_scores
 from bertgan.domain.text.batching import pad
 from bertgan.domain.text.matching import folded
-from bertgan.errors import BertganError
+from bertgan.errors import BertganError, worded
 from bertgan.paths import expanded
 from bertgan.ports import Backend, Floats
 
@@ -64,6 +64,7 @@ def load_discriminator(folder: str | Path, labeller: Callable[[str], Labeller]) 
     if len(model.labels) > 1:
         raise BertganError(
             f"{folder} has the labels {', '.join(model.labels)}, and a discriminator has only one. "
-            "To steer towards a label, use --guide CLASSIFIER:LABEL."
+            "To steer towards a label, use "
+            + worded('guide="CLASSIFIER:LABEL".', "--guide CLASSIFIER:LABEL.")
         )
     return model

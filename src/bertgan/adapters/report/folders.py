@@ -45,8 +45,8 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
         )
     if not runs:
         raise BertganError(
-            f"{path} has no finished trial: no results.json has the scores after training. Give "
-            "its command again to finish it."
+            f"{path} has no finished trial: no results.json has the scores after training. Run "
+            "it again to finish it."
         )
 
     trials, first = [], dict[str, tuple[Any, str]]()

@@ -6,10 +6,13 @@ from typing import Any
 
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.ports import Evaluation
+from bertgan.ports.showing import Grid, Shown, figure
+
+_SAMPLES_SHOWN = 3
 
 
-@dataclass(frozen=True)
-class Result:
+@dataclass(frozen=True, repr=False)
+class Result(Shown):
     """A finished trial."""
 
     #: The run folder.
@@ -37,6 +40,17 @@ class Result:
     main_scores: list[str] = field(default_factory=list)
     #: One sentence on what training changed.
     verdict: str = ""
+
+    def _grid(self) -> Grid:
+        columns, notes = {}, [self.verdict]
+        for stage, found in self.stages.items():
+            errors = self.errors.get(stage, {})
+            names = [name for name in self.main_scores or found.scores if name in found.scores]
+            figures = {name: figure(found.scores[name], errors.get(name)) for name in names}
+            columns[stage] = {"samples": f"{found.count:,}"} | figures
+            notes += [f"Warning: {stage}: {each}" for each in found.warnings]
+        notes += [f"Sample: {each}" for each in self.samples.get("after", [])[:_SAMPLES_SHOWN]]
+        return Grid(f"Result of seed {self.seed} in {self.folder}", columns, notes)
 
 
 def read_result(run: RunFolder, seed: int) -> Result:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from bertgan.bootstrap import load_backend
-from bertgan.errors import BertganError
+from bertgan.errors import ON_COMMAND_LINE, BertganError
 from bertgan.services.study.jobs import Job
 from bertgan.services.trial.running import check, run_trial
 
@@ -26,6 +26,7 @@ def main() -> None:
         print(json.dumps(message), file=messages, flush=True)
 
     job = Job(**json.loads(sys.stdin.readline()))
+    ON_COMMAND_LINE.set(job.on_command_line)
     # On Windows, importing SciPy hangs while a thread waits on standard input (numpy#24290).
     parent = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -10,14 +10,14 @@ import pickle
 import subprocess
 import sys
 import threading
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import cloudpickle
 
 from bertgan.adapters.progress import silent
 from bertgan.config import configure
-from bertgan.errors import BertganError
+from bertgan.errors import ON_COMMAND_LINE, BertganError
 from bertgan.ports import Progress
 from bertgan.services.own import OwnCode
 from bertgan.services.trial.setup import Setup
@@ -31,6 +31,7 @@ class Job:
     keep_models: bool = True
     #: The user's own code, from :func:`packed`.
     own: str = ""
+    on_command_line: bool = field(default_factory=ON_COMMAND_LINE.get)
 
     def setup(self) -> Setup:
         path, objects = pickle.loads(base64.b64decode(self.own))

@@ -16,7 +16,7 @@ from bertgan.domain.text import batching, splits
 from bertgan.domain.text.batching import Selection
 from bertgan.domain.text.holdout import HOLDOUT, Parts, distinct, fingerprint, hold_out, without
 from bertgan.domain.text.splits import Split
-from bertgan.errors import BertganError
+from bertgan.errors import BertganError, worded
 from bertgan.services.trial.earlier import Earlier
 from bertgan.thesis import batching as thesis
 
@@ -167,7 +167,7 @@ class TrialText:
             if not (sentences := without(corpus.sentences, self.test)):
                 raise BertganError(
                     f"Every sentence of the corpus {name} is in the test set, so none can be "
-                    "trained on. Give another file as --test (data.test)."
+                    f"trained on. Give another file as {worded('data.test', '--test')}."
                 )
             counts = data.references, data.real
             if any(counts) and counts == held_out(self.config.found.texts):  # the largest corpus's

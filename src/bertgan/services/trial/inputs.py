@@ -17,7 +17,7 @@ from bertgan.config import Config, Found, refitted
 from bertgan.domain.layout import FRAME
 from bertgan.domain.text.holdout import distinct, without
 from bertgan.domain.text.words import mostly_unspaced
-from bertgan.errors import BertganError
+from bertgan.errors import BertganError, worded
 from bertgan.services.drawing import budget
 from bertgan.services.loaded import LoadedModel
 from bertgan.services.metrics import JudgeFiles, find_judge
@@ -67,7 +67,7 @@ class Inputs:
         if TEST in self.corpora:
             raise BertganError(
                 f"The test set is called {TEST!r}, and so is a corpus. Name the corpus otherwise, "
-                "as in --corpus mine=FILE."
+                + worded('as in "mine=FILE".', "as in --corpus mine=FILE.")
             )
         [corpus] = corpora.load_corpora([test], self._reading).values()
         return self.corpora | {TEST: corpus}
