@@ -69,7 +69,7 @@ def test_a_model_and_an_experiment_say_what_they_are(toy_bert):
     shown = repr(load(toy_bert, device="cpu"))
     assert all(part in shown for part in (toy_bert.name, "14 tokens", "torch", "float32"))
     shown = repr(Experiment(model="some/model", data={"texts": ["a b"] * 1000}, seed=3))
-    assert shown == "<Experiment 'finetune': 'some/model' trained on 1,000 texts by mlm, seed 3>"
+    assert shown == "<Experiment 'finetune': 'some/model' to train on 1,000 texts by mlm, seed 3>"
 
 
 @pytest.mark.parametrize("where", ["log", "notebook", "terminal"])

@@ -125,7 +125,7 @@ class Experiment:
         corpus = f"{len(data.texts):,} texts" if data.texts else ", ".join(map(repr, data.corpora))
         objective = "your own objective" if self.objective else config.training.estimator
         return (
-            f"<Experiment {self._name!r}: {config.model!r} trained on {corpus} by {objective}, "
+            f"<Experiment {self._name!r}: {config.model!r} to train on {corpus} by {objective}, "
             f"seed {config.seed}>"
         )
 

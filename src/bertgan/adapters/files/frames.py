@@ -80,5 +80,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, np.ndarray | np.generic):
-        return list(map(_plain, value)) if value.dtype == object else value.tolist()
+        return list(map(_plain, value.tolist())) if value.dtype == object else value.tolist()
     return value
