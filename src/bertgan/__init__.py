@@ -2,9 +2,17 @@
 
 from bertgan.adapters.files.rows import Reading
 from bertgan.api.experiment import Experiment, Result
-from bertgan.api.model import MaskedLM, augment, augment_file, fill, generate, load
+from bertgan.api.model import MaskedLM, answer, augment, augment_file, fill, generate, load
 from bertgan.api.report import Report, write_report
-from bertgan.api.scoring import compare, read_texts, score, score_each, write_scores, write_sheet
+from bertgan.api.scoring import (
+    compare,
+    read_texts,
+    score,
+    score_answers,
+    score_each,
+    write_scores,
+    write_sheet,
+)
 from bertgan.api.study import Study, StudyResult
 from bertgan.domain.filling import Fill
 from bertgan.errors import BertganError
@@ -23,6 +31,7 @@ __all__ = [
     "Scores",
     "Study",
     "StudyResult",
+    "answer",
     "augment",
     "augment_file",
     "compare",
@@ -31,6 +40,7 @@ __all__ = [
     "load",
     "read_texts",
     "score",
+    "score_answers",
     "score_each",
     "write_report",
     "write_scores",

@@ -21,6 +21,7 @@ from pydantic import (
     model_validator,
 )
 
+from bertgan.config.automatic import ANSWER_CANDIDATES, ANSWER_STRENGTH
 from bertgan.config.settings import Count, Length, MethodName, Positive, ranged
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.errors import BadOption, BertganError
@@ -205,6 +206,60 @@ class Fill(Steered, Drawing):
     min_log_prob: Annotated[float, Field(le=0, allow_inf_nan=True)] | None = option(
         None, "Drop a fill if any new token's log-probability is below this, such as -6."
     )
+
+
+class Answer(Job):
+    count: int = option(1, "How many different answers to give to each prompt.", ge=1, le=100)
+    temperature: Positive | None = option(
+        None,
+        "Draw answers at random, in place of the likeliest. Below 1 gives safer answers, and "
+        "above 1 more varied ones.",
+    )
+    top_k: Count = option(
+        100, "With a temperature, draw each token from this many of the likeliest."
+    )
+    max_length: Count | None = option(
+        None,
+        "The most tokens in an answer. One that is stopped there ends in [...]. The default is "
+        "half as many again as the longest answer in training had.",
+    )
+    guide: str | Path | Function | None = option(
+        None, "Prefer answers with a label of a Hugging Face classifier, given as CLASSIFIER:LABEL."
+    )
+    discriminator: str | Path | None = option(
+        None,
+        "Prefer the answers that a discriminator finds right for their prompt. Give its folder, "
+        "or its run's.",
+    )
+    candidates: Annotated[int, Field(ge=1, le=100)] | None = option(
+        None,
+        "How many answers to choose among: the width of the beam search or, with a temperature, "
+        f"the draws for each answer. Default: 5 or 1, and {ANSWER_CANDIDATES} with a guide or a "
+        "discriminator.",
+    )
+    strength: Annotated[float, Field(gt=0, le=1e6)] = option(
+        ANSWER_STRENGTH,
+        "The weight of a guide's or a discriminator's score, which is added to the mean "
+        "log-probability of an answer's tokens.",
+    )
+    include: Words = option((), "Not supported for answers. Put the word in the prompt instead.")
+    exclude: Words = option((), _EXCLUDE)
+    stream: Callable[[Any], Any] | None = option(
+        None, "A function, such as print, to call with each prompt's answers when they are ready."
+    )
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        judged, given = self.guide is not None or self.discriminator is not None, self.given()
+        if self.include:
+            raise BadOption("include", "does not work with answers. Put the word in the prompt.")
+        if "top_k" in given and not self.temperature:
+            raise BadOption("top_k", "is for answers that are drawn. Give a temperature too.")
+        if "strength" in given and not judged:
+            raise BadOption("strength", "needs a guide or a discriminator. Give one too.")
+        if judged and self.candidates == 1:
+            raise BadOption("candidates", "is 1, which leaves nothing to choose from. Give more.")
+        return self
 
 
 class Augment(Job, Drawing):

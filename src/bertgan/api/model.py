@@ -1,4 +1,4 @@
-"""Generating, filling and augmenting: with a model that is loaded once, or in one call."""
+"""Generating, filling, answering and augmenting: with a loaded model, or in one call."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from bertgan import requests
+from bertgan.adapters.files.pairs import PromptTable, read_prompts
 from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.tables import STDOUT
 from bertgan.adapters.files.texts import strings
@@ -14,7 +15,8 @@ from bertgan.api.keywords import takes
 from bertgan.config import configure
 from bertgan.domain.filling import Fill
 from bertgan.errors import BertganError
-from bertgan.requests import SEED, Augment, Generate, Load
+from bertgan.requests import SEED, Answer, Augment, Generate, Load
+from bertgan.services import answer as answering
 from bertgan.services import augment as augmenting
 from bertgan.services.fill import fills
 from bertgan.services.generate import samples
@@ -57,6 +59,21 @@ class MaskedLM:
         """
         request = requests.Fill.of(options | {"count": count})
         return _gathered(fills(self._loaded, _listed(texts), request), request.stream)
+
+    @takes(Answer)
+    def answer(
+        self, prompts: str | Iterable[str], count: int = 1, **options: Any
+    ) -> list[list[str]]:
+        """For each prompt, a list of ``count`` different answers, best first.
+
+        The model must be the generator of a run that was trained on prompts and answers. If too
+        few answers can be found, the list is shorter and a warning says so.
+
+        :param guide: Prefer answers with a label of a Hugging Face classifier, as
+            ``"CLASSIFIER:LABEL"``. Or a function that gives a number to each of a list of answers.
+        """
+        request = Answer.of(options | {"count": count})
+        return answering.of_table(self._loaded, PromptTable(_listed(prompts, "prompts")), request)
 
     @takes(Augment)
     def augment(
@@ -106,7 +123,7 @@ class MaskedLM:
 
 @takes(Load)
 def load(model: str | Path | Any = None, *, tokenizer: Any = None, **options: Any) -> MaskedLM:
-    """Load a masked language model, to generate, fill and augment with many times.
+    """Load a masked language model, to generate, fill, answer or augment with many times.
 
     :param model: A Hugging Face name, a folder, or a transformers model in memory, which is
         copied as it is now. The default is ``google-bert/bert-base-uncased``.
@@ -149,6 +166,34 @@ def fill(
     To fill many times, :func:`load` the model once, and call :meth:`MaskedLM.fill`.
     """
     return MaskedLM(_named(model, options)).fill(texts, count, **_of_the_job(options))
+
+
+@takes(Answer, Load)
+def answer(
+    prompts: str | Iterable[str] | Path,
+    count: int = 1,
+    *,
+    model: str | Path,
+    reading: Reading | None = None,
+    out: str | Path | None = None,
+    **options: Any,
+) -> list[list[str]]:
+    """Load a model that was trained to answer, and give ``count`` answers to each prompt.
+
+    The same call always gives the same answers, because ``seed`` is 9 unless you give another.
+    To answer many times, :func:`load` the model once, and call :meth:`MaskedLM.answer`.
+
+    :param prompts: A prompt, a list of them, or the ``Path`` of a file.
+    :param reading: How to read that file, as in ``Reading(column="question")``.
+    :param out: A table to write too, with the prompts' column and then ``answer``. Its suffix
+        gives its format: CSV, TSV, JSON, JSON Lines or Parquet.
+    """
+    request, loaded = Answer.of(_of_the_job(options) | {"count": count}), _named(model, options)
+    if isinstance(prompts, Path):
+        table = read_prompts(prompts, reading or Reading())
+    else:
+        table = PromptTable(_listed(prompts, "prompts"))
+    return answering.of_table(loaded, table, request, None if out is None else Path(out))
 
 
 @takes(Augment, Load)
@@ -207,7 +252,7 @@ def _of_the_job(options: dict[str, Any]) -> dict[str, Any]:
 
 def _whole(loaded: LoadedModel) -> MaskedLM:
     """Load every part now, so that a fault shows here and no later call waits."""
-    _ = loaded.tokenizer.spelling, loaded.sampler
+    _ = loaded.tokenizer.spelling, loaded.weights, loaded.answering
     return MaskedLM(loaded)
 
 
@@ -220,5 +265,5 @@ def _gathered(results: Iterable[T], stream: Callable[[T], Any] | None) -> list[T
     return found
 
 
-def _listed(texts: str | Iterable[str]) -> list[str]:
-    return [texts] if isinstance(texts, str) else strings(texts, "texts")
+def _listed(texts: str | Iterable[str], name: str = "texts") -> list[str]:
+    return [texts] if isinstance(texts, str) else strings(texts, name)

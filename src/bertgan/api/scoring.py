@@ -18,6 +18,7 @@ from bertgan.requests import Compare, Score
 from bertgan.services import score_each as each
 from bertgan.services import sheet
 from bertgan.services.score import Texts, compared
+from bertgan.services.score_answers import Answers, scored
 
 
 class _Comparison(Shown, dict[str, Evaluation]):
@@ -66,6 +67,24 @@ def compare(
     If they are too unequal to compare, each set's warnings say so.
     """
     return _Comparison(compared(sets, references, Compare.of(options)))
+
+
+def score_answers(
+    answers: Answers, references: Mapping[str, Answers] | Answers, *, cased: bool = False
+) -> Evaluation:
+    """sacreBLEU's BLEU and chrF of some answers, each against its own prompt's references.
+
+    Both are pairs of a prompt and an answer, in any order. ``references`` may also be a dictionary
+    of such sets by name.
+
+    >>> pairs = [("Where is it?", "It is on the shelf.")]
+    >>> round(score_answers(pairs, pairs).scores["sacrebleu/reference"])
+    100
+
+    :param cased: Let letter case count.
+    """
+    named = references if isinstance(references, Mapping) else {"reference": references}
+    return scored(answers, named, cased)
 
 
 def write_scores(scores: Mapping[str, Evaluation], out: str | Path) -> None:

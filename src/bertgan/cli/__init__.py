@@ -15,6 +15,7 @@ import typer
 from typer.core import TyperCommand
 
 from bertgan.api.reading import encodes
+from bertgan.cli.answer import answer
 from bertgan.cli.augment import augment
 from bertgan.cli.download import download
 from bertgan.cli.fill import fill
@@ -46,7 +47,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in generate, fill, augment, score, sheet, run, study, report, download:
+for command in generate, fill, answer, augment, score, sheet, run, study, report, download:
     app.command(cls=_Command)(command)
 
 

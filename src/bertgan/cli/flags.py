@@ -19,6 +19,7 @@ Command = Callable[..., None]
 FLAGS: dict[str, str | list[str]] = {
     "count": "N",
     "length": "L|MIN-MAX",
+    "max_length": "L",
     "prefix": "TEXT",
     "spaced": "--spaced",
     "prose": "--prose/--no-prose",

@@ -33,11 +33,15 @@ Sentences = Annotated[bool, Option("--sentences", help="Split paragraphs or cell
 
 
 def read_files(files: Sequence[Path], reading: Reading) -> dict[str, Texts]:
-    """Each file's texts, under its name or, if two share a name, its path."""
+    return {name: read(file, reading) for name, file in named(files).items()}
+
+
+def named(files: Sequence[Path]) -> dict[str, Path]:
+    """Each file under its name or, if two share a name, its path."""
     if len(set(files)) < len(files):
         raise BertganError("A file is named twice. Name each once.")
     apart = len({file.name for file in files}) == len(files)
-    return {file.name if apart else str(file): read(file, reading) for file in files}
+    return {file.name if apart else str(file): file for file in files}
 
 
 def account(rows: Mapping[str, Mapping[str, int]]) -> None:

@@ -45,7 +45,9 @@ def run(
 def _show(result: Result) -> None:
     stages = [stage for stage in _STAGES if stage in result.stages]
     account(result.rows)
-    print(f"Sentences: {listed(result.sentences)}", file=sys.stderr)
+    print(
+        f"{'Pairs' if result.prompts else 'Sentences'}: {listed(result.sentences)}", file=sys.stderr
+    )
     last = result.training[-1] if result.training else {}
     if best := last.get("validation", {}).get("best_epoch"):
         print(f"Epochs: {last['epoch']} trained, {best} was best", file=sys.stderr)
@@ -60,8 +62,20 @@ def _show(result: Result) -> None:
             "\nCritic on {pairs} held-out pairs: AUC {auc:.2f}, accuracy {accuracy:.2f}, "
             "calibration error {calibration_error:.2f}".format(**validation)
         )
+    (_show_answers if result.prompts else _show_samples)(result, stages)
+    common.say(f"\n{result.verdict}\n\nThe report is {result.folder / 'report.html'}")
+
+
+def _show_samples(result: Result, stages: list[str]) -> None:
     for stage in (stage for stage in stages if stage != "real"):
         print(f"\nFirst samples, {stage}:")
         for sample in result.samples[stage][: _SHOWN_AFTER if stage == "after" else _SHOWN]:
             common.say(f"  {sample}")
-    common.say(f"\n{result.verdict}\n\nThe report is {result.folder / 'report.html'}")
+
+
+def _show_answers(result: Result, stages: list[str]) -> None:
+    for number, (prompt, references) in enumerate(list(result.prompts.items())[:_SHOWN]):
+        common.say(f"\n{prompt}")
+        texts = {stage: result.samples[stage][number] for stage in stages}
+        for name, text in (texts | {"reference": references[0]}).items():
+            common.say(f"  {name + ':':<11}{text}")

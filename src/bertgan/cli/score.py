@@ -2,21 +2,24 @@
 
 import json
 import sys
+from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from rich.console import Console
 from typer import Argument, Option
 
-from bertgan.api.reading import Reading, load_corpora
-from bertgan.api.scoring import compare, score_each, write_scores
+from bertgan.api.reading import Reading, load_corpora, read_pairs
+from bertgan.api.scoring import compare, score_answers, score_each, write_scores
 from bertgan.cli.common import warn
 from bertgan.cli.flags import flags
-from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
+from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, named, read_files
 from bertgan.cli.tables import score_table
 from bertgan.domain.display import inert, visible
 from bertgan.errors import BertganError
+from bertgan.ports import Evaluation
 from bertgan.requests import Compare
 
 
@@ -72,6 +75,14 @@ def score(
             "diversity in this folder.",
         ),
     ] = None,
+    prompt_column: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="Score answers by sacreBLEU's BLEU and chrF, each against the references that "
+            "have the same prompt in this column.",
+        ),
+    ] = "",
     column: Column = "",
     encoding: Encoding = "utf-8",
     format: Format = "auto",
@@ -100,6 +111,30 @@ def score(
             "--each scores the texts of one file, and takes no --ref, --training, --embedder or "
             "--out."
         )
+    if prompt_column:
+        others = each, training, out, sentences, ref_sentences, request.given().keys() - {"cased"}
+        if any(others) or not references:
+            raise BertganError(
+                "--prompt-column needs --ref, and takes only --cased, --json and the options that "
+                "say how to read the files."
+            )
+        reading = Reading(ref_column or "", ref_encoding, ref_format, prefix="--ref-")
+        corpora = load_corpora(references, reading, prompt_column)
+        read = partial(
+            read_pairs, reading=Reading(column, encoding, format), prompt_column=prompt_column
+        )
+        tables = {name: read(file) for name, file in named(files).items()}
+        real = {name: corpus.pairs for name, corpus in corpora.items()}
+        found = {
+            name: score_answers(pairs, real, cased=request.cased)
+            for name, (pairs, _) in tables.items()
+        }
+        _print_scores(found, as_json)
+        account(
+            {name: rows for name, (_, rows) in tables.items()}
+            | {name: each.rows for name, each in corpora.items()}
+        )
+        return _warn(found)
     sets = read_files(files, Reading(column, encoding, format, sentences))
     if each:
         [(name, file)] = sets.items()
@@ -122,15 +157,25 @@ def score(
         **options,
     )
     scored = max(each.count for each in found.values())
-    if as_json:
-        objects = {name: asdict(evaluation) for name, evaluation in found.items()}
-        print(json.dumps(objects if len(files) > 1 else objects.popitem()[1], indent=2))
-    else:
-        Console().print(score_table(found))
+    _print_scores(found, as_json)
     account({name: each.rows for name, each in sets.items()})
     if scored < max(len(each.texts) for each in sets.values()):
         print(f"Scored the first {scored} of each file, as the smallest has.", file=sys.stderr)
     account({name: corpus.rows for name, corpus in (corpora | trained_on).items()})
+    _warn(found)
+    if out:  # last, so that a folder that cannot be written loses no score
+        write_scores(found, out)
+
+
+def _print_scores(found: Mapping[str, Evaluation], as_json: bool) -> None:
+    if as_json:
+        objects = {name: asdict(evaluation) for name, evaluation in found.items()}
+        print(json.dumps(objects if len(found) > 1 else objects.popitem()[1], indent=2))
+    else:
+        Console().print(score_table(found))
+
+
+def _warn(found: Mapping[str, Evaluation]) -> None:
     warn(
         dict.fromkeys(
             text if all(text in each.warnings for each in found.values()) else f"{name}: {text}"
@@ -138,8 +183,6 @@ def score(
             for text in evaluation.warnings
         )
     )
-    if out:  # last, so that a folder that cannot be written loses no score
-        write_scores(found, out)
 
 
 def _print_each(texts: list[str], rows: list[dict[str, float | None]], as_json: bool) -> None:

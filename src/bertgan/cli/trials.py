@@ -61,6 +61,13 @@ StartFrom = Annotated[
 Column = Annotated[
     str | None, Option(metavar="NAME", help="Which column of a --corpus table holds the text.")
 ]
+PromptColumn = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="Train the model to answer prompts: this column holds them, and --column the answers.",
+    ),
+]
 KeepModels = Annotated[
     bool,
     Option(help="Keep the trained models when a trial ends, or delete them to save disk space."),
@@ -92,6 +99,7 @@ def experiment(
     changes: Changes = None,
     corpora: Corpora = None,
     column: Column = None,
+    prompt_column: PromptColumn = None,
     test: Test = None,
     model: Model = None,
     start_from: StartFrom = None,
@@ -102,6 +110,7 @@ def experiment(
         raise BertganError("Give --model or --from, not both: --from names the model too.")
     load = partial(Experiment.from_source, source, options.pop("out", None))
     options |= {"model": model, "data.column": column, "data.test": test}
+    options["data.prompt_column"] = prompt_column
     options["training.start_from"] = "" if model else start_from  # which a file may have set
     settings = assignments(changes or []) | {k: v for k, v in options.items() if v is not None}
     if corpora == ["-"]:

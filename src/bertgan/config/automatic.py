@@ -12,7 +12,9 @@ from bertgan.thesis import automatic as thesis
 # The tokens in a window, where a whole batch's passes must be in memory at once.
 _SHORT_WINDOW = 128
 # A corpus of this many texts takes the full rate and batch.
-_LARGE = 2000
+_LARGE, _MANY_PAIRS = 2000, 20_000
+#: How many answers a discriminator chooses among, and the weight of its logit.
+ANSWER_CANDIDATES, ANSWER_STRENGTH = 16, 0.3
 # On bert-base. With no masked-LM loss beside them, higher ones make the generator collapse.
 _RATES = {"straight-through": 2e-6, "policy-gradient": 1e-5}
 
@@ -83,9 +85,34 @@ def _for_width(rate: float, config: Config) -> float:
 def _generator_rate(config: Config) -> float:
     if not (_with_mlm(config) or config.own.objective):
         return _for_width(_RATES[config.training.estimator], config)
+    if config.data.prompt_column:  # it has much more to learn than a style
+        return _for_width(2e-4 if config.found.pairs < _MANY_PAIRS else 3e-4, config)
     # At the full rate, a model learns a small corpus by heart before it has learnt its style.
     share = math.sqrt((config.found.texts or _LARGE) / _LARGE)
     return _for_width(1e-4 * min(1, max(0.3, share)), config)
+
+
+def _references(config: Config) -> int:
+    """Prompts are costly to hold out, so a test set takes their place."""
+    return 0 if config.data.prompt_column and config.data.test else held_out(config.found.texts)[0]
+
+
+def _batch_size(config: Config) -> int:
+    texts = config.found.pairs or config.found.texts
+    return 64 if config.found.pairs >= _MANY_PAIRS else 32 if texts >= _LARGE else 16
+
+
+def _epochs(config: Config) -> int:
+    if pairs := config.found.pairs:
+        # A narrow model learns less from a step, and takes it far sooner.
+        return min(
+            30, max(4, round(math.sqrt(50_000 / pairs * 768 / max(128, config.found.width))))
+        )
+    return 25 if 0 < config.found.texts < 200 else 10
+
+
+def _discriminator_rate(config: Config) -> float:
+    return _for_width(1e-4 if config.data.prompt_column else 2e-5, config)
 
 
 def _mlm_weight(config: Config) -> float:
@@ -95,7 +122,7 @@ def _mlm_weight(config: Config) -> float:
 #: Each rule may read the settings above it.
 RULES: dict[str, Callable[[Config], Any]] = {
     "data.max_ids": _max_ids,
-    "data.references": lambda config: held_out(config.found.texts)[0],
+    "data.references": _references,
     "data.real": lambda config: held_out(config.found.texts)[1],
     "scoring.tokens": lambda config: "characters" if config.found.unspaced else "punctuation",
     "scoring.judge_cased": lambda config: config.scoring.cased or config.scoring.tokens != "space",
@@ -105,8 +132,8 @@ RULES: dict[str, Callable[[Config], Any]] = {
     "sampling.burn_in_share": _burn_in_share,
     "validation.batches": lambda config: "real" if config.data.real else 4,
     "validation.steps": _validation_steps,
-    "training.batch_size": lambda config: 32 if config.found.texts >= _LARGE else 16,
-    "training.epochs": lambda config: 25 if 0 < config.found.texts < 200 else 10,
+    "training.batch_size": _batch_size,
+    "training.epochs": _epochs,
     "training.fakes": lambda config: "refill",
     "training.top_k": lambda config: 100,
     "training.clipping": lambda config: "once",
@@ -116,5 +143,8 @@ RULES: dict[str, Callable[[Config], Any]] = {
     "training.mlm_weight": _mlm_weight,
     "training.patience": lambda config: 2 * _with_mlm(config),
     "training.generator.rate": _generator_rate,
-    "training.discriminator.rate": lambda config: _for_width(2e-5, config),
+    "training.discriminator.rate": _discriminator_rate,
+    "critic.epochs": lambda config: max(1, _epochs(config) // 3) if config.found.pairs else 1,
+    "critic.candidates": lambda config: ANSWER_CANDIDATES if config.data.prompt_column else 8,
+    "critic.strength": lambda config: ANSWER_STRENGTH if config.data.prompt_column else 1000.0,
 }

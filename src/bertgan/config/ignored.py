@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bertgan.config.layers import defaults, plain
-from bertgan.config.settings import Config
+from bertgan.config.settings import Config, SamplingSettings
 
 _BY_SAMPLER = ("sampling.steps", "sampling.burn_in_share")
 _POOL = ("training.pool_steps", "training.pool_uses")
@@ -13,6 +13,12 @@ _SAMPLED = ("validation.count", "validation.steps")
 _DISCRIMINATOR = ("training.discriminator", "training.clipping", "training.minibatch", *_SAMPLED)
 _FAKES = ("training.fakes", "training.top_k", "training.temperature", "training.label_noise")
 _ADVERSARIAL = (*_FAKES, *_POOL, *_POLICY, *_DISCRIMINATOR, "training.mlm_weight")
+_OF_PLAIN_TEXT = (
+    *(f"sampling.{key}" for key in SamplingSettings.model_fields if key != "batch_size"),
+    *(f"data.{key}" for key in ("sentences", "batching", "whole_words", "whole_texts")),
+    *(f"scoring.{key}" for key in ("judge", "judge_cased", "bleu_order", "copying", "tokens")),
+    *("data.min_ids", "data.max_ids", "baseline", "validation", "critic.token_epochs"),
+)
 _BY_ESTIMATOR = {
     "thesis": _POLICY,
     "blind": (*_POLICY, *_DISCRIMINATOR),
@@ -43,6 +49,10 @@ def _unread(config: Config, given: Mapping[str, Any]) -> Iterator[tuple[str, tup
         read = ("training.discriminator",) if config.critic.samples else ()
         return tuple(key for key in keys if key not in read)
 
+    if config.data.prompt_column:
+        yield "data.prompt_column is set", _OF_PLAIN_TEXT
+    else:
+        yield "data.prompt_column is not set", ("training.best_share",)
     if config.own.objective:
         yield "you gave your own objective", unless_critic((*_ADVERSARIAL, "training.estimator"))
     unread = unless_critic(_BY_ESTIMATOR[training.estimator])

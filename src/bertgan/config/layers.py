@@ -14,7 +14,15 @@ from bertgan.config.settings import Config, Found
 from bertgan.errors import BertganError
 
 # The settings that decide what a run finds.
-_INPUTS = ("model", "data.corpora", "data.texts", "data.test", "data.column", "data.sentences")
+_INPUTS = (
+    "model",
+    "data.corpora",
+    "data.texts",
+    "data.test",
+    "data.column",
+    "data.prompt_column",
+    "data.sentences",
+)
 _TRAINERS = ("training.estimator", "own.objective")
 # Nobody chose these for a run that had no adversary.
 _ADVERSARIAL = ("training.fakes", "training.top_k", "training.clipping", "training.mlm_weight")

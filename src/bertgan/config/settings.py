@@ -45,6 +45,7 @@ class DataSettings(_Section):
     texts: tuple[str, ...] = ()
     test: str = ""
     column: Annotated[str, Field(coerce_numbers_to_str=True)] = ""
+    prompt_column: Annotated[str, Field(coerce_numbers_to_str=True)] = ""
     encoding: Name = "utf-8"
     format: Literal[
         "auto",
@@ -139,6 +140,7 @@ class TrainingSettings(_Section):
     warmup: Annotated[float, Field(ge=0, lt=1)] = 0.0
     patience: Annotated[int, Field(ge=0)] = 0
     start_from: str = ""
+    best_share: Annotated[float, Field(gt=0, le=1)] = 1.0
     top_k: Count = 100
     temperature: Positive = 1.0
     label_noise: Annotated[float, Field(ge=0, le=0.5)] = 0.1
@@ -202,8 +204,10 @@ class Found(_Section):
 
     #: The ids in the longest text, or the most that the model reads.
     longest: Annotated[int, Field(ge=0)] = 0
-    #: How many different texts the largest corpus has.
+    #: How many different texts the largest corpus has, or how many prompts that can be held out.
     texts: Annotated[int, Field(ge=0)] = 0
+    #: How many pairs of a prompt and an answer all the corpora have.
+    pairs: Annotated[int, Field(ge=0)] = 0
     #: The size of the model's hidden states.
     width: Annotated[int, Field(ge=0)] = 0
     #: Whether most texts are written without spaces.

@@ -2,10 +2,14 @@
 
 A row is a start token, a prompt that may be empty, the free sites, and an end token. Every site
 attends to every other in its row, and none to padding.
+
+A model that answers reads such a row as its prompt. Answers follow it, each of which begins with
+the mask token and is read from left to right. Its discriminator reads one answer whole.
 """
 
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -62,3 +66,24 @@ def in_text(batch: Batch) -> Bools:
     """
     places = np.arange(batch.ids.shape[1]) - FIRST
     return (places >= 0) & (places < batch.lengths[:, None] - FRAME)
+
+
+def opened(vocabulary: Vocabulary, answer: Sequence[int]) -> list[int]:
+    """The ids of an answer that a generator reads."""
+    return [vocabulary.mask, *answer]
+
+
+def closed(vocabulary: Vocabulary, answer: Sequence[int]) -> list[int]:
+    """The ids that it predicts at those sites, and that a discriminator reads."""
+    return [*answer, vocabulary.end]
+
+
+def visible(parts: Any, positions: Any) -> Any:
+    """``[rows, query, key]``, in any array library: every site sees the prompt, and an answer's
+    sites see their own answer up to themselves (Dong et al., 2019).
+
+    >>> visible(np.array([[0, 1, 1, 2]]), np.array([[0, 1, 2, 1]]))[0].astype(int).tolist()
+    [[1, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 0], [1, 0, 0, 1]]
+    """
+    earlier = (parts[:, None] == parts[..., None]) & (positions[:, None] <= positions[..., None])
+    return (parts[:, None] == 0) | earlier

@@ -82,6 +82,10 @@ class Stream:
         draws: Floats = np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle)
         return draws
 
+    def rng(self, *coordinates: ArrayLike) -> np.random.Generator:
+        """A NumPy generator for one point, where draws need not be found by their coordinates."""
+        return np.random.default_rng(self.keys(*coordinates).astype(np.uint32))
+
     def permutation(self, count: int) -> Ints:
         """The numbers below ``count``, shuffled."""
         return np.argsort(self.keys(np.arange(count)), kind="stable")

@@ -5,9 +5,11 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
+from bertgan.domain.answering.critic import AnswerCritic
 from bertgan.domain.evaluation import evaluate_with_errors, without_diversity
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source, undrawn_warnings
@@ -44,9 +46,11 @@ class Selecting:
     #: How many samples it is trained and validated on.
     fakes: int
     #: From the generator and those samples, the discriminator's training.
-    critic: Callable[[Sampler, Sequence[str]], Critic]
+    critic: Callable[[Sampler, Sequence[str]], Critic | AnswerCritic]
     #: Gives a generator's samples, as selected by the discriminator that the store has saved.
     source: Callable[[Sampler], Source]
+    #: Gives the samples that it is trained on, if those of ``after`` are not of their kind.
+    own_fakes: Callable[[Sampler], Source] | None = None
 
 
 @dataclass(frozen=True)
@@ -111,9 +115,10 @@ class Trial:
             # The fakes begin with the samples of "after", which are drawn only once.
             self._sample("after", usual)
             known = self.store.samples("after")[len(self.store.samples("fakes")) : selecting.fakes]
-            if known:
+            if known and not selecting.own_fakes:
                 self.store.add_samples("fakes", known)
-            self._draw("fakes", usual, self.stream.split("after"), selecting.fakes)
+            fakes = partial(selecting.own_fakes, sampler()) if selecting.own_fakes else usual
+            self._draw("fakes", fakes, self.stream.split("after"), selecting.fakes)
             self._train_critic(selecting.critic(sampler(), self.store.samples("fakes")))
         self._sample("selected", lambda: selecting.source(sampler()))
         self._score("selected")
@@ -168,7 +173,7 @@ class Trial:
             self.warn(warning)
         self.store.save_models(training.generator, training.discriminator)
 
-    def _train_critic(self, critic: Critic) -> None:
+    def _train_critic(self, critic: Critic | AnswerCritic) -> None:
         log, parts = self.store.critic, {"discriminator": critic.discriminator}
         steps = critic.run(self.progress, len(log.restore_snapshot(parts)))
         deque(self._kept("critic", log, parts, steps), maxlen=0)

@@ -4,6 +4,7 @@ Only NumPy arrays and frozen dataclasses cross a port; framework tensors never d
 index into a row of ids, in which site 0 holds the start token.
 """
 
+from bertgan.ports.answers import Answers, Pairs, Prompts
 from bertgan.ports.models import (
     Backend,
     Baseline,
@@ -38,6 +39,7 @@ from bertgan.ports.text import (
 )
 
 __all__ = [
+    "Answers",
     "Backend",
     "Baseline",
     "Batch",
@@ -56,9 +58,11 @@ __all__ = [
     "Keys",
     "Log",
     "Metric",
+    "Pairs",
     "Phase",
     "Plan",
     "Progress",
+    "Prompts",
     "Proposal",
     "Resumable",
     "Sampler",

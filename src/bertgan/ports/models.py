@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from bertgan.ports.answers import Answers, Pairs, Prompts
 from bertgan.ports.text import Batch, Bools, Floats, Ints, Keys
 
 
@@ -90,6 +91,9 @@ class Sampler(Protocol):
     ) -> Proposal:
         """One pass that draws nothing, read as :meth:`Generator.propose` reads it."""
 
+    def begin(self, prompts: Prompts) -> Answers:
+        """Read some prompts, to answer them from left to right."""
+
 
 @dataclass(frozen=True)
 class Update:
@@ -146,6 +150,12 @@ class Generator(Trainable, Protocol):
         Both arrays have the shape of ``batch.ids``. This is faster than :meth:`propose`, because
         no pass is kept or repeated, and sites of weight 0 need no logits.
         """
+
+    def learn_answers(self, pairs: Pairs, *, dropout: int | None = None) -> float:
+        """As :meth:`learn`, for the loss ``−Σ weights · log p(targets)`` of some answers."""
+
+    def answer_loss(self, pairs: Pairs) -> float:
+        """That loss, with no dropout and no gradient."""
 
     def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
         """One optimiser step, from what was learnt and from pairs of a handle and ∂loss/∂log_probs.

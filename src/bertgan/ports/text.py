@@ -21,6 +21,9 @@ class Batch:
     ids: Ints
     #: ``[sentences]``: how many ids of each row are not padding.
     lengths: Ints
+    #: ``[sentences, width]``, if a row holds several texts: 0 for its prompt, 1 and up for its
+    #: answers, and −1 for padding. An answer has the second token type, if the model has one.
+    parts: Ints | None = None
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from threading import Lock
 
 from bertgan.adapters.huggingface import checkpoints
 from bertgan.adapters.huggingface.checkpoints import Checkpoint
 from bertgan.adapters.huggingface.families import family_of
 from bertgan.adapters.huggingface.tokenizers import MaskedTokens
-from bertgan.adapters.models.classifier import Labeller
+from bertgan.adapters.models.answer_judge import AnswerJudge
+from bertgan.adapters.models.classifier import Labeller, discriminator_folder
+from bertgan.adapters.runs.answering import Answering
 from bertgan.bootstrap import find_backend, load_backend
 from bertgan.config import Config
 from bertgan.domain.layout import FRAME
-from bertgan.errors import BertganError
-from bertgan.ports import Backend, Batch, Chains, Ints, Plan, Proposal, Sampler
+from bertgan.errors import BertganError, worded
+from bertgan.ports import Answers, Backend, Batch, Chains, Ints, Plan, Prompts, Proposal, Sampler
 from bertgan.services.drawing.prose import ProseRules
 
 
@@ -27,6 +30,7 @@ class LoadedModel:
         find_backend(config.backend)
         self.config, self._revision = config, revision
         self._labeller: dict[str, Labeller] = {}
+        self._judge: dict[Path, AnswerJudge] = {}
 
     @cached_property
     def backend(self) -> Backend:
@@ -47,9 +51,27 @@ class LoadedModel:
         return MaskedTokens(self.checkpoint.folder, self.checkpoint.config["vocab_size"])
 
     @cached_property
-    def sampler(self) -> Sampler:
-        """The weights, for any number of threads to sample from."""
+    def weights(self) -> Sampler:
+        """For any number of threads to sample from."""
         return _InTurn(self.backend.sampler(self.checkpoint.folder))
+
+    @property
+    def sampler(self) -> Sampler:
+        """The weights, to fill masks with."""
+        self.require_masks()
+        return self.weights
+
+    @cached_property
+    def answering(self) -> Answering | None:
+        """``None`` unless it was trained to answer prompts."""
+        return Answering.read(self.checkpoint.folder)
+
+    def require_masks(self) -> None:
+        if self.answering:
+            raise BertganError(
+                f"{self.checkpoint.name} was trained to answer prompts, and can no longer fill "
+                f"masks. Use {worded('its method answer', 'bertgan answer')}, or another model."
+            )
 
     @cached_property
     def prose(self) -> ProseRules | None:
@@ -60,6 +82,12 @@ class LoadedModel:
         labeller = self._labeller.get(name) or Labeller(name, self.backend)
         self._labeller = {name: labeller}
         return labeller
+
+    def answer_judge(self, folder: str | Path) -> AnswerJudge:
+        """Likewise, a discriminator of answers."""
+        path = discriminator_folder(folder).resolve()
+        self._judge = {path: (judge := self._judge.get(path) or AnswerJudge(path, self.backend))}
+        return judge
 
     @property
     def room(self) -> int:
@@ -89,3 +117,7 @@ class _InTurn:
     ) -> Proposal:
         with self.lock:
             return self.sampler.propose(batch, sites, top_k, include=include)
+
+    def begin(self, prompts: Prompts) -> Answers:
+        with self.lock:
+            return self.sampler.begin(prompts)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bertgan.adapters.files.pairs import Pair, read_pairs
 from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.texts import STDIN, from_list, read, strings
 from bertgan.errors import BertganError, worded
@@ -16,12 +17,14 @@ from bertgan.thesis.text import REPLACED
 _GITHUB = "https://raw.githubusercontent.com"
 _BERT_GEN = f"{_GITHUB}/nyu-dl/bert-gen/795580ab7c51f0f6e3d02ae30014d8a343ea7d0a/data"
 _TEXYGEN = f"{_GITHUB}/geek-ai/Texygen/3104e22ac75f3cc2070da2bf5e2da6d2bef149ad/data"
+_E2E = f"{_GITHUB}/tuetschek/e2e-dataset/ab0d967dd5729ce455ef14ba9ffafc456a335264"
 
 
 @dataclass(frozen=True)
 class _Published:
     url: str
-    sha256: str
+    #: ``None`` if only the commit in the URL fixes the contents.
+    sha256: str | None
 
     @property
     def file(self) -> str:
@@ -48,6 +51,15 @@ _PUBLISHED = {
         f"{_TEXYGEN}/testdata/test_coco.txt",
         "72e25c9fb4d2cd43182ac602c92f6ffc377762147f9709572943b0b09174bcae",
     ),
+    # The E2E challenge's records and descriptions (Novikova, Dušek and Rieser, 2017).
+    "e2e": _Published(f"{_E2E}/trainset.csv", None),
+    "e2e-dev": _Published(
+        f"{_E2E}/devset.csv", "fc26b78cdb849c80545f513b223d1e051138b43882eeb79e3eb153e689c864f9"
+    ),
+    "e2e-test": _Published(
+        f"{_E2E}/testset_w_refs.csv",
+        "edc8db685e39bb9824d5bd70c18b1c9b0412d14b527aa960e2d1c8251ee15ccd",
+    ),
 }
 _BUILT_IN = ("starter", *_PUBLISHED)
 _STARTER = Path(__file__).parents[2] / "data" / "starter.txt"
@@ -62,9 +74,13 @@ class Corpus:
     sha256: str
     #: How many rows were read, kept, and dropped for each reason.
     rows: dict[str, int]
+    #: If the sentences are answers, each with its prompt.
+    pairs: Sequence[Pair] = ()
 
 
-def load_corpora(sources: Sequence[str], reading: Reading | None = None) -> dict[str, Corpus]:
+def load_corpora(
+    sources: Sequence[str], reading: Reading | None = None, prompt_column: str = ""
+) -> dict[str, Corpus]:
     """Corpora by name. A source is a built-in name, ``FILE`` or ``NAME=FILE``."""
     corpora = {}
     for source in sources:
@@ -73,7 +89,14 @@ def load_corpora(sources: Sequence[str], reading: Reading | None = None) -> dict
             raise BertganError(
                 f"The corpus {source!r} needs a name of its own, and not 'self'. Write NAME=FILE."
             )
-        corpora[name] = read_corpus(expanded(file), reading) if file else read_corpus(_locate(name))
+        path = expanded(file) if file else _locate(name)
+        if prompt_column:
+            pairs, rows = read_pairs(path, reading or Reading(), prompt_column)
+            answers = [pair.answer for pair in pairs]
+            sha256 = _sha256(path) if path.is_file() else _digest(answers)
+            corpora[name] = Corpus(answers, path, sha256, rows, pairs)
+        else:
+            corpora[name] = read_corpus(path, reading if file or path.suffix == ".csv" else None)
     return corpora
 
 
@@ -182,7 +205,7 @@ def _locate(name: str) -> Path:
     if not (folder := os.environ.get("BERTGAN_DATA_DIR")):
         return _download(known)
     path = expanded(folder) / known.file
-    if not path.is_file() or _sha256(path) != known.sha256:
+    if not path.is_file() or known.sha256 not in (None, _sha256(path)):
         problem = "has the wrong checksum" if path.is_file() else "does not exist"
         raise BertganError(f"{path} {problem}. Save {known.url} there, or unset BERTGAN_DATA_DIR.")
     return path

@@ -62,7 +62,8 @@ def parse(lines: Sequence[str], name: str, reading: Reading, format: str) -> Con
         for line, title in enumerate(above, 1)
     ]
     rows += _rows(lines, header, dialect, name)
-    return Contents("tsv" if tabs else "csv", rows, rewrite, others, opening, escaped=escaped)
+    format, column = "tsv" if tabs else "csv", header.names[header.place] if header.line else ""
+    return Contents(format, rows, rewrite, others, opening, escaped=escaped, column=column)
 
 
 def _is_formula(cell: str) -> bool:

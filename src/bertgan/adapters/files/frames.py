@@ -45,7 +45,9 @@ class Frame:
                     f"a column of strings with {self._reading.option('column')}."
                 )
             rows.append(Row(first + row, text or "", row))
-        return Contents("frame", rows, lambda _, text: text, self._others, unit="row")
+        return Contents(
+            "frame", rows, lambda _, text: text, self._others, unit="row", column=str(self._column)
+        )
 
     def rewritten(self, rows: Sequence[int], texts: Sequence[str]) -> Any:
         """Those rows, with these texts. In pandas, each keeps its label in the index."""

@@ -1,7 +1,7 @@
 """Reading and rewriting the rows of Parquet files."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -61,3 +61,7 @@ def _writer(table: pa.Table, place: int, file: BinaryIO) -> Iterator[Callable[[i
         yield write
         if rows:
             flush()
+
+
+def write(path: Path, columns: Mapping[str, Sequence[str]]) -> None:
+    pq.write_table(pa.table(columns), path)

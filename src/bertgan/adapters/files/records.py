@@ -59,9 +59,12 @@ def parse(lines: Sequence[str], name: str, reading: Reading) -> Contents:
         return [(key, value) for key, value in fields if key != text]
 
     rows = (row(place, record) for place, record in enumerate(records, 1))
+    column = usual if keys else ""
     if array:
-        return Contents("json", rows, rewrite, others, "[", ",", f"{end}]{end}", unit)
-    return Contents("jsonl", rows, rewrite, others)
+        return Contents(
+            "json", rows, rewrite, others, "[", ",", f"{end}]{end}", unit, column=column
+        )
+    return Contents("jsonl", rows, rewrite, others, column=column)
 
 
 def is_json(lines: Sequence[str]) -> bool:

@@ -98,6 +98,8 @@ class Contents:
     unit: str = "line"
     #: The cells that have been given an apostrophe so far, because they would run as formulas.
     escaped: list[str] = field(default_factory=list)
+    #: The name of the text's column, if it has one.
+    column: str = ""
     #: For a format that is not text. Given a file, it yields ``write(source, text)``.
     writer: Callable[[BinaryIO], AbstractContextManager[Callable[[Any, str], None]]] | None = None
 

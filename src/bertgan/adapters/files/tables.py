@@ -118,23 +118,26 @@ def _output(table: Table, out: Path) -> Iterator[BinaryIO]:
         sys.stdout.flush()
         yield sys.stdout.buffer
     else:
-        _require_fit(table, out := expanded(out))
+        require_other_file(table.path, out := expanded(out))
+        _require_format(table, out)
         with replacing(out.resolve()) as unfinished, unfinished.open("wb") as file:
             yield file
 
 
-def _require_fit(table: Table, out: Path) -> None:
+def require_other_file(path: Path | None, out: Path) -> None:
+    """Refuse an output that is not a file, or is the input ``path``."""
     with suppress(OSError):  # it does not exist yet
         # A path such as new/../file does not exist as it is typed, but it is written to.
         status = (target := out if out.exists() else out.resolve()).stat()
         if not target.is_file():
             what = "a folder" if target.is_dir() else "not an ordinary file"
             raise BertganError(f"{out} is {what}. Name a file, or - for standard output.")
-        source = (
-            os.fstat(sys.stdin.fileno()) if table.path == STDIN else expanded(table.path).stat()
-        )
-        if os.path.samestat(status, source):
+        source = path and (os.fstat(sys.stdin.fileno()) if path == STDIN else expanded(path).stat())
+        if source and os.path.samestat(status, source):
             raise BertganError(f"{out} is the input file. Write the output to another file.")
+
+
+def _require_format(table: Table, out: Path) -> None:
     suffix, format = out.suffix.lower(), table.contents.format
     misleads = suffix in DOCUMENTS or (SUFFIXES | {".txt": "lines"}).get(suffix, format) != format
     if misleads and suffix != table.path.suffix.lower():

@@ -87,6 +87,11 @@ def strings(texts: Iterable[str], name: str) -> list[str]:
     return listed
 
 
+def tidied(text: str) -> str:
+    """On one line, with single spaces and composed accents."""
+    return normalize("NFC", " ".join(text.split()))
+
+
 def name_of(path: Path) -> str:
     """What a message calls the file."""
     return "Standard input" if path == STDIN else str(path)
@@ -149,7 +154,7 @@ def _texts(path: Path, reading: Reading) -> Sequence[str | Dropped]:
 
 
 def _tidied(found: Sequence[str | Dropped], name: str, sentences: bool) -> Texts:
-    tidy = [normalize("NFC", " ".join(r.split())) if isinstance(r, str) else r for r in found]
+    tidy = [tidied(r) if isinstance(r, str) else r for r in found]
     whole = counted(tidy, name)
     if not sentences:
         return whole

@@ -8,6 +8,7 @@ import numpy as np
 
 from bertgan.adapters.huggingface import checkpoints
 from bertgan.adapters.models.framed import FramedTexts
+from bertgan.adapters.runs.answering import Answering
 from bertgan.domain.augmenting.checking import Check, keeps_label
 from bertgan.domain.labels import Head, label_scores
 from bertgan.domain.text.batching import pad
@@ -55,12 +56,25 @@ class Labeller:
         return lambda texts: label_scores(self._head, np.array(self(texts), float))[:, index]
 
 
-def load_discriminator(folder: str | Path, labeller: Callable[[str], Labeller]) -> Labeller:
+def discriminator_folder(folder: str | Path) -> Path:
     """``folder`` is its own, or its run's."""
-    path = expanded(folder)
-    if (path / "manifest.json").is_file() and not (folder := path / "discriminator").is_dir():
-        raise BertganError(f"The run in {path} has no discriminator. Use a run that trained one.")
-    model = labeller(str(folder))
+    if not ((path := expanded(folder)) / "manifest.json").is_file():
+        return path
+    if not (path / "discriminator").is_dir():
+        raise BertganError(
+            f"The run in {path} has no discriminator. Use a run that trained one, as the setting "
+            "critic.samples does."
+        )
+    return path / "discriminator"
+
+
+def load_discriminator(folder: str | Path, labeller: Callable[[str], Labeller]) -> Labeller:
+    if Answering.read(path := discriminator_folder(folder)):
+        raise BertganError(
+            f"The discriminator in {path} judges an answer beside its prompt, so only answer can "
+            "use it. Give one that was trained on plain texts."
+        )
+    model = labeller(str(path))
     if len(model.labels) > 1:
         raise BertganError(
             f"{folder} has the labels {', '.join(model.labels)}, and a discriminator has only one. "

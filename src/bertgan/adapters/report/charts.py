@@ -21,6 +21,7 @@ from bertgan.domain.display import visible
 
 _CURVES = {
     "mlm_loss": "Masked-LM loss",
+    "answer_loss": "Loss on the answers",
     "discriminator_loss": "Discriminator's loss",
     "mean_logit_real": "Discriminator's mean logit on real text",
     "mean_logit_fake": "Discriminator's mean logit on fakes",
@@ -96,7 +97,11 @@ def _by_step(key: str, title: str, band: Any, axes: Axes, arms: Sequence[Arm]) -
 
 
 def _critic_losses(axes: Axes, arms: Sequence[Arm]) -> None:
-    axes.set(title="Critic's loss on tokens, and then on sentences", xlabel="Its training step")
+    tokens = any(
+        "token_loss" in trial.critic[0] for arm in arms for trial in arm.trials if trial.critic
+    )
+    title = "Critic's loss" + " on tokens, and then on sentences" * tokens
+    axes.set(title=title, xlabel="Its training step")
     for index, arm in enumerate(arms):
         for trial, key in product(arm.trials, ("token_loss", "discriminator_loss")):
             points = np.reshape([(r["step"], r[key]) for r in trial.critic if key in r], (-1, 2))
@@ -105,14 +110,16 @@ def _critic_losses(axes: Axes, arms: Sequence[Arm]) -> None:
 
 def _bound_by_epoch(axes: Axes, arms: Sequence[Arm]) -> None:
     """A line for each trial, from before its training."""
-    axes.set(title="Perplexity bound on validation text", xlabel="Epoch", yscale="log")
+    answers = all(arm.trials[0].prompts for arm in arms)
+    title = "Perplexity of validation answers" if answers else "Perplexity bound on validation text"
+    axes.set(title=title, xlabel="Epoch", yscale="log")
     axes.yaxis.set_major_formatter(LogFormatter())  # the usual one writes TeX
     axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
     for index, arm in enumerate(arms):
         for log in (trial.training for trial in arm.trials if _logs(arm, "validation_before")):
             epochs = [log[0]["validation_before"]]
             epochs += [record["validation"] for record in log if "validation" in record]
-            bounds = [each["perplexity_bound"] for each in epochs]
+            bounds = [each.get("perplexity") or each["perplexity_bound"] for each in epochs]
             axes.plot(bounds, color=colour_of(index), marker="o", markersize=4)
 
 

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 
+from bertgan.adapters.report.arms import COLUMNS
 from bertgan.adapters.report.statistics import Estimate
 from bertgan.adapters.report.summary import CHANGE, Cell, Table
 from bertgan.domain.display import inert, visible
@@ -69,7 +70,7 @@ def as_latex(table: Table) -> str:
     def column(heading: str) -> str:
         if table.holds_figures(heading):
             return "r"
-        return r"p{0.2\linewidth}" if heading in ("Before", "After", "Baseline", "Real") else "l"
+        return r"p{0.2\linewidth}" if heading.lower() in (*COLUMNS, "prompt", "references") else "l"
 
     def line(row: list[str]) -> str:
         return " & ".join(visible(text).translate(_LATEX) for text in row) + r" \\"

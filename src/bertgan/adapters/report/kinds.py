@@ -9,6 +9,7 @@ KINDS = {
     "texygen": r"(self_)?bleu_texygen\d?(/|$)",
     "unique": r"unique\d/",
     "perplexity": "perplexity",
+    "answers": "(sacrebleu|chrf)/",
     "copying": "copied8$",
     "embedded": "(mauve|frechet)(_real)?/",
 }
@@ -27,7 +28,11 @@ def main_scores(signatures: Mapping[str, str]) -> list[str]:
     """The few scores that sum a trial up, and then the user's own."""
     quality = quality_scores(signatures)
     main = {*quality, *map(diversity_score, quality)}
-    ours = [name for name in signatures if name in main or re.match("perplexity_|copied8", name)]
+    ours = [
+        name
+        for name in signatures
+        if name in main or re.match(f"perplexity_|copied8|{KINDS['answers']}", name)
+    ]
     return ours + [name for name in signatures if not re.match("|".join(KINDS.values()), name)]
 
 

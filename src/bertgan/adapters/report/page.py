@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bertgan.adapters.report import charts, summary
 from bertgan.adapters.report.arms import Arm, published
+from bertgan.adapters.report.kinds import quality_scores
 from bertgan.adapters.report.verdict import verdict
 from bertgan.domain.display import visible
 
@@ -20,7 +21,8 @@ def page(arms: Sequence[Arm]) -> str:
     """The HTML of the report on these runs or studies."""
     with _DRAWING:
         training = charts.svg(partial(charts.training, arms))
-        quality = charts.svg(partial(charts.quality_and_diversity, arms))
+        plotted = any(quality_scores(arm.signatures) for arm in arms)
+        quality = charts.svg(partial(charts.quality_and_diversity, arms)) if plotted else b""
     loader = PackageLoader("bertgan.adapters.report", "")
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     html = templates.get_template("page.html").render(

@@ -14,11 +14,12 @@ from bertgan.domain.display import visible
 Cell = str | Estimate | None
 
 CHANGE = "After − before"
-_SAMPLES_SHOWN = 5
+_SAMPLES_SHOWN, _REFERENCES_SHOWN = 5, 2
 # By file name, each table's title and a pattern for the names of its scores.
 _SCORE_TABLES = {
     "bleu": ("BLEU and Self-BLEU", KINDS["bleu"]),
     "texygen": ("Texygen's BLEU and Self-BLEU", KINDS["texygen"]),
+    "answers": ("BLEU and chrF of the answers", KINDS["answers"]),
     "unique": ("Unique n-grams, %", "unique[234]/"),
     "perplexity": ("Perplexity", KINDS["perplexity"]),
     "copying": ("Copied 8-grams, %", KINDS["copying"]),
@@ -61,11 +62,14 @@ def sample_table(arms: Sequence[Arm]) -> Table:
     rows: list[dict[str, Cell]] = []
     for arm in arms:
         trial = arm.trials[0]
+        asked = list(trial.prompts.items())
         for number in range(min(_SAMPLES_SHOWN, len(trial.samples["after"]))):
-            row: dict[str, Cell] = {"Run": arm.name, "Seed": str(trial.seed)}
+            prompt, references = asked[number] if asked else (None, [])
+            row: dict[str, Cell] = {"Run": arm.name, "Seed": str(trial.seed), "Prompt": prompt}
             row |= {stage.title(): None for stage in COLUMNS}
             shown = [stage for stage in arm.stages if number < len(trial.samples[stage])]
-            rows.append(row | {stage.title(): trial.samples[stage][number] for stage in shown})
+            row |= {stage.title(): trial.samples[stage][number] for stage in shown}
+            rows.append(row | {"References": " / ".join(references[:_REFERENCES_SHOWN]) or None})
     return Table("samples", _titled("samples", "Uncurated samples", arms), rows)
 
 
@@ -144,7 +148,7 @@ def _critic_table(arms: Sequence[Arm]) -> Table:
         if found:
             means = {name: mean([100 * f[key] for f in found]) for name, key in _OF_CRITIC.items()}
             rows.append({"Run": arm.name, "Pairs": str(found[0]["pairs"]), **means})
-    return Table("critic", "The critic on held-out sentences and samples, %", rows)
+    return Table("critic", "The critic on held-out real and fake texts, %", rows)
 
 
 def _rows(arms: Sequence[Arm], score: str) -> Iterator[dict[str, Cell]]:

@@ -16,6 +16,8 @@ def verdict(arm: Arm) -> str:
         return "No epoch predicted held-out text better, so the model is kept as it began."
     if not any(logs):
         return "The generator was not trained."
+    if arm.trials[0].prompts:
+        return _answers(arm)
     if "before" not in arm.stages:
         return "The model was not sampled before training, so no change was measured."
     clauses = filter(None, (_bound(arm), _samples(arm)))
@@ -24,6 +26,18 @@ def verdict(arm: Arm) -> str:
         doubts.append("with no control to show what the discriminator added")
     sentence = f"{'; '.join(clauses)} ({', '.join(doubts)})."
     return sentence[0].upper() + sentence[1:]
+
+
+def _answers(arm: Arm) -> str:
+    score = next(score for score in arm.signatures if score.startswith("sacrebleu/"))
+    bleu = {stage: np.mean(np.array(arm.values(stage, score), float)) for stage in arm.stages}
+    chosen = (
+        f", and {bleu['selected']:.1f} if the discriminator chooses them"
+        if "selected" in bleu
+        else ""
+    )
+    seeds = "one seed" if len(arm.trials) == 1 else f"{len(arm.trials)} seeds"
+    return f"Answers to held-out prompts have a BLEU of {bleu['after']:.1f}{chosen} ({seeds})."
 
 
 def _bound(arm: Arm) -> str:

@@ -48,6 +48,8 @@ _IMPLIED = {
     "found.width": 0,
     "found.unspaced": False,
 }
+# What the first runs of format 2 lack as well.
+_WITHOUT_PROMPTS = {"data.prompt_column": "", "training.best_share": 1.0, "found.pairs": 0}
 _MODEL_FILE = re.compile(r"(config|.*token.*|vocab|merges)\.(json|txt)|.*\.(safetensors|model)")
 # How the reports' tables begin, in CSV, Markdown and LaTeX.
 _TABLE = re.compile(
@@ -58,8 +60,11 @@ _TABLE = re.compile(
 
 def settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A run's dotted settings, with the values that it ran with. Other settings are unchanged."""
-    if "format" in stored or not all(key in stored for key in _MARKS):
+    if not all(key in stored for key in _MARKS):
         return dict(stored)
+    stored = _WITHOUT_PROMPTS | dict(stored)
+    if "format" in stored:
+        return stored
     by_thesis = stored.get("data.batching") == "by-length" and stored.get("data.whole_words")
     following = {
         "preset": "thesis" if by_thesis else "",

@@ -40,6 +40,8 @@ class Result(Shown):
     main_scores: list[str] = field(default_factory=list)
     #: One sentence on what training changed.
     verdict: str = ""
+    #: If the samples are answers: their prompts, in order, each with its reference answers.
+    prompts: dict[str, list[str]] = field(default_factory=dict)
 
     def _grid(self) -> Grid:
         columns, notes = {}, [self.verdict]
@@ -59,4 +61,14 @@ def read_result(run: RunFolder, seed: int) -> Result:
     samples = {stage: run.samples(stage) for stage in stages}
     text = manifest["rows"], manifest["sentences"]
     critic = run.critic.training()
-    return Result(run.path, stages, samples, run.training(), *text, critic, run.errors(), seed)
+    return Result(
+        run.path,
+        stages,
+        samples,
+        run.training(),
+        *text,
+        critic,
+        run.errors(),
+        seed,
+        prompts=run.prompts(),
+    )

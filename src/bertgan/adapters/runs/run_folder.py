@@ -28,7 +28,7 @@ from bertgan.adapters.runs.training_log import TrainingLog
 from bertgan.errors import BertganError
 from bertgan.ports import Evaluation, Saveable
 
-_LOCK, _SEEN = ".lock", ".trained-on"
+_LOCK, _SEEN, _PROMPTS = ".lock", ".trained-on", "samples/prompts.json"
 _MODELS = ("discriminator", "generator")
 # What the manifest says of the machine, which may change while a run is stopped.
 _MACHINE = ("versions", "device", "precision")
@@ -37,17 +37,15 @@ _MACHINE = ("versions", "device", "precision")
 class RunFolder(TrainingLog):
     """A trial's files. The log and the samples grow by lines, and the rest are replaced whole."""
 
-    def __init__(
-        self, path: Path, tokenizer: Saveable | None = None, style: Saveable | None = None
-    ) -> None:
-        """The ``tokenizer`` is saved with both models, and the ``style`` with the generator."""
+    def __init__(self, path: Path, *shared: Saveable, style: Saveable | None = None) -> None:
+        """What is ``shared`` is saved with both models, and the ``style`` with the generator."""
         super().__init__(path / "training.jsonl", path / "snapshot.npz")
         self.path = path
         self.config = path / "config.toml"
         self.generator = path / "generator"
         self.discriminator = path / "discriminator"
         self.critic = TrainingLog(path / "critic.jsonl", path / "critic.npz")
-        self._beside = {"discriminator": [tokenizer], "generator": [tokenizer, style]}
+        self._beside = {"discriminator": shared, "generator": (*shared, style) if style else shared}
 
     def holds_run(self) -> bool:
         """Whether a run was begun here. A folder that holds anything else is refused."""
@@ -115,6 +113,17 @@ class RunFolder(TrainingLog):
 
     def record_seen(self, fingerprints: Iterable[str]) -> None:
         write_text(self.path / _SEEN, "".join(f"{each}\n" for each in sorted(fingerprints)))
+
+    def prompts(self) -> dict[str, list[str]]:
+        """If the samples are answers: their prompts, in order, each with its references."""
+        if not self.manifest().get("prompts"):
+            return {}
+        cure = "Delete results.json, and the run's command makes it again."
+        return dict(read_json(self.path / _PROMPTS, cure)["references"])
+
+    def record_prompts(self, references: Mapping[str, Sequence[str]]) -> None:
+        write_json(self.path / _PROMPTS, {"references": references})
+        self._record({"prompts": len(references)})
 
     def samples_file(self, stage: str) -> Path:
         return self.path / "samples" / f"{stage}.txt"
@@ -201,7 +210,7 @@ class RunFolder(TrainingLog):
         with replacing(self.path / name) as unfinished:
             unfinished.mkdir()
             model.save(unfinished)
-            for each in filter(None, self._beside[name]):
+            for each in self._beside[name]:
                 each.save(unfinished)
             # These show later whether one of a model's files is missing or cut short.
             sizes = {file.name: file.stat().st_size for file in sorted(unfinished.iterdir())}

@@ -57,7 +57,13 @@ class Layer(nnx.Module):
         self.attention_rate = config["attention_probs_dropout_prob"]
 
     def __call__(self, x: Array, context: Array, visible: Visible, drop: Dropout) -> Array:
-        query, key, value = self.query(x), self.key(context), self.value(context)
+        return self.attending(
+            x, self.query(x), self.key(context), self.value(context), visible, drop
+        )
+
+    def attending(
+        self, x: Array, query: Array, key: Array, value: Array, visible: Visible, drop: Dropout
+    ) -> Array:
         thin = partial(drop, rate=self.attention_rate)
         mixed = attend(query, key, value, visible, self.heads, thin)
         x = self.first_norm(x + drop(self.merge(mixed), self.merge_rate))
@@ -91,19 +97,25 @@ class Encoder(nnx.Module):
         visible: Visible,
         drop: Dropout,
         sites: Array | None = None,
+        parts: Array | None = None,
     ) -> Array:
         """The last hidden states, from word embeddings: everywhere, or only at ``sites``.
 
         The last layer needs keys and values everywhere, but all else only at the sites.
         """
-        x = words if self.types is None else words + self.types[0]
-        x = drop(self.norm(x + self.positions[positions + self.first_position]), self.rate)
+        x = drop(self.embedded(words, positions, parts), self.rate)
         *layers, last = self.layers
         for layer in layers:
             x = layer(x, x, visible, drop)
         wanted = x if sites is None else jnp.take_along_axis(x, sites[..., None], 1)
         hidden: Array = last(wanted, x, visible, drop)
         return hidden
+
+    def embedded(self, words: Array, positions: Array, parts: Array | None = None) -> Array:
+        if self.types is not None:
+            last = min(1, self.types.shape[0] - 1)
+            words = words + self.types[0 if parts is None else parts.clip(0, last)]
+        return self.norm(words + self.positions[positions + self.first_position])
 
 
 class MaskedLM(nnx.Module):
@@ -135,11 +147,17 @@ class MaskedLM(nnx.Module):
 
     def head(self, x: Array) -> Array:
         """The logits, from last hidden states."""
-        x = self.norm(ACTIVATIONS[self.activation](self.transform(x)))
+        return self.decoded(self.transformed(x))
+
+    def transformed(self, x: Array) -> Array:
+        return self.norm(ACTIVATIONS[self.activation](self.transform(x)))
+
+    def decoded(self, x: Array, tokens: Any = ...) -> Array:
+        """The logits of some tokens, or of all."""
         words = self.encoder.words if self.decoder is None else self.decoder
         # Logits reach 80, where bfloat16 has steps of a half.
-        logits = contract("bsh,vh->bsv", x, words[...], preferred_element_type=jnp.float32)
-        return logits + self.bias[...]
+        logits = contract("bsh,vh->bsv", x, words[tokens], preferred_element_type=jnp.float32)
+        return logits + self.bias[tokens]
 
 
 class Classifier(nnx.Module):
@@ -153,9 +171,14 @@ class Classifier(nnx.Module):
         self.rate, self.pooler_rate = config["classifier_dropout"], config["pooler_dropout"]
 
     def __call__(
-        self, words: Array, positions: Array, visible: Array, drop: Dropout
+        self,
+        words: Array,
+        positions: Array,
+        visible: Array,
+        drop: Dropout,
+        parts: Array | None = None,
     ) -> tuple[Array, Array]:
         """Each label's logits, and the last hidden states. Read a sentence's at its start token."""
-        states = self.encoder(words, positions, visible, drop)
+        states = self.encoder(words, positions, visible, drop, parts=parts)
         pooled = ACTIVATIONS[self.activation](self.pooler(drop(states, self.pooler_rate)))
         return self.head(drop(pooled, self.rate)), states

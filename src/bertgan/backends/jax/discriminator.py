@@ -157,7 +157,7 @@ def _run(
     model: Classifier, words: Array, chunk: Chunk, key: Array | None, precision: str
 ) -> tuple[Array, Array]:
     model, words = at_precision((model, words), precision)
-    logits, states = model(words, chunk.positions, chunk.visible(), Dropout(key))
+    logits, states = model(words, chunk.positions, chunk.visible(), Dropout(key), chunk.parts)
     return logits[..., 0].astype(jnp.float32), states.astype(jnp.float32)
 
 

@@ -13,13 +13,14 @@ from jax import Array
 
 from bertgan.adapters.huggingface import weights
 from bertgan.backends.failures import reports_memory
+from bertgan.backends.jax.answers import Rows, answer_loss, chunks
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load, save
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.backends.jax.sampler import JaxSampler, read_candidates
 from bertgan.backends.jax.training import Learner, add, at_precision, dropout_key
-from bertgan.ports import Batch, Floats, Ints, Proposal, Update
+from bertgan.ports import Batch, Floats, Ints, Pairs, Proposal, Update
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,20 @@ class JaxGenerator:
             total, loss = _learn(total, model, chunk, *wanted, key, self._training)
             losses.append(loss)
         self._learnt = total
+        return float(sum(jax.device_get(losses)))
+
+    def learn_answers(self, pairs: Pairs, *, dropout: int | None = None) -> float:
+        model, total, losses = self._learner.model, self._take_gradient(), []
+        for index, rows in enumerate(chunks(pairs, self._learner.device)):
+            key = dropout_key(dropout, index)
+            total, loss = _learn_answers(total, model, rows, pairs.words, key, self._training)
+            losses.append(loss)
+        self._learnt = total
+        return float(sum(jax.device_get(losses)))
+
+    def answer_loss(self, pairs: Pairs) -> float:
+        model, parts = self._learner.model, chunks(pairs, self._learner.device)
+        losses = [answer_loss(model, rows, pairs.words, None, self._training) for rows in parts]
         return float(sum(jax.device_get(losses)))
 
     def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
@@ -163,4 +178,12 @@ def _learn(
         return -(weights * found[:, 0]).sum()
 
     value, gradient = jax.value_and_grad(loss)(model)
+    return add(total, gradient), value
+
+
+@partial(jax.jit, donate_argnums=0, static_argnames="precision")
+def _learn_answers(
+    total: MaskedLM, model: MaskedLM, rows: Rows, words: Array, key: Array | None, precision: str
+) -> tuple[MaskedLM, Array]:
+    value, gradient = jax.value_and_grad(answer_loss)(model, rows, words, key, precision)
     return add(total, gradient), value

@@ -26,6 +26,7 @@ class Chunk(NamedTuple):
     positions: Any
     #: Which sentence a token belongs to, counted from 1; 0 for padding.
     sentences: Any
+    parts: Any = None
 
     def visible(self) -> jax.Array:
         """``[rows, query, key]``: whether two tokens are of one sentence."""
@@ -47,7 +48,8 @@ class Packed:
         self._starts, self._lengths = np.array(starts)[:, None], batch.lengths[:, None]
         self._shape = (-(-end // (rows * width)), rows, width)
         numbers, sites = np.broadcast_arrays(*np.indices(batch.ids.shape, sparse=True))
-        fields = (self.spread(x.astype(np.int32), sites) for x in (batch.ids, sites, numbers + 1))
+        arrays = batch.ids, sites, numbers + 1, batch.parts
+        fields = (self.spread(x.astype(np.int32), sites) for x in arrays if x is not None)
         self.chunks = [Chunk(*chunk) for chunk in zip(*fields, strict=True)]
 
     def spread(self, values: NDArray[Any], sites: Ints) -> NDArray[Any]:

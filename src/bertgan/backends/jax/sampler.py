@@ -12,12 +12,13 @@ from jax import Array
 
 from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax import tuning
+from bertgan.backends.jax.answers import JaxAnswers
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.layers import Dropout, Lengths
 from bertgan.backends.jax.training import at_precision
 from bertgan.backends.shapes import Shape, bucket, cropped, grown, padded, shape_of
 from bertgan.domain.sampling.draw import draw
-from bertgan.ports import Batch, Chains, Cut, Ints, Phase, Plan, Proposal
+from bertgan.ports import Batch, Chains, Cut, Ints, Phase, Plan, Prompts, Proposal
 
 State = tuple[Array, Array]
 Step = tuple[Array, Array, Array]
@@ -63,6 +64,9 @@ class JaxSampler:
         else:
             after = way(_compiled)()
         return cropped(after, chains)
+
+    def begin(self, prompts: Prompts) -> JaxAnswers:
+        return JaxAnswers(self._model(), prompts, self._precision)
 
     def propose(
         self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None

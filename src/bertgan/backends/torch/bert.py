@@ -1,11 +1,12 @@
 """BERT's forward pass for sampling, which computes only what the redrawn sites need."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import linear, scaled_dot_product_attention
 
 from bertgan.adapters.huggingface.families import FAMILIES, Family
 from bertgan.backends.torch.int8 import Int8Dense, Int8Narrowing
@@ -25,6 +26,7 @@ class SiteBert(nn.Module):
 
     words: Tensor
     positions: Tensor
+    second_type: Tensor
 
     def __init__(self, stored: Mapping[str, Any], part: Part, precision: torch.dtype) -> None:
         super().__init__()
@@ -36,8 +38,12 @@ class SiteBert(nn.Module):
             return part(f"{tables}.{kind}_embeddings", config[rows], hidden).weight.detach()
 
         positions = table("position", "max_position_embeddings")[config["first_position"] :]
+        second_type = positions.new_zeros(hidden)
         if config["type_vocab_size"]:
-            positions = positions + table("token_type", "type_vocab_size")[0]
+            types = table("token_type", "type_vocab_size")[:2]
+            positions, second_type = positions + types[0], types[-1] - types[0]
+        #: What an answer's token adds to a position, which holds the first type.
+        self.second_type = nn.Buffer(second_type.to(_floats(precision)))
         self.words = nn.Buffer(table("word", "vocab_size").to(_floats(precision), copy=True))
         self.positions = nn.Buffer(positions.to(_floats(precision), copy=True))
         self.norm = _norm(part(f"{tables}.LayerNorm", hidden), config, precision)
@@ -68,6 +74,14 @@ class SiteBert(nn.Module):
         logits: Tensor = self.head(last(at_sites(x, sites), x, visible).float())
         return logits
 
+    def decoder_of(self, words: Tensor) -> Callable[[Tensor], Tensor]:
+        """The head's last layer, for only some tokens."""
+        decoder: Any = self.head[-1]
+        if not isinstance(decoder, Dense):
+            return lambda x: decoder(x).index_select(-1, words)
+        weight = decoder.weight.to_dense() if decoder.packed else decoder.weight
+        return partial(linear, weight=weight[words], bias=decoder.bias[words])
+
 
 class _Layer(nn.Module):
     def __init__(
@@ -97,8 +111,14 @@ class _Layer(nn.Module):
         self.activation = activation(config["hidden_act"])
 
     def forward(self, x: Tensor, context: Tensor, visible: Tensor | None) -> Tensor:
-        parts = self.query(x), *self.key_value(context).chunk(2, -1)
-        query, key, value = (split_heads(part, self.heads) for part in parts)
+        return self.attending(x, self.remembered(context), visible)
+
+    def remembered(self, context: Tensor) -> Tensor:
+        """``[samples, 2 × heads, width, hidden / heads]``: the keys, and then the values."""
+        return split_heads(self.key_value(context), 2 * self.heads)
+
+    def attending(self, x: Tensor, memory: Tensor, visible: Tensor | None) -> Tensor:
+        query, (key, value) = split_heads(self.query(x), self.heads), memory.chunk(2, 1)
         mixed = scaled_dot_product_attention(query, key, value, attn_mask=visible)
         x = self.first_norm(self.merge.plus(mixed.transpose(1, 2).flatten(2), x))
         inner = self.up.gelu(x) if self.fused else self.activation(self.up(x))

@@ -15,7 +15,7 @@ from bertgan.adapters.huggingface.families import FAMILIES, family_of
 from bertgan.backends.failures import reports_memory
 from bertgan.backends.torch.bert import at_sites
 from bertgan.backends.torch.loading import load, save
-from bertgan.backends.torch.packed import last_states
+from bertgan.backends.torch.packed import last_states, token_types
 from bertgan.backends.torch.stock import outputs
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
 from bertgan.backends.torch.transfer import send
@@ -101,6 +101,7 @@ class TorchDiscriminator:
     def _run(self, batch: Batch, as_others: Callable[[Tensor], Tensor], **inputs: Tensor) -> Tensor:
         model, layer = self._model, self._minibatch
         if family_of(self._config):
+            inputs |= token_types(model, batch.parts)
             with products_in(self._precision, model):
                 states = last_states(model, batch.lengths, **inputs)[:, 0]
                 logits = self._head(states)

@@ -13,6 +13,7 @@ from torch.nn.functional import cross_entropy
 from bertgan.adapters.huggingface import weights
 from bertgan.adapters.huggingface.families import family_of
 from bertgan.backends.failures import reports_memory
+from bertgan.backends.torch.answers import answer_loss
 from bertgan.backends.torch.bert import at_sites, head_layers, site_model
 from bertgan.backends.torch.loading import load_masked, save
 from bertgan.backends.torch.packed import last_states
@@ -21,7 +22,7 @@ from bertgan.backends.torch.step import read_candidates
 from bertgan.backends.torch.stock import StockSites, everywhere
 from bertgan.backends.torch.training import Optimiser, keyed_dropout, products_in
 from bertgan.backends.torch.transfer import send
-from bertgan.ports import Batch, Floats, Ints, Proposal, Update
+from bertgan.ports import Batch, Floats, Ints, Pairs, Proposal, Update
 
 
 @reports_memory
@@ -66,6 +67,16 @@ class TorchGenerator:
         loss = (losses * send(weights.flat[wanted], model.device, torch.float32)).sum()
         loss.backward()
         return float(loss.detach())
+
+    def learn_answers(self, pairs: Pairs, *, dropout: int | None = None) -> float:
+        with keyed_dropout(self._model, dropout):
+            loss = answer_loss(self._model, pairs, self._training)
+        loss.backward()
+        return float(loss.detach())
+
+    @torch.no_grad()
+    def answer_loss(self, pairs: Pairs) -> float:
+        return float(answer_loss(self._model, pairs, self._training))
 
     def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
         if gradients:

@@ -12,10 +12,13 @@ from bertgan.backends.torch.transfer import presence, send
 from bertgan.ports import Ints
 
 
-def last_states(model: Any, lengths: Ints, **inputs: Tensor) -> Tensor:
+def last_states(
+    model: Any, lengths: Ints, visible: Tensor | None = None, **inputs: Tensor
+) -> Tensor:
     """``[sentences, width, hidden]``, with 0 at padding, from ``input_ids`` or ``inputs_embeds``.
 
-    ``model`` is transformers' own. Only attention sees the sentences padded.
+    ``model`` is transformers' own. Only attention sees the sentences padded. ``visible`` is
+    ``[sentences, 1, query, key]``, and by default hides only the padding.
     """
     family = FAMILIES[model.config.model_type]
     settings, training = family.settings(model.config.to_dict()), model.training
@@ -23,7 +26,8 @@ def last_states(model: Any, lengths: Ints, **inputs: Tensor) -> Tensor:
     rows, width, hidden = x.shape
     real = np.flatnonzero(np.arange(width) < lengths[:, None])
     places = send(real, x.device) if len(real) < rows * width else None
-    visible = None if places is None else presence(lengths, width, x.device)[:, None, None]
+    if visible is None and places is not None:
+        visible = presence(lengths, width, x.device)[:, None, None]
 
     def pack(x: Tensor) -> Tensor:
         x = x.reshape(-1, hidden)
@@ -48,3 +52,11 @@ def last_states(model: Any, lengths: Ints, **inputs: Tensor) -> Tensor:
         fed = part(family.down)(inner(part(family.up)(x)))
         x = part(family.second_norm)(x + dropout(fed, settings["hidden_dropout_prob"], training))
     return unpack(x)
+
+
+def token_types(model: Any, parts: Ints | None) -> dict[str, Tensor]:
+    """The input that tells an answer from its prompt, if the model has one."""
+    if parts is None or not hasattr(model.base_model.embeddings, "token_type_embeddings"):
+        return {}
+    types = parts.clip(0, min(1, model.config.type_vocab_size - 1))
+    return {"token_type_ids": send(types.astype(np.int64), model.device)}

@@ -13,10 +13,11 @@ from torch.nn.functional import pad
 from bertgan.backends.failures import reports_memory
 from bertgan.backends.shapes import bucket, cropped, padded, shape_of
 from bertgan.backends.torch import compiled
+from bertgan.backends.torch.answers import TorchAnswers
 from bertgan.backends.torch.step import read_candidates, redraw
 from bertgan.backends.torch.threads import shares, side_by_side
 from bertgan.backends.torch.transfer import presence, send
-from bertgan.ports import Batch, Chains, Ints, Plan, Proposal
+from bertgan.ports import Batch, Chains, Ints, Plan, Prompts, Proposal
 
 Step = Callable[..., tuple[Tensor, Tensor]]
 
@@ -68,6 +69,10 @@ class TorchSampler:
         """The width that some rows need, and which ids are not padding; ``None`` if none is."""
         width = int(lengths.max())
         return width, None if lengths.min() == width else presence(lengths, width, self._device)
+
+    def begin(self, prompts: Prompts) -> TorchAnswers:
+        self._refresh()
+        return TorchAnswers(self._model, prompts)
 
     def _run_padded(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         """Uncompiled steps are padded too, since cuDNN's attention prepares for each new shape."""

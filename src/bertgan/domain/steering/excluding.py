@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
 
-from bertgan.domain.layout import TEXT, Layout
-from bertgan.domain.text.matching import Phrases
-from bertgan.ports import Bools, Writer
+from bertgan.domain.layout import TEXT, Layout, framed
+from bertgan.domain.text.matching import Phrases, folded
+from bertgan.ports import Bools, Ints, Writer
 
 
 @dataclass(frozen=True)
@@ -38,3 +39,19 @@ class Excluded:
                 parts += ["\0" if token == mask else self.surfaces[token] for token in tokens]
         sites = np.repeat(Layout.of(ids).text, list(map(len, parts)))
         return [range(sites[a], sites[b - 1] + 1) for a, b in self.phrases.spans("".join(parts))]
+
+    @cached_property
+    def _endings(self) -> Bools:
+        """``[tokens]``: those that may be the last of a phrase."""
+        ends = {word[first:] for word in self.phrases.last_words for first in range(len(word))}
+        return np.array(
+            [folded(text.strip()) in ends or "\ufffd" in text for text in self.surfaces]
+        )
+
+    def completing(self, texts: Ints, tokens: Ints) -> Bools:
+        """Which of the ``[..., candidates]`` would end a phrase after ``[..., length]`` ids."""
+        found = self._endings[tokens]
+        for at in map(tuple, np.argwhere(found)):
+            row = framed(self.tokenizer.vocabulary, [*texts[at[:-1]], tokens[at]])
+            found[at] = bool(self.sites(row))
+        return found

@@ -37,6 +37,10 @@ class Phrases:
         """Whether the whole text is one of them."""
         return _key(text) in self._keys
 
+    @property
+    def last_words(self) -> set[str]:
+        return {key[-1] for key in self._keys}
+
     def spans(self, text: str) -> list[Span]:
         """Every place where one stands, in order. A hyphen in the text may stand for a space."""
         found, every = set[Span](), _units(text) if self else []

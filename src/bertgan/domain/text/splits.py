@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import Selection, pad, rows_of
 from bertgan.ports import Batch
 
+Item = TypeVar("Item")
 Rows = Sequence[Sequence[int]]
 #: Puts rows into batches of some size.
 Batcher = Callable[[Rows, int, Stream], list[Batch]]
@@ -97,9 +99,16 @@ def in_order(rows: Rows, size: int, _: Stream | None = None) -> list[Batch]:
 
 def bucketed(rows: Rows, size: int, stream: Stream) -> list[Batch]:
     """Batches with like lengths together, which leaves little padding to compute."""
-    batches = []
-    for first in range(0, len(rows), _BUCKETS * size):
-        near = in_order(sorted(rows[first : first + _BUCKETS * size], key=len), size)
-        order = stream.split(f"buckets/{first // size}").permutation(len(near))
-        batches += [near[index] for index in order]
-    return batches
+    return list(map(pad, like_lengths(rows, size, stream, len)))
+
+
+def like_lengths(
+    items: Sequence[Item], size: int, stream: Stream, length: Callable[[Item], int]
+) -> list[list[Item]]:
+    """Groups of items that were near each other, and are about as long."""
+    groups = []
+    for first in range(0, len(items), _BUCKETS * size):
+        near = sorted(items[first : first + _BUCKETS * size], key=length)
+        order = stream.split(f"buckets/{first // size}").permutation(-(-len(near) // size))
+        groups += [near[start : start + size] for start in size * order]
+    return groups

@@ -59,12 +59,7 @@ class Critic:
                 figures = self._on_tokens(number)
             else:
                 figures = self._on_sentences(number - first)
-            if not np.isfinite(list(figures.values())).all():
-                raise BertganError(
-                    f"The discriminator diverged at step {number}. Lower "
-                    "training.discriminator.rate."
-                )
-            record: dict[str, object] = {"step": number, **figures}
+            record = checked(number, figures)
             if number == total and all(self.held_out):
                 record["validation"] = self._validation()
             progress("critic", number, total)
@@ -127,9 +122,23 @@ class Critic:
             np.concatenate([self.discriminator.score(b) for b in self._dealt(rows, count, stream)])
             for rows in self.held_out
         )
-        return {
-            "pairs": count,
-            "accuracy": accuracy(real, fake),
-            "auc": auc(real, fake),
-            "calibration_error": calibration_error(real, fake),
-        }
+        return separation(real, fake)
+
+
+def checked(number: int, figures: dict[str, float]) -> dict[str, object]:
+    """A step's record, unless training has diverged."""
+    if not np.isfinite(list(figures.values())).all():
+        raise BertganError(
+            f"The discriminator diverged at step {number}. Lower training.discriminator.rate."
+        )
+    return {"step": number, **figures}
+
+
+def separation(real: Floats, fake: Floats) -> dict[str, float]:
+    """How well the logits tell as many real texts from fakes."""
+    return {
+        "pairs": len(real),
+        "accuracy": accuracy(real, fake),
+        "auc": auc(real, fake),
+        "calibration_error": calibration_error(real, fake),
+    }

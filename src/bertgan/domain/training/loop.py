@@ -52,7 +52,7 @@ class Step:
 
     def rng(self) -> np.random.Generator:
         """A NumPy generator that depends only on the seed and this step's number."""
-        return np.random.default_rng(self.stream.split("own").keys(self.number).astype(np.uint32))
+        return self.stream.split("own").rng(self.number)
 
 
 class Objective(Protocol):
@@ -99,6 +99,8 @@ class Training:
     discrimination: Validation | None = None
     schedule: Schedule = scheduled
     stopping: EarlyStopping | None = None
+    #: Which of the validation's figures it stops by.
+    figure: str = "perplexity_bound"
 
     @property
     def steps(self) -> int:
@@ -165,5 +167,5 @@ class Training:
         for measure in measures:
             figures |= measure(self.generator, self.split.validation, epoch, progress)
         if self.stopping:
-            self.stopping.see(epoch, figures["perplexity_bound"], self.models)
+            self.stopping.see(epoch, figures[self.figure], self.models)
         return figures

@@ -15,6 +15,7 @@ from bertgan.services.loaded import LoadedModel
 # On a CPU, a small batch keeps its activations in cache. A GPU takes a whole stage at once.
 _BATCH_ON_CPU, _BATCH_ON_GPU = 32, 1024
 _JUDGED_ON_CPU, _JUDGED_ON_GPU = 512, 32_768
+_ANSWERS_ON_CPU = 160
 _BATCHES_SORTED = 8
 _CANDIDATES_HELD = 8192
 _BATCH_BYTES_ON_CPU = 2 * 2**30
@@ -57,6 +58,19 @@ def batches(model: LoadedModel, sampling: SamplingSettings | Job, work: Work) ->
             "Lower the batch size, or leave it out."
         )
     return Halving(wanted, _FEWER_CANDIDATES if work.candidates > 1 else Halving.cure, warn)
+
+
+def prompts_at_once(model: LoadedModel, request: Job, answers: int, sites: int) -> int:
+    """Likewise for prompts that have so many answers under way, and keys at so many sites."""
+    if request.batch_size != "auto":
+        return request.batch_size
+    cache = 2 * model.shape("num_hidden_layers") * model.shape("hidden_size")
+    each = 4 * (
+        sites * (cache + 32 * answers) + 5 * answers * model.checkpoint.config["vocab_size"]
+    )
+    if not model.backend.gpu_memory:
+        return max(1, min(_BATCH_BYTES_ON_CPU // each, _ANSWERS_ON_CPU // answers))
+    return max(1, min(model.backend.free_memory() // 2 // each, _BATCH_ON_GPU))
 
 
 def block(backend: Backend, batch_size: int, varied: bool, candidates: int = 1) -> int:

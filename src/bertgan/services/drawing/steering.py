@@ -26,7 +26,7 @@ from bertgan.domain.text.matching import Phrases, folded
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
 from bertgan.ports import Floats
-from bertgan.requests import Steered
+from bertgan.requests import Function, Steered
 from bertgan.services.drawing.prose import ProseRules
 from bertgan.services.loaded import LoadedModel
 
@@ -65,12 +65,7 @@ class Steering:
     @cached_property
     def judges(self) -> list[Callable[[list[str]], Floats]]:
         """Each gives a score to every text. This loads their models."""
-        guide, found = self.request.guide, list[Callable[[list[str]], Floats]]()
-        if isinstance(guide, str | Path):
-            name, label = _name_and_label(str(guide))
-            found.append(self.model.labeller(name).scorer(label))
-        elif guide is not None:
-            found.append(_checked(guide))
+        found = [] if self.request.guide is None else [guide_of(self.model, self.request.guide)]
         if (folder := self.request.discriminator) is not None:
             found.append(load_discriminator(folder, self.model.labeller).scorer())
         return found
@@ -152,6 +147,14 @@ class Steering:
         if starts.any() and not (allowed & starts).any():
             raise BertganError("Every word that could be drawn is excluded. Exclude fewer.")
         return replace(runner, draws=replace(runner.draws, allowed=allowed))
+
+
+def guide_of(model: LoadedModel, guide: str | Path | Function) -> Callable[[list[str]], Floats]:
+    """Gives a score to every text. This loads a classifier."""
+    if not isinstance(guide, str | Path):
+        return _checked(guide)
+    name, label = _name_and_label(str(guide))
+    return model.labeller(name).scorer(label)
 
 
 def unwanted(model: LoadedModel, words: Sequence[str]) -> Phrases:

@@ -17,6 +17,7 @@ from bertgan.services import metrics
 from bertgan.services.drawing import budget
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.own import OwnCode
+from bertgan.services.trial.answering import load_answering
 from bertgan.services.trial.critic import load_selecting
 from bertgan.services.trial.inputs import Inputs
 from bertgan.services.trial.training import load_training
@@ -24,7 +25,10 @@ from bertgan.services.trial.training import load_training
 
 def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progress) -> Trial:
     """A trial with its models loaded, so that none can fail hours into it. Nothing is written."""
+    if inputs.config.data.prompt_column:
+        return load_answering(inputs, own, folder, progress)
     config, model, text = inputs.config, inputs.model, inputs.text
+    model.require_masks()
     settings, scoring = config.sampling, config.scoring
     sampling = Sampling.of(model, settings, own.method)
     # These refuse too little text, and too long or too many samples, before any weights load.

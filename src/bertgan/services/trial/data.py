@@ -129,6 +129,9 @@ class TrialText:
                 f"{len(held):,} held-out sentences, which flatters the scores."
             )
 
+    def counts(self) -> dict[str, int]:
+        return self.selection.counts() | self.split.counts()
+
     def fingerprints(self) -> set[str]:
         """Of all that this run, or an earlier one, may train on."""
         own = (text for part in self._parts.values() for text in part.training)

@@ -1,19 +1,23 @@
 """How long a trial should take, from the time of two passes through its generator."""
 
 import time
+from typing import cast
 
 import numpy as np
 
+from bertgan.domain.answering.pairs import rows_at
 from bertgan.domain.layout import FIRST, FRAME
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.text.batching import pieces
 from bertgan.domain.trial import Trial
-from bertgan.ports import Batch, Generator
+from bertgan.ports import Batch, Generator, Pairs
 from bertgan.services.trial.inputs import Inputs
 
 # A masked-LM step takes as long as this many passes over its batch, and on a CPU this many more
 # over a single word, which measure how fast it goes through the weights.
 _PASSES, _WEIGHT_PASSES = 3, 12
+# The same for a step on answers, with its dropout and its optimiser.
+_ANSWER_PASSES = 4
 # An adversarial step, in masked-LM steps, and a pass of sampling, in passes of training.
 _ADVERSARIAL, _SAMPLING = 3, 0.6
 
@@ -22,6 +26,8 @@ def forecast(inputs: Inputs, trial: Trial) -> str | None:
     """A sentence for the user, unless training is over."""
     if trial.store.trained():
         return None
+    if inputs.config.data.prompt_column:
+        return _for_answers(inputs, trial)
     training, batches = trial.training(), inputs.text.split.training
     on_cpu, batch = not inputs.model.backend.gpu_memory, batches[0]
     rows, _ = at = pieces(batch)[0]
@@ -42,6 +48,22 @@ def forecast(inputs: Inputs, trial: Trial) -> str | None:
         return f"{sentence}."
     sampling = _SAMPLING * a_token * _sampled_tokens(inputs, trial)
     return f"{sentence}, and sampling about {_in_words(sampling)}."
+
+
+def _for_answers(inputs: Inputs, trial: Trial) -> str:
+    training, critic = trial.training(), inputs.config.critic
+    batches = cast(list[Pairs], training.split.training)
+    part = rows_at(batches[0], pieces(batches[0])[0])
+    for _ in range(2):  # the first pass is slower
+        start = time.perf_counter()
+        training.generator.answer_loss(part)
+    a_token = (time.perf_counter() - start) / int(part.lengths.sum())
+    a_step = _ANSWER_PASSES * a_token * float(np.mean([each.lengths.sum() for each in batches]))
+    steps = training.steps - len(trial.store.training())
+    # A discriminator reads two rows for each pair, and they share no prompt.
+    like_steps = steps + _ADVERSARIAL * critic.epochs * len(batches) * bool(critic.samples)
+    most = "up to " if training.stopping else ""
+    return f"Training ({most}{steps:,} steps) should take about {_in_words(like_steps * a_step)}."
 
 
 def _timed(generator: Generator, batch: Batch) -> float:

@@ -24,6 +24,7 @@ from bertgan.services.metrics import JudgeFiles, find_judge
 from bertgan.services.trial.data import TEST, TrialText
 from bertgan.services.trial.earlier import earlier_training, start_of
 from bertgan.services.trial.matching import revisions
+from bertgan.services.trial.pairs import TrialPairs
 from bertgan.thesis.fairseq import FairseqJudge
 
 _LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
@@ -55,9 +56,14 @@ class Inputs:
     @cached_property
     def corpora(self) -> dict[str, Corpus]:
         data = self.config.data
+        if data.texts and data.prompt_column:
+            raise BertganError(
+                "Prompts and answers must come from a file, and not from a list or standard input. "
+                "Save them as a table, and name it as the corpus."
+            )
         if data.texts:
             return {"texts": corpora.of_texts(data.texts, "data.texts", data.sentences)}
-        return corpora.load_corpora(data.corpora, self._reading)
+        return corpora.load_corpora(data.corpora, self._reading, data.prompt_column)
 
     @cached_property
     def files(self) -> dict[str, Corpus]:
@@ -69,7 +75,9 @@ class Inputs:
                 f"The test set is called {TEST!r}, and so is a corpus. Name the corpus otherwise, "
                 + worded('as in "mine=FILE".', "as in --corpus mine=FILE.")
             )
-        [corpus] = corpora.load_corpora([test], self._reading).values()
+        [corpus] = corpora.load_corpora(
+            [test], self._reading, self.config.data.prompt_column
+        ).values()
         return self.corpora | {TEST: corpus}
 
     @cached_property
@@ -83,13 +91,21 @@ class Inputs:
         )
 
     @cached_property
+    def pairs(self) -> TrialPairs:
+        return self._pairs()
+
+    @property
+    def data(self) -> TrialText | TrialPairs:
+        return self.pairs if self.config.data.prompt_column else self.text
+
+    @cached_property
     def baseline(self) -> Checkpoint | None:
-        name = self.config.baseline.model
+        name = "none" if self.config.data.prompt_column else self.config.baseline.model
         return None if name == "none" else checkpoints.fetch(name, self._revisions.get(name))
 
     @cached_property
     def judge(self) -> JudgeFiles | None:
-        name = self.config.scoring.judge
+        name = "none" if self.config.data.prompt_column else self.config.scoring.judge
         return find_judge(name, self._revisions.get(name))
 
     def models(self) -> dict[str, Checkpoint | FairseqJudge]:
@@ -114,14 +130,20 @@ class Inputs:
             },
             "corpora": {name: {"sha256": corpus.sha256} for name, corpus in self.files.items()},
             "rows": {name: corpus.rows for name, corpus in self.files.items()},
-            "sentences": self.text.selection.counts() | self.text.split.counts(),
+            "sentences": self.data.counts(),
         } | ({"start": asdict(self.earlier)} if self.config.training.start_from else {})
 
     @property
     def _test(self) -> list[str]:
         return self.files[TEST].sentences if self.config.data.test else []
 
+    def _pairs(self) -> TrialPairs:
+        test = self.files[TEST].pairs if self.config.data.test else ()
+        return TrialPairs(self.config, self.corpora, self.model, test, self.seen)
+
     def _found(self) -> Found:
+        if self.config.data.prompt_column:
+            return self._pairs().found()
         texts = [text for corpus in self.files.values() for text in corpus.sentences]
         corpora = [without(corpus.sentences, self._test) for corpus in self.corpora.values()]
         longest = max(map(len, self.model.tokenizer.encode(texts)))
@@ -134,4 +156,5 @@ class Inputs:
 
 
 def _past_training(config: Config, run: RunFolder) -> bool:
-    return run.generator.is_dir() and (not config.sampling.before or "before" in run.evaluations())
+    before = config.sampling.before and not config.data.prompt_column
+    return run.generator.is_dir() and (not before or "before" in run.evaluations())

@@ -82,7 +82,10 @@ def _require_code(setup: Setup) -> None:
 def _work(config: Config, own: OwnCode, out: Path, progress: Progress, talk: bool) -> None:
     """Load every corpus and model, and only then write. With ``talk``, say how long it may take."""
     inputs = Inputs(config, RunFolder(out))
-    run = RunFolder(out, inputs.text.tokenizer, _style(inputs))
+    if config.data.prompt_column:
+        run = RunFolder(out, inputs.model.tokenizer, inputs.pairs.answering)
+    else:
+        run = RunFolder(out, inputs.text.tokenizer, style=_style(inputs))
     trial, manifest = load_trial(inputs, own, run, progress), inputs.manifest()
     with run.locked():
         if not run.holds_run():
@@ -95,8 +98,11 @@ def _work(config: Config, own: OwnCode, out: Path, progress: Progress, talk: boo
                 return
             run.go_on(manifest)
             _store_settings(ours, run)
-        run.record_seen(inputs.text.fingerprints())
-        for warning in () if run.trained() else inputs.text.warnings():
+        run.record_seen(inputs.data.fingerprints())
+        if config.data.prompt_column:
+            asked = inputs.pairs.asked.items()
+            run.record_prompts({text: [pair.answer for pair in pairs] for text, pairs in asked})
+        for warning in () if run.trained() else inputs.data.warnings():
             warn(warning)
         if talk and (expected := forecast(inputs, trial)):
             print(expected, file=sys.stderr)

@@ -61,7 +61,8 @@ def set_up(keywords: Settings, file: Path | None = None) -> Setup:
 def source_of(source: str | None, out: str | Path | None, keywords: Settings) -> str | None:
     """The preset or file that a command's settings lie over, if it needs any."""
     if not (start := flatten(keywords).get("training.start_from")):
-        return "quick" if source is None else source
+        usual = "finetune" if flatten(keywords).get("data.prompt_column") else "quick"
+        return usual if source is None else source
     stored = expanded(out or continued(start)) / "config.toml"
     # If the earlier run is gone, the one that began from it has its settings.
     return str(stored) if stored.is_file() and not expanded(start).exists() else source

@@ -1,0 +1,51 @@
+"""A saved discriminator of answers, as a function from prompts and answers to their logits."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bertgan.adapters.huggingface import checkpoints, weights
+from bertgan.adapters.huggingface.tokenizers import MaskedTokens
+from bertgan.adapters.progress import warn
+from bertgan.adapters.runs.answering import Answering
+from bertgan.domain.answering.pairs import Ids, positions_needed, to_judge
+from bertgan.domain.answering.writing import ids_of, split
+from bertgan.domain.asking import by_length
+from bertgan.domain.halving import Halving
+from bertgan.errors import BertganError
+from bertgan.ports import Backend, Floats
+
+_BATCH_ON_CPU, _BATCH_ON_GPU = 32, 512
+
+
+class AnswerJudge:
+    """It reads text with its own tokeniser, so it may judge any generator's answers."""
+
+    def __init__(self, folder: Path, backend: Backend) -> None:
+        model = checkpoints.fetch(str(folder))
+        kinds = " ".join(model.config.get("architectures") or ())
+        if not (Answering.read(folder) and weights.DISCRIMINATOR in kinds):
+            raise BertganError(
+                f"{folder} is not a discriminator of answers. Give a run that was trained on "
+                "prompts and answers, with the setting critic.samples."
+            )
+        self._tokenizer = MaskedTokens(folder, model.config["vocab_size"])
+        self._model, self._positions = backend.discriminator(folder, None), model.positions
+        size = _BATCH_ON_GPU if backend.gpu_memory else _BATCH_ON_CPU
+        self._batches = Halving(size, "Use the device cpu.", warn)
+
+    def __call__(self, prompts: Sequence[str], answers: Sequence[str]) -> Floats:
+        tokenizer = self._tokenizer
+        sides = (map(ids_of, split(tokenizer, texts)) for texts in (prompts, answers))
+        pairs: list[tuple[Ids, Ids]] = list(zip(*sides, strict=True))
+        if (longest := max(positions_needed(*pair) for pair in pairs)) > self._positions:
+            raise BertganError(
+                f"A prompt and its answer take {longest} tokens, and the discriminator reads only "
+                f"{self._positions}. Shorten the prompt, or lower the answers' length limit."
+            )
+
+        def ask(rows: list[tuple[Ids, Ids]]) -> list[float]:
+            return list(self._model.score(to_judge(rows, tokenizer.vocabulary)))
+
+        return np.array(by_length(self._batches, ask, pairs, lambda pair: positions_needed(*pair)))

@@ -1,0 +1,86 @@
+"""From prompts to their best answers, as text."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bertgan.domain.answering.search import Found, Search
+from bertgan.domain.answering.writing import Orthography, Word, ids_of
+from bertgan.domain.asking import by_length
+from bertgan.domain.halving import Halving
+from bertgan.domain.noise import Stream
+from bertgan.domain.text.matching import Phrases
+from bertgan.ports import Floats, Writer
+
+#: Ends an answer that was stopped at the length limit.
+CUT = " [...]"
+#: A prompt's drawn answers share its keys and values, up to this many at a time.
+DRAWN_TOGETHER = 16
+# How often answers are drawn, while too few of them differ.
+_ROUNDS = 5
+
+
+class Prompt(NamedTuple):
+    text: str
+    words: Sequence[Word]
+    #: How often it was asked before, so that it is not given the same random answers again.
+    repeat: int = 0
+
+
+@dataclass(frozen=True)
+class Chooser:
+    search: Search
+    tokenizer: Writer
+    orthography: Orthography
+    batches: Halving
+    #: How many answers each prompt gets, and how many they are chosen from.
+    count: int
+    candidates: int
+    #: ``None`` searches for the likeliest answers.
+    temperature: float | None
+    top_k: int
+    excluded: Phrases
+    #: From prompts and an answer to each, what to add to their scores.
+    judge: Callable[[list[str], list[str]], Floats] | None = None
+
+    def __call__(self, prompts: Sequence[Prompt], stream: Stream) -> list[list[str]]:
+        """Different answers, best first. A prompt may have too few."""
+        pools: list[dict[str, Found]] = [{} for _ in prompts]
+        for attempt in range(_ROUNDS if self.temperature else 1):
+            lacking = [n for n, pool in enumerate(pools) if len(pool) < self.count]
+            found = self._found([prompts[n] for n in lacking], stream.split(str(attempt)))
+            for number, answers in zip(lacking, found, strict=True):
+                pool, words = pools[number], prompts[number].words
+                for answer in answers:
+                    text = self.orthography.write(self.tokenizer, words, answer.ids)
+                    if len(pool) < self.candidates and text and not self.excluded.spans(text):
+                        pool.setdefault(text, answer)
+        asked = [prompt.text for prompt, pool in zip(prompts, pools, strict=True) for _ in pool]
+        texts = [text for pool in pools for text in pool]
+        added = iter(self.judge(asked, texts) if self.judge and texts else np.zeros(len(texts)))
+        chosen = []
+        for pool in pools:
+            ranks = {text: (each.ended, each.score + next(added)) for text, each in pool.items()}
+            wanted = (text for text in pool if ranks[text][1] > -np.inf)
+            best = sorted(wanted, key=ranks.__getitem__, reverse=True)[: self.count]
+            chosen.append([text if pool[text].ended else text + CUT for text in best])
+        return chosen
+
+    def _found(self, prompts: Sequence[Prompt], stream: Stream) -> list[list[Found]]:
+        def ask(batch: list[Prompt]) -> list[list[Found]]:
+            ids = [ids_of(prompt.words) for prompt in batch]
+            if not self.temperature:
+                best = self.search.best(ids, self.candidates)
+                return [sorted(each, key=lambda f: (not f.ended, -f.score)) for each in best]
+            names = np.array([[zlib.crc32(p.text.encode()), p.repeat] for p in batch])[..., None]
+            keys = stream.keys(names[:, 0], names[:, 1], np.arange(self.candidates))
+            parts = [
+                self.search.drawn(ids, part, self.top_k, self.temperature)
+                for part in np.array_split(keys, -(-self.candidates // DRAWN_TOGETHER), 1)
+            ]
+            return [[found for part in each for found in part] for each in zip(*parts, strict=True)]
+
+        return by_length(self.batches, ask, prompts, lambda prompt: len(prompt.words))

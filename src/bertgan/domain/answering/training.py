@@ -1,0 +1,80 @@
+"""Training a generator on prompts and their answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import cast
+
+import numpy as np
+
+from bertgan.domain.answering.pairs import Example, rows_at, to_learn
+from bertgan.domain.answering.swapping import Swapper
+from bertgan.domain.noise import Stream
+from bertgan.domain.text.batching import pieces
+from bertgan.domain.text.splits import Split, like_lengths
+from bertgan.domain.training.loop import Gradients, Step
+from bertgan.ports import Batch, Generator, Ints, Pairs, Progress
+
+# Up to this many answers share a row, while they are short. Attention grows with its square.
+_ANSWERS_IN_A_ROW, _TOKENS_IN_A_ROW = 4, 160
+
+
+def split_pairs(
+    training: Sequence[Example],
+    validation: Sequence[Example],
+    batch_size: int,
+    words: Ints,
+    swapper: Swapper,
+    stream: Stream,
+) -> Split:
+    """Batches of about ``batch_size`` answers. Each epoch has every answer once, in a new order."""
+    lengths = [len(answer) for each in training for answer in each.answers]
+    # Answers to one prompt teach less than as many to different ones, so a batch has several rows.
+    most = min(_ANSWERS_IN_A_ROW, batch_size // 4, int(_TOKENS_IN_A_ROW / np.mean(lengths)))
+
+    def rows(examples: Sequence[Example]) -> list[Example]:
+        counts = (-(-len(each.answers) // max(1, most)) for each in examples)
+        return [
+            Example(prompt, answers[first::count])
+            for (prompt, answers), count in zip(examples, counts, strict=True)
+            for first in range(count)
+        ]
+
+    size = max(1, round(batch_size * len(rows(training)) / len(lengths)))
+
+    def batches(examples: Sequence[Example], draws: Stream) -> list[Batch]:
+        groups = like_lengths(examples, size, draws, lambda each: each.width)
+        return [to_learn(group, swapper.tokenizer.vocabulary, words) for group in groups]
+
+    @lru_cache(maxsize=2)
+    def dealt(epoch: int) -> list[Batch]:
+        rng = (draws := stream.split(f"epoch/{epoch}")).rng()
+        mixed = rows([Example(p, [a[n] for n in rng.permutation(len(a))]) for p, a in training])
+        return batches([swapper([mixed[n]], rng)[0] for n in rng.permutation(len(mixed))], draws)
+
+    return Split(dealt(0), batches(rows(validation), stream), dealt)
+
+
+@dataclass(frozen=True)
+class AnswerLoss:
+    """The loss is the mean −log p of the answers' tokens, their end tokens included."""
+
+    def step(
+        self, generator: Generator, real: Batch, step: Step
+    ) -> tuple[dict[str, float], Gradients]:
+        pairs = cast(Pairs, real)
+        pairs = replace(pairs, weights=pairs.weights / pairs.weights.sum())
+        losses = (
+            generator.learn_answers(rows_at(pairs, at), dropout=step.dropout(f"generator/{number}"))
+            for number, at in enumerate(pieces(pairs))
+        )
+        return {"answer_loss": sum(losses)}, []
+
+
+def held_out_perplexity(
+    generator: Generator, batches: Sequence[Batch], epoch: int, progress: Progress
+) -> dict[str, float]:
+    """Of the answers, given their prompts."""
+    parts = [rows_at(pairs, at) for pairs in cast(Sequence[Pairs], batches) for at in pieces(pairs)]
+    loss = sum(map(generator.answer_loss, parts)) / float(sum(p.weights.sum() for p in parts))
+    return {"answer_loss": loss, "perplexity": float(np.exp(loss))}

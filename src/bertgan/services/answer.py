@@ -1,0 +1,148 @@
+"""Answering prompts."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bertgan.adapters.files.pairs import PromptTable, answers_writer
+from bertgan.adapters.files.texts import tidied
+from bertgan.adapters.progress import chosen, warn
+from bertgan.adapters.runs.answering import Answering
+from bertgan.config.automatic import ANSWER_CANDIDATES
+from bertgan.domain.answering.choosing import CUT, DRAWN_TOGETHER, Chooser, Prompt
+from bertgan.domain.answering.pairs import positions_needed
+from bertgan.domain.answering.search import Search
+from bertgan.domain.answering.writing import ids_of, split
+from bertgan.domain.halving import Halving
+from bertgan.domain.noise import Stream
+from bertgan.domain.steering.excluding import Excluded
+from bertgan.errors import BertganError, worded
+from bertgan.ports import Floats, Sampler
+from bertgan.requests import Answer
+from bertgan.services.drawing import budget
+from bertgan.services.drawing.steering import guide_of, unwanted
+from bertgan.services.loaded import LoadedModel
+
+_BEAM = 5
+
+
+def of_table(
+    model: LoadedModel, table: PromptTable, request: Answer, out: Path | None = None
+) -> list[list[str]]:
+    """Every prompt, and the place to write to, is checked before the first is answered."""
+    if not (answering := model.answering):
+        raise BertganError(
+            f"{model.checkpoint.name} was not trained to answer prompts. Train it on a table of "
+            f"prompts and answers ({worded('data.prompt_column', 'run finetune --prompt-column')})"
+            ", and use that run's generator."
+        )
+    write = out and answers_writer(out, table.path, table.column or answering.column)
+    places = table.places or [f"Prompt {number + 1}" for number in range(len(table.prompts))]
+    prompts, found = prompts_of(model, table.prompts, places), []
+    for each in _answers(model, answering, prompts, places, request):
+        found.append(each)
+        if request.stream:
+            request.stream(each)
+    asked = [prompt for prompt, each in zip(table.prompts, found, strict=True) for _ in each]
+    if write and (escaped := write(asked, [answer for each in found for answer in each])):
+        warn(f"{escaped} cells got a ' so that a spreadsheet does not run them as formulas.")
+    return found
+
+
+def _answers(
+    model: LoadedModel,
+    answering: Answering,
+    prompts: Sequence[Prompt],
+    places: Sequence[str],
+    request: Answer,
+) -> Iterator[list[str]]:
+    stream = Stream(request.seed).split("answers")
+    if not request.temperature:  # the likeliest answers are the same each time
+        prompts = [prompt._replace(repeat=0) for prompt in prompts]
+    choose = chooser(model, model.weights, answering, request, prompts)
+    size, known = budget.block(model.backend, choose.batches.size, True), dict[object, list[str]]()
+    cut = short = 0
+    with chosen(request.progress) as progress:
+        for first in range(0, len(prompts), size):
+            progress("answering", first, len(prompts))
+            block = prompts[first : first + size]
+            new = {(p.text, p.repeat): p for p in block if (p.text, p.repeat) not in known}
+            known |= zip(new, choose(list(new.values()), stream), strict=True)
+            for place, prompt in zip(places[first:], block, strict=False):
+                if not (found := known[prompt.text, prompt.repeat]):
+                    raise BertganError(
+                        f"{place} has no answer that the guide and the excluded words allow. Give "
+                        "more candidates, or exclude less."
+                    )
+                cut += sum(answer.endswith(CUT) for answer in found)
+                short += len(found) < request.count
+                yield list(found)
+        progress("answering", len(prompts), len(prompts))
+    if cut:
+        option = worded("max_length", "--max-length")
+        warn(
+            f"{cut} answers reached the length limit, and end in{CUT}. Raise {option}, or "
+            "shorten the prompts."
+        )
+    if short:
+        warn(
+            f"{short} prompts have fewer than {request.count} answers, since no more different "
+            "ones were found."
+        )
+
+
+def prompts_of(model: LoadedModel, texts: Sequence[str], places: Sequence[str]) -> list[Prompt]:
+    """One that is empty, or leaves the model no room for an answer, is refused."""
+    texts, asked, prompts = list(map(tidied, texts)), Counter[str](), []
+    for place, text, words in zip(places, texts, split(model.tokenizer, texts), strict=True):
+        if not (ids := ids_of(words)):
+            raise BertganError(f"{place} has an empty prompt. Fill it in, or leave it out.")
+        if (over := positions_needed(ids, ids[:1]) - model.checkpoint.positions) > 0:
+            raise BertganError(
+                f"{place} has {len(ids)} tokens, and the model can answer at most "
+                f"{len(ids) - over}. Shorten it."
+            )
+        prompts.append(Prompt(text, words, asked[text]))
+        asked[text] += 1
+    return prompts
+
+
+def chooser(
+    model: LoadedModel,
+    sampler: Sampler,
+    answering: Answering,
+    request: Answer,
+    prompts: Sequence[Prompt],
+) -> Chooser:
+    """This loads any guide and discriminator."""
+    tokenizer, count = model.tokenizer, request.count
+    guide = None if request.guide is None else guide_of(model, request.guide)
+    critic = None if request.discriminator is None else model.answer_judge(request.discriminator)
+
+    def judge(asked: list[str], texts: list[str]) -> Floats:
+        scores = [*([guide(texts)] if guide else []), *([critic(asked, texts)] if critic else [])]
+        return np.asarray(request.strength * np.sum(scores, 0))
+
+    usual = ANSWER_CANDIDATES if guide or critic else 1 if request.temperature else _BEAM
+    candidates = request.candidates or usual
+    candidates = candidates * count if request.temperature else max(candidates, count)
+    positions, phrases = model.checkpoint.positions, unwanted(model, request.exclude)
+    longest = min(positions, request.max_length or answering.longest * 3 // 2 + 2)
+    barred = Excluded(phrases, tokenizer, tokenizer.surfaces).completing if phrases else None
+    words = np.array(answering.words)
+    width = min(candidates, DRAWN_TOGETHER) if request.temperature else candidates
+    sites = width * longest + max((len(ids_of(prompt.words)) for prompt in prompts), default=0)
+    return Chooser(
+        Search(sampler, tokenizer.vocabulary, words, longest, positions, barred),
+        tokenizer,
+        answering.orthography,
+        Halving(budget.prompts_at_once(model, request, width, sites), warn=warn),
+        count,
+        candidates,
+        request.temperature,
+        request.top_k,
+        phrases,
+        judge if guide or critic else None,
+    )

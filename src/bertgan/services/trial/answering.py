@@ -1,0 +1,197 @@
+"""From the settings to a whole trial that trains on prompts and answers."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bertgan.adapters.huggingface.families import FAMILIES, family_of
+from bertgan.adapters.metrics.answers import AnswerMetric
+from bertgan.adapters.metrics.own import OwnMetric
+from bertgan.adapters.progress import warn
+from bertgan.adapters.runs.run_folder import RunFolder
+from bertgan.config.settings import MOST_IN_TRAINING
+from bertgan.domain.answering.choosing import Prompt
+from bertgan.domain.answering.critic import AnswerCritic
+from bertgan.domain.answering.pairs import Example, Ids
+from bertgan.domain.answering.training import AnswerLoss, held_out_perplexity, split_pairs
+from bertgan.domain.answering.writing import ids_of, split
+from bertgan.domain.noise import Stream
+from bertgan.domain.sampling.run import Advance
+from bertgan.domain.sampling.sources import Source
+from bertgan.domain.training.adversary import new_head
+from bertgan.domain.training.loop import Training
+from bertgan.domain.training.stopping import EarlyStopping
+from bertgan.domain.trial import Lazy, Selecting, Trial
+from bertgan.errors import BertganError
+from bertgan.ports import Ints, Metric, Progress, Sampler, Update
+from bertgan.requests import Answer
+from bertgan.services.answer import chooser, prompts_of
+from bertgan.services.drawing import budget
+from bertgan.services.own import OwnCode
+from bertgan.services.trial.earlier import earlier_discriminator
+from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.training import schedule
+
+# Of the generator's own answers, which its discriminator learns from.
+_TEMPERATURE = 0.8
+
+
+def load_answering(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progress) -> Trial:
+    """Its samples are the answers to the held-out prompts. Nothing is written."""
+    config, model, asked = inputs.config, inputs.model, inputs.pairs.asked
+    _require_fit(inputs, own)
+    prompts = prompts_of(model, list(asked), [pairs[0].place for pairs in asked.values()])
+    numbers, references = {text: n for n, text in enumerate(asked)}, dict[str, Any]()
+    for name, pairs in inputs.pairs.references.items():
+        for prompt, answer, _ in pairs:
+            references.setdefault(name, {}).setdefault(numbers[prompt], []).append(answer)
+    metrics: list[Metric] = [AnswerMetric(references, config.scoring.cased)]
+    metrics += map(OwnMetric, own.metrics)
+    selecting, critic = None, config.critic
+    if critic.samples:
+        judged: dict[str, Any] = {
+            "discriminator": folder.discriminator,
+            "strength": critic.strength,
+        }
+        judged |= {"candidates": critic.candidates}
+        Answer.of(judged)  # refuses one candidate before any training
+        selecting = Selecting(
+            critic.samples,
+            lambda _, fakes: _critic(inputs, fakes, folder.generator),
+            partial(_source, inputs, prompts, **judged),
+            lambda sampler: _source(inputs, _for_fakes(inputs), sampler, temperature=_TEMPERATURE),
+        )
+    trial = Trial(
+        baseline=None,
+        training=Lazy(partial(_training, inputs)),
+        trained=partial(model.backend.sampler, folder.generator),
+        source=lambda sampler, _: _source(inputs, prompts, sampler),
+        before=False,
+        temperatures=[config.sampling.temperature],
+        real=[],
+        metrics=Lazy(lambda: metrics),
+        count=len(prompts),
+        mask=model.tokenizer.mask,
+        tokens=config.scoring.tokens,
+        stream=Stream(config.seed),
+        store=folder,
+        progress=progress,
+        warn=warn,
+        selecting=selecting,
+    )
+    if not inputs.trained:
+        trial.training()
+    return trial
+
+
+def _require_fit(inputs: Inputs, own: OwnCode) -> None:
+    config, model = inputs.config, inputs.model.checkpoint
+    if own.objective or own.method:
+        raise BertganError(
+            "Your own objective, plan or sampler cannot be used with prompts. Leave it out."
+        )
+    if config.training.estimator != "mlm" or config.training.batches != "all":
+        raise BertganError(
+            "Prompts and answers are trained on with the estimator mlm, and training.batches all. "
+            "Use the preset finetune. For a discriminator, set critic.samples."
+        )
+    if not family_of(model.config):
+        raise BertganError(
+            f"Only models of the types {', '.join(FAMILIES)} can learn to answer, and {model.name} "
+            f"is of the type {model.config.get('model_type')}. Use another."
+        )
+
+
+def _source(inputs: Inputs, prompts: Sequence[Prompt], sampler: Sampler, **options: Any) -> Source:
+    """Sample n is the answer to prompt n."""
+    request = Answer.of(options | {"batch_size": inputs.config.sampling.batch_size})
+    choose = chooser(inputs.model, sampler, inputs.pairs.answering, request, prompts)
+
+    def texts(stream: Stream, samples: Ints, advance: Advance) -> list[str]:
+        found = choose([prompts[number] for number in samples], stream)
+        advance(1.0)
+        return [answers[0] if answers else "" for answers in found]
+
+    return Source(texts, budget.block(inputs.model.backend, choose.batches.size, True))
+
+
+def _training(inputs: Inputs) -> Training:
+    config, model, pairs = inputs.config, inputs.model, inputs.pairs
+    settings, stream = config.training, _stream(inputs, "training")
+    examples = list(pairs.training.values()) if settings.best_share == 1 else _preferred(inputs)
+    words = np.array(pairs.answering.words)
+    data = split_pairs(
+        examples, pairs.validation, settings.batch_size, words, pairs.swapper, stream
+    )
+    if settings.epochs * len(data.training) > MOST_IN_TRAINING:
+        raise BertganError(
+            f"The steps of training must not be above {MOST_IN_TRAINING:,}. Lower training.epochs."
+        )
+    # The best answers are less like the held-out ones, whose perplexity is then no guide.
+    stops = settings.patience and data.validation and settings.best_share == 1
+    return Training(
+        generator=model.backend.generator(model.checkpoint.folder),
+        objective=AnswerLoss(),
+        validation=held_out_perplexity,
+        split=data,
+        epochs=settings.epochs,
+        update=Update(**settings.generator.model_dump()),
+        dropout=settings.dropout,
+        vocabulary=model.tokenizer.vocabulary,
+        stream=stream,
+        schedule=schedule(config, settings.warmup),
+        stopping=EarlyStopping(settings.patience) if stops else None,
+        figure="perplexity",
+    )
+
+
+def _preferred(inputs: Inputs) -> list[Example]:
+    """The answers that the discriminator of the earlier run finds best."""
+    if not (folder := earlier_discriminator(inputs.config)):
+        raise BertganError(
+            "training.best_share needs a discriminator to choose the answers. Go on from a run "
+            "that trained one, with --from (training.start_from)."
+        )
+    return inputs.pairs.best(inputs.model.answer_judge(folder))
+
+
+def _fake_examples(inputs: Inputs) -> Ints:
+    """For each of the generator's own answers, the number of the training prompt that it is for."""
+    order = Stream(inputs.config.seed).split("fakes").permutation(len(inputs.pairs.training))
+    return np.resize(order, inputs.config.critic.samples)
+
+
+def _for_fakes(inputs: Inputs) -> list[Prompt]:
+    known = list(inputs.pairs.training)
+    texts = [known[number] for number in _fake_examples(inputs)]
+    return prompts_of(inputs.model, texts, texts)
+
+
+def _critic(inputs: Inputs, fakes: Sequence[str], generator: Path) -> AnswerCritic:
+    config, model, pairs = inputs.config, inputs.model, inputs.pairs
+    stream, own = _stream(inputs, "critic"), dict[int, list[Ids]]()
+    for number, words in zip(_fake_examples(inputs), split(model.tokenizer, fakes), strict=True):
+        own.setdefault(int(number), []).append(ids_of(words))
+    earlier = earlier_discriminator(config)
+    head = None if earlier else new_head(stream, model.shape("hidden_size"))
+    return AnswerCritic(
+        discriminator=model.backend.discriminator(earlier or generator, head),
+        examples=list(pairs.training.values()),
+        held_out=pairs.validation,
+        own=own,
+        swapper=pairs.swapper,
+        epochs=config.critic.epochs,
+        # Each real pair comes with a wrong one.
+        batch_size=max(1, config.training.batch_size // 2),
+        update=Update(**config.training.discriminator.model_dump()),
+        dropout=config.training.dropout,
+        stream=stream,
+        schedule=schedule(config, config.training.warmup),
+    )
+
+
+def _stream(inputs: Inputs, purpose: str) -> Stream:
+    return Stream(inputs.config.seed).split(f"{purpose}/from/{inputs.earlier.steps}")
