@@ -1,9 +1,9 @@
 """What crosses when a model learns to answer prompts, and when it answers them.
 
 Each site of an answer predicts the next token, by one softmax over two kinds of logit. Those of
-the ``words`` are the masked-LM head's. That of a prompt's site is the product of its last hidden
-state with the head's last state, over the root of their size. It stands for copying that site's
-token (Gu et al., 2016). A token's probability is the sum over both kinds.
+the ``words`` are the masked-LM head's. That of a prompt's site stands for copying its token (Gu et
+al., 2016). It comes from the product of that site's last hidden state with the head's last state,
+by ``domain.answering.copying``. A token's probability is the sum over both kinds.
 """
 
 from dataclasses import dataclass

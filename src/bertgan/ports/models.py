@@ -178,7 +178,7 @@ class Term:
     #: ``loss(logits, label, xp)`` gives each sentence's loss, in the backend's array library
     #: ``xp``. A backend differentiates it within the pass, so that no pass is kept or repeated.
     loss: Callable[[Any, Any, Any], Any]
-    #: With ``weights``, it may have their shape.
+    #: One for all, or one for each sentence. With ``weights``, an array has their shape.
     label: float | Floats
     #: If given, the gradient of the terms up to and including this one is clipped to this norm.
     clip: float | None = None

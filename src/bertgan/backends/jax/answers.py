@@ -14,10 +14,10 @@ from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.layers import Dropout, contract
 from bertgan.backends.jax.training import at_precision
 from bertgan.backends.shapes import grown
+from bertgan.domain.answering.copying import NEVER, copy_logits
 from bertgan.domain.layout import visible
 from bertgan.ports import Bools, Floats, Ints, Pairs, Prompts
 
-_NEVER = -1e9
 _TOKENS_ON_CPU, _TOKENS_ON_GPU = 512, 4096
 #: For each layer, ``[prompts, sites, hidden]``: the keys and the values.
 Memories = list[tuple[Array, Array]]
@@ -32,6 +32,14 @@ class Rows(NamedTuple):
     copyable: Any
     targets: Any
     weights: Any
+
+
+class _Read(NamedTuple):
+    """Prompts, with their last hidden states."""
+
+    ids: Any
+    copyable: Any
+    states: Array
 
 
 def chunks(pairs: Pairs, device: jax.Device) -> Iterator[Rows]:
@@ -50,13 +58,12 @@ def answer_loss(
     model, seen = at_precision(model, precision), visible(rows.parts, rows.positions)
     embedded = model.encoder.words[rows.ids]
     states = model.encoder(embedded, rows.positions, seen, Dropout(key), parts=rows.parts)
-    log_probs = jax.nn.log_softmax(_logits(model, states, words, states, rows.copyable))
+    prompts = _Read(rows.ids, rows.copyable, states)
+    log_probs = jax.nn.log_softmax(_logits(model, states, rows.ids, words, prompts))
     places = jnp.searchsorted(words, rows.targets).clip(max=len(words) - 1)[..., None]
     targets = rows.targets[..., None]
-    written = jnp.where(
-        words[places] == targets, jnp.take_along_axis(log_probs, places, -1), _NEVER
-    )
-    copied = jnp.where(rows.ids[:, None] == targets, log_probs[..., len(words) :], _NEVER)
+    written = jnp.where(words[places] == targets, jnp.take_along_axis(log_probs, places, -1), NEVER)
+    copied = jnp.where(rows.ids[:, None] == targets, log_probs[..., len(words) :], NEVER)
     return -jnp.sum(rows.weights * jax.nn.logsumexp(jnp.concatenate([written, copied], -1), -1))
 
 
@@ -71,8 +78,9 @@ class JaxAnswers:
         room = encoder.positions.shape[0] - encoder.first_position
         shape = _rounded(self._count, 1), min(room, _rounded(self._width, 32))
         self._choices = grown(prompts.choices, shape, -1)
-        lengths = grown(batch.lengths, shape[:1], 1)
-        self._prompts, self._memories = _read(self._model, grown(batch.ids, shape), lengths)
+        ids, lengths = grown(batch.ids, shape), grown(batch.lengths, shape[:1], 1)
+        states, self._memories = _read(self._model, ids, lengths)
+        self._prompts = _Read(ids, self._choices >= 0, states)
 
     def extend(
         self, tokens: Ints, positions: Ints, visible: Bools, top_k: int
@@ -98,11 +106,11 @@ def _rounded(size: int, least: int) -> int:
     return least << (-(-size // least) - 1).bit_length()
 
 
-def _logits(model: MaskedLM, x: Array, words: Array, prompts: Array, copyable: Array) -> Array:
+def _logits(model: MaskedLM, x: Array, tokens: Array, words: Array, prompts: _Read) -> Array:
     """Those of the words, and then those of copying each site of the prompt."""
     x = model.transformed(x)
-    copied = contract("bsh,bph->bsp", x, prompts, preferred_element_type=jnp.float32)
-    copied = jnp.where(copyable[:, None], copied / x.shape[-1] ** 0.5, _NEVER)
+    products = contract("bsh,bph->bsp", x, prompts.states, preferred_element_type=jnp.float32)
+    copied = copy_logits(products, x.shape[-1], tokens, prompts.ids, prompts.copyable, jnp)
     return jnp.concatenate([model.decoded(x, words), copied], -1)
 
 
@@ -128,7 +136,7 @@ def _longer(memories: Memories, more: int) -> Any:
 def _extend(
     memories: Memories,
     model: MaskedLM,
-    prompts: Array,
+    prompts: _Read,
     words: Array,
     choices: Array,
     tokens: Array,
@@ -144,7 +152,7 @@ def _extend(
         values = jax.lax.dynamic_update_slice_in_dim(values, layer.value(x), first, 1)
         longer.append((keys, values))
         x = layer.attending(x, layer.query(x), keys, values, seen, Dropout())
-    shares = jax.nn.softmax(_logits(model, x, words, prompts, choices >= 0))
+    shares = jax.nn.softmax(_logits(model, x, tokens, words, prompts))
     copied, written = shares[..., len(words) :], shares.at[..., len(words) :].set(0)
     merged = jax.vmap(lambda x, at, more: x.at[:, at].add(more))(written, choices.clip(0), copied)
     best, found = jax.lax.top_k(merged, top_k)

@@ -122,10 +122,11 @@ class JaxDiscriminator:
         peers: Sequence[_Peers] = [None] * len(keys)
         if term.weights is None:
             sites = np.zeros((len(term.batch.ids), 1), int)
-            shares = np.full(sites.shape, 1 / len(sites))
+            labels, shares = np.reshape(term.label, (-1, 1)), np.full(sites.shape, 1 / len(sites))
         else:
             sites, shares = np.indices(term.weights.shape)[1], term.weights
-        fields = (np.broadcast_to(x, sites.shape).astype(np.float32) for x in (term.label, shares))
+            labels = np.asarray(term.label)
+        fields = (np.broadcast_to(x, sites.shape).astype(np.float32) for x in (labels, shares))
         targets = [packed.spread(field, sites) for field in fields]
         if model.minibatch and total.minibatch and term.weights is None:
             own, states = self._outputs(packed, keys)

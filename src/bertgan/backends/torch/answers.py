@@ -15,11 +15,9 @@ from bertgan.backends.torch.bert import head_layers
 from bertgan.backends.torch.packed import last_states, token_types
 from bertgan.backends.torch.training import products_in
 from bertgan.backends.torch.transfer import presence, send
+from bertgan.domain.answering.copying import NEVER, copy_logits
 from bertgan.domain.layout import visible
 from bertgan.ports import Bools, Floats, Ints, Pairs, Prompts
-
-# A logit that stands for none. With −∞, a row that has no other would get a gradient of NaN.
-_NEVER = -1e9
 
 
 def answer_loss(model: Any, pairs: Pairs, precision: torch.dtype) -> Tensor:
@@ -47,12 +45,13 @@ def answer_loss(model: Any, pairs: Pairs, precision: torch.dtype) -> Tensor:
         return x.flatten(0, 1).index_select(0, on(wanted))
 
     written = linear(pick(x), embedding(words, decoder.weight), decoder.bias[words])
-    copied = pick(_copying(x, states[:, :width], on(pairs.copyable[:, :width])))
+    prompts = ids[:, :width], on(pairs.copyable[:, :width])
+    copied = pick(copy_logits(x @ states[:, :width].mT, x.shape[-1], ids, *prompts, torch))
     log_probs = torch.cat([written, copied], 1).log_softmax(1)
     # The target's own word and then the prompt's sites, of which only some spell the target.
     sites = np.broadcast_to(len(words) + np.arange(width), (len(wanted), width))
     spelt = np.c_[pairs.words[places], pairs.ids[rows, :width]] == targets[:, None]
-    found = log_probs.gather(1, on(np.c_[places, sites])).masked_fill(on(~spelt), _NEVER)
+    found = log_probs.gather(1, on(np.c_[places, sites])).masked_fill(on(~spelt), NEVER)
     return -(found.logsumexp(1) * on(pairs.weights.flat[wanted], dtype=torch.float32)).sum()
 
 
@@ -64,8 +63,8 @@ class TorchAnswers:
     def __init__(self, model: Any, prompts: Prompts) -> None:
         self._model, device, batch = model, model.words.device, prompts.batch
         self._on: Callable[..., Tensor] = partial(send, device=device)
-        width, self._memories = batch.ids.shape[1], []
-        x = model.norm(model.words[self._on(batch.ids)] + model.positions[:width])
+        width, self._ids, self._memories = batch.ids.shape[1], self._on(batch.ids), []
+        x = model.norm(model.words[self._ids] + model.positions[:width])
         present = presence(batch.lengths, width, device)[:, None, None]
         for layer in model.layers:
             memory = layer.remembered(x)
@@ -74,7 +73,7 @@ class TorchAnswers:
             )
             self._memories[-1][:, :, :width] = memory
             x = layer.attending(x, memory, present)
-        self._prompts, self._choices = x.float(), self._on(prompts.choices)
+        self._states, self._choices = x.float(), self._on(prompts.choices)
         self._words = model.decoder_of(self._on(prompts.words))
 
     @torch.no_grad()
@@ -82,22 +81,19 @@ class TorchAnswers:
         self, tokens: Ints, positions: Ints, visible: Bools, top_k: int
     ) -> tuple[Ints, Floats]:
         model, on, (_, count, stop) = self._model, self._on, visible.shape
-        x = model.words[on(tokens)] + (model.positions[on(positions), None] + model.second_type)
+        x = model.words[ids := on(tokens)] + (
+            model.positions[on(positions), None] + model.second_type
+        )
         x, seen = model.norm(x), on(visible)[:, None]
         for layer, memory in zip(model.layers, self._memories, strict=True):
             memory[:, :, stop - count : stop] = layer.remembered(x)
             x = layer.attending(x, memory[:, :, :stop], seen)
         x = model.head[:-1](x.float())
-        logits = self._words(x), _copying(x, self._prompts, self._choices >= 0)
+        prompts = self._ids, self._choices >= 0
+        logits = self._words(x), copy_logits(x @ self._states.mT, x.shape[-1], ids, *prompts, torch)
         shares = torch.cat(logits, -1).softmax(-1)
         written, copied = shares.split([each.shape[-1] for each in logits], -1)
         choices = self._choices.clamp(min=0)[:, None].expand_as(copied)
         shares = pad(written, (0, copied.shape[-1])).scatter_add_(-1, choices, copied)
         best = shares.topk(top_k)
         return best.indices.cpu().numpy(), best.values.log().cpu().numpy()
-
-
-def _copying(x: Tensor, prompts: Tensor, copyable: Tensor) -> Tensor:
-    """``[rows, sites, the prompts' width]``: the logits of copying."""
-    logits: Tensor = x @ prompts.mT / x.shape[-1] ** 0.5
-    return logits.masked_fill(~copyable[:, None], _NEVER)

@@ -116,7 +116,10 @@ class TorchDiscriminator:
     def _add_gradient(self, term: Term) -> Tensor:
         if term.weights is None:
             logits = self._logits(term.batch)
-            term.loss(logits, term.label, torch).mean().backward()
+            label: Any = term.label
+            if isinstance(label, np.ndarray):
+                label = send(label, logits.device, torch.float32)
+            term.loss(logits, label, torch).mean().backward()
         else:
             logits = self._token_logits(term.batch)
             labels, shares = (

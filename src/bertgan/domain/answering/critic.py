@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -11,15 +12,20 @@ from bertgan.domain.answering.pairs import Example, Ids, positions_needed, to_ju
 from bertgan.domain.answering.swapping import Swapper
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.splits import like_lengths
-from bertgan.domain.training.adversary import Labels, terms
 from bertgan.domain.training.critic import checked, separation
 from bertgan.domain.training.loop import Step
 from bertgan.domain.training.schedules import Schedule
-from bertgan.domain.training.statistics import cross_entropy
-from bertgan.ports import Batch, Discriminator, Progress, Update
+from bertgan.domain.training.statistics import auc, cross_entropy, sigmoid
+from bertgan.ports import Batch, Discriminator, Floats, Progress, Term, Update
 
-# The shares of the wrong pairs that have a gap, and the generator's own answer.
-_GAPPED, _OWN = 0.4, 0.1
+#: A right pair and a wrong one.
+Rivals = Sequence[Example]
+
+# The share of the wrong pairs that have a gap, and how often the generator's own answer to a
+# prompt, if there is one, takes the place of a real one.
+_GAPPED, _OWN = 0.4, 0.25
+# Rivals whose wrong pair has less than this chance of winning teach next to nothing.
+_EASY = 0.003
 # Up to this many tokens go on each side of the one that is left out.
 _GAP = 3
 # A prompt's neighbours are the most like it in a block of prompts, by their commonest tokens.
@@ -28,8 +34,12 @@ _NEIGHBOURS, _BLOCK, _TOKENS = 20, 5000, 2000
 
 @dataclass(frozen=True)
 class AnswerCritic:
-    """Each real pair meets a wrong one: its answer under a like prompt, its answer with a part
-    left out, or the generator's own answer to its prompt."""
+    """It learns to score a right pair above a wrong one: the same answer under a like prompt, or
+    with a part left out. The loss is −log σ of the difference (Bradley and Terry, 1952).
+
+    The generator's own answers stand on both sides too. Were they only ever wrong, it would learn
+    to prefer whatever is unlike them, and not what fits the prompt.
+    """
 
     discriminator: Discriminator
     examples: Sequence[Example]
@@ -53,21 +63,37 @@ class AnswerCritic:
         for number in range(done + 1, total + 1):
             step = Step(number, total, vocabulary, self.stream, self.dropout, self.schedule)
             epoch, place = divmod(number - 1, each)
-            real, wrong = self.discriminator.step(
-                terms(*dealt(epoch)[place], Labels(1.0, 0.0)),
-                step.scheduled(self.update),
-                dropout=step.dropout("discriminator"),
-            )
-            loss = cross_entropy(real, 1) + cross_entropy(wrong, 0)
-            record = checked(number, {"discriminator_loss": loss})
+            record = checked(number, {"discriminator_loss": self._learn(dealt(epoch)[place], step)})
             if number == total and self.held_out:
                 batches = self._dealt(range(len(self.examples), len(self._all)), "validation")
-                sides = (
-                    list(map(self.discriminator.score, side)) for side in zip(*batches, strict=True)
-                )
-                record["validation"] = separation(*map(np.concatenate, sides))
+                real, wrong = np.concatenate(list(map(self._logits, batches)), 1)
+                # Only a difference of logits means anything.
+                record["validation"] = separation(real - wrong, wrong - real) | {
+                    "auc": auc(real, wrong)
+                }
             progress("critic", number, total)
             yield record
+
+    def _logits(self, rivals: Sequence[Rivals]) -> Floats:
+        """``[2, rivals]``"""
+        return self.discriminator.score(self._batch(rivals)).reshape(2, -1)
+
+    def _learn(self, rivals: Sequence[Rivals], step: Step) -> float:
+        """A first pass finds each logit's slope. Most rivals are soon easy, and need no second."""
+        real, wrong = self._logits(rivals)
+        slopes = sigmoid(wrong - real)
+        hard = np.flatnonzero(slopes >= min(_EASY, slopes.max()))
+        if len(hard):  # none is, once training has diverged
+            labels = np.r_[-slopes[hard], slopes[hard]] * 2 * len(hard) / len(rivals)
+            term = Term(self._batch([rivals[number] for number in hard]), _linear, labels)
+            update, dropout = step.scheduled(self.update), step.dropout("discriminator")
+            self.discriminator.step([term], update, dropout=dropout)
+        return cross_entropy(real - wrong, 1)
+
+    def _batch(self, rivals: Sequence[Rivals]) -> Batch:
+        """The right pairs, and then the wrong ones."""
+        rows = [(p, answer) for side in zip(*rivals, strict=True) for p, [answer] in side]
+        return to_judge(rows, self.swapper.tokenizer.vocabulary)
 
     @property
     def _training(self) -> range:
@@ -83,41 +109,27 @@ class AnswerCritic:
         prompts = [example.prompt for example in self._all]
         return neighbours(prompts, len(self.examples), self.stream)
 
-    def _dealt(self, numbers: range, purpose: str) -> list[tuple[Batch, Batch]]:
+    def _dealt(self, numbers: range, purpose: str) -> list[list[Rivals]]:
         rng = (stream := self.stream.split(purpose)).rng()
         pairs = [(number, answer) for number in numbers for answer in self._all[number].answers]
         shuffled = (pairs[index] for index in rng.permutation(len(pairs)))
-        rows = [
-            self.swapper([Example(self._all[n].prompt, [answer]), self._wrong(n, answer, rng)], rng)
-            for n, answer in shuffled
+        rivals = [self.swapper(self._rivals(*pair, rng), rng) for pair in shuffled]
+        return like_lengths(rivals, self.batch_size, stream, lambda each: each[0].width)
+
+    def _rivals(self, number: int, answer: Ids, rng: np.random.Generator) -> Rivals:
+        prompt, own = self._all[number].prompt, self.own.get(number)
+        if own and rng.random() < _OWN:
+            answer = own[rng.integers(len(own))]
+        others = [
+            other.prompt
+            for other in map(self._all.__getitem__, self._neighbours[number])
+            if other.prompt != prompt
+            and answer not in other.answers
+            and positions_needed(other.prompt, answer) <= self.swapper.positions
         ]
-        vocabulary = self.swapper.tokenizer.vocabulary
-
-        def batch(examples: Sequence[Example]) -> Batch:
-            return to_judge([(prompt, answer) for prompt, [answer] in examples], vocabulary)
-
-        groups = like_lengths(rows, self.batch_size, stream, lambda row: row[0].width)
-        return [(batch([real for real, _ in g]), batch([wrong for _, wrong in g])) for g in groups]
-
-    def _wrong(self, number: int, answer: Ids, rng: np.random.Generator) -> Example:
-        (prompt, right), kind = self._all[number], rng.random()
-        own = [(prompt, each) for each in self.own.get(number, ()) if each not in right]
-        if kind < _OWN and own:
-            options = own
-        elif kind < 1 - _GAPPED:
-            others = (self._all[other] for other in self._neighbours[number])
-            options = [
-                (o.prompt, answer) for o in others if o.prompt != prompt and answer not in o.answers
-            ]
-        else:
-            options = []
-        options = [pair for pair in options if positions_needed(*pair) <= self.swapper.positions]
-        prompt, answer = (
-            options[rng.integers(len(options))]
-            if options
-            else (prompt, self._gapped(prompt, answer, rng))
-        )
-        return Example(prompt, [answer])
+        if others and rng.random() >= _GAPPED:
+            return Example(prompt, [answer]), Example(others[rng.integers(len(others))], [answer])
+        return Example(prompt, [answer]), Example(prompt, [self._gapped(prompt, answer, rng)])
 
     def _gapped(self, prompt: Ids, answer: Ids, rng: np.random.Generator) -> Ids:
         """The answer without a few tokens, among them one from the prompt if it has any."""
@@ -125,6 +137,10 @@ class AnswerCritic:
         sites = [site for site, token in enumerate(answer) if token in taken] or range(len(answer))
         site, (before, after) = sites[rng.integers(len(sites))], rng.integers(_GAP + 1, size=2)
         return [*answer[: max(0, site - before)], *answer[site + 1 + after :]]
+
+
+def _linear(logits: Any, slopes: Any, xp: Any) -> Any:
+    return slopes * logits
 
 
 def neighbours(prompts: Sequence[Ids], among: int, stream: Stream) -> list[Sequence[int]]:

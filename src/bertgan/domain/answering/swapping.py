@@ -12,16 +12,20 @@ import numpy as np
 from bertgan.domain.answering.pairs import Example, Ids, positions_needed
 from bertgan.ports import Ints, Writer
 
-# The share of the rows that are changed, and of the copied tokens in each.
-_ROWS, _TOKENS = 0.2, 0.5
+# About this many answers are changed in an epoch, if that is between these shares of them.
+_CHANGED, _LEAST, _MOST = 3000, 0.15, 0.5
+# The share of the copied tokens that are swapped in each.
+_TOKENS = 0.5
 # A token counts as copied if this share of the pairs that have it on one side have it on both.
 _COPIED = 0.8
-# How many word pieces may follow a new token, so that names vary in length.
-_PIECES = (0, 0, 1, 2)
+# How many more words or pieces may follow a new token, so that names vary in length.
+_MORE = (0, 0, 1, 2)
 
 
 @dataclass(frozen=True)
 class Swapper:
+    #: The chance that it changes what it is given.
+    share: float
     copied: frozenset[int]
     #: The tokens that answers mostly have only if their prompt does.
     prompted: frozenset[int]
@@ -43,6 +47,7 @@ class Swapper:
         usable = tokenizer.vocabulary.ordinary & spelling.lettered
         shared = [token for token in both if usable[token]]
         return cls(
+            min(_MOST, max(_LEAST, _CHANGED / sum(len(each.answers) for each in examples))),
             frozenset(t for t in shared if both[t] >= _COPIED * max(asked[t], answered[t])),
             frozenset(t for t in shared if 2 * both[t] >= answered[t]),
             np.flatnonzero(usable & spelling.after_space),
@@ -53,7 +58,7 @@ class Swapper:
 
     def __call__(self, examples: Sequence[Example], rng: np.random.Generator) -> Sequence[Example]:
         """The examples, now and then with the same swaps in all of them."""
-        if rng.random() >= _ROWS:
+        if rng.random() >= self.share:
             return examples
         copied = sorted(self.copied.intersection(t for each in examples for t in each.prompt))
         new = {token: self._random(token, rng) for token in copied if rng.random() < _TOKENS}
@@ -67,5 +72,6 @@ class Swapper:
 
     def _random(self, token: int, rng: np.random.Generator) -> list[int]:
         alike = self.starts if self.tokenizer.spelling.after_space[token] else self.pieces
-        more = rng.choice(self.pieces, rng.choice(_PIECES)) if len(self.pieces) else ()
-        return list(map(int, (rng.choice(alike), *more)))
+        kinds = [kind for kind in (self.starts, self.pieces) if len(kind)]
+        more = (kinds[rng.integers(len(kinds))] for _ in range(rng.choice(_MORE)))
+        return [int(rng.choice(kind)) for kind in (alike, *more)]

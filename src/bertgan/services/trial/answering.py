@@ -15,7 +15,7 @@ from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.config.settings import MOST_IN_TRAINING
 from bertgan.domain.answering.choosing import Prompt
 from bertgan.domain.answering.critic import AnswerCritic
-from bertgan.domain.answering.pairs import Example, Ids
+from bertgan.domain.answering.pairs import Example, Ids, positions_needed
 from bertgan.domain.answering.training import AnswerLoss, held_out_perplexity, split_pairs
 from bertgan.domain.answering.writing import ids_of, split
 from bertgan.domain.noise import Stream
@@ -173,13 +173,19 @@ def _for_fakes(inputs: Inputs) -> list[Prompt]:
 def _critic(inputs: Inputs, fakes: Sequence[str], generator: Path) -> AnswerCritic:
     config, model, pairs = inputs.config, inputs.model, inputs.pairs
     stream, own = _stream(inputs, "critic"), dict[int, list[Ids]]()
+    examples = list(pairs.training.values())
     for number, words in zip(_fake_examples(inputs), split(model.tokenizer, fakes), strict=True):
-        own.setdefault(int(number), []).append(ids_of(words))
+        if (
+            words
+            and positions_needed(examples[number].prompt, ids_of(words))
+            <= model.checkpoint.positions
+        ):
+            own.setdefault(int(number), []).append(ids_of(words))
     earlier = earlier_discriminator(config)
     head = None if earlier else new_head(stream, model.shape("hidden_size"))
     return AnswerCritic(
         discriminator=model.backend.discriminator(earlier or generator, head),
-        examples=list(pairs.training.values()),
+        examples=examples,
         held_out=pairs.validation,
         own=own,
         swapper=pairs.swapper,
