@@ -63,8 +63,8 @@ class Chooser:
         added = iter(self.judge(asked, texts) if self.judge and texts else np.zeros(len(texts)))
         chosen = []
         for pool in pools:
-            ranks = {text: (each.ended, each.score + next(added)) for text, each in pool.items()}
-            wanted = (text for text in pool if ranks[text][1] > -np.inf)
+            ranks = {text: each.score + next(added) for text, each in pool.items()}
+            wanted = (text for text in pool if ranks[text] > -np.inf)
             best = sorted(wanted, key=ranks.__getitem__, reverse=True)[: self.count]
             chosen.append([text if pool[text].ended else text + CUT for text in best])
         return chosen
@@ -74,7 +74,7 @@ class Chooser:
             ids = [ids_of(prompt.words) for prompt in batch]
             if not self.temperature:
                 best = self.search.best(ids, self.candidates)
-                return [sorted(each, key=lambda f: (not f.ended, -f.score)) for each in best]
+                return [sorted(each, key=lambda f: -f.score) for each in best]
             names = np.array([[zlib.crc32(p.text.encode()), p.repeat] for p in batch])[..., None]
             keys = stream.keys(names[:, 0], names[:, 1], np.arange(self.candidates))
             parts = [

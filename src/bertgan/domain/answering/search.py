@@ -18,6 +18,8 @@ from bertgan.ports import Bools, Floats, Ints, Keys, Prompts, Sampler, Vocabular
 Barred = Callable[[Ints, Ints], Bools]
 # So many more candidates are read if some may be barred.
 _SPARE = 50
+# Taken from the score of an answer that did not end. It then loses to any fair one that did.
+_UNENDED = 1.0
 
 
 class Found(NamedTuple):
@@ -140,4 +142,5 @@ class _Tree:
 
     def found(self, row: int, answer: int, total: float, ended: bool) -> Found:
         ids = self._ids[row, answer, 1:].tolist()
-        return Found(ids, float(total) / (len(ids) + ended), bool(ended))
+        score = float(total) / (len(ids) + ended)
+        return Found(ids, score if ended else score - _UNENDED, bool(ended))

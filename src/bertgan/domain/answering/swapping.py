@@ -13,7 +13,7 @@ from bertgan.domain.answering.pairs import Example, Ids, positions_needed
 from bertgan.ports import Ints, Writer
 
 # About this many answers are changed in an epoch, if that is between these shares of them.
-_CHANGED, _LEAST, _MOST = 3000, 0.15, 0.5
+_CHANGED, _LEAST, _MOST = 3000, 0.15, 0.8
 # The share of the copied tokens that are swapped in each.
 _TOKENS = 0.5
 # A token counts as copied if this share of the pairs that have it on one side have it on both.

@@ -1,0 +1,99 @@
+"""Tables of prompts and answers, and their scores."""
+
+import json
+from pathlib import Path
+
+import pytest
+import sacrebleu
+
+from bertgan import BertganError, Reading, score_answers
+from bertgan.adapters.files.pairs import read_pairs
+
+PAIRS = [("Where, then?", "Here."), ("1", "Café")]
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def read(name, content, column="", prompts="q"):
+    Path(name).write_text(content, "utf-8")
+    return [pair[:2] for pair in read_pairs(Path(name), Reading(column), prompts)[0]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column"),
+    [
+        ("a.csv", 'q,a\n"Where, then?",Here.\n1,Café\n', ""),
+        ("a.csv", "\ufeffMy replies\n\nA;Q\nHere.;Where,  then?\n;\nCafe\u0301;1\n", "a"),
+        ("a.tsv", "id\tq\tanswer\n7\tWhere, then?\tHere.\n8\t1\tCafé\n", ""),
+        ("a.jsonl", '{"q": "Where, then?", "a": "Here."}\n\n{"a": "Café", "q": 1}\n', "a"),
+    ],
+)
+def test_a_table_gives_the_same_pairs_however_it_was_saved(name, content, column):
+    assert read(name, content, column) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column", "message"),
+    [
+        (
+            "a.csv",
+            "question,a\nWhy?,So.\n",
+            "a",
+            "no column 'q', but 'a', 'question'.*prompt_column",
+        ),
+        ("a.csv", "question,a\nWhy?,So.\n", "", "no column 'q'.*prompt_column"),
+        ("a.csv", "q,a,b\nWhy?,So.,1\n", "", "no column 'text', but 'q', 'a', 'b'"),
+        ("a.csv", "q,a\nWhy?,So.\nHow?, \n", "", "line 3, has an empty answer"),
+        ("a.csv", "q,a\n,So.\n", "a", "line 2, has an empty prompt"),
+        ("a.jsonl", '{"q": "Why?", "a": ["So."]}', "", "line 1, has .* in place of a text"),
+        ("a.csv", "q,a\nWhy?,So.\n", "Q", "both in 'q'"),
+        ("a.txt", "Why? So.\n", "", "not a table"),
+    ],
+)
+def test_a_bad_table_is_refused_with_the_cause(name, content, column, message):
+    with pytest.raises(BertganError, match=message):
+        read(name, content, column)
+
+
+ANSWERS = {"one": "The cat sat on the mat.", "two": "A dog ran in the park today."}
+REFERENCES = [
+    ("two", "A dog ran in the big park."),
+    ("one", "the cat sat on a mat."),
+    ("one", "A cat is on the mat."),
+]
+
+
+@pytest.mark.parametrize("cased", [False, True])
+def test_each_answer_is_scored_against_its_own_prompts_references(cased):
+    streams = [["the cat sat on a mat.", REFERENCES[0][1]], ["A cat is on the mat.", None]]
+    found = score_answers([*ANSWERS.items(), ("one", ANSWERS["one"])], REFERENCES, cased=cased)
+    metrics = {"sacrebleu": sacrebleu.BLEU(not cased), "chrf": sacrebleu.CHRF(lowercase=not cased)}
+    for name, metric in metrics.items():
+        expected = metric.corpus_score(list(ANSWERS.values()), streams).score
+        assert found.scores[f"{name}/reference"] == pytest.approx(expected)
+        assert found.signatures[f"{name}/reference"] == str(metric.get_signature())
+
+
+def test_text_without_spaces_is_scored_by_its_characters():
+    found = score_answers([("天气", "今天天气很好呀")], [("天气", "今天天气很好啊")])
+    # Of 7 characters the last differs: (6/7 · 5/6 · 4/5 · 3/4) ** (1/4).
+    assert found.scores["sacrebleu/reference"] == pytest.approx(100 * (3 / 7) ** 0.25)
+
+
+def test_the_command_scores_files_and_refuses_a_prompt_with_no_reference(bertgan):
+    Path("real.csv").write_text("q,reply\n" + "".join(f"{p},{a}\n" for p, a in REFERENCES))
+    Path("ours.csv").write_text(f"q,answer\ntwo,{REFERENCES[0][1]}\n")
+    command = "score", "ours.csv", "--ref", "real.csv", "--prompt-column", "q"
+    done = bertgan(*command, "--json")
+    assert json.loads(done.out)["scores"] == pytest.approx(
+        {"sacrebleu/real": 100, "chrf/real": 100}
+    )
+    assert "1 of the 2 prompts in real have no answer" in done.err
+    assert bertgan(*command, "--judge", "gpt2").status == 2
+    Path("ours.csv").write_text("q,answer\ntwo,A dog.\nthree,A bird.\n")
+    done = bertgan(*command)
+    assert done.status == 2
+    assert "line 3, has a prompt with no reference in real: 'three'" in done.err
