@@ -7,7 +7,10 @@ from tests.release.pins import HERE, INPUTS, PLACEHOLDER
 
 FOLDERS = HERE / "folders"
 #: The other pages' examples are benchmarks, or need a cluster or the thesis's corpora.
-PAGES = "README|tutorial|texts|generating|steering|augmenting|training|critic|scores|extending"
+PAGES = (
+    "README|tutorial|texts|generating|answering|steering|augmenting|training|critic|scores"
+    "|extending"
+)
 _BLOCK = re.compile(r"^(<!-- not run: [^\n]*\n)?```(sh|python)\n(.*?)^```", re.M | re.S)
 
 

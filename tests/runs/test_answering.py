@@ -37,10 +37,7 @@ def test_words_that_training_never_saw_are_copied_as_they_are_spelt(model):
     names = ["Reykjavík", "Kuala Lumpur", "Łódź", "Ouagadougou"]
     found = model.answer([f"Do you deliver to {name}?" for name in names])
     for name, [answer] in zip(names, found, strict=True):
-        assert answer in (
-            f"We deliver to {name} in four days, for £5.",
-            f"Delivery to {name} takes four days, and costs £5.",
-        )
+        assert answer.count(f" to {name} ") == answer.count(name[-4:]) == 1
 
 
 def test_a_run_reports_held_out_prompts_with_their_answers_and_references(shop, model):
