@@ -21,7 +21,7 @@ from pydantic import (
     model_validator,
 )
 
-from bertgan.config.automatic import ANSWER_CANDIDATES, ANSWER_STRENGTH
+from bertgan.config.automatic import ANSWER_CANDIDATES
 from bertgan.config.settings import Count, Length, MethodName, Positive, ranged
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.errors import BadOption, BertganError
@@ -238,9 +238,8 @@ class Answer(Job):
         "discriminator.",
     )
     strength: Annotated[float, Field(gt=0, le=1e6)] = option(
-        ANSWER_STRENGTH,
-        "The weight of a guide's or a discriminator's score, which is added to the mean "
-        "log-probability of an answer's tokens.",
+        1.0,
+        "How much a guide or a discriminator counts, against how likely each answer is.",
     )
     include: Words = option((), "Not supported for answers. Put the word in the prompt instead.")
     exclude: Words = option((), _EXCLUDE)

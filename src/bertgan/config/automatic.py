@@ -13,8 +13,8 @@ from bertgan.thesis import automatic as thesis
 _SHORT_WINDOW = 128
 # A corpus of this many texts takes the full rate and batch.
 _LARGE, _MANY_PAIRS = 2000, 20_000
-#: How many answers a discriminator chooses among, and the weight of its logit.
-ANSWER_CANDIDATES, ANSWER_STRENGTH = 16, 0.3
+#: How many answers a discriminator chooses among.
+ANSWER_CANDIDATES = 16
 # On bert-base. With no masked-LM loss beside them, higher ones make the generator collapse.
 _RATES = {"straight-through": 2e-6, "policy-gradient": 1e-5}
 
@@ -146,5 +146,5 @@ RULES: dict[str, Callable[[Config], Any]] = {
     "training.discriminator.rate": _discriminator_rate,
     "critic.epochs": lambda config: max(1, _epochs(config) // 3) if config.found.pairs else 1,
     "critic.candidates": lambda config: ANSWER_CANDIDATES if config.data.prompt_column else 8,
-    "critic.strength": lambda config: ANSWER_STRENGTH if config.data.prompt_column else 1000.0,
+    "critic.strength": lambda config: 1.0 if config.data.prompt_column else 1000.0,
 }

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bertgan.config.layers import defaults, plain
-from bertgan.config.settings import Config, SamplingSettings
+from bertgan.config.settings import Config, CriticSettings, SamplingSettings
 
 _BY_SAMPLER = ("sampling.steps", "sampling.burn_in_share")
+_OF_A_CRITIC = tuple(f"critic.{key}" for key in CriticSettings.model_fields if key != "samples")
 _POOL = ("training.pool_steps", "training.pool_uses")
 _POLICY = ("training.draws", "training.kl", "training.rewards")
 _SAMPLED = ("validation.count", "validation.steps")
@@ -58,7 +59,7 @@ def _unread(config: Config, given: Mapping[str, Any]) -> Iterator[tuple[str, tup
     unread = unless_critic(_BY_ESTIMATOR[training.estimator])
     yield f"training.estimator is {training.estimator}", unread
     if not config.critic.samples:
-        yield "critic.samples is 0", ("critic",)
+        yield "critic.samples is 0", _OF_A_CRITIC
     if training.fakes != "sweep":
         yield f"training.fakes is {training.fakes}", _POOL
     if not config.validation.batches:

@@ -19,7 +19,7 @@ from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.steering.excluding import Excluded
 from bertgan.errors import BertganError, worded
-from bertgan.ports import Floats, Sampler
+from bertgan.ports import Sampler
 from bertgan.requests import Answer
 from bertgan.services.drawing import budget
 from bertgan.services.drawing.steering import guide_of, unwanted
@@ -121,10 +121,6 @@ def chooser(
     guide = None if request.guide is None else guide_of(model, request.guide)
     critic = None if request.discriminator is None else model.answer_judge(request.discriminator)
 
-    def judge(asked: list[str], texts: list[str]) -> Floats:
-        scores = [*([guide(texts)] if guide else []), *([critic(asked, texts)] if critic else [])]
-        return np.asarray(request.strength * np.sum(scores, 0))
-
     usual = ANSWER_CANDIDATES if guide or critic else 1 if request.temperature else _BEAM
     candidates = request.candidates or usual
     candidates = candidates * count if request.temperature else max(candidates, count)
@@ -144,5 +140,7 @@ def chooser(
         request.temperature,
         request.top_k,
         phrases,
-        judge if guide or critic else None,
+        guide,
+        critic,
+        request.strength,
     )

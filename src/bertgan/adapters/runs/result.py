@@ -51,7 +51,9 @@ class Result(Shown):
             figures = {name: figure(found.scores[name], errors.get(name)) for name in names}
             columns[stage] = {"samples": f"{found.count:,}"} | figures
             notes += [f"Warning: {stage}: {each}" for each in found.warnings]
-        notes += [f"Sample: {each}" for each in self.samples.get("after", [])[:_SAMPLES_SHOWN]]
+        names = [f"Answer to {prompt!r}" for prompt in self.prompts] or ["Sample"] * _SAMPLES_SHOWN
+        shown = zip(names[:_SAMPLES_SHOWN], self.samples.get("after", []), strict=False)
+        notes += [f"{name}: {text}" for name, text in shown]
         return Grid(f"Result of seed {self.seed} in {self.folder}", columns, notes)
 
 

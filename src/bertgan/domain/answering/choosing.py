@@ -1,7 +1,7 @@
 """From prompts to their best answers, as text."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,6 +21,9 @@ CUT = " [...]"
 DRAWN_TOGETHER = 16
 # How often answers are drawn, while too few of them differ.
 _ROUNDS = 5
+# An answer whose logit is within this of the best one's is as good, and the generator decides.
+# Smaller differences mostly favour longer answers.
+_MARGIN = 3.0
 
 
 class Prompt(NamedTuple):
@@ -43,8 +46,10 @@ class Chooser:
     temperature: float | None
     top_k: int
     excluded: Phrases
-    #: From prompts and an answer to each, what to add to their scores.
-    judge: Callable[[list[str], list[str]], Floats] | None = None
+    #: Scores answers, and the discriminator does so beside their prompts.
+    guide: Callable[[list[str]], Floats] | None = None
+    discriminator: Callable[[list[str], list[str]], Floats] | None = None
+    strength: float = 1.0
 
     def __call__(self, prompts: Sequence[Prompt], stream: Stream) -> list[list[str]]:
         """Different answers, best first. A prompt may have too few."""
@@ -58,16 +63,24 @@ class Chooser:
                     text = self.orthography.write(self.tokenizer, words, answer.ids)
                     if len(pool) < self.candidates and text and not self.excluded.spans(text):
                         pool.setdefault(text, answer)
-        asked = [prompt.text for prompt, pool in zip(prompts, pools, strict=True) for _ in pool]
-        texts = [text for pool in pools for text in pool]
-        added = iter(self.judge(asked, texts) if self.judge and texts else np.zeros(len(texts)))
-        chosen = []
+        added, chosen = iter(self.strength * self._judged(prompts, pools)), []
         for pool in pools:
             ranks = {text: each.score + next(added) for text, each in pool.items()}
             wanted = (text for text in pool if ranks[text] > -np.inf)
             best = sorted(wanted, key=ranks.__getitem__, reverse=True)[: self.count]
             chosen.append([text if pool[text].ended else text + CUT for text in best])
         return chosen
+
+    def _judged(self, prompts: Sequence[Prompt], pools: Sequence[Collection[str]]) -> Floats:
+        """What to add to the score of each answer, one pool after another."""
+        texts = [text for pool in pools for text in pool]
+        added = self.guide(texts) if self.guide and texts else np.zeros(len(texts))
+        if not (self.discriminator and texts):
+            return added
+        asked = [prompt.text for prompt, pool in zip(prompts, pools, strict=True) for _ in pool]
+        logits = np.split(self.discriminator(asked, texts), np.cumsum(list(map(len, pools))))
+        behind = np.concatenate([each.max() - each for each in logits if len(each)])
+        return np.asarray(added - np.maximum(0, behind - _MARGIN))
 
     def _found(self, prompts: Sequence[Prompt], stream: Stream) -> list[list[Found]]:
         def ask(batch: list[Prompt]) -> list[list[Found]]:
