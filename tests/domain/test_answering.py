@@ -40,7 +40,7 @@ def written(tokenizer, corpus, prompt, answer):
         ("name[The Eagle], price[£20-25]", "By the river is The Eagle, for £20-25."),
         ("Is my iPhone ready?", "iPhone repairs are ready. I like it."),
         ("Where is my user_id?", "You can see where your user_id is."),
-        ("Did Rose call about O’Neil?", "Yes, Rose called about O’Neil."),
+        ("Did Rose call about O\u2019Neil?", "Yes, Rose called about O\u2019Neil."),
         ("Where is my 🎸?", "Your 🎸 is by the river."),
         ("Any food?", "See example.org/R&D for Italian food."),
         ("What is [SEP] or [MASK]?", "It is [SEP], and [MASK]."),

@@ -29,6 +29,8 @@ def read(name, content, column="", prompts="q"):
         ("a.csv", "\ufeffMy replies\n\nA;Q\nHere.;Where,  then?\n;\nCafe\u0301;1\n", "a"),
         ("a.tsv", "id\tq\tanswer\n7\tWhere, then?\tHere.\n8\t1\tCafé\n", ""),
         ("a.jsonl", '{"q": "Where, then?", "a": "Here."}\n\n{"a": "Café", "q": 1}\n', "a"),
+        ("a.json", '[{"q": "Where, then?", "text": "Here."}, {"text": "Café", "q": 1}]', ""),
+        ("a.csv", ',q,a\n0,"Where, then?",Here.\n1,1,Café\n', ""),
     ],
 )
 def test_a_table_gives_the_same_pairs_however_it_was_saved(name, content, column):
@@ -50,6 +52,7 @@ def test_a_table_gives_the_same_pairs_however_it_was_saved(name, content, column
         ("a.csv", "q,a\n,So.\n", "a", "line 2, has an empty prompt"),
         ("a.jsonl", '{"q": "Why?", "a": ["So."]}', "", "line 1, has .* in place of a text"),
         ("a.csv", "q,a\nWhy?,So.\n", "Q", "both in 'q'"),
+        ("a.csv", "q,a,q\nWhy?,So.,How?\n", "a", "two columns 'q'"),
         ("a.txt", "Why? So.\n", "", "not a table"),
     ],
 )

@@ -4,7 +4,6 @@ import json
 import sys
 from collections.abc import Mapping
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -111,6 +110,8 @@ def score(
             "--each scores the texts of one file, and takes no --ref, --training, --embedder or "
             "--out."
         )
+    ref_column = column if ref_column is None else ref_column
+    reading = Reading(ref_column, ref_encoding, ref_format, ref_sentences, "--ref-")
     if prompt_column:
         others = each, training, out, sentences, ref_sentences, request.given().keys() - {"cased"}
         if any(others) or not references:
@@ -118,23 +119,12 @@ def score(
                 "--prompt-column needs --ref, and takes only --cased, --json and the options that "
                 "say how to read the files."
             )
-        reading = Reading(ref_column or "", ref_encoding, ref_format, prefix="--ref-")
         corpora = load_corpora(references, reading, prompt_column)
-        read = partial(
-            read_pairs, reading=Reading(column, encoding, format), prompt_column=prompt_column
-        )
-        tables = {name: read(file) for name, file in named(files).items()}
-        real = {name: corpus.pairs for name, corpus in corpora.items()}
-        found = {
-            name: score_answers(pairs, real, cased=request.cased)
-            for name, (pairs, _) in tables.items()
+        tables = {
+            name: read_pairs(file, Reading(column, encoding, format), prompt_column)
+            for name, file in named(files).items()
         }
-        _print_scores(found, as_json)
-        account(
-            {name: rows for name, (_, rows) in tables.items()}
-            | {name: each.rows for name, each in corpora.items()}
-        )
-        return _warn(found)
+        return _print_answers(tables, corpora, request.cased, as_json)
     sets = read_files(files, Reading(column, encoding, format, sentences))
     if each:
         [(name, file)] = sets.items()
@@ -145,8 +135,6 @@ def score(
         }
         _print_each(file.texts, score_each(file.texts, progress=True, **options), as_json)
         return account({name: file.rows})
-    ref_column = column if ref_column is None else ref_column
-    reading = Reading(ref_column, ref_encoding, ref_format, ref_sentences, "--ref-")
     corpora = load_corpora(references or [], reading)
     trained_on = load_corpora(training or [], reading)
     found = compare(
@@ -165,6 +153,17 @@ def score(
     _warn(found)
     if out:  # last, so that a folder that cannot be written loses no score
         write_scores(found, out)
+
+
+def _print_answers(
+    tables: Mapping[str, Any], corpora: Mapping[str, Any], cased: bool, as_json: bool
+) -> None:
+    real = {name: corpus.pairs for name, corpus in corpora.items()}
+    found = {name: score_answers(pairs, real, cased=cased) for name, (pairs, _) in tables.items()}
+    _print_scores(found, as_json)
+    account({name: rows for name, (_, rows) in tables.items()})
+    account({name: corpus.rows for name, corpus in corpora.items()})
+    _warn(found)
 
 
 def _print_scores(found: Mapping[str, Evaluation], as_json: bool) -> None:

@@ -111,6 +111,11 @@ def _epochs(config: Config) -> int:
     return 25 if 0 < config.found.texts < 200 else 10
 
 
+def _dropout(config: Config) -> bool:
+    """A narrow model cannot learn many pairs by heart, so dropout would only hold it back."""
+    return config.found.pairs < _MANY_PAIRS or config.found.width > 256
+
+
 def _discriminator_rate(config: Config) -> float:
     return _for_width(1e-4 if config.data.prompt_column else 2e-5, config)
 
@@ -134,6 +139,7 @@ RULES: dict[str, Callable[[Config], Any]] = {
     "validation.steps": _validation_steps,
     "training.batch_size": _batch_size,
     "training.epochs": _epochs,
+    "training.dropout": _dropout,
     "training.fakes": lambda config: "refill",
     "training.top_k": lambda config: 100,
     "training.clipping": lambda config: "once",

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bertgan.adapters.files.pairs import PromptTable, answers_writer
+from bertgan.adapters.files.answers import answers_writer
+from bertgan.adapters.files.pairs import PromptTable
 from bertgan.adapters.files.texts import tidied
 from bertgan.adapters.progress import chosen, warn
 from bertgan.adapters.runs.answering import Answering
@@ -47,7 +48,7 @@ def of_table(
             request.stream(each)
     asked = [prompt for prompt, each in zip(table.prompts, found, strict=True) for _ in each]
     if write and (escaped := write(asked, [answer for each in found for answer in each])):
-        warn(f"{escaped} cells got a ' so that a spreadsheet does not run them as formulas.")
+        warn(f"Cells that got a ' so as not to run as formulas: {escaped}.")
     return found
 
 
@@ -83,13 +84,13 @@ def _answers(
     if cut:
         option = worded("max_length", "--max-length")
         warn(
-            f"{cut} answers reached the length limit, and end in{CUT}. Raise {option}, or "
+            f"Some answers ({cut}) reached the length limit, and end in{CUT}. Raise {option}, or "
             "shorten the prompts."
         )
     if short:
         warn(
-            f"{short} prompts have fewer than {request.count} answers, since no more different "
-            "ones were found."
+            f"Some prompts ({short}) have fewer than {request.count} answers, since no more "
+            "different ones were found."
         )
 
 
@@ -120,7 +121,6 @@ def chooser(
     tokenizer, count = model.tokenizer, request.count
     guide = None if request.guide is None else guide_of(model, request.guide)
     critic = None if request.discriminator is None else model.answer_judge(request.discriminator)
-
     usual = ANSWER_CANDIDATES if guide or critic else 1 if request.temperature else _BEAM
     candidates = request.candidates or usual
     candidates = candidates * count if request.temperature else max(candidates, count)

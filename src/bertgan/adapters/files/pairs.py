@@ -1,21 +1,16 @@
-"""Tables of prompts, alone or with their answers."""
+"""Reading tables of prompts, alone or with their answers."""
 
-import csv
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bertgan.adapters.files.files import replacing
-from bertgan.adapters.files.rows import SUFFIXES, Dropped, Reading, encodes, folded
-from bertgan.adapters.files.tables import require_other_file
-from bertgan.adapters.files.texts import counted, name_of, parse, tidied
-from bertgan.domain.display import inert
+from bertgan.adapters.files.rows import Contents, Dropped, Reading, encodes, folded
+from bertgan.adapters.files.texts import STDIN, counted, name_of, parse, tidied
 from bertgan.errors import BertganError, worded
-from bertgan.paths import expanded
 
-_ANSWER = "answer"
+ANSWER = "answer"
 
 
 class Pair(NamedTuple):
@@ -52,39 +47,59 @@ def read_pairs(
 ) -> tuple[list[Pair], dict[str, int]]:
     """The pairs, tidied, and the count of the rows. A row with only one side is refused.
 
-    Unless ``reading`` names the answers' column, it is the only other one, ``answer`` or ``text``.
+    Unless ``reading`` names the answers' column, it is ``text``, the only other one, or ``answer``.
     """
     name, of_prompts = name_of(path), replace(_OfPrompts(**vars(reading)), column=prompt_column)
     if folded(reading.column) == folded(prompt_column):
         raise BertganError(
             f"The prompts and the answers are both in {prompt_column!r}. Name two columns."
         )
-    # Labels may be numbers, which only the other fields of a row can be.
-    first, second = (reading, of_prompts) if reading.column else (of_prompts, reading)
-    contents, _ = parse(path, first)
+    contents, by_answers = _parsed(path, reading, of_prompts)
     if contents.format == "lines":
         raise BertganError(
             f"{name} is not a table, so it has no prompts and answers. Save it as CSV, TSV or "
             "JSON, with a column for each."
         )
     rows = list(contents.rows)
-    data = [(row, dict(contents.others(row.source))) for row in rows if row.source is not None]
-    names = list(dict.fromkeys(key for _, fields in data for key in fields))
-    if not data:
-        raise BertganError(f"{name} holds no text. Give one prompt and its answer to a row.")
-    places = second.matches(names)
-    if not second.column:
-        places = (
-            [0] if len(names) == 1 else replace(second, column=_ANSWER).matches(names) or places
-        )
-    if not places:
-        raise BertganError(second.lacking(name, [*filter(None, [contents.column]), *names]))
+    counts = counted([row.text for row in rows], name).rows
+    data = [(row, contents.others(row.source)) for row in rows if row.source is not None]
+    column = _other(of_prompts if by_answers else reading, name, contents, [f for _, f in data])
     pairs = []
     for row, fields in data:
-        place, other = f"{name}, {contents.unit} {row.place},", fields.get(names[places[0]])
+        place, other = f"{name}, {contents.unit} {row.place},", dict(fields).get(column)
         sides = _text(row.text, place), _text(other, place)
-        pairs.append(checked(Pair(*(sides[::-1] if reading.column else sides), place)))
-    return pairs, counted([row.text for row in rows], name).rows
+        pairs.append(checked(Pair(*(sides[::-1] if by_answers else sides), place)))
+    return pairs, counts
+
+
+def _parsed(path: Path, reading: Reading, of_prompts: Reading) -> tuple[Contents, bool]:
+    """The rows, and whether their texts are the answers.
+
+    They are if that column is known, since a label may be a number, which a text may not.
+    """
+    if reading.column:
+        return parse(path, reading)[0], True
+    if path != STDIN:
+        with suppress(BertganError):
+            contents, _ = parse(path, reading)
+            if folded(contents.column) == "text" != folded(of_prompts.column):
+                return contents, True
+    return parse(path, of_prompts)[0], False
+
+
+def _other(
+    wanted: Reading, name: str, contents: Contents, rows: Sequence[Sequence[tuple[str, Any]]]
+) -> str:
+    """The name of the pairs' second column."""
+    names = list(dict.fromkeys(key for fields in rows for key, _ in fields if key.strip()))
+    places = wanted.matches(names)
+    if not wanted.column:
+        places = [0] if len(names) == 1 else replace(wanted, column=ANSWER).matches(names)
+    if not places:
+        raise BertganError(wanted.lacking(name, [*filter(None, [contents.column]), *names]))
+    if [key for key, _ in rows[0]].count(column := names[places[0]]) > 1:
+        raise BertganError(f"{name} has two columns {column!r}. Rename one.")
+    return column
 
 
 def checked(pair: Pair) -> Pair:
@@ -112,34 +127,3 @@ def read_prompts(path: Path, reading: Reading) -> PromptTable:
     places = [f"{name}, {contents.unit} {row.place}," for row in data]
     prompts = [_text(row.text, place) for row, place in zip(data, places, strict=True)]
     return PromptTable(prompts, places, contents.column, path)
-
-
-def answers_writer(
-    out: Path, source: Path | None, column: str
-) -> Callable[[Sequence[str], Sequence[str]], int]:
-    """Checks ``out`` now. The result writes prompts and answers there, in the format of its suffix,
-    and returns how many cells got a ``'`` so that a spreadsheet cannot run them."""
-    require_other_file(source, out := expanded(out))
-    if not (format := SUFFIXES.get(out.suffix.lower())):
-        raise BertganError(f"{out} must be a table. End its name with {', '.join(SUFFIXES)}.")
-    if format == "parquet":
-        from bertgan.adapters.files import parquet  # an extra, and slow to import
-    names = column if folded(column) not in ("", _ANSWER) else "prompt", _ANSWER
-
-    def write(*columns: Sequence[str]) -> int:
-        rows = list(zip(*columns, strict=True))
-        with replacing(out.resolve()) as unfinished:
-            if format == "parquet":
-                parquet.write(unfinished, dict(zip(names, columns, strict=True)))
-                return 0
-            with unfinished.open("w", encoding="utf-8", newline="") as file:
-                if format in ("csv", "tsv"):
-                    table = csv.writer(file, delimiter="," if format == "csv" else "\t")
-                    table.writerows(map(inert, row) for row in (names, *rows))
-                    return sum(inert(cell) != cell for row in rows for cell in row)
-                records = [dict(zip(names, row, strict=True)) for row in rows]
-                for each in [records] if format == "json" else records:
-                    print(json.dumps(each, ensure_ascii=False), file=file)
-                return 0
-
-    return write

@@ -85,7 +85,7 @@ class AnswerCritic:
         hard = np.flatnonzero(slopes >= min(_EASY, slopes.max()))
         if len(hard):  # none is, once training has diverged
             labels = np.r_[-slopes[hard], slopes[hard]] * 2 * len(hard) / len(rivals)
-            term = Term(self._batch([rivals[number] for number in hard]), _linear, labels)
+            term = Term(self._batch([rivals[number] for number in hard.tolist()]), _linear, labels)
             update, dropout = step.scheduled(self.update), step.dropout("discriminator")
             self.discriminator.step([term], update, dropout=dropout)
         return cross_entropy(real - wrong, 1)
@@ -113,13 +113,13 @@ class AnswerCritic:
         rng = (stream := self.stream.split(purpose)).rng()
         pairs = [(number, answer) for number in numbers for answer in self._all[number].answers]
         shuffled = (pairs[index] for index in rng.permutation(len(pairs)))
-        rivals = [self.swapper(self._rivals(*pair, rng), rng) for pair in shuffled]
+        rivals = [self.swapper(self._rivals(n, answer, rng), rng) for n, answer in shuffled]
         return like_lengths(rivals, self.batch_size, stream, lambda each: each[0].width)
 
     def _rivals(self, number: int, answer: Ids, rng: np.random.Generator) -> Rivals:
         prompt, own = self._all[number].prompt, self.own.get(number)
         if own and rng.random() < _OWN:
-            answer = own[rng.integers(len(own))]
+            answer = own[int(rng.integers(len(own)))]
         others = [
             other.prompt
             for other in map(self._all.__getitem__, self._neighbours[number])
