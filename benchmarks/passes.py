@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.charts import BLUE, GREEN, GREY, ORANGE, publish
 from bertgan import Experiment, read_texts
-from bertgan.adapters.progress import shown, silent
+from bertgan.adapters.progress import chosen, silent
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths
@@ -79,7 +79,7 @@ def draw(work, precision, sampler, passes, count):
     if missing := range(len(store.samples(name)), count):
         model, lengths = LoadedModel(config), Lengths.between(config.sampling.length)
         source = Sampling.of(model, config.sampling).source(model.sampler, lengths)
-        with shown() as progress:
+        with chosen(True) as progress:
             for batch in source.blocks(Stream(seed).split("before"), missing, name, progress):
                 store.add_samples(name, batch)
     return store.samples(name)
