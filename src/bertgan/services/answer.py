@@ -129,6 +129,7 @@ def chooser(
     barred = Excluded(phrases, tokenizer, tokenizer.surfaces).completing if phrases else None
     words = np.array(answering.words)
     width = min(candidates, DRAWN_TOGETHER) if request.temperature else candidates
+    width = max(width, DRAWN_TOGETHER) if critic else width
     sites = width * longest + max((len(ids_of(prompt.words)) for prompt in prompts), default=0)
     return Chooser(
         Search(sampler, tokenizer.vocabulary, words, longest, positions, barred),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bertgan.domain.answering.consensus import agreement
 from bertgan.domain.answering.search import Found, Search
 from bertgan.domain.answering.writing import Orthography, Word, ids_of
 from bertgan.domain.asking import by_length
@@ -24,6 +25,9 @@ _ROUNDS = 5
 # An answer whose logit is within this of the best one's is as good, and the generator decides.
 # Smaller differences mostly favour longer answers.
 _MARGIN = 3.0
+# The stream, number, top k and temperature of the draws that show what is typical, and the weight
+# that an answer's own score keeps beside that.
+_FOR_CONSENSUS, _LIKELIHOOD = (Stream(0, "consensus"), 16, 20, 0.8), 0.1
 
 
 class Prompt(NamedTuple):
@@ -84,16 +88,35 @@ class Chooser:
 
     def _found(self, prompts: Sequence[Prompt], stream: Stream) -> list[list[Found]]:
         def ask(batch: list[Prompt]) -> list[list[Found]]:
-            ids = [ids_of(prompt.words) for prompt in batch]
-            if not self.temperature:
-                best = self.search.best(ids, self.candidates)
-                return [sorted(each, key=lambda f: -f.score) for each in best]
-            names = np.array([[zlib.crc32(p.text.encode()), p.repeat] for p in batch])[..., None]
-            keys = stream.keys(names[:, 0], names[:, 1], np.arange(self.candidates))
-            parts = [
-                self.search.drawn(ids, part, self.top_k, self.temperature)
-                for part in np.array_split(keys, -(-self.candidates // DRAWN_TOGETHER), 1)
-            ]
-            return [[found for part in each for found in part] for each in zip(*parts, strict=True)]
+            if self.temperature:
+                return self._drawn(batch, stream, self.candidates, self.top_k, self.temperature)
+            best = self.search.best([ids_of(prompt.words) for prompt in batch], self.candidates)
+            best = [sorted(each, key=lambda found: -found.score) for each in best]
+            if not self.discriminator:
+                return best
+            # A discriminator favours odd answers that say everything. Of those that it passes,
+            # the most typical reads better than the likeliest.
+            drawn = self._drawn(batch, *_FOR_CONSENSUS)
+            return list(map(_by_consensus, best, drawn))
 
         return by_length(self.batches, ask, prompts, lambda prompt: len(prompt.words))
+
+    def _drawn(
+        self, prompts: Sequence[Prompt], stream: Stream, count: int, top_k: int, temperature: float
+    ) -> list[list[Found]]:
+        ids = [ids_of(prompt.words) for prompt in prompts]
+        names = np.array([[zlib.crc32(p.text.encode()), p.repeat] for p in prompts])[..., None]
+        keys = stream.keys(names[:, 0], names[:, 1], np.arange(count))
+        parts = [
+            self.search.drawn(ids, part, top_k, temperature)
+            for part in np.array_split(keys, -(-count // DRAWN_TOGETHER), 1)
+        ]
+        return [[found for part in each for found in part] for each in zip(*parts, strict=True)]
+
+
+def _by_consensus(answers: Sequence[Found], drawn: Sequence[Found]) -> list[Found]:
+    shares = agreement([each.ids for each in answers], [each.ids for each in drawn])
+    return [
+        each._replace(score=share + _LIKELIHOOD * each.score)
+        for each, share in zip(answers, shares, strict=True)
+    ]

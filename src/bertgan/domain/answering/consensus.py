@@ -1,0 +1,27 @@
+"""How typical an answer is of those that the model would draw (Kumar and Byrne, 2004)."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from bertgan.domain.answering.pairs import Ids
+
+_ORDERS = (1, 2, 3, 4)
+# An n-gram counts by the chance that it is in any of this many draws, as in BLEU's references.
+_REFERENCES = 8
+
+
+def agreement(answers: Sequence[Ids], draws: Sequence[Ids]) -> list[float]:
+    """For each answer, the share of its n-grams that the draws have too, from 0 to 1.
+
+    >>> agreement([[1, 2], [1, 1], [7]], draws=[[1, 2, 3]])
+    [1.0, 0.3333333333333333, 0.0]
+    """
+    counts = Counter(gram for draw in draws for gram in _grams(draw))
+    chances = {gram: 1 - (1 - n / len(draws)) ** _REFERENCES for gram, n in counts.items()}
+    return [sum(chances.get(gram, 0) for gram in each) / len(each) for each in map(_grams, answers)]
+
+
+def _grams(ids: Ids) -> list[tuple[tuple[int, ...], int]]:
+    """Each n-gram with its number of repeats so far, so that a repeat needs its own match."""
+    grams = Counter(tuple(ids[at : at + n]) for n in _ORDERS for at in range(len(ids) - n + 1))
+    return [(gram, repeat) for gram, count in grams.items() for repeat in range(count)]
