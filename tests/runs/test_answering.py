@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -159,20 +158,13 @@ def test_a_stopped_run_ends_as_a_whole_one_does(settings, backend, tmp_path):
     assert (outcome(result), result.critic) == (outcome(whole), whole.critic)
 
 
-def test_going_on_holds_out_the_same_prompts_and_may_keep_only_the_best_answers(settings, tmp_path):
+def test_going_on_holds_out_the_same_prompts_and_begins_where_the_run_ended(settings, tmp_path):
     first = Experiment(**settings).run(tmp_path / "first", progress=False)
-    changes = {
-        "training": {"start_from": first.folder, "best_share": 0.5},
-        "critic": {"samples": 0},
-    }
-    second = Experiment(**changes).run(tmp_path / "second", progress=False)
-    assert second.prompts == first.prompts
-    assert len(second.training) < len(first.training)
+    going_on = Experiment(training={"start_from": first.folder})
+    second = going_on.run(tmp_path / "second", progress=False)
+    assert (second.prompts, list(second.stages)) == (first.prompts, list(first.stages))
     was, now = first.training[-1]["validation"], second.training[0]["validation_before"]
     assert now["perplexity"] == pytest.approx(was["perplexity"], rel=1e-4)
-    shutil.rmtree(first.folder / "discriminator")
-    with pytest.raises(BertganError, match="needs a discriminator"):
-        Experiment(**changes).check()
 
 
 def test_whole_prompts_are_held_out_and_test_prompts_are_never_trained_on(settings, tmp_path):

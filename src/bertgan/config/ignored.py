@@ -52,8 +52,6 @@ def _unread(config: Config, given: Mapping[str, Any]) -> Iterator[tuple[str, tup
 
     if config.data.prompt_column:
         yield "data.prompt_column is set", _OF_PLAIN_TEXT
-    else:
-        yield "data.prompt_column is not set", ("training.best_share",)
     if config.own.objective:
         yield "you gave your own objective", unless_critic((*_ADVERSARIAL, "training.estimator"))
     unread = unless_critic(_BY_ESTIMATOR[training.estimator])

@@ -140,7 +140,6 @@ class TrainingSettings(_Section):
     warmup: Annotated[float, Field(ge=0, lt=1)] = 0.0
     patience: Annotated[int, Field(ge=0)] = 0
     start_from: str = ""
-    best_share: Annotated[float, Field(gt=0, le=1)] = 1.0
     top_k: Count = 100
     temperature: Positive = 1.0
     label_noise: Annotated[float, Field(ge=0, le=0.5)] = 0.1

@@ -49,7 +49,7 @@ _IMPLIED = {
     "found.unspaced": False,
 }
 # What the first runs of format 2 lack as well.
-_WITHOUT_PROMPTS = {"data.prompt_column": "", "training.best_share": 1.0, "found.pairs": 0}
+_WITHOUT_PROMPTS = {"data.prompt_column": "", "found.pairs": 0}
 _MODEL_FILE = re.compile(r"(config|.*token.*|vocab|merges)\.(json|txt)|.*\.(safetensors|model)")
 # How the reports' tables begin, in CSV, Markdown and LaTeX.
 _TABLE = re.compile(

@@ -15,7 +15,7 @@ from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.config.settings import MOST_IN_TRAINING
 from bertgan.domain.answering.choosing import Prompt
 from bertgan.domain.answering.critic import AnswerCritic
-from bertgan.domain.answering.pairs import Example, Ids, positions_needed
+from bertgan.domain.answering.pairs import Ids, positions_needed
 from bertgan.domain.answering.training import AnswerLoss, held_out_perplexity, split_pairs
 from bertgan.domain.answering.writing import ids_of, split
 from bertgan.domain.noise import Stream
@@ -121,7 +121,7 @@ def _source(inputs: Inputs, prompts: Sequence[Prompt], sampler: Sampler, **optio
 def _training(inputs: Inputs) -> Training:
     config, model, pairs = inputs.config, inputs.model, inputs.pairs
     settings, stream = config.training, _stream(inputs, "training")
-    examples = list(pairs.training.values()) if settings.best_share == 1 else _preferred(inputs)
+    examples = list(pairs.training.values())
     words = np.array(pairs.answering.words)
     data = split_pairs(
         examples, pairs.validation, settings.batch_size, words, pairs.swapper, stream
@@ -130,8 +130,7 @@ def _training(inputs: Inputs) -> Training:
         raise BertganError(
             f"The steps of training must not be above {MOST_IN_TRAINING:,}. Lower training.epochs."
         )
-    # The best answers are less like the held-out ones, whose perplexity is then no guide.
-    stops = settings.patience and data.validation and settings.best_share == 1
+    stops = settings.patience and data.validation
     return Training(
         generator=model.backend.generator(model.checkpoint.folder),
         objective=AnswerLoss(),
@@ -146,16 +145,6 @@ def _training(inputs: Inputs) -> Training:
         stopping=EarlyStopping(settings.patience) if stops else None,
         figure="perplexity",
     )
-
-
-def _preferred(inputs: Inputs) -> list[Example]:
-    """The answers that the discriminator of the earlier run finds best."""
-    if not (folder := earlier_discriminator(inputs.config)):
-        raise BertganError(
-            "training.best_share needs a discriminator to choose the answers. Go on from a run "
-            "that trained one, with --from (training.start_from)."
-        )
-    return inputs.pairs.best(inputs.model.answer_judge(folder))
 
 
 def _fake_examples(inputs: Inputs) -> Ints:

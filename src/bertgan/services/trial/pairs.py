@@ -1,11 +1,9 @@
 """From corpora of prompts and answers to what is trained on, and what is asked afterwards."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
-
-import numpy as np
 
 from bertgan.adapters.files.corpora import Corpus
 from bertgan.adapters.files.pairs import Pair
@@ -18,7 +16,6 @@ from bertgan.domain.answering.swapping import Swapper
 from bertgan.domain.answering.writing import Orthography, Word, ids_of, split
 from bertgan.domain.text.holdout import fingerprint, hold_out
 from bertgan.errors import BertganError
-from bertgan.ports import Floats
 from bertgan.services.loaded import LoadedModel
 from bertgan.services.trial.data import TEST
 
@@ -65,15 +62,10 @@ class TrialPairs:
     @cached_property
     def asked(self) -> dict[str, list[Pair]]:
         """The same pairs, by their prompts."""
-        return _by_prompt(pair for pairs in self.references.values() for pair in pairs)
-
-    def best(self, judge: Callable[[Sequence[str], Sequence[str]], Floats]) -> list[Example]:
-        """Of each prompt's training answers, the share that the judge scores highest."""
-        pairs, share = self._parts.training, self.config.training.best_share
-        scores = judge([pair.prompt for pair in pairs], [pair.answer for pair in pairs])
-        ranked = _by_prompt(pairs[number] for number in np.argsort(-scores, kind="stable"))
-        kept = (ranked[text][: max(1, round(share * len(ranked[text])))] for text in self.training)
-        return list(self._examples(pair for each in kept for pair in each).values())
+        grouped: dict[str, list[Pair]] = {}
+        for pair in (pair for pairs in self.references.values() for pair in pairs):
+            grouped.setdefault(pair.prompt, []).append(pair)
+        return grouped
 
     @cached_property
     def swapper(self) -> Swapper:
@@ -212,10 +204,3 @@ class TrialPairs:
                 )
             answers.setdefault(pair.prompt, []).append(answer)
         return {text: Example(ids_of(self._words[text]), each) for text, each in answers.items()}
-
-
-def _by_prompt(pairs: Iterable[Pair]) -> dict[str, list[Pair]]:
-    grouped: dict[str, list[Pair]] = {}
-    for pair in pairs:
-        grouped.setdefault(pair.prompt, []).append(pair)
-    return grouped
