@@ -109,7 +109,7 @@ def _critic_losses(axes: Axes, arms: Sequence[Arm]) -> None:
 
 
 def _bound_by_epoch(axes: Axes, arms: Sequence[Arm]) -> None:
-    """A line for each trial, from before its training."""
+    """A line for each trial."""
     answers = all(arm.trials[0].prompts for arm in arms)
     title = "Perplexity of validation answers" if answers else "Perplexity bound on validation text"
     axes.set(title=title, xlabel="Epoch", yscale="log")
@@ -120,7 +120,14 @@ def _bound_by_epoch(axes: Axes, arms: Sequence[Arm]) -> None:
             epochs = [log[0]["validation_before"]]
             epochs += [record["validation"] for record in log if "validation" in record]
             bounds = [each.get("perplexity") or each["perplexity_bound"] for each in epochs]
-            axes.plot(bounds, color=colour_of(index), marker="o", markersize=4)
+            first = int(answers)  # before training, a model cannot answer at all
+            axes.plot(
+                range(first, len(bounds)),
+                bounds[first:],
+                color=colour_of(index),
+                marker="o",
+                markersize=4,
+            )
 
 
 def quality_and_diversity(arms: Sequence[Arm], figure: Figure) -> None:
