@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from bertgan.adapters.files.rows import Contents, Dropped, Reading, encodes, folded
 from bertgan.adapters.files.texts import STDIN, counted, name_of, parse, tidied
 from bertgan.errors import BertganError, worded
+from bertgan.paths import expanded
 
 ANSWER = "answer"
 
@@ -79,7 +80,7 @@ def _parsed(path: Path, reading: Reading, of_prompts: Reading) -> tuple[Contents
     """
     if reading.column:
         return parse(path, reading)[0], True
-    if path != STDIN:
+    if path != STDIN and expanded(path).is_file():  # a pipe can be read only once
         with suppress(BertganError):
             contents, _ = parse(path, reading)
             if folded(contents.column) == "text" != folded(of_prompts.column):
