@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 from bertgan.adapters.files.rows import Reading
-from bertgan.adapters.files.texts import read, strings
+from bertgan.adapters.files.texts import read, strings, tidied
 from bertgan.adapters.progress import chosen
 from bertgan.api.keywords import takes
 from bertgan.config import configure
@@ -118,7 +117,7 @@ def score_each(
     if config.scoring.judge == "none" and discriminator is None:
         raise BertganError("To score each text, give a judge, a discriminator or both.")
     listed = read_texts(texts) if isinstance(texts, Path) else strings(texts, "texts")
-    listed = [normalize("NFC", " ".join(text.split())) for text in listed]
+    listed = [tidied(text) for text in listed]
     with chosen(progress) as show:
         return each.figures(listed, config, discriminator, show)
 

@@ -47,10 +47,15 @@ class Checkpoint:
         return rows
 
     @property
+    def architectures(self) -> str:
+        """The classes of transformers that it was saved from, if it says."""
+        return " ".join(self.config.get("architectures") or ())
+
+    @property
     def masked(self) -> bool:
         """Whether it may be a masked language model, and not one that writes left to right."""
         config = self.config
-        causal = re.search("CausalLM|LMHead", " ".join(config.get("architectures") or ()))
+        causal = re.search("CausalLM|LMHead", self.architectures)
         decoder = config.get("is_decoder") or config.get("is_encoder_decoder")
         return not (decoder or (causal and not family_of(config))) and "vocab_size" in config
 

@@ -24,8 +24,7 @@ class AnswerJudge:
 
     def __init__(self, folder: Path, backend: Backend) -> None:
         model = checkpoints.fetch(str(folder))
-        kinds = " ".join(model.config.get("architectures") or ())
-        if not (Answering.read(folder) and weights.DISCRIMINATOR in kinds):
+        if not (Answering.read(folder) and weights.DISCRIMINATOR in model.architectures):
             raise BertganError(
                 f"{folder} is not a discriminator of answers. Give a run that was trained on "
                 "prompts and answers, with the setting critic.samples."

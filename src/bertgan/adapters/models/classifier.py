@@ -23,7 +23,7 @@ class Labeller:
 
     def __init__(self, name: str, backend: Backend) -> None:
         self._name, checkpoint = name, checkpoints.fetch(name, checkpoints.CACHED)
-        kinds = " ".join(checkpoint.config.get("architectures") or ())
+        kinds = checkpoint.architectures
         if kinds and "ForSequenceClassification" not in kinds:
             raise BertganError(
                 f"{name} is a {kinds}, which does not label whole texts. Use a classifier such as "

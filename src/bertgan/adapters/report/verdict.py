@@ -21,11 +21,15 @@ def verdict(arm: Arm) -> str:
     if "before" not in arm.stages:
         return "The model was not sampled before training, so no change was measured."
     clauses = filter(None, (_bound(arm), _samples(arm)))
-    doubts = ["one seed"] if len(logs) == 1 else [f"{len(logs)} seeds"]
+    doubts = [_seeds(arm)]
     if any("discriminator_loss" in record for record in logs[0]):
         doubts.append("with no control to show what the discriminator added")
     sentence = f"{'; '.join(clauses)} ({', '.join(doubts)})."
     return sentence[0].upper() + sentence[1:]
+
+
+def _seeds(arm: Arm) -> str:
+    return "one seed" if len(arm.trials) == 1 else f"{len(arm.trials)} seeds"
 
 
 def _answers(arm: Arm) -> str:
@@ -36,8 +40,9 @@ def _answers(arm: Arm) -> str:
         if "selected" in bleu
         else ""
     )
-    seeds = "one seed" if len(arm.trials) == 1 else f"{len(arm.trials)} seeds"
-    return f"Answers to held-out prompts have a BLEU of {bleu['after']:.1f}{chosen} ({seeds})."
+    return (
+        f"Answers to held-out prompts have a BLEU of {bleu['after']:.1f}{chosen} ({_seeds(arm)})."
+    )
 
 
 def _bound(arm: Arm) -> str:

@@ -21,7 +21,6 @@ from bertgan.domain.answering.writing import ids_of, split
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.run import Advance
 from bertgan.domain.sampling.sources import Source
-from bertgan.domain.training.adversary import new_head
 from bertgan.domain.training.loop import Training
 from bertgan.domain.training.stopping import EarlyStopping
 from bertgan.domain.trial import Lazy, Selecting, Trial
@@ -31,9 +30,8 @@ from bertgan.requests import Answer
 from bertgan.services.answer import chooser, prompts_of
 from bertgan.services.drawing import budget
 from bertgan.services.own import OwnCode
-from bertgan.services.trial.earlier import earlier_discriminator
 from bertgan.services.trial.inputs import Inputs
-from bertgan.services.trial.training import schedule
+from bertgan.services.trial.training import critic_model, schedule
 
 # Of the generator's own answers, which its discriminator learns from.
 _TEMPERATURE = 0.8
@@ -55,8 +53,8 @@ def load_answering(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Pr
         judged: dict[str, Any] = {
             "discriminator": folder.discriminator,
             "strength": critic.strength,
+            "candidates": critic.candidates,
         }
-        judged |= {"candidates": critic.candidates}
         Answer.of(judged)  # refuses one candidate before any training
         selecting = Selecting(
             critic.samples,
@@ -170,10 +168,8 @@ def _critic(inputs: Inputs, fakes: Sequence[str], generator: Path) -> AnswerCrit
             <= model.checkpoint.positions
         ):
             own.setdefault(int(number), []).append(ids_of(words))
-    earlier = earlier_discriminator(config)
-    head = None if earlier else new_head(stream, model.shape("hidden_size"))
     return AnswerCritic(
-        discriminator=model.backend.discriminator(earlier or generator, head),
+        discriminator=critic_model(inputs, generator, stream),
         examples=examples,
         held_out=pairs.validation,
         own=own,

@@ -7,16 +7,14 @@ from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import rows_of, select
-from bertgan.domain.training.adversary import new_head
 from bertgan.domain.training.critic import Critic
 from bertgan.domain.trial import Selecting
 from bertgan.errors import BertganError
 from bertgan.ports import Sampler, Update
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.trial.data import TEST
-from bertgan.services.trial.earlier import earlier_discriminator
 from bertgan.services.trial.inputs import Inputs
-from bertgan.services.trial.training import require_token_logits, schedule
+from bertgan.services.trial.training import critic_model, require_token_logits, schedule
 
 # Up to this share of the samples is held out, to validate on.
 _HELD_OUT = 0.1
@@ -66,13 +64,11 @@ def _critic(inputs: Inputs, sampler: Sampler, samples: Sequence[str], generator:
     held = rows_of(text.split.validation)
     held += [row for name, rows in text.held_out_rows().items() if name != TEST for row in rows]
     first_held = len(fakes) - min(len(held), int(_HELD_OUT * len(fakes)))
-    earlier = earlier_discriminator(config)
-    head = None if earlier else new_head(stream, model.shape("hidden_size"))
     one_pass = Sampling.of(model, config.sampling).but(
         sampler="ancestral", steps=1, burn_in_share=1.0, temperature=1.0, special_tokens=False
     )
     return Critic(
-        discriminator=model.backend.discriminator(earlier or generator, head),
+        discriminator=critic_model(inputs, generator, stream),
         refill=one_pass.runner(sampler, room),
         real=rows_of(text.split.training),
         fakes=fakes[:first_held],

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from bertgan.adapters.huggingface.families import FAMILIES, family_of
 from bertgan.config import Config, configure
@@ -67,6 +68,13 @@ def load_training(inputs: Inputs, own: OwnCode) -> Training:
 def schedule(config: Config, warmup: float) -> Schedule:
     usual = partial(scheduled, warmup=warmup)
     return partial(thesis.early_epsilon, usual) if config.training.early_epsilon else usual
+
+
+def critic_model(inputs: Inputs, generator: Path, stream: Stream) -> Discriminator:
+    """The earlier run's discriminator, or else the trained generator with a new head."""
+    earlier = earlier_discriminator(inputs.config)
+    head = None if earlier else adversary.new_head(stream, inputs.model.shape("hidden_size"))
+    return inputs.model.backend.discriminator(earlier or generator, head)
 
 
 def require_token_logits(inputs: Inputs, cure: str) -> None:
