@@ -8,6 +8,7 @@ from benchmarks.workloads import (
     FILLS,
     GAPPED,
     LENGTH,
+    SHARE,
     TOKENS,
     everyday,
     masked_batches,
@@ -51,7 +52,7 @@ def fill_mask_pipeline(models):
     return work, {"units": FILLS}
 
 
-def pipeline_loop(models):
+def pipeline_loop(models, share=SHARE):
     """Augmenting by hand, with a call for each new word, on a tenth of the 1,000 sentences."""
     from transformers import pipeline
 
@@ -60,7 +61,7 @@ def pipeline_loop(models):
     def work():
         rng = random.Random(0)
         for text in texts:
-            words, count = text.split(), words_to_replace(text)
+            words, count = text.split(), words_to_replace(text, share)
             for site in rng.sample(range(len(words)), count):
                 old, words[site] = words[site], "[MASK]"
                 found = (each["token_str"] for each in fill(" ".join(words)))

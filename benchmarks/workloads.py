@@ -125,12 +125,12 @@ def fill(models, backend):
 
 
 def augment(models, backend):
-    """One variant of each of 1,000 sentences."""
+    """One variant of each of 1,000 sentences. Random weights cannot tell which synonyms fit."""
     model, texts = load(models / "bert", backend=backend), everyday(1000)
     wanted = sum(map(words_to_replace, texts))
 
     def work():
-        lists = zip(texts, model.augment(texts, share=SHARE, seed=0), strict=True)
+        lists = zip(texts, model.augment(texts, share=SHARE, change="meaning", seed=0), strict=True)
         replaced = sum(sum(map(str.__ne__, a.split(), b.split())) for a, [b] in lists)
         assert 0.97 * wanted < replaced <= wanted
 
@@ -142,8 +142,8 @@ def everyday(count):
     return list(islice(cycle(load_corpora(["starter"])["starter"].sentences), count))
 
 
-def words_to_replace(text):
-    return max(1, round(SHARE * len(text.split())))
+def words_to_replace(text, share=SHARE):
+    return max(1, round(share * len(text.split())))
 
 
 def gan_step(models, backend):

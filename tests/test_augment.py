@@ -19,7 +19,9 @@ from bertgan.services.augment import variant_lists
 from bertgan.services.loaded import LoadedModel
 from tests import toys
 
-with (Path(__file__).parents[1] / "benchmarks/opinions-tuning.csv").open(encoding="utf-8") as file:
+with (Path(__file__).parents[1] / "benchmarks/augmenting/opinions-tuning.csv").open(
+    encoding="utf-8"
+) as file:
     OPINIONS = list(csv.DictReader(file))
 
 
@@ -33,11 +35,13 @@ def toy(toy_bert):
     return load(toy_bert, precision="float32")
 
 
-def test_variants_are_all_different_and_keep_what_is_protected(tiny):
+@pytest.mark.parametrize("change", [(), "meaning"])
+def test_variants_are_all_different_and_keep_what_is_protected(tiny, change):
     rows = [row for row in OPINIONS if row["protected"]]
-    lists = tiny.augment([row["text"] for row in rows], 3, share=0.6, seed=0)
+    lists = tiny.augment([row["text"] for row in rows], 3, share=0.6, change=change, seed=0)
+    assert sum(map(len, lists)) > 2.5 * len(rows)
     for row, variants in zip(rows, lists, strict=True):
-        assert len({text.lower() for text in [row["text"], *variants]}) == 4
+        assert len({text.lower() for text in [row["text"], *variants]}) == 1 + len(variants)
         assert all(span in text for span in row["protected"].split("|") for text in variants)
 
 
@@ -59,14 +63,15 @@ def test_variants_are_all_different_and_keep_what_is_protected(tiny):
     ],
 )
 def test_only_words_change(tiny, text, pattern):
-    [variants] = tiny.augment(text, 3, share=1, seed=0)
+    [variants] = tiny.augment(text, 3, share=1, change="meaning", seed=0)
     assert len(variants) == 3
     assert all(re.fullmatch(pattern, variant) for variant in variants), variants
 
 
 def test_names_numbers_and_negations_change_only_if_allowed(tiny):
-    def firsts(text, **options):
-        return {each.split()[0] for each in tiny.augment(text, 8, share=1, seed=0, **options)[0]}
+    def firsts(text, change="meaning", **options):
+        [variants] = tiny.augment(text, 8, share=1, change=change, top_k=50, seed=0, **options)
+        return {each.split()[0] for each in variants}
 
     for word, kind in ("John", "names"), ("three", "numbers"), ("never", "negations"):
         text = f"{word} went to the house"
@@ -78,9 +83,11 @@ def test_names_numbers_and_negations_change_only_if_allowed(tiny):
 
 
 @torch.no_grad()
-def test_a_new_word_follows_the_models_distribution_without_the_old_one(toy, toy_bert):
-    ids = AutoTokenizer.from_pretrained(toy_bert).encode("b [MASK] d", return_tensors="pt")
-    logits = AutoModelForMaskedLM.from_pretrained(toy_bert)(ids).logits[0, 2]
+def test_a_new_word_follows_the_models_distribution_given_the_source(toy, toy_bert):
+    ids = AutoTokenizer.from_pretrained(toy_bert).encode(
+        "b c d [SEP] b [MASK] d", return_tensors="pt"
+    )
+    logits = AutoModelForMaskedLM.from_pretrained(toy_bert)(ids).logits[0, 6]
     others = "bdefg"  # "a" is a function word, which does not replace another kind
     expected = logits[[toys.BERT_TOKENS.index(word) for word in others]].softmax(0)
     lists = toy.augment(["b c d"] * 1000, keep=["b", "d"], batch_size=500, seed=0)
@@ -90,7 +97,9 @@ def test_a_new_word_follows_the_models_distribution_without_the_old_one(toy, toy
 
 
 def test_a_word_is_not_copied_from_elsewhere_in_the_text(tiny):
-    [variants] = tiny.augment("black and white", 10, keep=["black", "and"], top_k=50, seed=0)
+    [variants] = tiny.augment(
+        "black and white", 10, keep=["black", "and"], change="meaning", top_k=50, seed=0
+    )
     [likeliest] = tiny.fill("black and [MASK]", words=["black", "green", "yellow"], top_k=1)
     assert likeliest.gaps == ("black",)
     assert len(variants) > 3
@@ -104,12 +113,11 @@ def test_the_share_is_of_the_texts_words(toy):
         assert {sum(map(str.__ne__, text, variant)) for variant in variants} == {changed}
 
 
-def test_a_word_of_several_pieces_can_take_several(tiny, bert_tiny):
+def test_a_word_of_several_pieces_is_replaced_whole(tiny, bert_tiny):
     tokenizer = AutoTokenizer.from_pretrained(bert_tiny)
-    text = "the kayaks and the blenders and the puppets were there"
-    lists = tiny.augment([text] * 40, 3, keep=["the", "and", "were", "there"], seed=0)
-    new = {word for each in lists for variant in each for word in variant.split()} - {*text.split()}
-    assert {len(tokenizer.tokenize(word)) for word in new} >= {1, 2}
+    [variants] = tiny.augment("the kayaks were red", 3, keep=["the", "were red"], change="meaning")
+    assert len(tokenizer.tokenize("kayaks")) > 1
+    assert {len(tokenizer.tokenize(variant)) for variant in variants} == {4}
 
 
 def test_a_text_longer_than_the_model_reads_is_changed_all_along(toy):
@@ -130,6 +138,7 @@ def test_variants_depend_on_the_seed_and_not_on_the_batch(toy):
 def test_texts_with_too_few_variants_are_named(toy, caplog):
     lists = toy.augment(["b c d e", "42 {x}", ""], 2, seed=0)
     assert list(map(len, lists)) == [2, 0, 0]
+    assert "4 of the 6 variants asked for were withheld" in caplog.text
     assert "texts[1] has 0, texts[2] has 0" in caplog.text
 
 
@@ -157,7 +166,7 @@ def test_a_check_keeps_only_variants_with_their_sources_label(toy, toy_classifie
     [
         ({"share": 0}, "greater than 0"),
         ({"share": float("nan")}, "a finite number"),
-        ({"change": "verbs"}, "'names', 'numbers', 'negations' or 'questions'"),
+        ({"change": "verbs"}, "'names', 'numbers', 'negations', 'questions' or 'meaning'"),
         ({"count": 0}, "count"),
     ],
 )
@@ -198,7 +207,8 @@ def test_a_table_comes_out_with_every_column(bertgan, bert_tiny, tmp_path, name,
     ]
     with (tmp_path / name).open("w", newline="") as file:
         csv.writer(file, delimiter=separator).writerows(rows)
-    done = bertgan("augment", tmp_path / name, "--column", "review", "-n", 2, "--model", bert_tiny)
+    options = "--column", "review", "-n", 2, "--model", bert_tiny, "--change", "meaning"
+    done = bertgan("augment", tmp_path / name, *options)
     header, *found = csv.reader(io.StringIO(done.out), delimiter=separator)
     assert header == rows[0]
     assert [row[::2] for row in found] == [["007", "'=1+1"]] * 2 + [["009", "NA"]] * 2
@@ -239,8 +249,9 @@ def test_a_refusal_leaves_an_earlier_output_whole(bertgan, toy_bert, tmp_path):
         ("Is the shop open?", (), "Is "),
     ],
 )
-def test_what_must_stay_does_however_it_is_typed(tiny, text, keep, stays):
-    [variants] = tiny.augment(text, 8, share=1, keep=keep, seed=0)
+@pytest.mark.parametrize("change", [(), "meaning"])
+def test_what_must_stay_does_however_it_is_typed(tiny, text, keep, stays, change):
+    [variants] = tiny.augment(text, 8, share=1, keep=keep, change=change, seed=0)
     assert variants
     assert all(stays in variant for variant in variants)
 
@@ -284,7 +295,7 @@ def test_what_only_some_rows_quote_of_their_texts_stays(bert_tiny, tmp_path):
     text = "please book a quiet table near the window"
     rows = [{"text": text, "answers": [each]} for each in ("Quiet table", "yes", text)]
     (file := tmp_path / "in.json").write_text(json.dumps(rows))
-    augment_file(file, out := tmp_path / "out.json", 4, model=bert_tiny, share=1)
+    augment_file(file, out := tmp_path / "out.json", 4, model=bert_tiny, share=1, change="meaning")
     kept = ["quiet table" in row["text"] for row in json.loads(out.read_text())]
     assert len(kept) == 12
     assert (all(kept[:4]), all(kept[4:8]), all(kept[8:])) == (True, False, False)

@@ -263,13 +263,20 @@ class Answer(Job):
 
 class Augment(Job, Drawing):
     count: int = option(1, "How many variants to make of each text.", ge=1, le=10_000)
-    share: Share = option(0.15, "The share of a text's words to replace. At least one always is.")
-    keep: Words = option((), "A word or phrase that is never replaced.")
+    share: Share = option(
+        0.1, "The share of a text's words to change, if so many can be. At least one always is."
+    )
+    keep: Words = option((), "A word or phrase that is never changed.")
     exclude: Words = option((), _EXCLUDE)
-    change: Annotated[list[Literal["names", "numbers", "negations", "questions"]], _one_or_many] = (
-        option(
-            (), "Let names, numbers, negations or questions (their question words) be replaced too."
-        )
+    change: Annotated[
+        list[Literal["names", "numbers", "negations", "questions", "meaning"]], _one_or_many
+    ] = option(
+        (),
+        "Let names, numbers, negations or questions (their question words) be replaced too. With "
+        "meaning, the model chooses any word that fits, even an opposite.",
+    )
+    top_k: Count = option(
+        5, "Where the model chooses a word, draw it from this many of the likeliest."
     )
     check: str | Path | Function | None = option(
         None,

@@ -77,26 +77,36 @@ class MaskedLM:
 
     @takes(Augment)
     def augment(
-        self, texts: Any, count: int = 1, *, column: str | int | None = None, **options: Any
+        self,
+        texts: Any,
+        count: int = 1,
+        *,
+        column: str | int | None = None,
+        label_column: str | int | None = None,
+        **options: Any,
     ) -> Any:
-        """For each text, a list of ``count`` variants in which a few words are replaced.
+        """For each text, a list of ``count`` variants, which say the same in other words.
 
-        They differ from the text and from each other. If too few can be found, the list is
-        shorter and a warning says so. Names, numbers, negations, question words, links,
-        placeholders, markup and emoji stay as they are.
+        A few words are replaced by synonyms, or a word such as "really" is added. If too few
+        variants can be found, the list is shorter and a warning says so. Names, numbers,
+        negations, question words, links, placeholders, markup and emoji stay as they are.
 
         ``check`` may also be a function that takes a list of texts and returns a label for each.
 
         :param texts: A text, a list of texts, or a pandas or Polars frame. A frame gives a frame
             of the same kind, with a row for each variant and every other column copied.
         :param column: The frame's text column. The default is the only one, or ``text``.
+        :param label_column: The frame's column of labels. Most variants then begin with their
+            label's name or keywords, so use them only for training.
         """
         request = Augment.of(options | {"count": count})
         if hasattr(type(texts), "columns"):
-            reading = Reading("" if column is None else str(column))
-            return augmenting.of_frame(self._loaded, texts, reading, request)
-        if column is not None:
-            raise BertganError("Only a pandas or Polars frame has columns. Leave out column.")
+            text, label = ("" if name is None else str(name) for name in (column, label_column))
+            return augmenting.of_frame(self._loaded, texts, Reading(text), label, request)
+        if (column, label_column) != (None, None):
+            raise BertganError(
+                "Only a pandas or Polars frame has columns. Leave out column and label_column."
+            )
         return augmenting.of_texts(self._loaded, _listed(texts), request)
 
     def __repr__(self) -> str:
@@ -202,6 +212,7 @@ def augment(
     count: int = 1,
     *,
     column: str | int | None = None,
+    label_column: str | int | None = None,
     model: str | Path | None = None,
     **options: Any,
 ) -> Any:
@@ -212,9 +223,10 @@ def augment(
     To augment many times, :func:`load` the model once, and call :meth:`MaskedLM.augment`.
 
     :param column: The frame's text column. The default is the only one, or ``text``.
+    :param label_column: The frame's column of labels, as for :meth:`MaskedLM.augment`.
     """
-    loaded = MaskedLM(_named(model, options))
-    return loaded.augment(texts, count, column=column, **_of_the_job(options))
+    loaded, options = MaskedLM(_named(model, options)), _of_the_job(options)
+    return loaded.augment(texts, count, column=column, label_column=label_column, **options)
 
 
 @takes(Augment, Load)
@@ -224,6 +236,8 @@ def augment_file(
     count: int = 1,
     *,
     reading: Reading | None = None,
+    label_column: str = "",
+    test: str | Path | None = None,
     model: str | Path | None = None,
     **options: Any,
 ) -> augmenting.Written:
@@ -233,10 +247,14 @@ def augment_file(
 
     :param out: Where to write, in the input's format. The default is standard output.
     :param reading: How to read the file, as in ``Reading(column="review")``.
+    :param label_column: The column of labels, as for :meth:`MaskedLM.augment`.
+    :param test: A file of other rows with the same columns. The result's ``test`` then gives a
+        quick classifier's accuracy on them, with the variants and with as many copies.
     """
     request = Augment.of(_of_the_job(options) | {"count": count})
     loaded, reading = _named(model, options), reading or Reading()
-    return augmenting.of_file(loaded, Path(file), reading, Path(out), request)
+    tested = None if test is None else Path(test)
+    return augmenting.of_file(loaded, Path(file), reading, label_column, Path(out), tested, request)
 
 
 def _named(model: str | Path | None, options: dict[str, Any]) -> LoadedModel:

@@ -29,21 +29,48 @@ def augment(
     ] = _STDOUT,
     model: common.Model = None,
     column: Column = "",
+    label_column: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="The column that holds each row's label. Most variants then begin with their "
+            "label's name or keywords, which helps a classifier that has few rows.",
+        ),
+    ] = "",
+    test: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Other labelled rows. Report a quick classifier's accuracy on them, trained with "
+            "the variants and with as many copies of the rows.",
+        ),
+    ] = None,
     encoding: Encoding = "utf-8",
     format: Format = "auto",
     **options: Any,
 ) -> None:
-    """Write variants of each row of a file, with a few words replaced and every column kept.
+    """Write variants of each row of a file, with a few words changed and every column kept.
 
-    Names, numbers, negations, question words, links, placeholders, markup and emoji stay as they
-    are. The original rows are not written.
+    Words are replaced by synonyms, or added, where the model finds that they fit. Names, numbers,
+    negations, question words, links, placeholders, markup and emoji stay as they are. The original
+    rows are not written.
     """
     reading = Reading(column, encoding, format)
     left = "The output is incomplete." if out == _STDOUT else f"Nothing was written to {out}."
     with common.stoppable(left):
-        written = augment_file(file, out, reading=reading, model=model, progress=True, **options)
+        options |= {"label_column": label_column, "test": test, "model": model}
+        written = augment_file(file, out, reading=reading, progress=True, **options)
     account({str(file): written.rows})
     if written.escaped:
         common.tell(f"Cells that got a ' so as not to run as formulas: {written.escaped}.")
     if out != _STDOUT:
         common.tell(f"Wrote {written.variants} variants to {out}")
+    if written.closed and not label_column:
+        common.tell(
+            f"Variants that only add a closing phrase, as no other change fitted: {written.closed}."
+        )
+    if label_column:
+        common.tell("The variants give their labels away, so never validate or test on them.")
+    if written.test:
+        for line in str(written.test).splitlines():
+            (common.tell if out == _STDOUT else print)(line)

@@ -32,8 +32,8 @@ class Question:
 
     ids: Sequence[int]
     sites: Sequence[int]
-    #: For each site, one token whose probability is wanted however unlikely it is.
-    tokens: Sequence[int]
+    #: For each site, one token or a row of them, whose probability is wanted however low it is.
+    tokens: Sequence[int] | Sequence[Sequence[int]]
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,12 @@ class Reader:
     batches: Halving
 
     def __call__(self, questions: Sequence[Question], top_k: int) -> list[tuple[Ints, Floats]]:
-        """Tokens and log-probabilities for each, ``[sites, k + 1]``: the top k, then its own."""
+        """Tokens and log-probabilities for each, ``[sites, k + n]``: the top k, then its own."""
 
         def ask(batch: list[Question]) -> list[tuple[Ints, Floats]]:
             ids, sites = pad([each.ids for each in batch]), pad([each.sites for each in batch])
-            include = pad([each.tokens for each in batch]).ids[..., None]
+            tokens = pad([np.ravel(each.tokens).tolist() for each in batch]).ids
+            include = tokens.reshape(*sites.ids.shape, -1)
             found = self.sampler.propose(ids, sites.ids, top_k, include=include)
             rows = zip(found.candidates, found.log_probs, sites.lengths, strict=True)
             return [(tokens[:count], log_probs[:count]) for tokens, log_probs, count in rows]

@@ -2,31 +2,35 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bertgan.adapters.files.rows import Reading
+from bertgan.adapters.files.labels import read_labels
+from bertgan.adapters.files.rows import Reading, folded
 from bertgan.adapters.files.tables import Table, read_table, table_of, writing
+from bertgan.adapters.files.texts import STDIN, name_of
+from bertgan.adapters.metrics.usefulness import Labelled, Usefulness, usefulness
 from bertgan.adapters.progress import chosen, warn
 from bertgan.domain.asking import Reader
 from bertgan.domain.augmenting.checking import Check
-from bertgan.domain.augmenting.replacing import Replacer
+from bertgan.domain.augmenting.edits import PART, Editor
+from bertgan.domain.augmenting.lexicon import Lexicon, only_closed
 from bertgan.domain.augmenting.slots import Rules
+from bertgan.domain.augmenting.tagging import Tagger, tagged
 from bertgan.domain.augmenting.variants import Augmenter
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.matching import Phrases
-from bertgan.domain.text.protected import KINDS
-from bertgan.errors import BertganError
+from bertgan.errors import BertganError, worded
+from bertgan.paths import expanded
 from bertgan.requests import Augment
 from bertgan.services.drawing import budget
 from bertgan.services.drawing.steering import unwanted
 from bertgan.services.loaded import LoadedModel
 
+_SYNONYMS = Path(__file__).parents[1] / "data" / "synonyms.txt"
 _NAMED_IN_A_WARNING = 10
-_WHY = (
-    "Such a text has too few words that may be replaced, or too few other words fit and pass any "
-    "check."
-)
+_WHY = "No more changes were found that fit, keep the meaning and pass any check."
 
 
 @dataclass(frozen=True)
@@ -35,77 +39,150 @@ class Written:
 
     #: How many rows were read, kept, and dropped for each reason.
     rows: dict[str, int]
-    #: How many variants were written.
+    #: How many variants were written, how many of those only add a closing phrase, and how many
+    #: more were asked for.
     variants: int
+    closed: int
+    withheld: int
     #: How many cells got a ``'``, so that a spreadsheet cannot run them as formulas.
     escaped: int
+    #: What the variants did for a classifier, if a test file was given.
+    test: Usefulness | None
 
 
 def of_texts(model: LoadedModel, texts: Sequence[str], request: Augment) -> list[list[str]]:
     found = list(variant_lists(model, texts, request))
-    _warn_of_shortfall(request.count, list(map(len, found)), "texts[{}]".format)
+    _withheld(request.count, list(map(len, found)), "texts[{}]".format)
     return found
 
 
-def of_frame(model: LoadedModel, native: Any, reading: Reading, request: Augment) -> Any:
+def of_frame(
+    model: LoadedModel, native: Any, reading: Reading, label_column: str, request: Augment
+) -> Any:
     from bertgan.adapters.files.frames import Frame  # narwhals is slow to import
 
     frame = Frame(native, "The frame", reading)
     table = table_of(frame.contents(first=0), "the frame")
-    found = list(variant_lists(model, table.texts, request, table))
-    _warn_of_shortfall(request.count, list(map(len, found)), table.place)
+    labels = _labels(table, "The frame", label_column) if label_column else []
+    found = list(variant_lists(model, table.texts, request, table, labels))
+    _withheld(request.count, list(map(len, found)), table.place)
     rows = [row for row, variants in enumerate(found) for _ in variants]
     return frame.rewritten(rows, [variant for variants in found for variant in variants])
 
 
 def of_file(
-    model: LoadedModel, file: Path, reading: Reading, out: Path, request: Augment
+    model: LoadedModel,
+    file: Path,
+    reading: Reading,
+    label_column: str,
+    out: Path,
+    test: Path | None,
+    request: Augment,
 ) -> Written:
-    table, found = read_table(file, reading), list[int]()
+    """Any test file is checked first, and has no part in making the variants."""
+    if test == file:
+        raise BertganError("The test file is the one to augment. Test on other rows.")
+    table, found, held = read_table(file, reading), list[int](), list[tuple[str, str]]()
+    labels = _labels(table, name_of(file), label_column) if label_column or test else []
+    rows = [(text, label) for text, label in zip(table.texts, labels, strict=False) if label]
+    asked = _test_rows(test, reading, label_column, rows, out) if test else []
+    lists = variant_lists(model, table.texts, request, table, labels if label_column else [])
+    closed = 0
     with writing(table, out) as write:
-        for row, variants in enumerate(variant_lists(model, table.texts, request, table)):
+        for row, variants in enumerate(lists):
             found.append(len(variants))
             for variant in variants:
                 write(row, variant)
+                closed += only_closed(table.texts[row], variant)
+            held += [(variant, labels[row]) for variant in variants if test and labels[row]]
         if not any(found):
             raise BertganError(f"No text has a variant, so nothing was written. {_WHY}")
-    _warn_of_shortfall(request.count, found, table.place)
-    return Written(table.rows, sum(found), table.escaped)
+    withheld = _withheld(request.count, found, table.place)
+    tested = usefulness(rows, held, asked) if test else None
+    return Written(table.rows, sum(found), closed, withheld, table.escaped, tested)
 
 
 def variant_lists(
-    model: LoadedModel, texts: Sequence[str], request: Augment, table: Table | None = None
+    model: LoadedModel,
+    texts: Sequence[str],
+    request: Augment,
+    table: Table | None = None,
+    labels: Sequence[str] = (),
 ) -> Iterator[list[str]]:
     """Each text's variants in turn. Only a few batches' worth are held at a time."""
     if not texts:
         return
-    kinds, excluded = KINDS.keys() - set(request.change), unwanted(model, request.exclude)
-    rules = Rules(model.tokenizer, kinds, Phrases(request.keep), excluded)
-    longest = min(model.room, len(model.tokenizer.encode([max(texts, key=len)])[0]))
-    work = budget.Work(len(texts) * request.count, longest, 1 + round(request.share * longest), 1)
+    kept, excluded, lexicon = Phrases(request.keep), unwanted(model, request.exclude), _lexicon()
+    rules = Rules(model.tokenizer, lexicon.suited_to(texts), request.change, kept, excluded)
+    longest = min(PART, len(model.tokenizer.encode([max(texts, key=len)])[0]))
+    work = budget.Work(len(texts), 2 * longest, 1 + longest // (1 if labels else 3), 1)
     batches = budget.batches(model, request, work)
     check = Check.by(request.check) if callable(request.check) else None
     if isinstance(request.check, str | Path):
         check = model.labeller(str(request.check)).check
     reader = Reader(model.sampler, batches)
-    replacer = Replacer(reader, rules, model.room, request.top_k, request.temperature)
-    augmenter = Augmenter(replacer, request.count, request.share, check)
+    editor = Editor(reader, rules, model.room, request.top_k, request.temperature)
+    augmenter = Augmenter(editor, request.count, request.share, check)
     if table:
         augmenter = replace(augmenter, usable=table.can_hold, quoted=table.quoted)
-    stream = Stream(request.seed).split("augment")
-    size = max(batches.size, budget.block(model.backend, batches.size, True) // request.count)
+    tagger = Tagger(reader, rules, min(PART, model.room), augmenter.usable)
+    stream, size = (
+        Stream(request.seed).split("augment"),
+        budget.block(model.backend, batches.size, True),
+    )
     with chosen(request.progress) as progress:
+        progress("augmenting", 0, len(texts))
+        tags = tagger(texts, labels) if labels else {}
         for first in range(0, len(texts), size):
             progress("augmenting", first, len(texts))
-            yield from augmenter(texts[first : first + size], first, stream)
+            for row, found in enumerate(
+                augmenter(texts[first : first + size], first, stream), first
+            ):
+                own = tags.get(labels[row], []) if labels else []
+                yield tagged(texts[row], found, request.count, own, stream.split(f"tags/{row}"))
         progress("augmenting", len(texts), len(texts))
 
 
-def _warn_of_shortfall(count: int, found: Sequence[int], place: Callable[[int], str]) -> None:
+@cache
+def _lexicon() -> Lexicon:
+    return Lexicon.read(_SYNONYMS.read_text("utf-8").splitlines())
+
+
+def _labels(table: Table, name: str, column: str) -> list[str]:
+    labels = read_labels(table, name, column)
+    if len(set(labels) - {""}) < 2:
+        raise BertganError(
+            f"{name} has fewer than two different labels. Name a column that has more with "
+            f"{worded('the argument label_column', '--label-column')}."
+        )
+    return labels
+
+
+def _test_rows(test: Path, reading: Reading, column: str, rows: Labelled, out: Path) -> Labelled:
+    """With their labels spelt as the rows' are, and without any text that the rows have."""
+    if STDIN not in (test, out) and expanded(out).resolve() == expanded(test).resolve():
+        raise BertganError(f"{out} is the test file. Write the output to another file.")
+    table, name = read_table(test, reading), name_of(test)
+    known, seen = {folded(label): label for _, label in rows}, {folded(text) for text, _ in rows}
+    labelled = zip(table.texts, map(folded, read_labels(table, name, column)), strict=True)
+    given = [(text, label) for text, label in labelled if text]
+    asked = [(t, known[label]) for t, label in given if label in known and folded(t) not in seen]
+    why = "are in the file to augment too, or have a label that it lacks"
+    if not asked:
+        raise BertganError(f"All the rows of {name} {why}. Test on other rows, labelled alike.")
+    if len(asked) < len(given):
+        warn(f"Some test rows ({len(given) - len(asked)}) {why}, and are left out.")
+    return asked
+
+
+def _withheld(count: int, found: Sequence[int], place: Callable[[int], str]) -> int:
+    """How many variants are missing, of which a warning tells."""
+    missing = count * len(found) - sum(found)
     if short := [row for row, each in enumerate(found) if each < count]:
         named = [f"{place(row)} has {found[row]}" for row in short[:_NAMED_IN_A_WARNING]]
         rest = ", and so on" if len(short) > len(named) else ""
         warn(
-            f"{len(short)} of {len(found)} texts have fewer variants than the {count} asked for: "
-            f"{', '.join(named)}{rest}. {_WHY}"
+            f"{missing} of the {count * len(found)} variants asked for were withheld. {len(short)} "
+            f"of {len(found)} texts have fewer than {count}: {', '.join(named)}{rest}. {_WHY}"
         )
+    return missing

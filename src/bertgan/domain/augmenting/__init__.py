@@ -1,1 +1,1 @@
-"""Variants of texts, in which a masked language model has replaced some words."""
+"""Variants of texts, with a few words replaced or added where the model finds that they fit."""

@@ -1,53 +1,62 @@
-"""Which words of a text may be replaced, and by what."""
+"""Where a text may change, and which words may be written there."""
 
+import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-import numpy as np
-
+from bertgan.domain.augmenting.lexicon import (
+    AFTER_A_QUESTION,
+    AFTER_A_STATEMENT,
+    BEFORE_A_FILLER,
+    FILLERS,
+    Lexicon,
+)
 from bertgan.domain.text import gaps, protected, words
 from bertgan.domain.text.matching import Phrases, folded
-from bertgan.domain.text.protected import FUNCTION_WORDS
+from bertgan.domain.text.protected import FUNCTION_WORDS, KINDS
 from bertgan.domain.text.words import Span
-from bertgan.ports import Ints, Writer
+from bertgan.ports import Writer
+
+#: The rank of the place at a text's end. Its phrases fit any sentence, so the model is not asked.
+CLOSING = 3
+# A text of fewer words is seldom a sentence.
+_SENTENCE = 3
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A word that may be replaced."""
+    """A word that may be replaced, or a place where words may be added."""
 
+    #: The word there, where it is in the text, and where its tokens are. A place has none.
     word: str
-    #: Where it is in the text.
     span: Span
-    #: Where its tokens are in the text's ids.
     sites: range
     #: Whether its first token follows a space. That of a new word must do the same.
     after_space: bool
-    #: All the text's words, folded.
-    others: Collection[str]
-
-    @property
-    def grammatical(self) -> bool:
-        """Such a word is replaced only if the others give too few variants."""
-        return self.word.lower() in FUNCTION_WORDS
+    #: What may be written, with any space that it needs. ``None`` leaves it to the model.
+    offered: Sequence[str] | None
+    #: Slots of a higher rank are used only if the others give too few variants.
+    rank: int
 
 
 @dataclass(frozen=True)
 class Rules:
-    """What stays whole in a text. No new word may be of a protected kind either."""
+    """What stays whole in a text. No new word of the model's may be of a protected kind either."""
 
     tokenizer: Writer
-    #: Those of :data:`protected.KINDS` that are protected. Markup always is.
-    kinds: Collection[str]
+    lexicon: Lexicon
+    #: Which of :data:`protected.KINDS` may change. With ``meaning``, any other word may, freely.
+    change: Collection[str]
     #: Further words and phrases that the user wants kept.
     kept: Phrases
     #: Those that no new word may be, or complete.
     excluded: Phrases
 
     def slots(self, text: str, quoted: Iterable[str] = ()) -> tuple[list[int], list[Slot]]:
-        """The text's ids, with no start or end token, and its words that may be replaced.
+        """The text's ids, with no start or end token, and its slots.
 
         The ``quoted`` words and phrases stay in this text.
         """
@@ -56,53 +65,105 @@ class Rules:
         if self.tokenizer.vocabulary.unknown in ids:  # it may hide a word that an emoji touches
             ids, tokens = self.tokenizer.located(words.without_emoji(text))
         starts, after_space = [start for start, _ in tokens], self.tokenizer.spelling.after_space
-        spans, slots = gaps.maskable(self.tokenizer, text, ids, tokens), []
-        others = {folded(text[start:stop]) for start, stop in spans}
-        held = [*self._protected(text), *Phrases(quoted).spans(text)]
-        for start, stop in protected.outside(spans, held):
+        spans = gaps.maskable(self.tokenizer, text, ids, tokens)
+        english = "meaning" not in self.change and self.lexicon.covers(text)
+        held = [*self.kept.spans(text), *Phrases(quoted).spans(text)]
+        held += [span for find in self._finders() for span in find(text)]
+        freed = [span for kind in KINDS if kind in self.change for span in KINDS[kind](text)]
+        open_, listed = (set(protected.outside(spans, each)) for each in (held, freed))
+        negations = {stop for _, stop in protected.negations(text)}
+        slots, taken = list[Slot](), {folded(text[start:stop]) for start, stop in spans}
+        for (first, last), (start, stop) in pairwise([(0, 0), *spans]):
             sites = range(bisect_left(starts, start), bisect_left(starts, stop))
-            whole = sites and (tokens[sites[0]][0], tokens[sites[-1]][1]) == (start, stop)
+            if (start, stop) not in open_ or not sites or tokens[sites[0]][0] != start:
+                continue
+            word, before = text[start:stop], text[first:last].lower()
+            spaced = bool(after_space[ids[sites[0]]])
+            # After "a" or "an", a new word must begin as the old one does.
+            like = word if before in ("a", "an") else ""
             # Half of a compound, such as "well-made", is seldom worth replacing.
             joined = "-" in text[max(0, start - 1) : stop + 1]
-            if whole and not joined and words.is_word(word := text[start:stop]):
-                spaced = bool(after_space[ids[sites[0]]])
-                slots.append(Slot(word, (start, stop), sites, spaced, others))
+            if tokens[sites[-1]][1] == stop and not joined and words.is_word(word):
+                if not english or (start, stop) not in listed:
+                    rank = int(word.lower() in FUNCTION_WORDS)
+                    slots.append(Slot(word, (start, stop), sites, spaced, None, rank))
+                elif offered := _usable(self.lexicon.synonyms(word), taken, like):
+                    offered = [_cased(each, word) for each in offered]
+                    slots.append(Slot(word, (start, stop), sites, spaced, offered, 0))
+            # "Not really" and "not quite" say something else than "not".
+            likely = before.partition("'")[0] in BEFORE_A_FILLER
+            closed = last in negations or before.endswith((*FILLERS, "ly"))
+            closed |= before in FUNCTION_WORDS and not likely
+            if english and last and text[last:start] == " " and not closed:
+                offered = [
+                    w.upper() if text.isupper() else w for w in _usable(FILLERS, taken, like)
+                ]
+                spaces = [f"{each} " for each in offered]
+                slots.append(
+                    Slot("", (start, start), sites[:0], spaced, spaces, 1 if likely else 2)
+                )
+        if english and len(spans) >= _SENTENCE:
+            slots += _closing(text, held, range(len(ids), len(ids)), taken)
         return ids, slots
 
-    def fitting(self, candidates: Ints, after_space: bool) -> Ints:
-        """The places of those candidates that are letters, and that follow a space or do not."""
-        spelling, ordinary = self.tokenizer.spelling, self.tokenizer.vocabulary.ordinary
-        fit = ordinary[candidates] & spelling.lettered[candidates]
-        return np.flatnonzero(fit & (spelling.after_space[candidates] == after_space))
+    def replacement(self, slot: Slot, token: int, present: Collection[str]) -> str | None:
+        """A word that the model chose, with the old word's capitals; ``None`` if it will not do.
 
-    def replacement(self, slot: Slot, ids: Sequence[int]) -> str | None:
-        """The word of these tokens, with the old word's capitals; ``None`` if it will not do."""
-        new, old = self.tokenizer.write(ids), slot.word
+        ``present`` holds the text's words, folded.
+        """
+        spelling, ordinary = self.tokenizer.spelling, self.tokenizer.vocabulary.ordinary
+        if not ordinary[token] or spelling.after_space[token] != slot.after_space:
+            return None
+        new, old = self.tokenizer.write([token]), slot.word
         stray_letter = len(new) == 1 < len(old) and new.isascii() and new.lower() != "a"
         # A capital from a cased model, where the text had none, is a name.
         named = old.islower() and not new.islower()
-        if not words.is_word(new) or _plain(new) == _plain(old) or stray_letter or named:
+        if not words.is_word(new) or _same_stem(new, old) or stray_letter or named:
             return None
         # The model likes to copy a word from the text, as in "rich and rich".
-        copied = len(new) > 1 and folded(new) in slot.others
-        if (copied or new.lower() in FUNCTION_WORDS) and not slot.grammatical:
+        copied = len(new) > 1 and folded(new) in present
+        if (copied or new.lower() in FUNCTION_WORDS) and old.lower() not in FUNCTION_WORDS:
             return None
         if new in self.excluded or any(any(find(new.lower())) for find in self._finders()):
             return None
-        if old.isupper() and old != "I":
-            return new.upper()
-        return new.capitalize() if old[0].isupper() else new
+        return _cased(new, old)
 
     def _finders(self) -> list[Callable[[str], Iterator[Span]]]:
-        return [protected.markup, *(protected.KINDS[kind] for kind in self.kinds)]
-
-    def _protected(self, text: str) -> Iterator[Span]:
-        yield from self.kept.spans(text)
-        for find in self._finders():
-            yield from find(text)
+        return [protected.markup, *(KINDS[kind] for kind in KINDS if kind not in self.change)]
 
 
-def _plain(word: str) -> str:
-    """Without capitals or accents, which an uncased model cannot write."""
-    letters = unicodedata.normalize("NFKD", word.casefold())
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+def _closing(text: str, held: Iterable[Span], sites: range, present: Collection[str]) -> list[Slot]:
+    """The place after the text's last word, unless that is an abbreviation or is in a link."""
+    if not (last := re.search(r"(?<=\s)[\w'-]*\w(?=( ?[.?!]*)\s*$)", text)):
+        return []
+    if any(a < last.end() < b for a, b in held) or any(protected.markup(last[0])):
+        return []
+    phrases = _usable(AFTER_A_QUESTION if "?" in last[1] else AFTER_A_STATEMENT, present, "")
+    comma = " , " if last[1].startswith(" ") and last[1].strip() else ", "
+    offered = [comma + (each.upper() if text.isupper() else each) for each in phrases]
+    return [Slot("", (last.end(), last.end()), sites, True, offered, CLOSING)]
+
+
+def _usable(offered: Iterable[str], present: Collection[str], like: str) -> list[str]:
+    def vowel(word: str) -> bool:
+        return bool(re.match("[aeiou]|hon|hour", word.lower()))
+
+    return [w for w in offered if w not in present and (not like or vowel(w) == vowel(like))]
+
+
+def _cased(new: str, old: str) -> str:
+    if old.isupper() and old != "I":
+        return new.upper()
+    return new.capitalize() if old[0].isupper() else new
+
+
+def _same_stem(new: str, old: str) -> bool:
+    """Whether only an ending differs, or capitals or accents, which an uncased model lacks."""
+    pair = [
+        "".join(
+            c for c in unicodedata.normalize("NFKD", w.casefold()) if not unicodedata.combining(c)
+        )
+        for w in (new, old)
+    ]
+    stem = max(4, min(map(len, pair)) - 1)
+    return pair[0][:stem] == pair[1][:stem]

@@ -1,40 +1,40 @@
-"""Enough different variants of each text, found in rounds of attempts."""
+"""Enough different variants of each text, made from the edits that fit it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice, zip_longest
 
 from bertgan.domain.augmenting.checking import Check
-from bertgan.domain.augmenting.replacing import Attempt, Replacer
-from bertgan.domain.augmenting.slots import Slot
+from bertgan.domain.augmenting.edits import Draft, Edit, Editor
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.matching import folded
 
-# For each round, the attempts that it makes for each variant that is still missing.
-_ATTEMPTS = (1, 1, 2, 2, 4)
-# From this round on, counted from 0, function words are replaced too.
-_WIDER = 3
+# So many edits are tried for each that a variant should have.
+_TRIED = 4
 
 
 @dataclass
 class _Search:
-    text: str
-    ids: list[int]
-    slots: list[Slot]
-    stream: Stream
+    draft: Draft
+    #: How many words a variant should change.
+    size: int
     #: The text and every variant tried, folded.
     seen: set[str]
     found: list[str] = field(default_factory=list)
-    attempts: int = 0
+    #: The sets of edits that are left to try, once every slot has been read.
+    rest: Iterator[list[Edit]] | None = None
+    passes: int = 0
+    over: bool = False
 
 
 @dataclass(frozen=True)
 class Augmenter:
     """Finds variants that differ from their source and from each other by more than capitals."""
 
-    replacer: Replacer
+    editor: Editor
     #: How many to find for each text.
     count: int
-    #: The share of a text's words to replace. At least one always is.
+    #: The share of a text's words to change. At least one always is.
     share: float
     #: Given if a variant must keep its source's label.
     check: Check | None = None
@@ -45,43 +45,73 @@ class Augmenter:
 
     def __call__(self, texts: Sequence[str], first: int, stream: Stream) -> list[list[str]]:
         """Up to ``count`` variants of each text. They depend on its number, from ``first``."""
-        slots = self.replacer.rules.slots
-        searches = [
-            _Search(text, *slots(text, self.quoted(n)), stream.split(str(n)), {folded(text)})
-            for n, text in enumerate(texts, first)
-        ]
+        searches = []
+        for number, text in enumerate(texts, first):
+            draft = self.editor.draft(text, self.quoted(number), stream.split(str(number)))
+            words = max(len(text.split()), sum(bool(slot.word) for slot in draft.unread))
+            searches.append(_Search(draft, max(1, round(self.share * words)), {folded(text)}))
         sources = self.check.answers(list(texts)) if self.check else []
-        for round_, effort in enumerate(_ATTEMPTS):
-            attempts = [
-                (number, self._attempt(search, wide=round_ >= _WIDER))
-                for number, search in enumerate(searches)
-                for _ in range(effort * (self.count - len(search.found)) if search.slots else 0)
-            ]
-            self.replacer([attempt for _, attempt in attempts])
-            new = [(n, each) for n, each in attempts if self._is_new(searches[n], each)]
-            # The label must hold without the replaced words too, so that it rests on others.
-            for text_of in Attempt.variant, Attempt.remainder:
+        while lacking := [
+            (n, s) for n, s in enumerate(searches) if len(s.found) < self.count and not s.over
+        ]:
+            self.editor([search.draft for _, search in lacking])
+            new = [(n, s.draft, edits) for n, s in lacking for edits in self._proposed(s)]
+            # The label must hold without the new words too, so that it rests on others.
+            for instead in None, "":
                 if self.check and new:
-                    theirs = zip(new, self.check.answers([text_of(e) for _, e in new]), strict=True)
-                    new = [pair for pair, its in theirs if self.check.agree(sources[pair[0]], its)]
-            for number, attempt in new:
-                searches[number].found.append(attempt.variant())
-        return [search.found[: self.count] for search in searches]
+                    written = [draft.written(edits, instead) for _, draft, edits in new]
+                    tidy = written if instead is None else [" ".join(t.split()) for t in written]
+                    theirs = zip(new, self.check.answers(tidy), strict=True)
+                    new = [each for each, its in theirs if self.check.agree(sources[each[0]], its)]
+            for number, draft, edits in new:
+                searches[number].found.append(draft.written(edits))
+        return [search.found for search in searches]
 
-    def _attempt(self, search: _Search, wide: bool) -> Attempt:
-        """Attempts take a text's words in turn, so that its variants differ in different places."""
-        slots = [slot for slot in search.slots if wide or not slot.grammatical] or search.slots
-        words = max(len(search.text.split()), len(search.slots))
-        count = max(1, round(self.share * words))
-        turn, place = divmod(search.attempts * count, len(slots))
-        shuffled = search.stream.split(f"order/{turn}").permutation(len(slots)).tolist()
-        order = [slots[n] for n in shuffled[place:] + shuffled[:place]]
-        search.attempts += 1
-        stream = search.stream.split(str(search.attempts))
-        return self.replacer.attempt(search.text, search.ids, order, count, stream)
+    def _proposed(self, search: _Search) -> list[list[Edit]]:
+        """As many new variants as are missing, once they can differ in different places."""
+        draft, size, missing = search.draft, search.size, self.count - len(search.found)
+        search.passes += 1
+        if search.passes > self.count * size and not self.check:
+            draft.unread = []  # the best slots come first, and the rest seldom repay a pass
+        if draft.unread:
+            waiting = any(slot.rank == 0 for slot in draft.unread) and size > 1
+            enough = len(draft.edits) >= (max(self.count, size) if waiting else self.count)
+            sets = _sets(draft, [size] if enough else [])
+        else:
+            rounds = 2 * -(-self.count // max(1, sum(map(len, draft.edits))))
+            sizes = [size] * rounds + [1] + [size + 1] * rounds
+            # Rows with fewer variants than others count for less in training, which does harm.
+            closings = ([edit] for edit in draft.closings)
+            sets = search.rest = search.rest or chain(_sets(draft, sizes), closings)
+        new = list(islice((edits for edits in sets if self._is_new(search, edits)), missing))
+        search.over = not (draft.unread or new)
+        return new
 
-    def _is_new(self, search: _Search, attempt: Attempt) -> bool:
-        known = folded(variant := attempt.variant()) in search.seen
+    def _is_new(self, search: _Search, edits: Sequence[Edit]) -> bool:
+        known = folded(variant := search.draft.written(edits)) in search.seen
         search.seen.add(folded(variant))
-        excluded = self.replacer.rules.excluded
-        return not known and self.usable(variant) and not attempt.writes(excluded)
+        excluded = self.editor.rules.excluded
+        had = excluded.spans(search.draft.written(edits, "\0"))
+        return not known and self.usable(variant) and len(excluded.spans(variant)) <= len(had)
+
+
+def _sets(draft: Draft, sizes: Iterable[int]) -> Iterator[list[Edit]]:
+    """For each size, every edit in turn with replacements elsewhere, up to so many in all."""
+    slots = sorted(draft.edits, key=lambda edits: edits[0].slot.rank)
+    leaders = [edit for turn in zip_longest(*slots) for edit in turn if edit]
+    # A sentence with two added words is padded, and one with a new "the" seldom the better for it.
+    others = [edit for edit in leaders if edit.slot.rank == 0]
+    for turn, size in enumerate(sizes):
+        rng = draft.stream.rng(turn) if size > 1 else None
+        for leader in leaders:
+            chosen, near = [leader], _around(leader)
+            for number in rng.permutation(len(others))[: _TRIED * size] if rng else ():
+                if len(chosen) < size and near.isdisjoint(others[number].slot.sites):
+                    chosen.append(others[number])
+                    near |= _around(others[number])
+            yield chosen
+
+
+def _around(edit: Edit) -> set[int]:
+    """Each edit was found to fit between its old neighbours, so those stay."""
+    return set(range(edit.slot.sites.start - 1, edit.slot.sites.stop + 1))

@@ -10,6 +10,7 @@ from transformers import pipeline
 
 import bertgan
 from benchmarks.charts import publish
+from bertgan.domain.augmenting.lexicon import only_closed
 
 CHECK = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 JUDGE = "nlptown/bert-base-multilingual-uncased-sentiment"
@@ -37,12 +38,13 @@ def line(name, judge, rows, lists):
         for row, text in pairs
         if row["protected"]
     )
-    counts = f"{len(pairs)} | {len(pairs) - len(new)} | {damaged}"
+    closed = sum(only_closed(row["text"], text) for row, text in pairs)
+    counts = f"{len(pairs)} | {len(pairs) - len(new)} | {damaged} | {closed}"
     return f"| {name} | {counts} | {same / len(pairs):.1%} | {kept / len(pairs):.1%} |"
 
 
 def measure(file, model, judge):
-    """The table's lines for one file, and its texts with their checked variants."""
+    """The table's lines for one file, and its texts with their variants."""
     with Path(__file__).with_name(file).open(encoding="utf-8", newline="") as opened:
         rows = list(csv.DictReader(opened))
     texts = [row["text"] for row in rows]
@@ -51,21 +53,21 @@ def measure(file, model, judge):
         row["judged"] = label
     right = sum(row["label"] == row["judged"] for row in rows)
     lines = [
-        f"| **{FILES[file]}** | {len(rows)} | | | | {right / len(rows):.1%} |",
+        f"| **{FILES[file]}** | {len(rows)} | | | | | {right / len(rows):.1%} |",
         line("Their variants", judge, rows, plain),
         line("With `--check`", judge, rows, checked),
     ]
-    return lines, list(zip(texts, checked, strict=True))
+    return lines, list(zip(texts, plain, strict=True))
 
 
 def main():
     model, judge = bertgan.load(), pipeline("text-classification", JUDGE)
     (test, shown), (tuning, _) = (measure(file, model, judge) for file in FILES)
     heading = (
-        "| | Texts | Unchanged or repeated | With a damaged span "
+        "| | Texts | Unchanged or repeated | With a damaged span | Only a closing phrase "
         "| Judged as its source is | Judged as the file labels it |"
     )
-    publish("augmenting", [heading, "|---|--:|--:|--:|--:|--:|", *test, *tuning])
+    publish("augmenting", [heading, "|---|--:|--:|--:|--:|--:|--:|", *test, *tuning])
     examples = ["\n    ".join([text, *variants]) for text, variants in shown[::EXAMPLES_EVERY]]
     publish("variants", ["```text", *examples, "```"])
 

@@ -1,0 +1,1 @@
+"""What augmenting does to a classifier, and to the meaning of opinions."""

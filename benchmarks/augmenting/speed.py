@@ -1,0 +1,40 @@
+"""The speed of ``augment`` with bert-base's own weights, on which its number of passes depends."""
+
+import time
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from huggingface_hub import snapshot_download
+
+import bertgan
+from benchmarks.augmenting.peers import MODEL
+from benchmarks.baselines import pipeline_loop
+from benchmarks.charts import publish
+from benchmarks.workloads import everyday
+
+SHARE, TEXTS, COUNTS, ROUNDS = 0.1, everyday(255), (1, 8), 3
+
+
+def main():
+    model = bertgan.load(MODEL)
+    with TemporaryDirectory() as folder:
+        Path(folder, "bert").symlink_to(snapshot_download(MODEL, local_files_only=True))
+        loop, facts = pipeline_loop(Path(folder), SHARE)
+
+    def ours(count):
+        return sum(map(len, model.augment(TEXTS, count, share=SHARE, seed=0, progress=False)))
+
+    works = {"A loop over transformers' pipeline": lambda: loop() or facts["units"]}
+    works |= {f"`augment -n {count}`": partial(ours, count) for count in COUNTS}
+    rates = dict.fromkeys(works, 0.0)
+    for name, work in [*works.items()] * ROUNDS:
+        start = time.perf_counter()
+        rates[name] = max(rates[name], work() / (time.perf_counter() - start))
+    first = next(iter(rates.values()))
+    lines = [f"| {name} | {rate:.1f} | {rate / first:.1f}× |" for name, rate in rates.items()]
+    publish("augmenting-speed", ["| | Variants a second | Ratio |", "|---|--:|--:|", *lines])
+
+
+if __name__ == "__main__":
+    main()

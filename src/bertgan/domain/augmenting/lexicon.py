@@ -1,0 +1,130 @@
+"""English words that can change a sentence's wording, and leave its meaning alone.
+
+To a masked model an antonym is as likely as a synonym, so it only judges which of these fit.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import permutations
+
+from bertgan.domain.text.protected import FUNCTION_WORDS
+
+#: Words that may be added to a sentence.
+FILLERS = tuple(
+    """actually basically certainly currently definitely exactly honestly quite really simply
+    truly very""".split()  # noqa: SIM905
+)
+#: One fits most often after these, and seldom after any other word of grammar.
+BEFORE_A_FILLER = frozenset(
+    """a am an are be been can could has have he i is it she they was we were what when where who
+    why will would you""".split()  # noqa: SIM905
+)
+#: Phrases that may close a question, and those that may close any other sentence.
+AFTER_A_QUESTION = (
+    "then",
+    "please",
+    "exactly",
+    "by the way",
+    "anyway",
+    "may I ask",
+    "I wonder",
+    "though",
+)
+AFTER_A_STATEMENT = (
+    "actually",
+    "you know",
+    "to be honest",
+    "by the way",
+    "honestly",
+    "in fact",
+    "you see",
+    "really",
+)
+_CLOSINGS = AFTER_A_QUESTION + AFTER_A_STATEMENT
+_ENDINGS = {"[nouns]": ("s",), "[verbs]": ("s", "ed", "ing"), "[others]": ()}
+# Words of grammar that few other languages have.
+_ENGLISH = {"and", "how", "it", "not", "the", "who", "why", "you"} | {
+    word for word in FUNCTION_WORDS if len(word) > 3
+} - {"also", "even", "have", "more", "most", "once", "over", "under", "will"}
+# A word is one of a file's own terms if more than this share of its texts have it.
+_TERM = 0.005
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """Each listed word's synonyms. Some are misspelt, and a model's vocabulary has none of those.
+
+    >>> Lexicon.read(["[verbs]", "stop cease", "stop halt"]).synonyms("Halting")
+    ['stoping', 'stopping']
+    """
+
+    groups: Mapping[str, set[str]]
+    #: Words that are never offered.
+    terms: Collection[str] = ()
+    #: Whether most texts are plainly English, so that the others may be taken to be.
+    mostly_english: bool = False
+
+    @classmethod
+    def read(cls, lines: Iterable[str]) -> "Lexicon":
+        """From lines of synonyms, under headings that say which endings they take."""
+        groups: dict[str, set[str]] = {}
+        endings: Sequence[str] = ()
+        for line in filter(None, lines):
+            endings = _ENDINGS.get(line, endings)
+            for ending in () if line in _ENDINGS else ("", *endings):
+                forms = [_forms(word, ending) for word in line.split()]
+                for own, other in permutations(forms, 2):
+                    for form in own:
+                        groups.setdefault(form, set()).update(other)
+        return cls(groups)
+
+    def suited_to(self, texts: Sequence[str]) -> "Lexicon":
+        """Without the texts' own terms: there, "cash" may not mean what "money" does."""
+        counts, english = Counter[str](), 0
+        for words in map(_words, texts):
+            counts.update(self.groups.keys() & words)
+            english += not _ENGLISH.isdisjoint(words)
+        terms = {word for word, count in counts.items() if count > _TERM * len(texts)}
+        return Lexicon(self.groups, terms, 2 * english > len(texts))
+
+    def synonyms(self, word: str) -> list[str]:
+        return sorted(w for w in self.groups.get(word.lower(), ()) if w not in self.terms)
+
+    def covers(self, text: str) -> bool:
+        """Whether the text seems to be English.
+
+        >>> [Lexicon({}).covers(text) for text in ("What is it?", "Was ist in Berlin los?")]
+        [True, False]
+        """
+        words = _words(text)
+        known = sum(word in FUNCTION_WORDS or word in self.groups for word in words)
+        likely = self.mostly_english and "".join(words).isascii()
+        return likely or not _ENGLISH.isdisjoint(words) or 2 * known > len(words)
+
+
+def only_closed(source: str, variant: str) -> bool:
+    """Whether a variant has only gained a closing phrase, and perhaps words before it.
+
+    >>> only_closed("Is it open?", "Is it open, then?"), only_closed("It is", "It really is")
+    (True, False)
+    """
+    old, new = (" ".join(_words(text)) for text in (source, variant))
+    return any(new.endswith(f"{old} {' '.join(_words(each))}") for each in _CLOSINGS)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d]{2,}", text.lower())
+
+
+def _forms(word: str, ending: str) -> list[str]:
+    """The ways in which a regular word might take the ending."""
+    if ending in ("s", "ed") and re.search("[^aeiou]y$", word):
+        return [word[:-1] + ("ies" if ending == "s" else "ied")]
+    if ending in ("", "s"):
+        return [word + "e" * bool(ending and re.search("(s|x|z|ch|sh)$", word)) + ending]
+    if word.endswith("e"):
+        return [word[:-1] + ending]
+    doubles = re.search("[^aeiou][aeiou][^aeiouwxy]$", word)
+    return [word + ending, *([word + word[-1] + ending] if doubles else [])]
