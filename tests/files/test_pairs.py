@@ -1,6 +1,8 @@
 """Tables of prompts and answers, and their scores."""
 
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -100,3 +102,12 @@ def test_the_command_scores_files_and_refuses_a_prompt_with_no_reference(bertgan
     done = bertgan(*command)
     assert done.status == 2
     assert "line 3, has a prompt with no reference in real: 'three'" in done.err
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="This system has no named pipes")
+def test_a_pipe_is_read_once():
+    os.mkfifo(pipe := Path("a.csv"))
+    content = 'q,a\n"Where, then?",Here.\n1,Café\n'
+    with ThreadPoolExecutor() as pool:
+        pool.submit(pipe.write_text, content, "utf-8")
+        assert [pair[:2] for pair in read_pairs(pipe, Reading(), "q")[0]] == PAIRS

@@ -13,6 +13,8 @@ from bertgan.thesis import automatic as thesis
 _SHORT_WINDOW = 128
 # A corpus of this many texts takes the full rate and batch.
 _LARGE, _MANY_PAIRS = 2000, 20_000
+# A model is narrow if its hidden states have at most this many numbers.
+_NARROW = 256
 #: How many answers a discriminator chooses among.
 ANSWER_CANDIDATES = 16
 # On bert-base. With no masked-LM loss beside them, higher ones make the generator collapse.
@@ -105,15 +107,14 @@ def _batch_size(config: Config) -> int:
 def _epochs(config: Config) -> int:
     if pairs := config.found.pairs:
         # A narrow model learns less from a step, and takes it far sooner.
-        return min(
-            30, max(4, round(math.sqrt(50_000 / pairs * 768 / max(128, config.found.width))))
-        )
+        usual = round(math.sqrt(50_000 / pairs * 768 / max(128, config.found.width)))
+        return min(30, max(4 if config.found.width > _NARROW else 6, usual))
     return 25 if 0 < config.found.texts < 200 else 10
 
 
 def _dropout(config: Config) -> bool:
     """A narrow model cannot learn many pairs by heart, so dropout would only hold it back."""
-    return config.found.pairs < _MANY_PAIRS or config.found.width > 256
+    return config.found.pairs < _MANY_PAIRS or config.found.width > _NARROW
 
 
 def _discriminator_rate(config: Config) -> float:

@@ -30,7 +30,8 @@ def answer_loss(model: Any, pairs: Pairs, precision: torch.dtype) -> Tensor:
             model,
             pairs.lengths,
             visible(on(pairs.parts), positions)[:, None],
-            input_ids=ids,
+            input_ids=None,
+            inputs_embeds=_rows(model.get_input_embeddings().weight, ids),
             position_ids=positions + family.settings(model.config.to_dict())["first_position"],
             **token_types(model, pairs.parts),
         ).float()
@@ -44,15 +45,41 @@ def answer_loss(model: Any, pairs: Pairs, precision: torch.dtype) -> Tensor:
     def pick(x: Tensor) -> Tensor:
         return x.flatten(0, 1).index_select(0, on(wanted))
 
-    written = linear(pick(x), embedding(words, decoder.weight), decoder.bias[words])
+    picked, weight, bias = pick(x), _rows(decoder.weight, words), decoder.bias[words]
     prompts = ids[:, :width], on(pairs.copyable[:, :width])
     copied = pick(copy_logits(x @ states[:, :width].mT, x.shape[-1], ids, *prompts, torch))
-    log_probs = torch.cat([written, copied], 1).log_softmax(1)
+    own = (picked * embedding(on(places), weight)).sum(1) + bias[on(places)]
+    summed: Callable[..., Tensor] = _LogSumOfWords.apply
+    total = torch.cat([summed(picked, weight, bias), copied], 1).logsumexp(1)
     # The target's own word and then the prompt's sites, of which only some spell the target.
-    sites = np.broadcast_to(len(words) + np.arange(width), (len(wanted), width))
     spelt = np.c_[pairs.words[places], pairs.ids[rows, :width]] == targets[:, None]
-    found = log_probs.gather(1, on(np.c_[places, sites])).masked_fill(on(~spelt), NEVER)
-    return -(found.logsumexp(1) * on(pairs.weights.flat[wanted], dtype=torch.float32)).sum()
+    found = torch.cat([own[:, None], copied], 1).masked_fill(on(~spelt), NEVER).logsumexp(1)
+    return ((total - found) * on(pairs.weights.flat[wanted], dtype=torch.float32)).sum()
+
+
+def _rows(table: Tensor, ids: Tensor) -> Tensor:
+    """Their gradient is added to the table's in place, with no other copy of the whole table."""
+    if torch.is_grad_enabled() and table.grad is None:
+        table.grad = torch.zeros_like(table)
+    return embedding(ids, table, sparse=True)
+
+
+class _LogSumOfWords(torch.autograd.Function):
+    """``[sites, 1]``: the log-sum-exp of a linear layer's outputs, of which it makes one array."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        logits = linear(x, weight, bias)
+        top = logits.amax(1, keepdim=True)
+        sums = logits.sub_(top).exp_().sum(1, keepdim=True)
+        ctx.save_for_backward(x, weight, logits, sums)
+        return top + sums.log()
+
+    @staticmethod
+    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        x, weight, shares, sums = ctx.saved_tensors
+        slope = slope / sums
+        return (shares @ weight) * slope, shares.T @ (x * slope), (slope.T @ shares)[0]
 
 
 @reports_memory

@@ -13,7 +13,7 @@ from bertgan.ports import Ints
 
 
 def last_states(
-    model: Any, lengths: Ints, visible: Tensor | None = None, **inputs: Tensor
+    model: Any, lengths: Ints, visible: Tensor | None = None, **inputs: Tensor | None
 ) -> Tensor:
     """``[sentences, width, hidden]``, with 0 at padding, from ``input_ids`` or ``inputs_embeds``.
 

@@ -1,6 +1,7 @@
 """From the settings to a whole trial that trains on prompts and answers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,6 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.run import Advance
 from bertgan.domain.sampling.sources import Source
 from bertgan.domain.training.loop import Training
-from bertgan.domain.training.stopping import EarlyStopping
 from bertgan.domain.trial import Lazy, Selecting, Trial
 from bertgan.errors import BertganError
 from bertgan.ports import Ints, Metric, Progress, Sampler, Update
@@ -31,7 +31,7 @@ from bertgan.services.answer import chooser, prompts_of
 from bertgan.services.drawing import budget
 from bertgan.services.own import OwnCode
 from bertgan.services.trial.inputs import Inputs
-from bertgan.services.trial.training import critic_model, schedule
+from bertgan.services.trial.training import critic_model, plain_training, schedule
 
 # Of the generator's own answers, which its discriminator learns from.
 _TEMPERATURE = 0.8
@@ -128,21 +128,9 @@ def _training(inputs: Inputs) -> Training:
         raise BertganError(
             f"The steps of training must not be above {MOST_IN_TRAINING:,}. Lower training.epochs."
         )
-    stops = settings.patience and data.validation
-    return Training(
-        generator=model.backend.generator(model.checkpoint.folder),
-        objective=AnswerLoss(),
-        validation=held_out_perplexity,
-        split=data,
-        epochs=settings.epochs,
-        update=Update(**settings.generator.model_dump()),
-        dropout=settings.dropout,
-        vocabulary=model.tokenizer.vocabulary,
-        stream=stream,
-        schedule=schedule(config, settings.warmup),
-        stopping=EarlyStopping(settings.patience) if stops else None,
-        figure="perplexity",
-    )
+    generator = model.backend.generator(model.checkpoint.folder)
+    training = plain_training(inputs, generator, AnswerLoss(), held_out_perplexity, data, stream)
+    return replace(training, figure="perplexity")
 
 
 def _fake_examples(inputs: Inputs) -> Ints:

@@ -15,7 +15,7 @@ from bertgan.domain.answering.pairs import Example, Ids, positions_needed
 from bertgan.domain.answering.swapping import Swapper
 from bertgan.domain.answering.writing import Orthography, Word, ids_of, split
 from bertgan.domain.text.holdout import fingerprint, hold_out
-from bertgan.errors import BertganError
+from bertgan.errors import BertganError, worded
 from bertgan.services.loaded import LoadedModel
 from bertgan.services.trial.data import TEST
 
@@ -141,7 +141,7 @@ class TrialPairs:
         if empty := [name for name, pairs in usable.items() if not pairs]:
             raise BertganError(
                 f"Every prompt of the corpus {empty[0]} is in the test set, so none can be "
-                "trained on. Give another file as --test (data.test)."
+                f"trained on. Give another file as {worded('data.test', '--test')}."
             )
         return usable
 

@@ -1,6 +1,7 @@
 """From the training settings to the models and the objective that they name."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from bertgan.config import Config, configure
 from bertgan.config.automatic import by_thesis
 from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
+from bertgan.domain.text.splits import Split
 from bertgan.domain.training import adversarial, adversary, estimators, minibatch
 from bertgan.domain.training.fakes import could_be_real
 from bertgan.domain.training.loop import Objective, Training, Validation
@@ -45,23 +47,38 @@ def load_training(inputs: Inputs, own: OwnCode) -> Training:
         pool = _pool(inputs, generator) if settings.fakes == "sweep" else None
         objective = _adversarial(inputs, discriminator, pool)
         others |= {"pool": pool} if pool else {}
+    validation = HeldOutLoss(model.tokenizer.vocabulary.mask, held_out)
+    return replace(
+        plain_training(inputs, generator, objective, validation, split, stream),
+        discriminator=discriminator,
+        others=others,
+        discrimination=_discrimination(inputs, own, discriminator, held_out),
+    )
+
+
+def plain_training(
+    inputs: Inputs,
+    generator: Generator,
+    objective: Objective,
+    validation: Validation,
+    split: Split,
+    stream: Stream,
+) -> Training:
+    """Of the generator alone, as the settings say."""
+    config, settings = inputs.config, inputs.config.training
+    stops = settings.patience and split.validation
     return Training(
         generator=generator,
         objective=objective,
-        validation=HeldOutLoss(model.tokenizer.vocabulary.mask, held_out),
+        validation=validation,
         split=split,
         epochs=settings.epochs,
         update=Update(**settings.generator.model_dump()),
         dropout=settings.dropout,
-        vocabulary=model.tokenizer.vocabulary,
+        vocabulary=inputs.model.tokenizer.vocabulary,
         stream=stream,
-        discriminator=discriminator,
-        others=others,
-        discrimination=_discrimination(inputs, own, discriminator, held_out),
         schedule=schedule(config, settings.warmup),
-        stopping=EarlyStopping(settings.patience)
-        if settings.patience and split.validation
-        else None,
+        stopping=EarlyStopping(settings.patience) if stops else None,
     )
 
 
