@@ -5,6 +5,7 @@ import random
 import numpy as np
 
 from benchmarks.workloads import (
+    AUGMENTED,
     FILLS,
     GAPPED,
     LENGTH,
@@ -53,10 +54,10 @@ def fill_mask_pipeline(models):
 
 
 def pipeline_loop(models, share=SHARE):
-    """Augmenting by hand, with a call for each new word, on a tenth of the 1,000 sentences."""
+    """Augmenting by hand, with a call for each new word, on a tenth of the sentences."""
     from transformers import pipeline
 
-    fill, texts = pipeline("fill-mask", str(models / "bert"), top_k=2), everyday(1000)[::10]
+    fill, texts = pipeline("fill-mask", str(models / "bert"), top_k=2), everyday(AUGMENTED)[::10]
 
     def work():
         rng = random.Random(0)
@@ -74,7 +75,7 @@ def pipeline_loop(models, share=SHARE):
 def trainer(models):
     """transformers' ``Trainer``, on the batches and masks of ``workloads.mlm_step``."""
     import torch
-    from transformers import BertForMaskedLM, Trainer, TrainingArguments
+    from transformers import BertForMaskedLM
 
     batches = [
         {
@@ -84,23 +85,30 @@ def trainer(models):
         }
         for real, masked in masked_batches()
     ]
+    model = BertForMaskedLM.from_pretrained(models / "bert")
+    return trained(model, batches, models), {"units": len(batches)}
+
+
+def trained(model, batches, models):
+    from transformers import Trainer, TrainingArguments
+
     arguments = TrainingArguments(
         models / "trainer",
         per_device_train_batch_size=1,
         num_train_epochs=1,
         learning_rate=2e-6,
+        optim="adamw_torch_fused",
         save_strategy="no",
         report_to="none",
         disable_tqdm=True,
         dataloader_pin_memory=False,
     )
-    model = BertForMaskedLM.from_pretrained(models / "bert")
     stock = Trainer(model, arguments, data_collator=lambda one: one[0], train_dataset=batches)
 
     def work():
         assert 0 < stock.train().training_loss < 2 * np.log(TOKENS)
 
-    return work, {"units": len(batches)}
+    return work
 
 
 def nltk_bleu():

@@ -39,7 +39,19 @@ def models(tmp_path_factory, pytestconfig):
 
 
 @pytest.fixture(scope="session")
-def exported(models):
+def hardware():
+    with process() as child:
+        return child.submit(worker.hardware).result()
+
+
+@pytest.fixture(scope="session")
+def cpu_only(hardware):
+    if hardware["gpu"]:
+        pytest.skip("This row is for a machine with no GPU")
+
+
+@pytest.fixture(scope="session")
+def exported(cpu_only, models):
     """The models, with BERT in ONNX's format too."""
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         pytest.skip('The peers need the extra peers: pip install ".[peers]"')
@@ -69,8 +81,10 @@ def contest():
 
 
 @pytest.fixture
-def measure(benchmark, contest, tmp_path, pytestconfig):
+def measure(benchmark, contest, hardware, tmp_path, pytestconfig):
     def run(build, *arguments, rounds=5):
+        if "bfloat16" in arguments and not hardware["bfloat16"]:
+            pytest.skip("The device has no bfloat16 instructions")
         if rehearsal := pytestconfig.getoption("--rehearsal"):
             benchmark.extra_info["rehearsal"] = True
         with ExitStack() as alone:

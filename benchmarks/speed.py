@@ -14,6 +14,20 @@ from benchmarks.workloads import gan_flop, gibbs_flop, perplexity_flop
 
 BACKENDS = {"torch": "PyTorch", "jax": "JAX"}
 PEERS = {"onnx_runtime": "ONNX Runtime", "open_vino": "OpenVINO"}
+PRECISIONS = "float32", "bfloat16", "int8"
+#: The work, its unit, the name of our benchmark, and the peers' names and labels.
+CONTESTS = [
+    ("One gap", "fills", "fill", {"fill_mask_pipeline": "the pipeline"}),
+    ("Variants", "texts", "augment", {"pipeline_loop": "a loop over the pipeline"}),
+    ("Masked-LM training", "steps", "mlm_step", {"trainer": "`Trainer`"}),
+    ("Training on pairs", "pairs", "pair_step", {"pair_trainer": "`Trainer`"}),
+    ("Answering", "prompts", "answer", {"generate": "`generate`", "c_translate": "CTranslate2"}),
+    ("Judging answers", "pairs", "judge", {"classifier": "transformers"}),
+]
+AGAINST_THE_PEAK = [
+    ("GAN training", "steps", "gan_step", gan_flop()),
+    ("Perplexity", "samples", "perplexity", perplexity_flop()),
+]
 
 
 def read(report):
@@ -31,83 +45,84 @@ def peak_of(found):
     return "multiply_adds" if on_cpu and "multiply_adds" in found else "peak"
 
 
-def peers_of(found):
-    """The labels of those that ran. They use only a CPU."""
-    on_cpu = found["gibbs[torch]"]["device"] == "cpu"
-    return {name: label for name, label in PEERS.items() if on_cpu and name in found}
+def gibbs_rows(found, precision):
+    """The peers' and then ours, by name, of those that ran."""
+    theirs = {f"peer[{name}-{precision}]": label for name, label in PEERS.items()}
+    name = "gibbs[{}]" if precision == "float32" else f"rounded[{{}}-{precision}]"
+    ours = {name.format(backend): label for backend, label in BACKENDS.items()}
+    return ({name: each[name] for name in each if name in found} for each in (theirs, ours))
+
+
+def sampling_rows(found, peak):
+    plain = found["plain_loop"]["rate"]
+    yield "plain_loop", "Gibbs, plain loop", f"{plain:,.1f} tokens/s", ""
+    for precision in PRECISIONS:
+        theirs, ours = gibbs_rows(found, precision)
+        best = max((found[name]["rate"] for name in theirs), default=0)
+        for name, label in (theirs | ours).items():
+            rate = found[name]["rate"]
+            ratios = [f"{rate / best:.2f}× the best peer"] if best and name in ours else []
+            if precision == "float32":
+                ratios += [f"{rate / plain:.2f}× the plain loop"]
+                ratios += [f"{rate * gibbs_flop() / peak:.0%} of the peak"] * (name in ours)
+            elif name in ours:
+                exact = name.replace("rounded", "gibbs").replace(f"-{precision}", "")
+                ratios += [f"{rate / found[exact]['rate']:.2f}× float32"]
+            yield (
+                name,
+                _named("Gibbs", label, precision),
+                f"{rate:,.1f} tokens/s",
+                "; ".join(ratios),
+            )
+    for backend, label in BACKENDS.items():
+        rate = found[name := f"sweep[{backend}]"]["rate"]
+        cost = found[f"gibbs[{backend}]"]["rate"] / rate
+        yield name, f"Sweep, {label}", f"{rate:,.1f} passes/s", f"{cost:.2f}× a Gibbs pass's time"
+
+
+def contest_rows(found, work, unit, ours, peers):
+    """The peers, and each backend beside all of them."""
+    rates = {label: found[name]["rate"] for name, label in peers.items() if name in found}
+    for name in filter(found.get, peers):
+        yield name, f"{work}, {peers[name]}", f"{_figure(found[name]['rate'])} {unit}/s", ""
+    for name in (name for name in found if name.startswith(f"{ours}[")):
+        backend, _, precision = name[len(ours) + 1 : -1].partition("-")
+        rate = found[name]["rate"]
+        rivals = rates
+        if precision == "bfloat16":
+            rivals = {"float32": found[name.replace(precision, "float32")]["rate"]}
+        ratios = "; ".join(f"{rate / theirs:.2f}× {label}" for label, theirs in rivals.items())
+        yield name, _named(work, BACKENDS[backend], precision), f"{_figure(rate)} {unit}/s", ratios
+
+
+def _figure(rate):
+    return f"{rate:,.0f}" if rate >= 100 else f"{rate:#.3g}"
+
+
+def _named(work, label, precision):
+    return f"{work}, {label}" + f", {precision}" * (precision in PRECISIONS[1:])
 
 
 def rows(found):
     """The benchmark's name, its label, its speed, and how that compares."""
-    plain, peak = found["plain_loop"]["rate"], found[top := peak_of(found)]["rate"]
+    peak = found[top := peak_of(found)]["rate"]
     labels = {"multiply_adds": "Bare multiply-adds", "peak": "Bare matrix products"}
     for name in dict.fromkeys([top, "peak"]):
         rate = found[name]["rate"]
         share = "The peak" if name == top else f"{rate / peak:.0%} of the peak"
         yield name, labels[name], f"{rate / 1e9:,.0f} GFLOP/s", share
-    yield "plain_loop", "Gibbs, plain loop", f"{plain:,.1f} tokens/s", ""
-    for name, label in peers_of(found).items():
-        rate = found[name]["rate"]
-        yield (
-            name,
-            f"Gibbs, {label}",
-            f"{rate:,.1f} tokens/s",
-            f"{rate / plain:.2f}× the plain loop",
-        )
-    best = max((found[name]["rate"] for name in peers_of(found)), default=0)
-    for backend, label in BACKENDS.items():
-        rate = found[name := f"gibbs[{backend}]"]["rate"]
-        ratios = f"{rate / plain:.2f}× the plain loop; {rate * gibbs_flop() / peak:.0%} of the peak"
-        ratios = f"{rate / best:.2f}× the best peer; {ratios}" if best else ratios
-        yield name, f"Gibbs, {label}", f"{rate:,.1f} tokens/s", ratios
-    for backend, label in BACKENDS.items():
-        rate = found[name := f"sweep[{backend}]"]["rate"]
-        cost = found[f"gibbs[{backend}]"]["rate"] / rate
-        yield name, f"Sweep, {label}", f"{rate:,.1f} passes/s", f"{cost:.2f}× a Gibbs pass's time"
-    if found["gibbs[torch]"]["device"] == "cpu":
-        gain = (rate := found["int8"]["rate"]) / found["sweep[torch]"]["rate"]
-        yield "int8", "Sweep, PyTorch, int8", f"{rate:,.1f} passes/s", f"{gain:.2f}× float32"
+    yield from sampling_rows(found, peak)
     for command in "generate", "fill":
         for backend, label in BACKENDS.items():
             seconds = found[name := f"{command}_process[{backend}]"]["seconds"]
             yield name, f"The command `{command}`, {label}", f"{seconds:.1f} s", ""
-    stock = 1000 / found["fill_mask_pipeline"]["rate"]
-    yield "fill_mask_pipeline", "One gap, transformers' pipeline", f"{stock:,.1f} ms", ""
-    for backend, label in BACKENDS.items():
-        ours = 1000 / found[name := f"fill[{backend}]"]["rate"]
-        yield (
-            name,
-            f"One gap, {label}",
-            f"{ours:,.1f} ms",
-            f"{ours / stock:.2f}× the pipeline's time",
-        )
-    loop = found["pipeline_loop"]["rate"]
-    yield "pipeline_loop", "Variants, a loop over the pipeline", f"{loop:,.1f} texts/s", ""
-    for backend, label in BACKENDS.items():
-        rate = found[name := f"augment[{backend}]"]["rate"]
-        yield name, f"Variants, {label}", f"{rate:,.1f} texts/s", f"{rate / loop:.1f}× the loop"
-    if stock := found.get("trainer", {}).get("rate"):
-        yield "trainer", "Masked-LM step, transformers' Trainer", f"{1 / stock:.3g} s", ""
-    for backend, label in BACKENDS.items():
-        rate = found[name := f"mlm_step[{backend}]"]["rate"]
-        ratio = f"{rate / stock:.2f}× the Trainer" if stock else ""
-        yield name, f"Masked-LM step, {label}", f"{1 / rate:.3g} s", ratio
-    for backend, label in BACKENDS.items():
-        seconds = found[name := f"gan_step[{backend}]"]["seconds"]
-        yield (
-            name,
-            f"GAN step, {label}",
-            f"{seconds:.3g} s",
-            f"{gan_flop() / seconds / peak:.0%} of the peak",
-        )
-    for backend, label in BACKENDS.items():
-        rate = found[name := f"perplexity[{backend}]"]["rate"]
-        yield (
-            name,
-            f"Perplexity, {label}",
-            f"{rate:,.1f} samples/s",
-            f"{rate * perplexity_flop() / peak:.0%} of the peak",
-        )
+    for contest in CONTESTS:
+        yield from contest_rows(found, *contest)
+    for work, unit, ours, flop in AGAINST_THE_PEAK:
+        for backend, label in BACKENDS.items():
+            rate = found[name := f"{ours}[{backend}]"]["rate"]
+            share = f"{rate * flop / peak:.0%} of the peak"
+            yield name, f"{work}, {label}", f"{_figure(rate)} {unit}/s", share
     nltk = 1000 / found["nltk"]["rate"]
     few, many = (found[f"ngrams[{count}]"]["seconds"] for count in (1000, 10_000))
     yield "nltk", "NLTK, 1,000 samples", f"{nltk:,.0f} s", "Extrapolated"
@@ -119,7 +134,7 @@ def table(found, machine):
     torch, cpu = found["gibbs[torch]"], machine["cpu"]
     yield (
         f"Measured on {cpu['count']} cores of {cpu['brand_raw']}. Device: `{torch['device']}`. "
-        f"Sampling in {torch['precision']}.\n"
+        f"Sampling is in {torch['precision']} unless a row says otherwise.\n"
     )
     yield "| Work | Speed | Comparison | Warm-up, s | Memory, GB |\n|---|--:|---|--:|--:|"
     for name, label, speed, comparison in rows(found):
@@ -135,7 +150,9 @@ def table(found, machine):
 
 def chart(found):
     rates = {"Plain loop": found["plain_loop"]["rate"]}
-    rates |= {label: found[name]["rate"] for name, label in peers_of(found).items()}
+    rates |= {
+        label: found[name]["rate"] for name, label in next(gibbs_rows(found, "float32")).items()
+    }
     colours = [GREY] * len(rates) + [BLUE, BLUE, "#cccccc"]
     rates |= {f"bertgan, {label}": found[f"gibbs[{b}]"]["rate"] for b, label in BACKENDS.items()}
     rates["At the peak"] = found[peak_of(found)]["rate"] / gibbs_flop()

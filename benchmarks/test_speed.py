@@ -5,15 +5,24 @@ from importlib.util import find_spec
 
 import pytest
 
-from benchmarks import baselines, peak, peers, workloads
+from benchmarks import answering, baselines, peak, peers, workloads
 
 each_backend = pytest.mark.parametrize("backend", ["torch", "jax"])
+# The peers compute in float32. PyTorch's ``auto`` may be bfloat16, which has a row of its own.
+each_way = pytest.mark.parametrize(
+    ("backend", "precision"), [("torch", "float32"), ("jax", "float32"), ("torch", "bfloat16")]
+)
+
+
+def needs(*packages):
+    if missing := [name for name in packages if not find_spec(name)]:
+        pytest.skip(f'{missing[0]} is not installed: pip install ".[dev,peers]"')
 
 
 @pytest.mark.benchmark(group="sampling")
 class TestSampling:
     def test_plain_loop(self, measure, models):
-        measure(baselines.plain_loop, models, rounds=3)
+        measure(baselines.plain_loop, models, rounds=2)
 
     def test_peak(self, measure):
         measure(peak.products)
@@ -23,24 +32,34 @@ class TestSampling:
             pytest.skip("A CPU's peak is measured with a C compiler")
         measure(peak.multiply_adds, tmp_path)
 
-    def test_onnx_runtime(self, measure, exported):
-        measure(peers.onnx_runtime, exported)
-
-    def test_open_vino(self, measure, exported):
-        if not find_spec("openvino"):
-            pytest.skip("OpenVINO is not installed")
-        measure(peers.open_vino, exported)
-
     @each_backend
     def test_gibbs(self, measure, models, backend):
-        measure(workloads.sampling, models, backend, "gibbs")
+        measure(workloads.sampling, models, backend, "gibbs", rounds=3)
 
     @each_backend
     def test_sweep(self, measure, models, backend):
-        measure(workloads.sampling, models, backend, "sweep", rounds=3)
+        measure(workloads.sampling, models, backend, "sweep", rounds=2)
 
-    def test_int8(self, measure, models):
-        measure(workloads.sampling, models, "torch", "sweep", "int8", rounds=3)
+    @pytest.mark.usefixtures("cpu_only")
+    @pytest.mark.parametrize(
+        ("backend", "precision"), [("torch", "bfloat16"), ("jax", "bfloat16"), ("torch", "int8")]
+    )
+    def test_rounded(self, measure, models, backend, precision):
+        measure(workloads.sampling, models, backend, "gibbs", precision, rounds=3)
+
+    @pytest.mark.usefixtures("cpu_only")
+    @pytest.mark.parametrize(("runtime", "precision"), peers.WAYS)
+    def test_peer(self, measure, exported, runtime, precision):
+        if runtime is peers.open_vino:
+            needs("openvino", "nncf")
+        measure(peers.gibbs, exported, runtime, precision, rounds=3)
+
+
+@each_backend
+@pytest.mark.benchmark(group="GAN step")
+class TestGanStep:
+    def test_gan_step(self, measure, models, backend):
+        measure(workloads.gan_step, models, backend, rounds=2)
 
 
 @each_backend
@@ -58,9 +77,9 @@ class TestFilling:
     def test_fill_mask_pipeline(self, measure, models):
         measure(baselines.fill_mask_pipeline, models)
 
-    @each_backend
-    def test_fill(self, measure, models, backend):
-        measure(workloads.fill, models, backend)
+    @each_way
+    def test_fill(self, measure, models, backend, precision):
+        measure(workloads.fill, models, backend, precision)
 
 
 @pytest.mark.benchmark(group="augmenting")
@@ -68,16 +87,15 @@ class TestAugmenting:
     def test_pipeline_loop(self, measure, models):
         measure(baselines.pipeline_loop, models, rounds=2)
 
-    @each_backend
-    def test_augment(self, measure, models, backend):
-        measure(workloads.augment, models, backend, rounds=2)
+    @each_way
+    def test_augment(self, measure, models, backend, precision):
+        measure(workloads.augment, models, backend, precision, rounds=2)
 
 
 @pytest.mark.benchmark(group="masked-LM step")
 class TestMaskedLmStep:
     def test_trainer(self, measure, models):
-        if not find_spec("accelerate"):
-            pytest.skip("transformers' Trainer needs the package accelerate")
+        needs("accelerate")
         measure(baselines.trainer, models, rounds=2)
 
     @each_backend
@@ -85,11 +103,39 @@ class TestMaskedLmStep:
         measure(workloads.mlm_step, models, backend, rounds=2)
 
 
-@each_backend
-@pytest.mark.benchmark(group="GAN step")
-class TestGanStep:
-    def test_gan_step(self, measure, models, backend):
-        measure(workloads.gan_step, models, backend, rounds=2)
+@pytest.mark.benchmark(group="training on pairs")
+class TestPairs:
+    def test_pair_trainer(self, measure, models):
+        needs("accelerate")
+        measure(answering.pair_trainer, models, rounds=2)
+
+    @each_backend
+    def test_pair_step(self, measure, models, backend):
+        measure(answering.pair_step, models, backend, rounds=2)
+
+
+@pytest.mark.benchmark(group="answering")
+class TestAnswering:
+    def test_generate(self, measure, models):
+        measure(answering.generate, models, rounds=2)
+
+    def test_c_translate(self, measure, models):
+        needs("ctranslate2")
+        measure(answering.c_translate, models, rounds=2)
+
+    @each_way
+    def test_answer(self, measure, models, backend, precision):
+        measure(answering.answer, models, backend, precision, rounds=2)
+
+
+@pytest.mark.benchmark(group="judging answers")
+class TestJudging:
+    def test_classifier(self, measure, models):
+        measure(answering.classifier, models, rounds=3)
+
+    @each_backend
+    def test_judge(self, measure, models, backend):
+        measure(answering.judge, models, backend, rounds=3)
 
 
 @each_backend

@@ -8,6 +8,17 @@ import time
 _state = {}
 
 
+def hardware():
+    """Whether there is a GPU, and whether the best device multiplies in bfloat16."""
+    import torch
+
+    from bertgan.backends.torch.devices import has_bfloat16
+
+    if torch.cuda.is_available():
+        return {"gpu": True, "bfloat16": torch.cuda.get_device_capability()[0] >= 8}
+    return {"gpu": False, "bfloat16": has_bfloat16()}
+
+
 def prepare(cache, build, arguments):
     """Build the workload, and run it once. The caches are empty, so that run compiles."""
     os.environ["JAX_COMPILATION_CACHE_DIR"] = os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(cache)

@@ -32,7 +32,7 @@ from tests.toys import save_random_bert
 
 LENGTH, HIDDEN, LAYERS, TOKENS = 40, 768, 12, 30522
 GAPPED, FILLS = "She left the [MASK] on the table and went out.", 20
-SHARE = 0.15
+SHARE, AUGMENTED = 0.15, 510
 
 
 def save_models(folder):
@@ -43,6 +43,15 @@ def save_models(folder):
     bert.cls.predictions.bias.data[200:300] = 10
     bert.save_pretrained(folder / "bert")
     GPT2LMHeadModel(GPT2Config()).save_pretrained(folder / "gpt2")
+    save_random_bert(folder / "six", num_hidden_layers=6)
+    ends = {"bos_token_id": TOKENS - 1, "eos_token_id": TOKENS - 1}
+    GPT2LMHeadModel(GPT2Config(vocab_size=TOKENS, n_layer=6, **ends)).save_pretrained(
+        folder / "causal-six"
+    )
+
+
+def loaded(folder, backend, precision="float32"):
+    return LoadedModel(Experiment(model=folder, backend=backend, precision=precision).config)
 
 
 def gibbs_flop():
@@ -84,7 +93,7 @@ def perplexity_flop():
 def sampling(models, backend, sampler, precision="auto"):
     """A whole stage on a GPU. On a CPU, a few steps of one batch."""
     settings = {"model": models / "bert", "backend": backend, "sampling.sampler": sampler}
-    if precision == "int8":
+    if precision != "auto":
         settings["device"] = "cpu"
     config = Experiment.from_preset("thesis", **settings, precision=precision).config
     model = LoadedModel(config)
@@ -111,9 +120,10 @@ def process(models, backend, *arguments):
     return work, {"units": 1}
 
 
-def fill(models, backend):
+def fill(models, backend, precision="float32"):
     """One gap of one text at each call, on a model that is already loaded."""
-    model, (start, _, end) = load(models / "bert", backend=backend), GAPPED.partition("[MASK]")
+    model = load(models / "bert", backend=backend, precision=precision)
+    start, _, end = GAPPED.partition("[MASK]")
 
     def work():
         for _ in range(FILLS):
@@ -124,9 +134,9 @@ def fill(models, backend):
     return work, {"units": FILLS}
 
 
-def augment(models, backend):
-    """One variant of each of 1,000 sentences. Random weights cannot tell which synonyms fit."""
-    model, texts = load(models / "bert", backend=backend), everyday(1000)
+def augment(models, backend, precision="float32"):
+    """One variant of each sentence. Random weights cannot tell which synonyms fit."""
+    model, texts = load(models / "bert", backend=backend, precision=precision), everyday(AUGMENTED)
     wanted = sum(map(words_to_replace, texts))
 
     def work():
@@ -168,11 +178,12 @@ def gan_step(models, backend):
 
 
 def masked_batches():
-    """Batches of 32 sentences of mixed lengths, each with the masks that ``mlm`` draws for it."""
+    """Batches of 32 sentences of like lengths, each with the masks that ``mlm`` draws for it."""
     rng = np.random.default_rng(0)
     rows = [[101, *rng.integers(1000, TOKENS, len(text.split())), 102] for text in everyday(64)]
+    rows.sort(key=len)
     for number in 1, 2:
-        real = pad(rows[number - 1 :: 2])
+        real = pad(rows[32 * (number - 1) : 32 * number])
         yield real, mask_at_random(real, 103, Stream(0).split(f"masks/{number}"))
 
 

@@ -22,6 +22,7 @@ class Recorder:
     def __init__(self, config):
         self.results = Results(config.getoption("--kit-results"))
         self.part = config.getoption("--kit-part")
+        self.timed = self.part in ("thesis", "benchmarks")
         self.tests = self.results.part(self.part)
 
     @pytest.hookimpl(trylast=True)
@@ -32,7 +33,7 @@ class Recorder:
             if self.results.summary["rehearsal"]:
                 names = {re.sub(r"cuda(?=[^[]*\]$)", "cpu", name) for name in names}
             items[:] = [item for item in items if item.nodeid in names]
-        elif self.part == "benchmarks":
+        elif self.timed:
             items[:] = [item for item in items if "benchmark" in getattr(item, "fixturenames", ())]
         for item in items:
             self.tests.setdefault(item.nodeid, {"outcome": "waiting", "starts": 0})
@@ -60,7 +61,7 @@ class Recorder:
         elif report.when == "call":
             test |= {"outcome": "passed", "seconds": round(report.duration, 1)}
             test |= report.user_properties
-            if self.part == "benchmarks":
+            if self.timed:
                 self.results.add_benchmark(
                     item.funcargs["benchmark"].stats.as_dict(),
                     lambda: item.ihook.pytest_benchmark_generate_machine_info(config=item.config),

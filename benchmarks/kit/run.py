@@ -1,4 +1,4 @@
-"""Run the GPU tests, a trial on each backend and the benchmarks, with no network.
+"""Time the thesis's work, then run trials, the GPU tests and the other benchmarks, with no network.
 
 The same command goes on from where it stopped. It exits with 0 if all that was asked for passed,
 1 if something failed, 2 for a mistake, and 3 if it ran out of time.
@@ -21,10 +21,12 @@ from benchmarks.kit.overlay import ROOT, KitError
 from benchmarks.kit.results import Results
 
 # Each part's arguments to pytest. The tests of studies need Dask, and none of them a GPU.
+_THESIS = "TestSampling or TestGanStep"
 PARTS = {
+    "thesis": ["benchmarks", "--benchmark-only", "-k", _THESIS],
     "trials": ["benchmarks/kit/trials.py"],
     "tests": ["tests", "--ignore=tests/study"],
-    "benchmarks": ["benchmarks", "--benchmark-only"],
+    "benchmarks": ["benchmarks", "--benchmark-only", "-k", f"not ({_THESIS})"],
 }
 # Stands for a test's name when pytest fails outside any test.
 _PYTEST = "pytest"

@@ -1,4 +1,4 @@
-"""A whole trial on each backend, by the command, with nothing set that would change its path."""
+"""Whole trials on each backend, by the command, with nothing set that would change its path."""
 
 import json
 import subprocess
@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from benchmarks.kit.overlay import MODEL, ROOT
 from bertgan.adapters.runs.run_folder import RunFolder
 from tests import stock
 
@@ -53,3 +54,24 @@ def test_trial(backend, gpt, pytestconfig, tmp_path, monkeypatch, record_propert
     if backend == "torch" and manifest["precision"] == "bfloat16":
         assert any((tmp_path / "inductor").rglob("*.py")), "Sampling was not compiled."
         assert "uncompiled" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("backend", ["torch", "jax"])
+def test_answering(backend, pytestconfig, tmp_path, record_property):
+    rehearsal, out = pytestconfig.getoption("--rehearsal"), tmp_path / "run"
+
+    def bertgan(*arguments):
+        command = [sys.executable, "-m", "bertgan", *arguments, "--backend", backend]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    pairs = "--corpus", ROOT / "examples/replies.csv", "--prompt-column=question"
+    settings = "--set=critic.samples=32", "--set=critic.epochs=1", "--set=training.epochs=10"
+    bertgan("run", "finetune", *pairs, "--model", MODEL, *settings, "--out", out)
+    manifest = json.loads((out / "manifest.json").read_text("utf-8"))
+    stages = json.loads((out / "results.json").read_text("utf-8"))["stages"]
+    record_property("manifest", {key: manifest[key] for key in ("device", "precision", "seconds")})
+    assert manifest["device"].startswith("cpu" if rehearsal else "cuda")
+    for stage in "after", "selected":
+        assert stages[stage]["scores"]["chrf/replies"] > 30
+    asked = "Do you deliver to Reykjavík?", "--model", out / "generator", "--discriminator", out
+    assert len(set(bertgan("answer", *asked, "-n3").splitlines())) == 3

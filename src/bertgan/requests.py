@@ -84,8 +84,8 @@ class Where(Request):
 class Load(Where):
     precision: str = option(
         "auto",
-        "The number format: float32, bfloat16 or, on a CPU, int8. With auto it is bfloat16 on a "
-        "GPU that has it, and otherwise float32.",
+        "The number format: float32, bfloat16 or, on a CPU, int8. With auto it is bfloat16 where "
+        "the GPU or CPU makes that much faster, and otherwise float32.",
     )
 
 

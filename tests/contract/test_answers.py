@@ -12,7 +12,7 @@ from bertgan.adapters.huggingface.families import FAMILIES
 from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.adapters.huggingface.weights import read_config
 from bertgan.domain.answering.pairs import Example, to_judge, to_learn
-from bertgan.domain.answering.search import Search
+from bertgan.domain.answering.search import Search, _Tree
 from bertgan.domain.noise import Stream
 from bertgan.domain.training.adversary import new_head
 from bertgan.ports import Term, Update
@@ -105,6 +105,26 @@ def test_an_answer_does_not_depend_on_its_batch(backend, toy_bert):
     assert together == [answers(slice(n, n + 1))[0] for n in range(3)]
     # The long prompt leaves room for three tokens, and the others for more.
     assert max(len(ids) for kind in together[1] for ids, _ in kind) <= 3
+
+
+def test_a_gpus_way_finds_the_same_answers_with_few_trips(backend, toy_bert, monkeypatch):
+    toy, trips = Toy(toy_bert), []
+    prompts = list(map(toy.ids, ["c", "d e f g a b c d", "g a"]))
+    keys = Stream(1).keys(np.arange(3)[:, None], np.arange(4))
+
+    def answers():
+        search = toy.search(backend, 9)
+        found = search.best(prompts, 3) + search.drawn(prompts, keys, 9, 1.0)
+        return [each for answers in found for each in answers]
+
+    expected = [each._replace(score=pytest.approx(each.score, abs=1e-4)) for each in answers()]
+    extended = _Tree._extended
+    if backend.libraries[0] == "jax":
+        monkeypatch.setattr("bertgan.backends.jax.tuning.on_gpu", lambda device: True)
+    monkeypatch.setattr("bertgan.backends.torch.answers.fixed_shapes", lambda device: True)
+    monkeypatch.setattr(_Tree, "_extended", lambda *both: trips.append(1) or extended(*both))
+    assert answers() == expected
+    assert len(trips) <= 4  # two for each search, of up to ten steps
 
 
 @torch.no_grad()

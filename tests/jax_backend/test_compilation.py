@@ -12,8 +12,11 @@ from hypothesis import strategies as st
 
 from bertgan import BertganError, Experiment
 from bertgan.backends.jax import JaxBackend
-from bertgan.backends.jax.layers import Dropout
+from bertgan.backends.jax.bert import Encoder
+from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.packing import Packed
+from bertgan.backends.jax.stages import Stages
+from bertgan.backends.jax.tokens import Tokens
 from bertgan.domain.text.batching import pad
 
 
@@ -35,12 +38,12 @@ def test_a_whole_trial_compiles_each_program_once(toy_settings, tmp_path):
     finally:
         jax.monitoring.unregister_event_duration_listener(count)
     assert len({record["length"] for record in result.training}) > 1
-    once = ["_sample", "_log_probs", "_score"]
-    for_each_model = ["_add_gradient", "_zeros", "clip", "_start", "_adamw"]
+    once, for_each_model = ["_sample", "_log_probs", "_slopes", "_scaled"], ["_zeros", "_start"]
+    for_each_model += ["tree_norm", "_adamw", "tree_zeros_like"]
     # Two phases, in sampling and in validation.
     expected = dict.fromkeys(once, 1) | dict.fromkeys(for_each_model, 2) | {"_run_phase": 4}
-    # For the fakes' top k, and for the held-out sentences' own tokens.
-    assert compiled == expected | {"_propose": 2}
+    # Each kind of stage: the two models and all their layers share most of them.
+    assert compiled == expected | {"_forward": 15, "_backward": 9, "_applied": 8}
 
 
 def test_compiled_programs_are_kept_on_disk():
@@ -59,9 +62,11 @@ def test_packing_keeps_every_sentence_whole_in_chunks_of_one_shape(lengths):
     assert (seen == batch.lengths[:, None]).all()
 
 
-def test_dropout_keeps_the_mean_and_draws_each_mask_apart():
-    drop, ones = Dropout(jax.numpy.int32(5)), jax.numpy.ones((100, 200))
-    first, second = (np.asarray(drop(ones, 0.1)).ravel() for _ in range(2))
+def test_dropout_keeps_the_mean_and_draws_each_mask_apart(toy_bert):
+    encoder, batch = load(Encoder, toy_bert, jax.devices("cpu")[0]), pad([[5] * 10] * 40)
+    tokens = Tokens(batch, encoder, Stages("float32", learning=False), dropout=(5,))
+    ones = jax.numpy.ones((tokens.size, 50))
+    first, second = (np.asarray(tokens.dropout(0.1)(ones))[:400].ravel() for _ in range(2))
     assert (first == 0).mean() == pytest.approx(0.1, abs=0.01)
     assert first.mean() == pytest.approx(1, abs=0.01)
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.03

@@ -20,7 +20,6 @@ from bertgan.adapters.progress import silent
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.gpt import CausalLM
-from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load
 from bertgan.backends.torch.bert import site_model
 from bertgan.bootstrap import load_backend
@@ -72,7 +71,7 @@ def logit_gap(name, stock, build, logits):
     ],
 )
 def test_masked_logits(name, tolerance):
-    gap = logit_gap(name, AutoModelForMaskedLM, MaskedLM, lambda m, *x: m(*x, Dropout()))
+    gap = logit_gap(name, AutoModelForMaskedLM, MaskedLM, lambda m, *x: m(*x))
     print(f"{name}: logits within {gap:.1e}")
     assert gap < tolerance
 

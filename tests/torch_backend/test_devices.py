@@ -5,8 +5,10 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+import bertgan
 from bertgan import BertganError
 from bertgan.backends.torch import TorchBackend
+from bertgan.services import loaded
 
 CUDA_13 = "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120"
 V100, T4, L4, FUTURE = (7, 0), (7, 5), (8, 9), (13, 0)
@@ -46,3 +48,24 @@ def test_a_gpu_with_no_kernels_is_refused_if_it_is_named(monkeypatch):
     simulate(monkeypatch, CUDA_13, V100)
     with pytest.raises(BertganError, match="no kernels for the device cuda"):
         TorchBackend("cuda", "auto")
+
+
+@pytest.mark.parametrize(
+    ("instructions", "width", "asked", "expected"),
+    [
+        ("avx512_bf16", 16, "auto", "bfloat16"),
+        ("amx_bf16", 16, "auto", "bfloat16"),
+        ("avx512_f", 16, "auto", "float32"),
+        ("amx_bf16", 17, "auto", "float32"),
+        ("amx_bf16", 16, "float32", "float32"),
+    ],
+)
+def test_auto_is_bfloat16_only_for_a_wide_model_on_such_a_cpu_and_never_in_a_run(
+    toy_bert, monkeypatch, instructions, width, asked, expected
+):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {instructions: True})
+    monkeypatch.setattr(loaded, "_WIDE", width)  # the toy's is 16
+    settings = {"device": "cpu", "precision": asked}
+    assert bertgan.load(toy_bert, **settings)._loaded.backend.precision == expected
+    in_a_run = loaded.LoadedModel(bertgan.Experiment(model=toy_bert, **settings).config)
+    assert in_a_run.backend.precision == "float32"

@@ -6,9 +6,11 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 from transformers import AutoModelForMaskedLM
 
+from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.backends.torch import TorchBackend, compiled
 from bertgan.backends.torch.bert import site_model
 from bertgan.backends.torch.step import drawn_ids
+from bertgan.domain.answering.search import Search
 from bertgan.domain.noise import Stream, fold, gumbel, unit_interval
 from bertgan.ports import Cut
 from tests.hand_plans import plan_of, run
@@ -48,6 +50,31 @@ def test_no_step_reads_a_value_back_from_the_device(monkeypatch, toy_bert, padde
     with pytest.raises(NotImplementedError, match="meta tensor") as failure:
         run(sampler, plan_of([5, 7], steps=2, top_ks=(None, 3)))
     assert str(failure.traceback[-1].statement).strip().startswith("chains.ids[")
+
+
+@pytest.mark.parametrize("temperature", [None, 1.0])
+def test_answers_grow_in_fixed_shapes_and_are_read_back_only_at_the_end(toy_bert, temperature):
+    sampler, shapes = TorchBackend("meta", "bfloat16").sampler(toy_bert), []
+    layer = sampler._model.layers[0]
+    attending = layer.attending
+    layer.attending = lambda *given: shapes.append([x.shape for x in given]) or attending(*given)
+    search = Search(sampler, MaskedTokens(toy_bert, 12).vocabulary, np.array([3, 5, 6]), 9, 16)
+    with pytest.raises(NotImplementedError, match="meta tensor") as failure:
+        if temperature:
+            search.drawn([[5, 7], [8]], np.ones((2, 3), np.int32), 4, temperature)
+        search.best([[5, 7], [8]], 3)
+    assert ".cpu()" in str(failure.traceback[-1].statement)
+    assert shapes[1:] == [shapes[1]] * 8
+
+
+@torch.no_grad()
+def test_bfloat16_on_a_cpu_gives_a_row_the_same_logits_in_any_batch(bert_tiny):
+    model = site_model(AutoModelForMaskedLM.from_pretrained(bert_tiny), torch.bfloat16)
+    ids = torch.randint(30522, (8, 40), generator=torch.Generator().manual_seed(0))
+    lengths, sites = torch.arange(5, 45, 5), torch.tensor([[1, 2, 3]] * 8)
+    together = model(ids, torch.arange(40) < lengths[:, None], sites)
+    alone = [model(ids[n, None, :length], None, sites[:1]) for n, length in enumerate(lengths)]
+    torch.testing.assert_close(torch.cat(alone), together, atol=1e-4, rtol=0)
 
 
 def test_torch_and_numpy_make_the_same_noise():

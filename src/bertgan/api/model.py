@@ -20,7 +20,7 @@ from bertgan.services import answer as answering
 from bertgan.services import augment as augmenting
 from bertgan.services.fill import fills
 from bertgan.services.generate import samples
-from bertgan.services.loaded import LoadedModel
+from bertgan.services.loaded import Hurried, LoadedModel
 
 T = TypeVar("T")
 
@@ -260,7 +260,7 @@ def augment_file(
 def _named(model: str | Path | None, options: dict[str, Any]) -> LoadedModel:
     """The model, of which nothing is read until a request has passed its checks."""
     where = Load.of({name: options.get(name) for name in Load.model_fields})
-    return LoadedModel(configure(where.given(), {} if model is None else {"model": model}))
+    return Hurried(configure(where.given(), {} if model is None else {"model": model}))
 
 
 def _of_the_job(options: dict[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,10 @@ from bertgan.ports import Batch, Chains, Plan
 # Up to about this many, a step's time goes on launching kernels, and padding is nearly free.
 _FEW_TOKENS, _FEW_DRAWS = 4096, 1024
 _LEAST_ROWS, _LEAST_WIDTH, _LEAST_DRAWS = 8, 32, 32
+#: A GPU adds so many tokens to its answers between two trips to the host.
+TURNS_ON_GPU = 8
+#: The keys and values first have room for answers of so many tokens, and then grow by doubling.
+FIRST_ROOM = 16
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,24 @@ def grown(array: NDArray[Any], sizes: tuple[int, ...], filler: int = 0) -> NDArr
     larger = np.full(sizes, filler, array.dtype)
     larger[tuple(map(slice, array.shape))] = array
     return larger
+
+
+def doubled(size: int, least: int) -> int:
+    """Up to ``least`` times a power of two.
+
+    >>> doubled(5, 32), doubled(70, 32)
+    (32, 128)
+    """
+    return least << (-(-size // least) - 1).bit_length()
+
+
+def near(size: int, unit: int) -> int:
+    """Up to a multiple of a power of two, with at most three significant binary digits.
+
+    >>> near(0, 64), near(437, 64), near(1100, 64)
+    (64, 448, 1280)
+    """
+    return _rounded_up(max(unit, size + -size % unit), 3)
 
 
 def _rounded_up(size: int, bits: int) -> int:

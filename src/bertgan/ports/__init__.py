@@ -4,7 +4,7 @@ Only NumPy arrays and frozen dataclasses cross a port; framework tensors never d
 index into a row of ids, in which site 0 holds the start token.
 """
 
-from bertgan.ports.answers import Answers, Pairs, Prompts
+from bertgan.ports.answers import Answers, Grow, Move, Pairs, Prompts, Tips, Turn
 from bertgan.ports.models import (
     Backend,
     Baseline,
@@ -53,11 +53,13 @@ __all__ = [
     "Evaluation",
     "Floats",
     "Generator",
+    "Grow",
     "Ints",
     "Judge",
     "Keys",
     "Log",
     "Metric",
+    "Move",
     "Pairs",
     "Phase",
     "Plan",
@@ -70,9 +72,11 @@ __all__ = [
     "Scores",
     "Spelling",
     "Term",
+    "Tips",
     "Tokenizer",
     "Trainable",
     "TrialStore",
+    "Turn",
     "Update",
     "Vocabulary",
     "Writer",

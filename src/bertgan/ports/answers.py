@@ -6,8 +6,11 @@ al., 2016). It comes from the product of that site's last hidden state with the 
 by ``domain.answering.copying``. A token's probability is the sum over both kinds.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from bertgan.ports.text import Batch, Bools, Floats, Ints
 
@@ -37,19 +40,61 @@ class Prompts:
     words: Ints
     #: ``[prompts, width]``: the choice that gets each site's probability, or −1 if none does.
     choices: Ints
-    #: How many tokens each prompt's answers may add in all.
-    room: int
+
+    @property
+    def tokens(self) -> Ints:
+        """``[prompts, choices]``: the token of each."""
+        return np.c_[np.tile(self.words, (len(self.choices), 1)), self.batch.ids].astype(np.int32)
+
+
+class Tips(NamedTuple):
+    """Where each answer stands. The arrays begin with ``[prompts, answers]``."""
+
+    #: Its last token, which the model has yet to read.
+    tokens: Any
+    #: Its log-probability, or −∞ if it is over.
+    sums: Any
+    #: ``[..., sites]``: what it sees, of the prompt's width and then of all the tokens read since.
+    visible: Any
+
+
+class Turn(NamedTuple):
+    """What one step needs besides."""
+
+    #: ``[answers]``: the sites that the tips' tokens take among the keys and values.
+    sites: Any
+    #: ``[prompts]``: those tokens' positions.
+    positions: Any
+    #: ``[prompts, answers]``: random keys.
+    keys: Any
+    #: ``[prompts, answers or 1, choices]``: those that may be taken.
+    allowed: Any
+
+
+class Move(NamedTuple):
+    """What one step did. The arrays are ``[prompts, answers]``."""
+
+    #: For each new answer, the old one that it goes on from, its new choice, and its sum.
+    parents: Any
+    choices: Any
+    sums: Any
+    #: For each old answer, its sum if it ended here, or else −∞.
+    ended: Any
+
+
+#: A step, in any array library. It takes the tips, a turn, each choice's token, the model and the
+#: library's namespace. The model reads the tips, and returns each choice's probability.
+Grow = Callable[[Tips, Turn, Any, Callable[[Tips], Any], Any], tuple[Tips, Move]]
 
 
 class Answers(Protocol):
     """Answers under way. It keeps the keys and values of the prompts and of every token since."""
 
-    def extend(
-        self, tokens: Ints, positions: Ints, visible: Bools, top_k: int
-    ) -> tuple[Ints, Floats]:
-        """Add ``[prompts, answers]`` tokens. Returns the likeliest choices to follow each.
+    #: How many turns it should be given at a time.
+    turns: int
 
-        ``positions`` is ``[prompts]``. ``visible`` is ``[prompts, answers, sites]``, over the
-        prompt's width and then all the tokens that were added, these included. The choices and
-        their log-probabilities are ``[prompts, answers, top_k]``.
+    def extend(self, grow: Grow, tips: Tips, turns: Turn) -> Move:
+        """Take some turns on the device. They, and the moves, are stacked on a first axis.
+
+        A turn may be taken again. The moves of a prompt whose answers are all over mean nothing.
         """

@@ -19,6 +19,9 @@ from bertgan.errors import BertganError, worded
 from bertgan.ports import Answers, Backend, Batch, Chains, Ints, Plan, Prompts, Proposal, Sampler
 from bertgan.services.drawing.prose import ProseRules
 
+# A narrower model spends too little of its time on matrix products to gain much from bfloat16.
+_WIDE = 768
+
 
 class LoadedModel:
     """The model that some settings name. Each part is loaded once, when it is first needed.
@@ -99,6 +102,23 @@ class LoadedModel:
         config = self.checkpoint.config
         settings = family.settings(config) if (family := family_of(config)) else config
         return int(settings.get(key) or {"hidden_size": 768, "num_hidden_layers": 12}[key])
+
+
+class Hurried(LoadedModel):
+    """Outside a run, the precision ``auto`` is bfloat16 on a CPU too, where that is much faster.
+
+    A run's samples are measurements, and should not depend on the make of its processor.
+    """
+
+    @cached_property
+    def backend(self) -> Backend:
+        plain, config = load_backend(self.config), self.config
+        quick = config.precision == "auto" and getattr(plain, "quick_bfloat16", False)
+        # Answering spends much of its time on attention, which bfloat16 makes no faster.
+        quick = quick and family_of(self.checkpoint.config) and not self.answering
+        if quick and self.shape("hidden_size") >= _WIDE:
+            return load_backend(config.model_copy(update={"precision": "bfloat16"}))
+        return plain
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,9 @@ from jax import Array
 from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.gpt import Cache, CausalLM
-from bertgan.backends.jax.layers import contract
+from bertgan.backends.jax.layers import ARRAYS, contract
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.packing import Chunk, Packed
-from bertgan.backends.jax.sampler import ARRAYS
 from bertgan.backends.shapes import Shape, bucket, grown
 from bertgan.domain.sampling.draw import draw
 from bertgan.ports import Batch, Cut, Floats, Ints, Keys

@@ -13,18 +13,15 @@ from jax import Array
 
 from bertgan.adapters.huggingface import weights
 from bertgan.backends.failures import reports_memory
-from bertgan.backends.jax.bert import Classifier
+from bertgan.backends.jax.bert import Classifier, Pooler
 from bertgan.backends.jax.layers import Dropout, contract
 from bertgan.backends.jax.loading import Stored, load, save
-from bertgan.backends.jax.packing import Chunk, Packed
-from bertgan.backends.jax.training import Learner, add, at_precision, clip, dropout_key
+from bertgan.backends.jax.stages import Stages
+from bertgan.backends.jax.tokens import Tokens
+from bertgan.backends.jax.training import Learner
+from bertgan.backends.shapes import grown
 from bertgan.domain.training.minibatch import likeness
 from bertgan.ports import Batch, Floats, Ints, Term, Update
-
-_START = np.zeros((1, 1), int)
-#: What the other sentences mean for a chunk: an addend to each logit, and a gradient that flows
-#: into each hidden state. ``None`` without minibatch discrimination.
-_Peers = tuple[Any, Any] | None
 
 
 class _Minibatch(nnx.Module):
@@ -49,10 +46,7 @@ class _Model(nnx.Module):
 
 @reports_memory
 class JaxDiscriminator:
-    """BERT with one logit on its pooled output: a new ``head``, or else the checkpoint's.
-
-    Minibatch discrimination spans chunks, so it takes a pass for the states before the gradient's.
-    """
+    """BERT with one logit on its pooled output: a new ``head``, or else the checkpoint's."""
 
     def __init__(
         self,
@@ -69,37 +63,29 @@ class JaxDiscriminator:
         self._config = weights.read_config(folder)
 
     def score(self, batch: Batch) -> Floats:
-        packed, minibatch = Packed(batch, self._learner.device), self._learner.model.minibatch
-        logits, states = self._outputs(packed, [None] * len(packed.chunks))
-        return logits + np.asarray(_likeness(minibatch, states)) if minibatch else logits
+        logits = self._of_sentences(*self._begin(batch, learning=False), len(batch.ids))
+        return np.asarray(logits)[: len(batch.ids)]
 
     def score_tokens(self, batch: Batch) -> Floats:
-        packed, model = Packed(batch, self._learner.device), self._learner.model.classifier
-        logits = [_score(model, chunk, None, self._precision)[0] for chunk in packed.chunks]
-        return packed.collect(logits, np.indices(batch.ids.shape)[1])
+        return _by_sentence(self._of_tokens(*self._begin(batch, learning=False)), batch)
 
     def step(
         self, terms: Sequence[Term], update: Update, *, dropout: int | None = None
     ) -> list[Floats]:
-        total, logits = self._learner.zero_gradient(), []
-        for number, term in enumerate(terms):
-            total, found = self._add_term(total, term, dropout, number)
-            logits.append(found)
-            if term.clip is not None:
-                total, _ = clip(total, term.clip)
-        self._learner.step(total, update)
+        logits = [self._add_gradient(term, (dropout, number)) for number, term in enumerate(terms)]
+        self._learner.step(update)
         return logits
 
     def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:
-        packed, model = Packed(batch, self._learner.device), self._learner.model
-        peers: Sequence[_Peers] = [None] * len(packed.chunks)
-        if model.minibatch:
-            logits, states = self._outputs(packed, peers)
-            peers = _spread(packed, np.zeros_like(logits), _own_slopes(model.minibatch, states))
-        options = packed.spread(candidates.astype(np.int32), sites)
-        parts = zip(packed.chunks, options, peers, strict=True)
-        slopes = [_sensitivity(model.classifier, *part, self._precision) for part in parts]
-        return packed.collect(slopes, sites)
+        (tokens, stages), count = self._begin(batch, learning=True), len(batch.ids)
+        logits = self._of_sentences(tokens, stages, count, others_fixed=True)
+        slopes = stages.first_slope(grown(np.ones(count, np.float32), logits.shape))
+        picked, inside = tokens.at(sites)
+        options = grown(candidates[inside], (len(picked), candidates.shape[2]))
+        words = self._learner.model.classifier.encoder.words
+        found = np.zeros(candidates.shape, np.float32)
+        found[inside] = np.asarray(_along(slopes, picked, words, options))[: inside.sum()]
+        return found
 
     def save(self, folder: Path) -> None:
         save(self._learner.model.classifier, self._config, weights.DISCRIMINATOR, folder)
@@ -107,122 +93,77 @@ class JaxDiscriminator:
             arrays = {"projection": layer.projection[...], "weight": layer.weight[...]}
             weights.write_minibatch(folder, jax.device_get(arrays))
 
-    def _outputs(self, packed: Packed, keys: Sequence[Any]) -> tuple[Floats, Floats]:
-        """Each sentence's own logit, and its start token's state."""
-        model, parts = self._learner.model.classifier, zip(packed.chunks, keys, strict=True)
-        outputs = [_score(model, chunk, key, self._precision) for chunk, key in parts]
-        logits, states = (packed.collect(x, _START)[:, 0] for x in zip(*outputs, strict=True))
-        return logits, states
+    def _begin(
+        self, batch: Batch, learning: bool, dropout: tuple[int | None, ...] = (None,)
+    ) -> tuple[Tokens, Stages]:
+        stages = Stages(self._precision, learning)
+        return Tokens(batch, self._learner.model.classifier.encoder, stages, dropout), stages
 
-    def _add_term(
-        self, total: _Model, term: Term, dropout: int | None, number: int
-    ) -> tuple[_Model, Floats]:
-        packed, model, outputs = Packed(term.batch, self._learner.device), self._learner.model, []
-        keys = [dropout_key(dropout, number, index) for index in range(len(packed.chunks))]
-        peers: Sequence[_Peers] = [None] * len(keys)
-        if term.weights is None:
-            sites = np.zeros((len(term.batch.ids), 1), int)
-            labels, shares = np.reshape(term.label, (-1, 1)), np.full(sites.shape, 1 / len(sites))
+    def _of_tokens(self, tokens: Tokens, stages: Stages) -> Array:
+        pooler, states = self._learner.model.classifier.pooler, tokens.states()
+        logits: Array = stages(_logits, pooler, states, *map(tokens.dropout, pooler.rates))
+        return logits
+
+    def _of_sentences(
+        self, tokens: Tokens, stages: Stages, count: int, others_fixed: bool = False
+    ) -> Array:
+        """Their logits, and then some padding."""
+        model, (starts, _) = self._learner.model, tokens.at(np.zeros((count, 1), int))
+        pooler, states = model.classifier.pooler, tokens.states(starts)
+        drops = [tokens.dropout(rate, starts) for rate in pooler.rates]
+        logits: Array
+        if model.minibatch:
+            both, how = (pooler, model.minibatch), {"count": count, "fixed": others_fixed}
+            logits = stages(_among, both, states, *drops, **how)
         else:
-            sites, shares = np.indices(term.weights.shape)[1], term.weights
-            labels = np.asarray(term.label)
-        fields = (np.broadcast_to(x, sites.shape).astype(np.float32) for x in (labels, shares))
-        targets = [packed.spread(field, sites) for field in fields]
-        if model.minibatch and total.minibatch and term.weights is None:
-            own, states = self._outputs(packed, keys)
-            (of_layer, of_states), added = _layer_gradient(
-                model.minibatch, states, own, term.label, term.loss
-            )
-            total.minibatch = add(total.minibatch, of_layer)
-            peers = _spread(packed, added, of_states)
-        for part in zip(packed.chunks, keys, peers, *targets, strict=True):
-            total.classifier, logits = _add_gradient(
-                total.classifier, model.classifier, *part, term.loss, self._precision
-            )
-            outputs.append(logits)
-        found = packed.collect(outputs, sites)
-        return total, found[:, 0] if term.weights is None else found
+            logits = stages(_logits, pooler, states, *drops)
+        return logits
+
+    def _add_gradient(self, term: Term, dropout: tuple[int | None, ...]) -> Floats:
+        (tokens, stages), count = self._begin(term.batch, True, dropout), len(term.batch.ids)
+        if term.weights is None:
+            logits = self._of_sentences(tokens, stages, count)
+            given = [
+                grown(np.broadcast_to(x, count), logits.shape) for x in (term.label, 1 / count)
+            ]
+        else:
+            logits = self._of_tokens(tokens, stages)
+            fields = np.broadcast_arrays(term.label, term.weights)
+            given = list(map(tokens.of, fields))
+        labels, shares = (x.astype(np.float32) for x in given)
+        stages.learn(_slopes(logits, labels, shares, term.loss), self._learner.gradient)
+        if term.clip is not None:
+            self._learner.clip(term.clip)
+        return (
+            np.asarray(logits)[:count] if term.weights is None else _by_sentence(logits, term.batch)
+        )
 
 
-def _spread(packed: Packed, added: Any, pulls: Any) -> list[_Peers]:
-    starts = np.zeros((len(added), 1), int)
-    fields = (packed.spread(np.asarray(x)[:, None], starts) for x in (added, pulls))
-    return list(zip(*fields, strict=True))
+def _by_sentence(logits: Array, batch: Batch) -> Floats:
+    """``[tokens]`` to ``[sentences, width]``."""
+    found = np.zeros(batch.ids.shape, np.float32)
+    present = np.arange(found.shape[1]) < batch.lengths[:, None]
+    found[present] = np.asarray(logits)[: present.sum()]
+    return found
 
 
-def _sum_over_sentences(values: Array, chunk: Chunk) -> Array:
-    return values.sum(where=(chunk.positions == 0) & (chunk.sentences > 0))
+def _logits(pooler: Pooler, states: Array, *drops: Dropout) -> Array:
+    return pooler(states, *drops)[:, 0].astype(jnp.float32)
 
 
-def _run(
-    model: Classifier, words: Array, chunk: Chunk, key: Array | None, precision: str
-) -> tuple[Array, Array]:
-    model, words = at_precision((model, words), precision)
-    logits, states = model(words, chunk.positions, chunk.visible(), Dropout(key), chunk.parts)
-    return logits[..., 0].astype(jnp.float32), states.astype(jnp.float32)
-
-
-def _among(peers: _Peers, logits: Array, states: Array) -> tuple[Array, Array | float]:
-    """The whole logits, and a term whose gradient is the one that flows into the states."""
-    return (logits + peers[0], (states * peers[1]).sum()) if peers else (logits, 0.0)
-
-
-@partial(jax.jit, static_argnames="precision")
-def _score(
-    model: Classifier, chunk: Chunk, key: Array | None, precision: str
-) -> tuple[Array, Array]:
-    return _run(model, model.encoder.words[chunk.ids], chunk, key, precision)
-
-
-@partial(jax.jit, donate_argnums=0, static_argnames=("loss", "precision"))
-def _add_gradient(
-    total: Classifier,
-    model: Classifier,
-    chunk: Chunk,
-    key: Array | None,
-    peers: _Peers,
-    labels: Array,
-    shares: Array,
-    loss: Any,
-    precision: str,
-) -> tuple[Classifier, Array]:
-    def mean(model: Classifier) -> tuple[Array, Array]:
-        words = model.encoder.words[chunk.ids]
-        logits, pull = _among(peers, *_run(model, words, chunk, key, precision))
-        return (shares * loss(logits, labels, jnp)).sum() + pull, logits
-
-    gradient, logits = jax.grad(mean, has_aux=True)(model)
-    return add(total, gradient), logits
-
-
-@partial(jax.jit, static_argnames="precision")
-def _sensitivity(
-    model: Classifier, chunk: Chunk, candidates: Array, peers: _Peers, precision: str
+def _among(
+    layers: tuple[Pooler, _Minibatch], states: Array, *drops: Dropout, count: int, fixed: bool
 ) -> Array:
-    def total(words: Array) -> Array:
-        logits, pull = _among(peers, *_run(model, words, chunk, None, precision))
-        return _sum_over_sentences(logits, chunk) + pull
-
-    table = model.encoder.words
-    return contract("bsh,bskh->bsk", jax.grad(total)(table[chunk.ids]), table[candidates])
-
-
-@jax.jit
-def _likeness(layer: _Minibatch, states: Array) -> Array:
-    return layer(states, states)
-
-
-@jax.jit
-def _own_slopes(layer: _Minibatch, states: Array) -> Any:
-    return jax.grad(lambda ours: layer(ours, states).sum())(states)
+    (pooler, minibatch), own = layers, states[:count].astype(jnp.float32)
+    added = minibatch(own, jax.lax.stop_gradient(own) if fixed else own)
+    return _logits(pooler, states, *drops).at[:count].add(added)
 
 
 @partial(jax.jit, static_argnames="loss")
-def _layer_gradient(
-    layer: _Minibatch, states: Array, logits: Array, label: float, loss: Any
-) -> Any:
-    def mean(layer: _Minibatch, states: Array) -> tuple[Array, Array]:
-        added = layer(states, states)
-        return loss(logits + added, label, jnp).mean(), added
+def _slopes(logits: Array, labels: Array, shares: Array, loss: Any) -> Any:
+    return jax.grad(lambda logits: (shares * loss(logits, labels, jnp)).sum())(logits)
 
-    return jax.grad(mean, (0, 1), has_aux=True)(layer, states)
+
+@jax.jit
+def _along(slopes: Array, tokens: Array, words: Any, candidates: Array) -> Array:
+    return contract("sh,skh->sk", slopes[tokens], words[candidates])

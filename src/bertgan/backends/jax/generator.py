@@ -1,36 +1,22 @@
 """The Generator port."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import cast
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from bertgan.adapters.huggingface import weights
 from bertgan.backends.failures import reports_memory
-from bertgan.backends.jax.answers import Rows, answer_loss, chunks
+from bertgan.backends.jax.answer_loss import answer_loss
 from bertgan.backends.jax.bert import MaskedLM
-from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load, save
-from bertgan.backends.jax.packing import Chunk, Packed
-from bertgan.backends.jax.sampler import JaxSampler, read_candidates
-from bertgan.backends.jax.training import Learner, add, at_precision, dropout_key
+from bertgan.backends.jax.proposing import Handle, propose
+from bertgan.backends.jax.sampler import JaxSampler
+from bertgan.backends.jax.stages import Stages
+from bertgan.backends.jax.training import Learner
 from bertgan.ports import Batch, Floats, Ints, Pairs, Proposal, Update
-
-
-@dataclass(frozen=True)
-class _Handle:
-    """Enough to run the pass again, with the same dropout, when its gradient is known."""
-
-    packed: Packed
-    sites: Ints
-    candidates: Ints
-    dropout: int | None
 
 
 @reports_memory
@@ -42,7 +28,6 @@ class JaxGenerator:
         self.state, self.restore = self._learner.state, self._learner.restore
         self._config = weights.read_config(folder)
         self._precision, self._training = precision, training
-        self._learnt: MaskedLM | None = None
 
     def propose(
         self,
@@ -53,59 +38,32 @@ class JaxGenerator:
         include: Ints | None = None,
         dropout: int | None = None,
     ) -> Proposal:
-        packed = Packed(batch, self._learner.device)
-        extra = np.zeros((*sites.shape, 0)) if include is None else include
-        parts = zip(packed.chunks, packed.spread(extra.astype(np.int32), sites), strict=True)
-        outputs = [
-            _propose(
-                self._learner.model, chunk, ids, dropout_key(dropout, index), top_k, self._training
-            )
-            for index, (chunk, ids) in enumerate(parts)
-        ]
-        candidates, log_probs = (packed.collect(x, sites) for x in zip(*outputs, strict=True))
-        return Proposal(candidates, log_probs, _Handle(packed, sites, candidates, dropout))
+        stages = Stages(self._training, learning=True)
+        return propose(self._learner.model, stages, batch, sites, top_k, include, dropout)
 
     def learn(
         self, batch: Batch, tokens: Ints, weights: Floats, *, dropout: int | None = None
     ) -> float:
-        packed, model, losses = Packed(batch, self._learner.device), self._learner.model, []
-        total, sites = self._take_gradient(), np.indices(batch.ids.shape)[1]
-        fields = tokens.astype(np.int32), weights.astype(np.float32)
-        parts = zip(packed.chunks, *(packed.spread(x, sites) for x in fields), strict=True)
-        for index, (chunk, answers, shares) in enumerate(parts):
-            places = _weighted_places(shares.ravel())
-            wanted = places, answers.flat[places], shares.flat[places]
-            key = dropout_key(dropout, index)
-            total, loss = _learn(total, model, chunk, *wanted, key, self._training)
-            losses.append(loss)
-        self._learnt = total
-        return float(sum(jax.device_get(losses)))
+        width = batch.ids.shape[1]
+        sites = np.where(weights != 0, np.arange(width), width)  # the others count as padding
+        found = self.propose(batch, sites, 0, include=tokens[..., None], dropout=dropout)
+        cast(Handle, found.handle).learn(-weights[..., None], self._learner.gradient)
+        return -float((weights * found.log_probs[..., 0]).sum())
 
     def learn_answers(self, pairs: Pairs, *, dropout: int | None = None) -> float:
-        model, total, losses = self._learner.model, self._take_gradient(), []
-        for index, rows in enumerate(chunks(pairs, self._learner.device)):
-            key = dropout_key(dropout, index)
-            total, loss = _learn_answers(total, model, rows, pairs.words, key, self._training)
-            losses.append(loss)
-        self._learnt = total
-        return float(sum(jax.device_get(losses)))
+        stages = Stages(self._training, learning=True)
+        loss = answer_loss(self._learner.model, stages, pairs, dropout)
+        stages.learn(np.float32(1), self._learner.gradient)
+        return float(loss)
 
     def answer_loss(self, pairs: Pairs) -> float:
-        model, parts = self._learner.model, chunks(pairs, self._learner.device)
-        losses = [answer_loss(model, rows, pairs.words, None, self._training) for rows in parts]
-        return float(sum(jax.device_get(losses)))
+        stages = Stages(self._training, learning=False)
+        return float(answer_loss(self._learner.model, stages, pairs, None))
 
     def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
-        model, total = self._learner.model, self._take_gradient()
-        for handle, gradient in cast(Sequence[tuple[_Handle, Floats]], gradients):
-            candidates = handle.packed.spread(handle.candidates, handle.sites)
-            slopes = handle.packed.spread(gradient.astype(np.float32), handle.sites)
-            for index, chunk in enumerate(handle.packed.chunks):
-                key = dropout_key(handle.dropout, index)
-                total = _add_gradient(
-                    total, model, chunk, candidates[index], slopes[index], key, self._training
-                )
-        return self._learner.step(total, update)
+        for handle, slopes in gradients:
+            cast(Handle, handle).learn(slopes, self._learner.gradient)
+        return self._learner.step(update)
 
     def sampler(self) -> JaxSampler:
         learner = self._learner
@@ -113,77 +71,3 @@ class JaxGenerator:
 
     def save(self, folder: Path) -> None:
         save(self._learner.model, self._config, weights.GENERATOR, folder)
-
-    def _take_gradient(self) -> MaskedLM:
-        total, self._learnt = self._learnt, None
-        return self._learner.zero_gradient() if total is None else total
-
-
-def _weighted_places(weights: Floats) -> Ints:
-    """The places of weight other than 0, filled up with others to one of two sizes.
-
-    About half of the tokens are masked, so the smaller size serves nearly every chunk.
-    """
-    most = len(weights) * 5 // 8
-    order = np.argsort(weights == 0, kind="stable").astype(np.int32)
-    return order[:most] if np.count_nonzero(weights) <= most else order
-
-
-def _log_probs(model: MaskedLM, chunk: Chunk, key: Array | None, precision: str) -> Array:
-    model = at_precision(model, precision)
-    return jax.nn.log_softmax(model(chunk.ids, chunk.positions, chunk.visible(), Dropout(key)))
-
-
-@partial(jax.jit, static_argnames=("top_k", "precision"))
-def _propose(
-    model: MaskedLM, chunk: Chunk, include: Array, key: Array | None, top_k: int, precision: str
-) -> tuple[Array, Array]:
-    return read_candidates(_log_probs(model, chunk, key, precision), top_k, include)
-
-
-@partial(jax.jit, donate_argnums=0, static_argnames="precision")
-def _add_gradient(
-    total: MaskedLM,
-    model: MaskedLM,
-    chunk: Chunk,
-    candidates: Array,
-    slopes: Array,
-    key: Array | None,
-    precision: str,
-) -> MaskedLM:
-    def loss(model: MaskedLM) -> Array:
-        log_probs = _log_probs(model, chunk, key, precision)
-        return (slopes * jnp.take_along_axis(log_probs, candidates, -1)).sum()
-
-    return add(total, jax.grad(loss)(model))
-
-
-@partial(jax.jit, donate_argnums=0, static_argnames="precision")
-def _learn(
-    total: MaskedLM,
-    model: MaskedLM,
-    chunk: Chunk,
-    places: Array,
-    tokens: Array,
-    weights: Array,
-    key: Array | None,
-    precision: str,
-) -> tuple[MaskedLM, Array]:
-    def loss(model: MaskedLM) -> Array:
-        model = at_precision(model, precision)
-        words = model.encoder.words[chunk.ids]
-        x = model.encoder(words, chunk.positions, chunk.visible(), Dropout(key))
-        [logits] = model.head(x.reshape(1, -1, x.shape[-1])[:, places])
-        found = jnp.take_along_axis(jax.nn.log_softmax(logits), tokens[:, None], -1)
-        return -(weights * found[:, 0]).sum()
-
-    value, gradient = jax.value_and_grad(loss)(model)
-    return add(total, gradient), value
-
-
-@partial(jax.jit, donate_argnums=0, static_argnames="precision")
-def _learn_answers(
-    total: MaskedLM, model: MaskedLM, rows: Rows, words: Array, key: Array | None, precision: str
-) -> tuple[MaskedLM, Array]:
-    value, gradient = jax.value_and_grad(answer_loss)(model, rows, words, key, precision)
-    return add(total, gradient), value

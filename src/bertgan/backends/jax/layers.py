@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from itertools import count
-from typing import NamedTuple
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -26,6 +26,16 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 # By default a GPU would round float32 operands to 10 bits.
 contract = partial(jnp.einsum, precision=jax.lax.Precision.HIGHEST)
+
+#: JAX's spelling of what the domain's steps need.
+ARRAYS = SimpleNamespace(
+    log=jnp.log,
+    log1p=jnp.log1p,
+    where=jnp.where,
+    top_k=jax.lax.top_k,
+    indices=lambda x: jnp.arange(x.shape[-1], dtype=jnp.int32),
+    take=lambda x, at: jnp.take_along_axis(x, at[..., None], -1)[..., 0],
+)
 
 
 class Linear(nnx.Module):
@@ -57,18 +67,23 @@ class LayerNorm(nnx.Module):
         return (unit * self.weight[...] + self.bias[...]).astype(x.dtype)
 
 
-class Dropout:
-    """Each call draws a new mask from the key. With no key it does nothing."""
+class Dropout(NamedTuple):
+    """A mask for some rows, from each row's key and its place among those that share that key."""
 
-    def __init__(self, key: Array | None = None) -> None:
-        self._key, self._calls = key, count()
+    keys: Any = None
+    places: Any = None
+    rate: Any = None
 
-    def __call__(self, x: Array, rate: float) -> Array:
-        if self._key is None or not rate:
+    def __call__(self, x: Array) -> Array:
+        if self.keys is None:
             return x
-        key = fold(self._key, jnp.int32(next(self._calls)))
-        draws = unit_interval(fold(key, jnp.arange(x.size, dtype=jnp.int32).reshape(x.shape)))
-        return jnp.where(draws > rate, x / (1 - rate), 0)
+        size = x.size // len(x)
+        numbers = self.places[:, None] * size + jnp.arange(size, dtype=jnp.int32)
+        draws = unit_interval(fold(self.keys[:, None], numbers)).reshape(x.shape)
+        return jnp.where(draws > self.rate, x / (1 - self.rate), 0).astype(x.dtype)
+
+
+NO_DROPOUT = Dropout()
 
 
 class Lengths(NamedTuple):
@@ -88,7 +103,7 @@ def attend(
     value: Array,
     visible: Visible,
     heads: int,
-    drop: Callable[[Array], Array] = lambda weights: weights,
+    drop: Dropout = NO_DROPOUT,
 ) -> Array:
     """Multi-head attention on ``[rows, tokens, hidden]``."""
     q, k, v = (x.reshape(*x.shape[:2], heads, -1) for x in (query, key, value))

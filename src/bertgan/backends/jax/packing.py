@@ -11,6 +11,7 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from bertgan.backends.shapes import doubled
 from bertgan.ports import Batch, Ints
 
 # Only a longer sentence changes the shape: to the next power of two.
@@ -26,7 +27,6 @@ class Chunk(NamedTuple):
     positions: Any
     #: Which sentence a token belongs to, counted from 1; 0 for padding.
     sentences: Any
-    parts: Any = None
 
     def visible(self) -> jax.Array:
         """``[rows, query, key]``: whether two tokens are of one sentence."""
@@ -34,25 +34,37 @@ class Chunk(NamedTuple):
         return same
 
 
+def in_rows(lengths: Ints) -> tuple[Ints, int]:
+    """Where each sentence starts among the rows' cells, and the rows' width.
+
+    >>> in_rows(np.array([100, 20, 20]))
+    (array([  0, 100, 128]), 128)
+    """
+    width, starts, end = doubled(int(lengths.max()), _WIDTH), [], 0
+    for length in lengths.tolist():
+        starts.append(end if end % width + length <= width else end + -end % width)
+        end = starts[-1] + length
+    return np.array(starts), width
+
+
+def rows_in_chunk(width: int, device: jax.Device, on_cpu: int = _TOKENS_ON_CPU) -> int:
+    return max(1, (on_cpu if device.platform == "cpu" else _TOKENS_ON_GPU) // width)
+
+
 class Packed:
     """A batch's chunks, and the way between ``[sentences, sites]`` and their tokens."""
 
     def __init__(self, batch: Batch, device: jax.Device, on_cpu: int = _TOKENS_ON_CPU) -> None:
-        """``on_cpu`` is the size of a CPU's chunk. The thesis preset's results depend on it."""
-        width = max(_WIDTH, 1 << (int(batch.lengths.max()) - 1).bit_length())
-        rows = max(1, (on_cpu if device.platform == "cpu" else _TOKENS_ON_GPU) // width)
-        starts, end = [], 0
-        for length in batch.lengths.tolist():
-            starts.append(end if end % width + length <= width else end + -end % width)
-            end = starts[-1] + length
-        self._starts, self._lengths = np.array(starts)[:, None], batch.lengths[:, None]
+        """``on_cpu`` is the size of a CPU's chunk."""
+        starts, width = in_rows(batch.lengths)
+        rows, end = rows_in_chunk(width, device, on_cpu), starts[-1] + batch.lengths[-1]
+        self._starts, self._lengths = starts[:, None], batch.lengths[:, None]
         self._shape = (-(-end // (rows * width)), rows, width)
         numbers, sites = np.broadcast_arrays(*np.indices(batch.ids.shape, sparse=True))
-        arrays = batch.ids, sites, numbers + 1, batch.parts
-        fields = (self.spread(x.astype(np.int32), sites) for x in arrays if x is not None)
+        fields = (self._spread(x.astype(np.int32), sites) for x in (batch.ids, sites, numbers + 1))
         self.chunks = [Chunk(*chunk) for chunk in zip(*fields, strict=True)]
 
-    def spread(self, values: NDArray[Any], sites: Ints) -> NDArray[Any]:
+    def _spread(self, values: NDArray[Any], sites: Ints) -> NDArray[Any]:
         """``[sentences, sites, ...]`` to ``[chunks, rows, width, ...]``, with 0 elsewhere."""
         flat = np.zeros((np.prod(self._shape), *values.shape[2:]), values.dtype)
         inside = sites < self._lengths

@@ -9,7 +9,6 @@ import numpy as np
 from bertgan.adapters.huggingface import weights
 from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax.bert import Classifier, Encoder
-from bertgan.backends.jax.layers import Dropout
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.ports import Batch, Floats
@@ -41,9 +40,9 @@ class JaxEncoder:
 
 @jax.jit
 def _logits(model: Classifier, chunk: Chunk) -> jax.Array:
-    return model(model.encoder.words[chunk.ids], chunk.positions, chunk.visible(), Dropout())[0]
+    return model.pooler(model.encoder(chunk.ids, chunk.positions, chunk.visible()))
 
 
 @jax.jit
 def _states(model: Encoder, chunk: Chunk) -> jax.Array:
-    return model(model.words[chunk.ids], chunk.positions, chunk.visible(), Dropout())
+    return model(chunk.ids, chunk.positions, chunk.visible())

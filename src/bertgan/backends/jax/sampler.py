@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
-from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -14,9 +13,10 @@ from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.answers import JaxAnswers
 from bertgan.backends.jax.bert import MaskedLM
-from bertgan.backends.jax.layers import Dropout, Lengths
-from bertgan.backends.jax.training import at_precision
-from bertgan.backends.shapes import Shape, bucket, cropped, grown, padded, shape_of
+from bertgan.backends.jax.layers import ARRAYS, Lengths
+from bertgan.backends.jax.proposing import propose
+from bertgan.backends.jax.stages import Stages, at_precision
+from bertgan.backends.shapes import bucket, cropped, grown, padded, shape_of
 from bertgan.domain.sampling.draw import draw
 from bertgan.ports import Batch, Chains, Cut, Ints, Phase, Plan, Prompts, Proposal
 
@@ -26,16 +26,6 @@ Step = tuple[Array, Array, Array]
 _STATIC = ("mask", "cut", "precision", "cudnn")
 # On a GPU, one program takes any number of steps up to this.
 _STEPS = 10
-
-
-#: JAX's spelling of what the domain's draw needs.
-ARRAYS = SimpleNamespace(
-    log=jnp.log,
-    log1p=jnp.log1p,
-    top_k=jax.lax.top_k,
-    indices=lambda x: jnp.arange(x.shape[-1], dtype=jnp.int32),
-    take=lambda x, at: jnp.take_along_axis(x, at[..., None], -1)[..., 0],
-)
 
 
 @reports_memory
@@ -49,14 +39,14 @@ class JaxSampler:
         if not tuning.on_gpu(self._device):
             return self._run(_compiled, plan, chains, plan.between(first, stop), None)
         encoder = self._model().encoder
-        shape = bucket(shape_of(plan), encoder.positions.shape[0] - encoder.first_position)
+        shape = bucket(shape_of(plan), encoder.room)
         part, larger = padded(plan, chains, first, stop, shape)
 
         def way(program: Callable[..., State]) -> Callable[[], Chains]:
             slices = (part.between(n, n + _STEPS) for n in range(0, part.steps, _STEPS))
             return lambda: self._run(program, part, larger, chain(*slices), _STEPS)
 
-        head = encoder.words.shape[1] // encoder.layers[0].heads
+        head = encoder.words.shape[1] // encoder.attentions[0].heads
         if shape.small:
             after = tuning.QUICK_COMPILING(way(_quickly_compiled), way(_compiled))
         elif self._precision == "bfloat16" and head % 8 == 0 and head <= 128:
@@ -66,24 +56,13 @@ class JaxSampler:
         return cropped(after, chains)
 
     def begin(self, prompts: Prompts) -> JaxAnswers:
-        return JaxAnswers(self._model(), prompts, self._precision)
+        return JaxAnswers(self._model(), prompts, self._precision, tuning.on_gpu(self._device))
 
     def propose(
         self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None
     ) -> Proposal:
-        model, (rows, count) = self._model(), sites.shape
-        room = model.encoder.positions.shape[0] - model.encoder.first_position
-        shape = bucket(Shape(rows, batch.ids.shape[1], count), room)
-        extra = np.zeros((rows, count, 0), int) if include is None else include
-        arrays = (
-            grown(batch.ids, (shape.rows, shape.width)),
-            grown(batch.lengths, (shape.rows,), shape.width),
-            grown(sites, (shape.rows, shape.sites)),
-            grown(extra, (shape.rows, shape.sites, extra.shape[2])),
-        )
-        found = _propose(model, *(x.astype(np.int32) for x in arrays), top_k, self._precision)
-        ids, log_probs = (x[:rows, :count] for x in jax.device_get(found))
-        return Proposal(ids, log_probs, None)
+        stages = Stages(self._precision, learning=False)
+        return propose(self._model(), stages, batch, sites, top_k, include, None)
 
     def _run(
         self,
@@ -117,29 +96,6 @@ class JaxSampler:
         return Chains(*jax.device_get(state))
 
 
-def read_candidates(log_probs: Array, top_k: int, include: Array) -> tuple[Array, Array]:
-    """The top k ids at each site and then those in ``include``, with their log-probabilities."""
-    _, best = jax.lax.top_k(log_probs, min(top_k, log_probs.shape[-1]))
-    ids = jnp.concatenate([best, include], -1)
-    return ids, jnp.take_along_axis(log_probs, ids, -1)
-
-
-@partial(jax.jit, static_argnames=("top_k", "precision"))
-def _propose(
-    model: MaskedLM,
-    ids: Array,
-    lengths: Array,
-    sites: Array,
-    include: Array,
-    top_k: int,
-    precision: str,
-) -> tuple[Array, Array]:
-    positions = jnp.arange(ids.shape[1])
-    visible = (positions < lengths[:, None])[:, None]
-    logits = at_precision(model, precision)(ids, positions, visible, Dropout(), sites)
-    return read_candidates(jax.nn.log_softmax(logits), top_k, include)
-
-
 def _run_phase(
     model: MaskedLM,
     state: State,
@@ -163,7 +119,7 @@ def _run_phase(
         (ids, log_probs), (sites, keys, temperature) = state, inputs  # sites: [samples, sites]
         if mask is not None:
             ids = ids.at[rows, sites].set(mask, mode="drop")
-        logits = model(ids, jnp.arange(width), visible, Dropout(), sites % width)
+        logits = model(ids, jnp.arange(width), visible, sites % width)
         drawn = draw(jnp.where(allowed, logits, -jnp.inf), keys, temperature, cut, ARRAYS)
         chosen = jnp.take_along_axis(jax.nn.log_softmax(logits), drawn[..., None], -1)[..., 0]
         ids = ids.at[rows, sites].set(drawn, mode="drop")

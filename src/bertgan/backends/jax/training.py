@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Generic
 
 import jax
@@ -13,27 +13,32 @@ from flax import nnx
 
 from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax.loading import Model, named_params
-from bertgan.domain.noise import Stream
+from bertgan.backends.jax.stages import Gradient, names_of
 from bertgan.ports import Floats, Update
 
 
 @reports_memory
 class Learner(Generic[Model]):
-    """A model and its AdamW. A gradient has the model's own structure."""
+    """A model and its AdamW."""
 
     def __init__(self, model: Model, device: jax.Device) -> None:
         self.model, self.device = model, device
         self._state: Any = None
 
-    def zero_gradient(self) -> Model:
-        zeros: Model = _zeros(self.model)
+    @cached_property
+    def gradient(self) -> Gradient:
+        """What has been gathered since the last step."""
+        zeros: Gradient = _zeros(self.model)
         return zeros
 
-    def step(self, gradient: Model, update: Update) -> float:
+    def clip(self, limit: float) -> None:
+        self.gradient = _scaled(self.gradient, _norm(self.gradient), limit)
+
+    def step(self, update: Update) -> float:
         """Clip and step, in place. Returns the gradient's norm before clipping."""
-        gradient, norm = clip(gradient, update.clip)
-        settings = jax.tree.map(np.float32, asdict(update))
-        self.model, self._state = _adamw(self.model, self._started(), gradient, settings)
+        norm, settings = _norm(self.gradient), jax.tree.map(np.float32, asdict(update))
+        self.model, self._state = _adamw(self.model, self._started(), self.gradient, norm, settings)
+        self.gradient = _cleared(self.gradient)
         return float(norm)
 
     def state(self) -> dict[str, Floats]:
@@ -63,32 +68,22 @@ class Learner(Generic[Model]):
         }
 
 
-def dropout_key(key: int | None, *part: int) -> np.int32 | None:
-    """The key for one part of a pass, such as one chunk."""
-    return None if key is None else np.int32(Stream(key).keys(*part)[0])
-
-
-def at_precision(arrays: Any, precision: str) -> Any:
-    """A copy to compute with. The weights and their gradients stay float32."""
-    return jax.tree.map(lambda array: array.astype(precision), arrays)
-
-
-def add(total: Model, gradient: Model) -> Model:
-    summed: Model = jax.tree.map(jnp.add, total, gradient)
-    return summed
+_norm = jax.jit(optax.tree.norm)
 
 
 @partial(jax.jit, donate_argnums=0)
-def clip(gradient: Model, limit: float) -> tuple[Model, jax.Array]:
-    """The gradient, scaled down to a global norm of at most ``limit``, and the norm it had."""
-    norm = optax.tree.norm(gradient)
-    return optax.tree.scale(jnp.minimum(1, limit / norm), gradient), norm
+def _scaled(gradient: Gradient, norm: jax.Array, limit: float) -> Any:
+    """The gradient, scaled down to a global norm of at most ``limit``."""
+    return optax.tree.scale(jnp.minimum(1, limit / norm), gradient)
 
 
-# These two read only shapes. Were the model dropped as unused, they would run on device 0.
+# These read only shapes. Were their argument dropped as unused, they would run on device 0.
 @partial(jax.jit, keep_unused=True)
 def _zeros(model: Model) -> Any:
-    return optax.tree.zeros_like(model)
+    return dict(zip(names_of(model), map(jnp.zeros_like, jax.tree.leaves(model)), strict=True))
+
+
+_cleared = jax.jit(optax.tree.zeros_like, donate_argnums=0, keep_unused=True)
 
 
 @partial(jax.jit, keep_unused=True)
@@ -97,9 +92,14 @@ def _start(model: Model) -> Any:
 
 
 @partial(jax.jit, donate_argnums=(0, 1))
-def _adamw(model: Model, state: Any, gradient: Model, update: dict[str, Any]) -> tuple[Model, Any]:
+def _adamw(
+    model: Model, state: Any, gradient: Gradient, norm: jax.Array, update: dict[str, Any]
+) -> tuple[Model, Any]:
     adamw = optax.adamw(
         update["rate"], *update["betas"], eps=update["epsilon"], weight_decay=update["weight_decay"]
     )
-    changes, state = adamw.update(gradient, state, model)
+    slopes = map(_scaled(gradient, norm, update["clip"]).get, names_of(model))
+    changes, state = adamw.update(
+        jax.tree.unflatten(jax.tree.structure(model), slopes), state, model
+    )
     return optax.apply_updates(model, changes), state

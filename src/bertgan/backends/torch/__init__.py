@@ -11,7 +11,7 @@ import torch
 from bertgan.adapters.huggingface.families import FAMILIES
 from bertgan.backends.failures import reports_memory
 from bertgan.backends.torch.bert import site_model
-from bertgan.backends.torch.devices import chosen, free_memory
+from bertgan.backends.torch.devices import chosen, free_memory, has_bfloat16
 from bertgan.backends.torch.reading import read
 from bertgan.backends.torch.sampler import TorchSampler
 from bertgan.backends.torch.stock import StockSites
@@ -42,6 +42,7 @@ class TorchBackend:
                 "float32, or bfloat16 on a GPU."
             )
         self.precision = best if precision == "auto" else precision
+        self.quick_bfloat16 = kind == "cpu" and has_bfloat16()
 
     def free_memory(self) -> int:
         return free_memory(self._device)

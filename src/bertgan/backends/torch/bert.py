@@ -1,12 +1,12 @@
 """BERT's forward pass for sampling, which computes only what the redrawn sites need."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, scaled_dot_product_attention
+from torch.nn.functional import scaled_dot_product_attention
 
 from bertgan.adapters.huggingface.families import FAMILIES, Family
 from bertgan.backends.torch.int8 import Int8Dense, Int8Narrowing
@@ -80,7 +80,8 @@ class SiteBert(nn.Module):
         if not isinstance(decoder, Dense):
             return lambda x: decoder(x).index_select(-1, words)
         weight = decoder.weight.to_dense() if decoder.packed else decoder.weight
-        return partial(linear, weight=weight[words], bias=decoder.bias[words])
+        rows = SimpleNamespace(weight=weight[words], bias=decoder.bias[words])
+        return Dense(rows, precision=torch.float32)
 
 
 class _Layer(nn.Module):
@@ -115,11 +116,14 @@ class _Layer(nn.Module):
 
     def remembered(self, context: Tensor) -> Tensor:
         """``[samples, 2 × heads, width, hidden / heads]``: the keys, and then the values."""
-        return split_heads(self.key_value(context), 2 * self.heads)
+        memory = split_heads(self.key_value(context), 2 * self.heads)
+        # Padding changes the order of attention's sums. Rounding to bfloat16 would blow up a
+        # float32 sum's last bits, and a text would then depend on its batch.
+        return memory.double() if memory.is_cpu and memory.dtype == torch.bfloat16 else memory
 
     def attending(self, x: Tensor, memory: Tensor, visible: Tensor | None) -> Tensor:
         query, (key, value) = split_heads(self.query(x), self.heads), memory.chunk(2, 1)
-        mixed = scaled_dot_product_attention(query, key, value, attn_mask=visible)
+        mixed = scaled_dot_product_attention(query.to(key), key, value, visible).to(x)
         x = self.first_norm(self.merge.plus(mixed.transpose(1, 2).flatten(2), x))
         inner = self.up.gelu(x) if self.fused else self.activation(self.up(x))
         hidden: Tensor = self.second_norm(self.down.plus(inner, x))

@@ -38,6 +38,11 @@ def _has_kernels(gpu: int) -> bool:
     )
 
 
+def has_bfloat16() -> bool:
+    """Whether the CPU has instructions that multiply in bfloat16."""
+    return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+
+
 def free_memory(device: torch.device) -> int:
     """The bytes that this process can still take on a GPU, or 0 on a CPU."""
     if device.type != "cuda":

@@ -43,7 +43,7 @@ class TorchDiscriminator:
             name: torch.nn.Parameter(torch.tensor(array, device=device))
             for name, array in layer.items()
         }
-        self._optimiser = Optimiser(dict(self._model.named_parameters()) | self._minibatch)
+        self._optimiser = Optimiser(self._model, self._minibatch)
         self.state, self.restore = self._optimiser.state, self._optimiser.restore
 
     @torch.inference_mode()
@@ -103,7 +103,8 @@ class TorchDiscriminator:
         if family_of(self._config):
             inputs |= token_types(model, batch.parts)
             with products_in(self._precision, model):
-                states = last_states(model, batch.lengths, **inputs)[:, 0]
+                starts = batch.ids.shape[1] * np.arange(len(batch.ids))
+                states = last_states(model, batch.lengths, None, starts, **inputs)
                 logits = self._head(states)
         else:
             [x], how = inputs.values(), {"output_hidden_states": True}

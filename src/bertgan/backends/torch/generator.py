@@ -1,6 +1,6 @@
 """The Generator port."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -13,8 +13,8 @@ from torch.nn.functional import cross_entropy
 from bertgan.adapters.huggingface import weights
 from bertgan.adapters.huggingface.families import family_of
 from bertgan.backends.failures import reports_memory
-from bertgan.backends.torch.answers import answer_loss
-from bertgan.backends.torch.bert import at_sites, head_layers, site_model
+from bertgan.backends.torch.answer_loss import answer_loss
+from bertgan.backends.torch.bert import head_layers, site_model
 from bertgan.backends.torch.loading import load_masked, save
 from bertgan.backends.torch.packed import last_states
 from bertgan.backends.torch.sampler import TorchSampler, following
@@ -35,7 +35,7 @@ class TorchGenerator:
         self._model = load_masked(folder, device)
         self._config = weights.read_config(folder)
         self._precision, self._training = precision, training
-        self._optimiser = Optimiser(dict(self._model.named_parameters()))
+        self._optimiser = Optimiser(self._model)
         self.state, self.restore = self._optimiser.state, self._optimiser.restore
 
     def propose(
@@ -49,8 +49,8 @@ class TorchGenerator:
     ) -> Proposal:
         model = self._model
         with keyed_dropout(model, dropout):
-            pick = partial(at_sites, sites=send(sites, model.device, torch.long))
-            logits = self._logits(batch, pick)
+            wanted = batch.ids.shape[1] * np.arange(len(sites))[:, None] + sites
+            logits = self._logits(batch, wanted.ravel()).unflatten(0, sites.shape)
         extra = None if include is None else send(include, model.device, torch.long)
         candidates, log_probs = read_candidates(logits, top_k, extra)
         return Proposal(candidates.cpu().numpy(), log_probs.detach().cpu().numpy(), log_probs)
@@ -59,9 +59,8 @@ class TorchGenerator:
         self, batch: Batch, tokens: Ints, weights: Floats, *, dropout: int | None = None
     ) -> float:
         model, wanted = self._model, np.flatnonzero(weights)
-        places = send(wanted, model.device, torch.long)
         with keyed_dropout(model, dropout):
-            logits = self._logits(batch, lambda x: x.flatten(0, 1).index_select(0, places))
+            logits = self._logits(batch, wanted)
         answers = send(tokens.flat[wanted], model.device, torch.long)
         losses = cross_entropy(logits, answers, reduction="none")
         loss = (losses * send(weights.flat[wanted], model.device, torch.float32)).sum()
@@ -95,13 +94,14 @@ class TorchGenerator:
     def save(self, folder: Path) -> None:
         save(self._model, self._config, weights.GENERATOR, folder)
 
-    def _logits(self, batch: Batch, pick: Callable[[Tensor], Tensor]) -> Tensor:
-        """In float32, at the sites that ``pick`` takes from ``[sentences, width, ...]``."""
+    def _logits(self, batch: Batch, wanted: Ints) -> Tensor:
+        """In float32, at some flat indices of ``[sentences, width]``."""
         model, ids = self._model, send(batch.ids, self._model.device, torch.long)
         if not (family := family_of(self._config)):
-            return pick(everywhere(model, ids, batch.lengths, "logits", self._training))
+            logits = everywhere(model, ids, batch.lengths, "logits", self._training)
+            return logits.flatten(0, 1).index_select(0, send(wanted, model.device, torch.long))
         with products_in(self._training, model):
-            x = pick(last_states(model, batch.lengths, input_ids=ids)).float()
+            x = last_states(model, batch.lengths, wanted=wanted, input_ids=ids).float()
         for layer in head_layers(model, family):
             x = layer(x)
         return x

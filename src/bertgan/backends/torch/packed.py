@@ -13,12 +13,18 @@ from bertgan.ports import Ints
 
 
 def last_states(
-    model: Any, lengths: Ints, visible: Tensor | None = None, **inputs: Tensor | None
+    model: Any,
+    lengths: Ints,
+    visible: Tensor | None = None,
+    wanted: Ints | None = None,
+    **inputs: Tensor | None,
 ) -> Tensor:
     """``[sentences, width, hidden]``, with 0 at padding, from ``input_ids`` or ``inputs_embeds``.
 
     ``model`` is transformers' own. Only attention sees the sentences padded. ``visible`` is
-    ``[sentences, 1, query, key]``, and by default hides only the padding.
+    ``[sentences, 1, query, key]``, and by default hides only the padding. Given ``wanted``, flat
+    indices of ``[sentences, width]``, the result is ``[wanted, hidden]``, which spares most of the
+    last layer.
     """
     family = FAMILIES[model.config.model_type]
     settings, training = family.settings(model.config.to_dict()), model.training
@@ -38,20 +44,30 @@ def last_states(
             x = x.new_zeros(rows * width, hidden).index_copy_(0, places, x)
         return x.view(rows, width, hidden)
 
-    x, inner = pack(x), activation(settings["hidden_act"])  # [tokens, hidden]
-    for layer in model.base_model.get_submodule(family.layers):
+    def thinned(x: Tensor, rate: float) -> Tensor:
+        if kept is None or not training:
+            return dropout(x, rate, training)
+        return x * dropout(x.new_ones(len(real), hidden), rate)[kept]  # the mask of a whole pass
+
+    x, inner, kept = pack(x), activation(settings["hidden_act"]), None  # [tokens, hidden]
+    for layer in (layers := model.base_model.get_submodule(family.layers)):
         part = layer.get_submodule
         query, key, value = (
             split_heads(unpack(part(name)(x)), settings["num_attention_heads"])
             for name in (family.query, family.key, family.value)
         )
         thinning = settings["attention_probs_dropout_prob"] * training
-        mixed = scaled_dot_product_attention(query, key, value, visible, thinning)
-        merged = part(family.merge)(pack(mixed.transpose(1, 2)))
-        x = part(family.first_norm)(x + dropout(merged, settings["merge_dropout"], training))
+        mixed = pack(
+            scaled_dot_product_attention(query, key, value, visible, thinning).transpose(1, 2)
+        )
+        if layer is layers[-1] and wanted is not None:
+            kept = send(np.searchsorted(real, wanted).clip(max=len(real) - 1), x.device)
+            x, mixed = x.index_select(0, kept), mixed.index_select(0, kept)
+        merged = thinned(part(family.merge)(mixed), settings["merge_dropout"])
+        x = part(family.first_norm)(x + merged)
         fed = part(family.down)(inner(part(family.up)(x)))
-        x = part(family.second_norm)(x + dropout(fed, settings["hidden_dropout_prob"], training))
-    return unpack(x)
+        x = part(family.second_norm)(x + thinned(fed, settings["hidden_dropout_prob"]))
+    return unpack(x) if wanted is None else x
 
 
 def token_types(model: Any, parts: Ints | None) -> dict[str, Tensor]:

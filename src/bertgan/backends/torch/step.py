@@ -11,10 +11,10 @@ from bertgan.ports import Cut
 _DRAWS_IN_CACHE = 8
 
 
-class _Arrays:
-    """PyTorch's spelling of what the domain's draw needs."""
+class Arrays:
+    """PyTorch's spelling of what the domain's steps need."""
 
-    log, log1p = torch.log, torch.log1p
+    log, log1p, where = torch.log, torch.log1p, torch.where
 
     @staticmethod
     def top_k(x: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -35,7 +35,7 @@ def drawn_ids(logits: Tensor, keys: Tensor, temperature: Tensor | float, cut: Cu
     whole = cut is None or cut.top_k >= logits.shape[-1]
     size = _DRAWS_IN_CACHE if logits.is_cpu and whole else keys.numel()
     pieces = zip(logits.flatten(0, -2).split(size), keys.flatten().split(size), strict=True)
-    ids = [draw(x.float(), key, temperature, cut, _Arrays) for x, key in pieces]
+    ids = [draw(x.float(), key, temperature, cut, Arrays) for x, key in pieces]
     return torch.cat(ids).view_as(keys)
 
 

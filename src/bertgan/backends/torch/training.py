@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from bertgan.adapters.huggingface.families import family_of
 from bertgan.backends.failures import reports_memory
 from bertgan.backends.torch.threads import PROCESS_STATE
 from bertgan.ports import Floats, Update
@@ -16,8 +17,13 @@ from bertgan.ports import Floats, Update
 class Optimiser:
     """AdamW that takes all its settings from each step's ``Update``."""
 
-    def __init__(self, weights: Mapping[str, torch.nn.Parameter]) -> None:
-        self._weights = weights
+    def __init__(self, model: Any, others: Mapping[str, torch.nn.Parameter] | None = None) -> None:
+        self._weights = {**dict(model.named_parameters()), **(others or {})}
+        # On a CPU, new memory is slow to touch. So the gradient keeps its own from step to step,
+        # and only the rows of the words that were read are added to it.
+        self._keeps = model.device.type == "cpu"
+        if family_of(model.config.to_dict()):
+            model.get_input_embeddings().sparse = self._keeps
         #: Rises whenever the weights change.
         self.version = 0
 
@@ -27,16 +33,18 @@ class Optimiser:
 
     def clip(self, limit: float) -> torch.Tensor:
         """Clip the gradient gathered so far, and return the norm that it had."""
+        for weight in self._weights.values():
+            weight.grad = None if weight.grad is None else weight.grad.to_dense()
         return torch.nn.utils.clip_grad_norm_(self._weights.values(), limit)
 
     def step(self, update: Update) -> float:
-        """Clip, step, and free the gradient. Returns its norm before clipping."""
+        """Clip, step, and clear the gradient. Returns its norm before clipping."""
         norm = self.clip(update.clip)
         self._adam.param_groups[0].update(
             lr=update.rate, eps=update.epsilon, betas=update.betas, weight_decay=update.weight_decay
         )
         self._adam.step()
-        self._adam.zero_grad()
+        self._adam.zero_grad(set_to_none=not self._keeps)
         self.version += 1
         return float(norm)  # read last, so that a GPU does not wait for the host
 

@@ -1,0 +1,160 @@
+"""Training on pairs, answering and judging, each beside its peers, in the form of ``workloads``.
+
+The texts are random ids with E2E's mean sizes, so no data set is needed. All are equally long,
+which spares the peers any padding. The models have DistilBERT's shape, and random weights.
+"""
+
+from itertools import cycle, islice
+
+import numpy as np
+
+from benchmarks.workloads import TOKENS, loaded
+from bertgan.domain.answering.pairs import Example, to_judge, to_learn
+from bertgan.domain.answering.search import Search
+from bertgan.domain.answering.training import AnswerLoss
+from bertgan.domain.noise import Stream
+from bertgan.domain.training.adversary import new_head
+from bertgan.domain.training.loop import Step
+from bertgan.ports import Update
+from bertgan.requests import Answer
+from bertgan.services.drawing import budget
+
+PROMPT, TEST_PROMPT, ANSWER, BEAM, END = 35, 45, 24, 5, 102
+WORDS = np.r_[END, 1000:3493]
+# Of each row's answers. E2E's rows have 3.4 on average.
+IN_A_ROW = 4, 3, 3, 4, 3
+
+
+def _ids(*shape):
+    return np.random.default_rng(shape).choice(WORDS[1:], shape).tolist()
+
+
+def examples(on_gpu):
+    """One batch: 17 pairs on a CPU, and 68 on a GPU."""
+    answers, counts = iter(_ids(68, ANSWER)), IN_A_ROW * (4 if on_gpu else 1)
+    prompts = _ids(len(counts), PROMPT)
+    return [Example(p, list(islice(answers, n))) for p, n in zip(prompts, counts, strict=True)]
+
+
+def single(on_gpu):
+    return [(prompt, answer) for prompt, answers in examples(on_gpu) for answer in answers]
+
+
+def prompts(on_gpu):
+    return _ids(630 if on_gpu else 32, TEST_PROMPT)
+
+
+def pair_step(models, backend):
+    model = loaded(models / "six", backend)
+    generator, vocabulary = model.backend.generator(models / "six"), model.tokenizer.vocabulary
+    batch, update = examples(model.backend.gpu_memory), Update(2e-6, 1e-8, (0.9, 0.999), 0, 1)
+    step = Step(1, 1, vocabulary, Stream(0), True, lambda update, *_: update)
+
+    def work():
+        for _ in range(2):
+            figures, _ = AnswerLoss().step(generator, to_learn(batch, vocabulary, WORDS), step)
+            generator.step([], update)
+            assert 0 < figures["answer_loss"] < 2 * np.log(len(WORDS))
+
+    return work, {"units": 2 * len(single(model.backend.gpu_memory))}
+
+
+def pair_trainer(models):
+    """transformers' ``Trainer``, on the same pairs, with the loss on the answers alone."""
+    import torch
+    from transformers import GPT2LMHeadModel
+
+    from benchmarks.baselines import trained
+
+    rows = torch.tensor([[*p, END, *a, END] for p, a in single(torch.cuda.is_available())])
+    labels = rows.masked_fill(torch.arange(rows.shape[1]) <= PROMPT, -100)
+    model = GPT2LMHeadModel.from_pretrained(models / "causal-six")
+    batches = [{"input_ids": rows, "labels": labels}] * 2
+    return trained(model, batches, models), {"units": 2 * len(rows)}
+
+
+def answer(models, backend, precision="float32"):
+    """With random weights an answer hardly ever ends, so each is stopped at E2E's mean length."""
+    model = loaded(models / "six", backend, precision)
+    search = Search(model.weights, model.tokenizer.vocabulary, WORDS, ANSWER, 512)
+    asked = prompts(model.backend.gpu_memory)
+    size = budget.prompts_at_once(model, Answer.of({}), BEAM, TEST_PROMPT + BEAM * ANSWER)
+
+    def work():
+        for first in range(0, len(asked), size):
+            found = search.best(asked[first : first + size], BEAM)
+            assert {max(len(each.ids) for each in answers) for answers in found} == {ANSWER}
+
+    return work, {"units": len(asked)}
+
+
+def generate(models):
+    import torch
+    from transformers import GPT2LMHeadModel
+
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model = GPT2LMHeadModel.from_pretrained(models / "causal-six").to(device)
+    ids = torch.tensor(prompts(device == "cuda"), device=device)
+    how = {"num_beams": BEAM, "max_new_tokens": ANSWER, "eos_token_id": END, "pad_token_id": 0}
+
+    def work():
+        found = model.generate(ids, attention_mask=torch.ones_like(ids), **how)
+        assert found.shape == (len(ids), TEST_PROMPT + ANSWER)
+
+    return work, {"units": len(ids)}
+
+
+def c_translate(models):
+    import os
+
+    import ctranslate2
+    from transformers import GPT2Tokenizer
+
+    on_gpu, folder = ctranslate2.get_cuda_device_count() > 0, models / "causal-six"
+    names = [*map(str, range(TOKENS - 1)), "<|endoftext|>"]
+    GPT2Tokenizer({name: n for n, name in enumerate(names)}, []).save_pretrained(folder)
+    converted = ctranslate2.converters.TransformersConverter(str(folder)).convert(
+        str(models / "converted"), force=True
+    )
+    device, asked = "cuda" if on_gpu else "cpu", [list(map(str, p)) for p in prompts(on_gpu)]
+    model = ctranslate2.Generator(
+        converted, device, compute_type="float32", intra_threads=os.cpu_count()
+    )
+    how = {"beam_size": BEAM, "max_length": ANSWER, "include_prompt_in_result": False}
+
+    def work():
+        found = model.generate_batch(asked, **how)
+        assert {len(each.sequences_ids[0]) for each in found} == {ANSWER}
+
+    return work, {"units": len(asked)}
+
+
+def _to_judge(on_gpu):
+    return list(islice(cycle(single(on_gpu)), 512 if on_gpu else 32))
+
+
+def judge(models, backend):
+    model = loaded(models / "six", backend)
+    discriminator = model.backend.discriminator(models / "six", new_head(Stream(0), 768))
+    pairs = _to_judge(model.backend.gpu_memory)
+
+    def work():
+        logits = discriminator.score(to_judge(pairs, model.tokenizer.vocabulary))
+        assert len(set(logits.tolist())) > 1
+
+    return work, {"units": len(pairs)}
+
+
+def classifier(models):
+    import torch
+    from transformers import BertForSequenceClassification
+
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model = BertForSequenceClassification.from_pretrained(models / "six", num_labels=1).to(device)
+    rows = [[101, *prompt, END, *answer, END] for prompt, answer in _to_judge(device == "cuda")]
+
+    @torch.inference_mode()
+    def work():
+        assert len(model(torch.tensor(rows, device=device)).logits.unique()) > 1
+
+    return work, {"units": len(rows)}

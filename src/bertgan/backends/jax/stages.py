@@ -1,0 +1,102 @@
+"""A pass as a chain of small programs, and its way back.
+
+All of a model's layers share their programs, so a new shape compiles in about a second. The
+gradient is added to the same arrays at every step, and never has a second copy.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jax import Array
+
+#: By the weights' stored names.
+Gradient = dict[str, Array]
+#: Takes some weights, the last stage's output, and any other arrays. If it returns a pair, only
+#: the first has a gradient.
+Stage = Callable[..., Any]
+
+
+def names_of(weights: Any) -> list[str]:
+    """In the order of their arrays."""
+    return [each.stored_as for each in jax.tree.leaves(weights, lambda x: isinstance(x, nnx.Param))]
+
+
+def at_precision(arrays: Any, precision: str) -> Any:
+    """A copy to compute with. The weights and their gradients stay float32."""
+    return jax.tree.map(lambda array: array.astype(precision), arrays)
+
+
+class Stages:
+    def __init__(self, precision: str, learning: bool) -> None:
+        self.precision, self._learning = precision, learning
+        self._taken: list[tuple[Any, Any]] = []
+
+    def __call__(self, stage: Stage, weights: Any, x: Any, *given: Any, **static: Any) -> Any:
+        inputs = (stage, self.precision, *static.items()), weights, x, given
+        if not self._learning:
+            return _run(*inputs)
+        y, pullback = _forward(*inputs)
+        self._taken.append(((weights, x), pullback))
+        return y
+
+    def learn(self, slope: Any, gradient: Gradient) -> None:
+        """Add to the gradient, from the slope of the last stage's output."""
+        for inputs, pullback in reversed(self._taken):
+            names = names_of(inputs[0])
+            sums, slope = _backward([gradient[name] for name in names], inputs, pullback, slope)
+            gradient.update(zip(names, sums, strict=True))
+
+    def first_slope(self, slope: Any) -> Array:
+        """That of the first stage's output."""
+        for inputs, pullback in reversed(self._taken[1:]):
+            _, slope = _backward([], inputs, pullback, slope)
+        first: Array = slope
+        return first
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class _Input:
+    """Stands for one of a stage's inputs in its pullback. Returning that itself would copy it."""
+
+    number: int
+
+
+def _is_input(node: Any) -> bool:
+    return isinstance(node, _Input)
+
+
+def _applied(kind: Any, weights: Any, x: Any, given: Any) -> Any:
+    stage, precision, *static = kind
+    return stage(at_precision(weights, precision), x, *given, **dict(static))
+
+
+_run = jax.jit(_applied, static_argnums=0)
+
+
+@partial(jax.jit, static_argnums=0)
+def _forward(kind: Any, weights: Any, x: Any, given: Any) -> tuple[Any, Any]:
+    def paired(weights: Any, x: Any) -> Any:
+        y = _applied(kind, weights, x, given)
+        return (y[0] if isinstance(y, tuple) else y), y
+
+    # All but the matrix products is quicker to work out again than to store.
+    policy = jax.checkpoint_policies.dots_saveable
+    _, pullback, y = jax.vjp(
+        jax.checkpoint(paired, policy=policy, prevent_cse=False), weights, x, has_aux=True
+    )
+    inputs = {id(each): _Input(n) for n, each in enumerate(jax.tree.leaves((weights, x)))}
+    return y, jax.tree.map(lambda kept: inputs.get(id(kept), kept), pullback)
+
+
+@partial(jax.jit, donate_argnums=0)
+def _backward(sums: list[Array], inputs: Any, pullback: Any, slope: Any) -> tuple[list[Array], Any]:
+    arrays, (kept, tree) = jax.tree.leaves(inputs), jax.tree.flatten(pullback, _is_input)
+    kept = [arrays[each.number] if _is_input(each) else each for each in kept]
+    of_weights, of_x = jax.tree.unflatten(tree, kept)(slope)
+    return list(map(jnp.add, sums, jax.tree.leaves(of_weights))), of_x
