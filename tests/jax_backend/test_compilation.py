@@ -63,10 +63,10 @@ def test_packing_keeps_every_sentence_whole_in_chunks_of_one_shape(lengths):
 
 
 def test_dropout_keeps_the_mean_and_draws_each_mask_apart(toy_bert):
-    encoder, batch = load(Encoder, toy_bert, jax.devices("cpu")[0]), pad([[5] * 10] * 40)
+    encoder, batch = load(Encoder, toy_bert, jax.devices("cpu")[0]), pad([[5] * 10] * 128)
     tokens = Tokens(batch, encoder, Stages("float32", learning=False), dropout=(5,))
-    ones = jax.numpy.ones((tokens.size, 50))
-    first, second = (np.asarray(tokens.dropout(0.1)(ones))[:400].ravel() for _ in range(2))
+    ones = jax.numpy.ones((tokens.size, 16))
+    first, second = (np.asarray(tokens.dropout(0.1)(ones)).ravel() for _ in range(2))
     assert (first == 0).mean() == pytest.approx(0.1, abs=0.01)
     assert first.mean() == pytest.approx(1, abs=0.01)
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.03

@@ -61,7 +61,8 @@ class JaxGenerator:
         return float(answer_loss(self._learner.model, stages, pairs, None))
 
     def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
-        for handle, slopes in gradients:
+        for handle in {id(handle): handle for handle, _ in gradients}.values():
+            slopes = np.sum([each for its, each in gradients if its is handle], 0)
             cast(Handle, handle).learn(slopes, self._learner.gradient)
         return self._learner.step(update)
 

@@ -15,7 +15,8 @@ from bertgan.backends.jax.loading import Stored
 from bertgan.domain.noise import fold, unit_interval
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
-    "gelu": partial(jax.nn.gelu, approximate=False),
+    # JAX's own uses erfc, which is far slower to compile.
+    "gelu": lambda x: 0.5 * x * (1 + jax.lax.erf(x * 0.5**0.5)),
     "gelu_new": partial(jax.nn.gelu, approximate=True),
     "gelu_pytorch_tanh": partial(jax.nn.gelu, approximate=True),
     "relu": jax.nn.relu,
@@ -68,18 +69,17 @@ class LayerNorm(nnx.Module):
 
 
 class Dropout(NamedTuple):
-    """A mask for some rows, from each row's key and its place among those that share that key."""
+    """A mask, in which an entry's draw comes from its key and the sum of its two numbers."""
 
     keys: Any = None
-    places: Any = None
+    rows: Any = None
+    columns: Any = None
     rate: Any = None
 
     def __call__(self, x: Array) -> Array:
         if self.keys is None:
             return x
-        size = x.size // len(x)
-        numbers = self.places[:, None] * size + jnp.arange(size, dtype=jnp.int32)
-        draws = unit_interval(fold(self.keys[:, None], numbers)).reshape(x.shape)
+        draws = unit_interval(fold(self.keys, self.rows + self.columns))
         return jnp.where(draws > self.rate, x / (1 - self.rate), 0).astype(x.dtype)
 
 

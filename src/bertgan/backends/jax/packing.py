@@ -34,13 +34,13 @@ class Chunk(NamedTuple):
         return same
 
 
-def in_rows(lengths: Ints) -> tuple[Ints, int]:
+def in_rows(lengths: Ints, least: int = _WIDTH) -> tuple[Ints, int]:
     """Where each sentence starts among the rows' cells, and the rows' width.
 
     >>> in_rows(np.array([100, 20, 20]))
     (array([  0, 100, 128]), 128)
     """
-    width, starts, end = doubled(int(lengths.max()), _WIDTH), [], 0
+    width, starts, end = doubled(int(lengths.max()), least), [], 0
     for length in lengths.tolist():
         starts.append(end if end % width + length <= width else end + -end % width)
         end = starts[-1] + length

@@ -1,7 +1,7 @@
 """A pass as a chain of small programs, and its way back.
 
 All of a model's layers share their programs, so a new shape compiles in about a second. The
-gradient is added to the same arrays at every step, and never has a second copy.
+gradient takes the memory that the way back frees, and never has a second copy.
 """
 
 from collections.abc import Callable
@@ -10,9 +10,10 @@ from functools import partial
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 from flax import nnx
 from jax import Array
+
+from bertgan.backends.jax.tuning import on_gpu
 
 #: By the weights' stored names.
 Gradient = dict[str, Array]
@@ -45,11 +46,12 @@ class Stages:
         return y
 
     def learn(self, slope: Any, gradient: Gradient) -> None:
-        """Add to the gradient, from the slope of the last stage's output."""
-        for inputs, pullback in reversed(self._taken):
+        """Add to the gradient, from the slope of the last stage's output. This uses the pass up."""
+        while self._taken:
+            inputs, pullback = self._taken.pop()
             names = names_of(inputs[0])
-            sums, slope = _backward([gradient[name] for name in names], inputs, pullback, slope)
-            gradient.update(zip(names, sums, strict=True))
+            sums, slope = _backward(list(map(gradient.get, names)), inputs, pullback, slope)
+            gradient.update(zip(names, _in_step(sums), strict=True))
 
     def first_slope(self, slope: Any) -> Array:
         """That of the first stage's output."""
@@ -69,6 +71,11 @@ class _Input:
 
 def _is_input(node: Any) -> bool:
     return isinstance(node, _Input)
+
+
+def _in_step(arrays: list[Array]) -> list[Array]:
+    """On a CPU, programs that wait in the queue would already hold their memory."""
+    return [each if on_gpu(each.device) else each.block_until_ready() for each in arrays]
 
 
 def _applied(kind: Any, weights: Any, x: Any, given: Any) -> Any:
@@ -95,8 +102,9 @@ def _forward(kind: Any, weights: Any, x: Any, given: Any) -> tuple[Any, Any]:
 
 
 @partial(jax.jit, donate_argnums=0)
-def _backward(sums: list[Array], inputs: Any, pullback: Any, slope: Any) -> tuple[list[Array], Any]:
+def _backward(sums: list[Any], inputs: Any, pullback: Any, slope: Any) -> tuple[list[Array], Any]:
     arrays, (kept, tree) = jax.tree.leaves(inputs), jax.tree.flatten(pullback, _is_input)
     kept = [arrays[each.number] if _is_input(each) else each for each in kept]
     of_weights, of_x = jax.tree.unflatten(tree, kept)(slope)
-    return list(map(jnp.add, sums, jax.tree.leaves(of_weights))), of_x
+    pairs = zip(sums, jax.tree.leaves(of_weights), strict=False)
+    return [new if old is None else old + new for old, new in pairs], of_x

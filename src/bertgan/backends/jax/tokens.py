@@ -21,6 +21,8 @@ from bertgan.ports import Batch, Ints, Pairs
 _FINE, _COARSE, _NARROW = 64, 256, 256
 # The same for the width of pairs, and for the tokens that a head reads.
 _SITES = 32
+# Sentences share rows of this width, or of the power of two that the longest needs.
+_ROW = 64
 
 
 class Grid(NamedTuple):
@@ -44,16 +46,15 @@ class Tokens:
         [device], lengths = encoder.words[...].devices(), batch.lengths
         self._present = np.arange(batch.ids.shape[1]) < lengths[:, None]
         self._firsts, (sentences, sites) = lengths.cumsum() - lengths, self._present.nonzero()
-        fine = device.platform == "cpu" and encoder.words.shape[1] > _NARROW
+        self._hidden: int = encoder.words.shape[1]
+        fine = device.platform == "cpu" and self._hidden > _NARROW
         self.size = near(len(sites), _FINE if fine else _COARSE)
         if isinstance(batch, Pairs):  # each keeps its own row, from whose prompt it copies
             width = near(int(lengths.max()), _SITES)
             starts, self._positions = width * np.arange(len(lengths)), self.of(batch.positions)
         else:
-            (starts, width), self._positions = (
-                in_rows(lengths),
-                self.of(np.indices(batch.ids.shape)[1]),
-            )
+            starts, width = in_rows(lengths, _ROW)
+            self._positions = grown(sites, (self.size,))
         cells = starts[sentences] + sites
         rows = near(int(max(cells[-1], self.size)) // width + 1, 1)
         tokens = np.full((rows, width), -1, np.int32)
@@ -62,12 +63,16 @@ class Tokens:
         seen = owners[:, :, None] == owners[:, None, :]
         if isinstance(batch, Pairs):
             seen &= visible(*(self.of(x)[tokens] for x in (batch.parts, batch.positions)))
-        self._cells, self._rows = grown(cells.astype(np.int32), (self.size,)), np.arange(rows)
-        self.grid: Grid = jax.device_put(Grid(self._cells, tokens.clip(0), seen), device)
-        # The rows of a chunk share a key. The thesis preset's results depend on that.
-        self._chunk, self._width, self._calls = rows_in_chunk(width, device), width, count()
-        key, *coordinates = dropout
-        self._keys = None if key is None else Stream(key).keys(*coordinates, self._rows)
+        self._tokens = tokens.clip(0)
+        self.grid: Grid = jax.device_put(
+            Grid(grown(cells, (self.size,)), self._tokens, seen), device
+        )
+        # Dropout numbers a token by its place in a chunk. The thesis preset's results depend on it.
+        (starts, self._width), (key, *coordinates) = in_rows(lengths), dropout
+        places = grown(starts[sentences] + sites, (self.size,)).astype(np.int32)
+        chunks, self._places = np.divmod(places, self._width * rows_in_chunk(self._width, device))
+        self._keys = None if key is None else Stream(key).keys(*coordinates, chunks)
+        self._calls = count()
 
     def of(self, values: NDArray[Any]) -> NDArray[Any]:
         """``[sentences, width]`` to ``[tokens]``."""
@@ -87,7 +92,7 @@ class Tokens:
         drop = self.dropout(encoder.embeddings.rate)
         x = run(_embedded, encoder.embeddings, x, self._positions, parts, drop)
         for attention, feed in encoder.layers:
-            drops = self._mask(attention.rate, self._rows, 1), self.dropout(attention.merge_rate)
+            drops = self._thinning(attention), self.dropout(attention.merge_rate)
             x, wanted = run(_attended, attention, x, self.grid, *drops), None
             if feed is encoder.feeds[-1] and picked is not None:
                 x, wanted = run(_picked, None, x, picked), picked
@@ -95,15 +100,22 @@ class Tokens:
         return x
 
     def dropout(self, rate: float, picked: Ints | None = None) -> Dropout:
-        """A new mask for some tokens, or for all."""
-        return self._mask(rate, self._cells if picked is None else self._cells[picked], self._width)
+        """A new mask for the hidden states of some tokens, or of all."""
+        at, hidden = (np.arange(self.size) if picked is None else picked)[:, None], self._hidden
+        return self._mask(rate, at, self._places[at] * hidden, np.arange(hidden, dtype=np.int32))
 
-    def _mask(self, rate: float, places: Ints, in_a_row: int) -> Dropout:
+    def _thinning(self, layer: Attention) -> Dropout:
+        """One for ``[rows, heads, query, key]``."""
+        at, heads = self._tokens[:, None, :, None], np.arange(layer.heads, dtype=np.int32)
+        rows, sites = np.divmod(self._places[at], self._width)
+        queries = (rows * layer.heads + heads[:, None, None]) * self._width + sites
+        return self._mask(layer.rate, at, queries * self._width, sites.swapaxes(2, 3))
+
+    def _mask(self, rate: float, tokens: Ints, rows: Ints, columns: Ints) -> Dropout:
         if self._keys is None or not rate:
             return NO_DROPOUT
-        chunks, places = np.divmod(places.astype(np.int32), in_a_row * self._chunk)
         keys = fold(self._keys, np.full(1, next(self._calls), np.int32))
-        return Dropout(keys[chunks], places, np.float32(rate))
+        return Dropout(keys[tokens], rows, columns, np.float32(rate))
 
 
 def _looked_up(words: Any, _: None, ids: Array) -> Array:

@@ -2,104 +2,90 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Generic
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from flax import nnx
+from jax import Array
 
 from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax.loading import Model, named_params
-from bertgan.backends.jax.stages import Gradient, names_of
+from bertgan.backends.jax.stages import Gradient
 from bertgan.ports import Floats, Update
 
 
 @reports_memory
 class Learner(Generic[Model]):
-    """A model and its AdamW."""
+    """A model and its AdamW. Weights are updated one by one, and each shape has a program."""
 
     def __init__(self, model: Model, device: jax.Device) -> None:
-        self.model, self.device = model, device
-        self._state: Any = None
-
-    @cached_property
-    def gradient(self) -> Gradient:
-        """What has been gathered since the last step."""
-        zeros: Gradient = _zeros(self.model)
-        return zeros
+        self.model, self.device, self._params = model, device, named_params(model)
+        #: What has been gathered since the last step.
+        self.gradient: Gradient = {}
+        self._count, self._moments = 0, dict[str, Array]()
 
     def clip(self, limit: float) -> None:
-        self.gradient = _scaled(self.gradient, _norm(self.gradient), limit)
+        if (norm := self._norm()) > limit:
+            self.gradient = {n: _scaled(x, limit / norm) for n, x in self.gradient.items()}
 
     def step(self, update: Update) -> float:
         """Clip and step, in place. Returns the gradient's norm before clipping."""
-        norm, settings = _norm(self.gradient), jax.tree.map(np.float32, asdict(update))
-        self.model, self._state = _adamw(self.model, self._started(), self.gradient, norm, settings)
-        self.gradient = _cleared(self.gradient)
-        return float(norm)
+        norm, moments = self._norm(), self._started()
+        given = asdict(update) | {"scale": update.clip / max(norm, update.clip)}
+        given = jax.tree.map(np.float32, given) | {"count": np.int32(self._count)}
+        settings = jax.device_put(given, self.device)
+        for name, param in self._params.items():
+            mu, nu, slope = f"{name}/mu", f"{name}/nu", self.gradient.pop(name, np.float32(0))
+            weight, moments[mu], moments[nu] = _adamw(
+                param.get_value(), moments[mu], moments[nu], slope, settings
+            )
+            param.set_value(weight)
+        self._count += 1
+        return norm
 
     def state(self) -> dict[str, Floats]:
-        adam = self._started()[0]
-        return {"count": np.asarray(adam.count)} | {
-            key: np.asarray(param.get_value()) for key, param in self._params(adam).items()
-        }
+        weights = {f"{name}/weight": param.get_value() for name, param in self._params.items()}
+        arrays = {"count": np.int32(self._count)} | weights | self._started()
+        return {key: np.asarray(array) for key, array in arrays.items()}
 
     def restore(self, state: Mapping[str, Floats]) -> None:
         put = partial(jax.device_put, device=self.device, may_alias=False)
-        adam, *rest = _start(self.model)
-        for key, param in self._params(adam).items():
-            param.set_value(put(state[key]))
-        self._state = adam._replace(count=put(state["count"])), *rest
+        self._count = int(state["count"])
+        for name, param in self._params.items():
+            param.set_value(put(state[f"{name}/weight"]))
+            self._moments |= {key: put(state[key]) for key in (f"{name}/mu", f"{name}/nu")}
 
-    def _started(self) -> Any:
-        """AdamW's state, which takes no memory until it is needed."""
-        if self._state is None:
-            self._state = _start(self.model)
-        return self._state
-
-    def _params(self, adam: optax.ScaleByAdamState) -> dict[str, nnx.Param[jax.Array]]:
-        return {
-            f"{name}/{part}": param
-            for part, tree in {"weight": self.model, "mu": adam.mu, "nu": adam.nu}.items()
-            for name, param in named_params(tree).items()
+    def _started(self) -> dict[str, Array]:
+        """AdamW's moments, which take no memory until they are needed."""
+        self._moments = self._moments or {
+            f"{name}/{part}": _zeros(param.get_value())
+            for name, param in self._params.items()
+            for part in ("mu", "nu")
         }
+        return self._moments
+
+    def _norm(self) -> float:
+        return float(np.sqrt(sum(jax.device_get(list(map(_squares, self.gradient.values()))))))
 
 
-_norm = jax.jit(optax.tree.norm)
+_scaled = jax.jit(jnp.multiply, donate_argnums=0)
+# It reads only a shape. Were the array dropped as unused, it would run on device 0.
+_zeros = jax.jit(jnp.zeros_like, keep_unused=True)
 
 
-@partial(jax.jit, donate_argnums=0)
-def _scaled(gradient: Gradient, norm: jax.Array, limit: float) -> Any:
-    """The gradient, scaled down to a global norm of at most ``limit``."""
-    return optax.tree.scale(jnp.minimum(1, limit / norm), gradient)
+@jax.jit
+def _squares(x: Array) -> Array:
+    return jnp.square(x).sum()
 
 
-# These read only shapes. Were their argument dropped as unused, they would run on device 0.
-@partial(jax.jit, keep_unused=True)
-def _zeros(model: Model) -> Any:
-    return dict(zip(names_of(model), map(jnp.zeros_like, jax.tree.leaves(model)), strict=True))
-
-
-_cleared = jax.jit(optax.tree.zeros_like, donate_argnums=0, keep_unused=True)
-
-
-@partial(jax.jit, keep_unused=True)
-def _start(model: Model) -> Any:
-    return optax.adamw(0.0).init(model)
-
-
-@partial(jax.jit, donate_argnums=(0, 1))
-def _adamw(
-    model: Model, state: Any, gradient: Gradient, norm: jax.Array, update: dict[str, Any]
-) -> tuple[Model, Any]:
+@partial(jax.jit, donate_argnums=(0, 1, 2))
+def _adamw(weight: Array, mu: Array, nu: Array, slope: Array, update: dict[str, Any]) -> Any:
     adamw = optax.adamw(
         update["rate"], *update["betas"], eps=update["epsilon"], weight_decay=update["weight_decay"]
     )
-    slopes = map(_scaled(gradient, norm, update["clip"]).get, names_of(model))
-    changes, state = adamw.update(
-        jax.tree.unflatten(jax.tree.structure(model), slopes), state, model
-    )
-    return optax.apply_updates(model, changes), state
+    state = optax.ScaleByAdamState(update["count"], mu, nu), *adamw.init(weight)[1:]
+    change, (adam, *_) = adamw.update(slope * update["scale"], state, weight)
+    return weight + change, adam.mu, adam.nu
