@@ -17,6 +17,7 @@ from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.packing import Packed
 from bertgan.backends.jax.stages import Stages
 from bertgan.backends.jax.tokens import Tokens
+from bertgan.domain.noise import Stream, fold, unit_interval
 from bertgan.domain.text.batching import pad
 
 
@@ -77,3 +78,13 @@ def test_another_kind_of_causal_model_is_sent_to_torch(toy_gpt2, tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"model_type": "llama"}))
     with pytest.raises(BertganError, match=r"llama.*backend torch"):
         JaxBackend("cpu", "float32").causal(path.parent)
+
+
+def test_dropout_numbers_a_token_by_its_place_in_a_chunk_as_the_thesis_preset_needs(toy_bert):
+    encoder = load(Encoder, toy_bert, jax.devices("cpu")[0])
+    tokens = Tokens(pad([[5] * 15] * 30), encoder, Stages("float32", False), dropout=(5,))
+    # Eight sentences fill a row of 128, so the 26th is the second in the second chunk's second row.
+    token, place, key = 25 * 15 + 3, 128 + 15 + 3, fold(Stream(5).keys(1), np.int32([0]))
+    draws = unit_interval(fold(key, 16 * place + np.arange(16, dtype=np.int32)))
+    found = tokens.dropout(0.5)(jax.numpy.ones((tokens.size, 16)))[token]
+    assert found.tolist() == (2.0 * (draws > 0.5)).tolist()
