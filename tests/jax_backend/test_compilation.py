@@ -65,7 +65,7 @@ def test_packing_keeps_every_sentence_whole_in_chunks_of_one_shape(lengths):
 
 def test_dropout_keeps_the_mean_and_draws_each_mask_apart(toy_bert):
     encoder, batch = load(Encoder, toy_bert, jax.devices("cpu")[0]), pad([[5] * 10] * 128)
-    tokens = Tokens(batch, encoder, Stages("float32", learning=False), dropout=(5,))
+    tokens = Tokens(batch, encoder, Stages("float32", learning=False), dropout=5)
     ones = jax.numpy.ones((tokens.size, 16))
     first, second = (np.asarray(tokens.dropout(0.1)(ones)).ravel() for _ in range(2))
     assert (first == 0).mean() == pytest.approx(0.1, abs=0.01)
@@ -82,7 +82,7 @@ def test_another_kind_of_causal_model_is_sent_to_torch(toy_gpt2, tmp_path):
 
 def test_dropout_numbers_a_token_by_its_place_in_a_chunk_as_the_thesis_preset_needs(toy_bert):
     encoder = load(Encoder, toy_bert, jax.devices("cpu")[0])
-    tokens = Tokens(pad([[5] * 15] * 30), encoder, Stages("float32", False), dropout=(5,))
+    tokens = Tokens(pad([[5] * 15] * 30), encoder, Stages("float32", False), dropout=5)
     # Eight sentences fill a row of 128, so the 26th is the second in the second chunk's second row.
     token, place, key = 25 * 15 + 3, 128 + 15 + 3, fold(Stream(5).keys(1), np.int32([0]))
     draws = unit_interval(fold(key, 16 * place + np.arange(16, dtype=np.int32)))

@@ -44,7 +44,8 @@ class Prompts:
     @property
     def tokens(self) -> Ints:
         """``[prompts, choices]``: the token of each."""
-        return np.c_[np.tile(self.words, (len(self.choices), 1)), self.batch.ids].astype(np.int32)
+        words = np.tile(self.words, (len(self.choices), 1))
+        return np.concatenate([words, self.batch.ids], 1, dtype=np.int32)
 
 
 class Tips(NamedTuple):

@@ -17,7 +17,7 @@ from bertgan.ports import Pairs
 
 
 def answer_loss(model: MaskedLM, stages: Stages, pairs: Pairs, dropout: int | None) -> Array:
-    tokens = Tokens(pairs, model.encoder, stages, (dropout,))
+    tokens = Tokens(pairs, model.encoder, stages, dropout)
     shape, longest = tokens.grid.tokens.shape, int((pairs.parts == 0).sum(1).max())
     copyable = grown(pairs.copyable[:, :longest], (shape[0], min(near(longest, 64), shape[1])))
     places = np.searchsorted(pairs.words, pairs.targets).clip(max=len(pairs.words) - 1)

@@ -107,7 +107,7 @@ def _shares(model: MaskedLM, prompts: _Read, memories: Memories, turn: Turn, tip
     copied = copy_logits(products, x.shape[-1], ids, prompts.tokens[:, words:], copyable, jnp)
     written = exactly("bsh,vh->bsv", x, prompts.weight) + prompts.bias
     shares = jax.nn.softmax(jnp.concatenate([written, copied], -1))
-    add = jax.vmap(lambda x, at, more: x.at[:, at].add(more))
+    add: Any = jax.vmap(lambda x, at, more: x.at[:, at].add(more))
     merged: Array = add(shares.at[..., words:].set(0), prompts.choices.clip(0), shares[..., words:])
     return merged
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -72,7 +72,7 @@ class JaxDiscriminator:
     def step(
         self, terms: Sequence[Term], update: Update, *, dropout: int | None = None
     ) -> list[Floats]:
-        logits = [self._add_gradient(term, (dropout, number)) for number, term in enumerate(terms)]
+        logits = [self._add_gradient(term, dropout, number) for number, term in enumerate(terms)]
         self._learner.step(update)
         return logits
 
@@ -94,10 +94,10 @@ class JaxDiscriminator:
             weights.write_minibatch(folder, jax.device_get(arrays))
 
     def _begin(
-        self, batch: Batch, learning: bool, dropout: tuple[int | None, ...] = (None,)
+        self, batch: Batch, learning: bool, dropout: int | None = None, *term: int
     ) -> tuple[Tokens, Stages]:
         stages = Stages(self._precision, learning)
-        return Tokens(batch, self._learner.model.classifier.encoder, stages, dropout), stages
+        return Tokens(batch, self._learner.model.classifier.encoder, stages, dropout, *term), stages
 
     def _of_tokens(self, tokens: Tokens, stages: Stages) -> Array:
         pooler, states = self._learner.model.classifier.pooler, tokens.states()
@@ -111,16 +111,16 @@ class JaxDiscriminator:
         model, (starts, _) = self._learner.model, tokens.at(np.zeros((count, 1), int))
         pooler, states = model.classifier.pooler, tokens.states(starts)
         drops = [tokens.dropout(rate, starts) for rate in pooler.rates]
-        logits: Array
-        if model.minibatch:
-            both, how = (pooler, model.minibatch), {"count": count, "fixed": others_fixed}
-            logits = stages(_among, both, states, *drops, **how)
-        else:
-            logits = stages(_logits, pooler, states, *drops)
-        return logits
+        if not model.minibatch:
+            return cast(Array, stages(_logits, pooler, states, *drops))
+        both = pooler, model.minibatch
+        return cast(Array, stages(_among, both, states, *drops, count=count, fixed=others_fixed))
 
-    def _add_gradient(self, term: Term, dropout: tuple[int | None, ...]) -> Floats:
-        (tokens, stages), count = self._begin(term.batch, True, dropout), len(term.batch.ids)
+    def _add_gradient(self, term: Term, dropout: int | None, number: int) -> Floats:
+        (tokens, stages), count = (
+            self._begin(term.batch, True, dropout, number),
+            len(term.batch.ids),
+        )
         if term.weights is None:
             logits = self._of_sentences(tokens, stages, count)
             given = [
@@ -142,7 +142,7 @@ class JaxDiscriminator:
 def _by_sentence(logits: Array, batch: Batch) -> Floats:
     """``[tokens]`` to ``[sentences, width]``."""
     found = np.zeros(batch.ids.shape, np.float32)
-    present = np.arange(found.shape[1]) < batch.lengths[:, None]
+    present = np.arange(batch.ids.shape[1]) < batch.lengths[:, None]
     found[present] = np.asarray(logits)[: present.sum()]
     return found
 

@@ -38,7 +38,7 @@ def propose(
     dropout: int | None,
 ) -> Proposal:
     """A site in the padding gets the candidates of another."""
-    tokens = Tokens(batch, model.encoder, stages, (dropout,))
+    tokens = Tokens(batch, model.encoder, stages, dropout)
     picked, inside = tokens.at(sites)
     extra = np.zeros((*sites.shape, 0), int) if include is None else include
     extra = grown(extra[inside], (len(picked), extra.shape[2]))

@@ -1,7 +1,7 @@
 """The encoder's pass over a batch's tokens, of which only attention sees the padding."""
 
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import numpy as np
@@ -36,11 +36,10 @@ class Grid(NamedTuple):
 
 
 class Tokens:
-    """A batch's tokens end to end, and then some padding. ``dropout`` is a key, with any
-    further coordinates."""
+    """A batch's tokens end to end, and then some padding. Each ``term`` of a step draws other masks."""
 
     def __init__(
-        self, batch: Batch, encoder: Encoder, stages: Stages, dropout: tuple[int | None, ...]
+        self, batch: Batch, encoder: Encoder, stages: Stages, dropout: int | None, *term: int
     ) -> None:
         self._encoder, self._stages, self._batch = encoder, stages, batch
         [device], lengths = encoder.words[...].devices(), batch.lengths
@@ -49,6 +48,7 @@ class Tokens:
         self._hidden: int = encoder.words.shape[1]
         fine = device.platform == "cpu" and self._hidden > _NARROW
         self.size = near(len(sites), _FINE if fine else _COARSE)
+        starts: Ints
         if isinstance(batch, Pairs):  # each keeps its own row, from whose prompt it copies
             width = near(int(lengths.max()), _SITES)
             starts, self._positions = width * np.arange(len(lengths)), self.of(batch.positions)
@@ -68,10 +68,10 @@ class Tokens:
             Grid(grown(cells, (self.size,)), self._tokens, seen), device
         )
         # Dropout numbers a token by its place in a chunk. The thesis preset's results depend on it.
-        (starts, self._width), (key, *coordinates) = in_rows(lengths), dropout
+        starts, self._width = in_rows(lengths)
         places = grown(starts[sentences] + sites, (self.size,)).astype(np.int32)
         chunks, self._places = np.divmod(places, self._width * rows_in_chunk(self._width, device))
-        self._keys = None if key is None else Stream(key).keys(*coordinates, chunks)
+        self._keys = None if dropout is None else Stream(dropout).keys(*term, chunks)
         self._calls = count()
 
     def of(self, values: NDArray[Any]) -> NDArray[Any]:
@@ -88,7 +88,7 @@ class Tokens:
         """``[tokens, hidden]``: the last hidden states of some tokens, or of all."""
         encoder, run, batch = self._encoder, self._stages, self._batch
         parts = None if batch.parts is None else self.of(batch.parts)
-        x: Array = run(_looked_up, encoder.words, None, self.of(batch.ids))
+        x = run(_looked_up, encoder.words, None, self.of(batch.ids))
         drop = self.dropout(encoder.embeddings.rate)
         x = run(_embedded, encoder.embeddings, x, self._positions, parts, drop)
         for attention, feed in encoder.layers:
@@ -97,7 +97,7 @@ class Tokens:
             if feed is encoder.feeds[-1] and picked is not None:
                 x, wanted = run(_picked, None, x, picked), picked
             x = run(FeedForward.__call__, feed, x, self.dropout(feed.rate, wanted))
-        return x
+        return cast(Array, x)
 
     def dropout(self, rate: float, picked: Ints | None = None) -> Dropout:
         """A new mask for the hidden states of some tokens, or of all."""

@@ -29,6 +29,7 @@ def answer_loss(model: Any, pairs: Pairs, precision: torch.dtype) -> Tensor:
             model,
             pairs.lengths,
             visible(on(pairs.parts), positions)[:, None],
+            wanted=None,
             input_ids=ids,
             position_ids=positions + family.settings(model.config.to_dict())["first_position"],
             **token_types(model, pairs.parts),

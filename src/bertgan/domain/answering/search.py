@@ -123,7 +123,7 @@ class _Tree:
 
     def _extended(self, growth: Growth) -> Move:
         """The next moves. Only the host can read text, so with barred words it checks each."""
-        barred, width = self._search.barred, self.sums.shape[1]
+        barred, width = self._search.barred, len(self.sums[0])
         steps = np.arange(1 if barred else self._answers.turns, dtype=np.int32)[:, None]
         lengths = self.length + steps
         allowed = (lengths[..., None, None] > 0) | (self._tokens[:, None] != growth.end)
