@@ -22,8 +22,10 @@ class Optimiser:
         # On a CPU, new memory is slow to touch. So the gradient keeps its own from step to step,
         # and only the rows of the words that were read are added to it.
         self._keeps = model.device.type == "cpu"
-        if family_of(model.config.to_dict()):
-            model.get_input_embeddings().sparse = self._keeps
+        if self._keeps and family_of(model.config.to_dict()):
+            words = model.get_input_embeddings()
+            words.sparse = True
+            words.weight.register_post_accumulate_grad_hook(_make_dense)
         #: Rises whenever the weights change.
         self.version = 0
 
@@ -33,8 +35,6 @@ class Optimiser:
 
     def clip(self, limit: float) -> torch.Tensor:
         """Clip the gradient gathered so far, and return the norm that it had."""
-        for weight in self._weights.values():
-            weight.grad = None if weight.grad is None else weight.grad.to_dense()
         return torch.nn.utils.clip_grad_norm_(self._weights.values(), limit)
 
     def step(self, update: Update) -> float:
@@ -66,6 +66,11 @@ class Optimiser:
             else:
                 self._adam.state[weight][part] = tensor
         self.version += 1
+
+
+def _make_dense(weight: Any) -> None:
+    """At once, so that a resumed run's first step adds in the order that every other step does."""
+    weight.grad = weight.grad.to_dense()
 
 
 def products_in(precision: torch.dtype, model: Any) -> AbstractContextManager[Any]:
