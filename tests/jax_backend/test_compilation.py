@@ -39,12 +39,13 @@ def test_a_whole_trial_compiles_each_program_once(toy_settings, tmp_path):
     finally:
         jax.monitoring.unregister_event_duration_listener(count)
     assert len({record["length"] for record in result.training}) > 1
-    once, for_each_model = ["_sample", "_log_probs", "_slopes", "_scaled"], ["_zeros", "_start"]
-    for_each_model += ["tree_norm", "_adamw", "tree_zeros_like"]
     # Two phases, in sampling and in validation.
-    expected = dict.fromkeys(once, 1) | dict.fromkeys(for_each_model, 2) | {"_run_phase": 4}
-    # Each kind of stage: the two models and all their layers share most of them.
-    assert compiled == expected | {"_forward": 15, "_backward": 9, "_applied": 8}
+    expected = {"_sample": 1, "_log_probs": 1, "_slopes": 1, "_run_phase": 4}
+    # One for each shape of weight. Only the discriminator's gradient is scaled on its own.
+    expected |= {"zeros_like": 10, "_squares": 10, "_adamw": 10, "multiply": 9}
+    # Each kind of stage, which the two models and all their layers share. A way back either
+    # starts a gradient or adds to it.
+    assert compiled == expected | {"_forward": 15, "_backward": 16, "_applied": 8}
 
 
 def test_compiled_programs_are_kept_on_disk():

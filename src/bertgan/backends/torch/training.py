@@ -19,10 +19,8 @@ class Optimiser:
 
     def __init__(self, model: Any, others: Mapping[str, torch.nn.Parameter] | None = None) -> None:
         self._weights = {**dict(model.named_parameters()), **(others or {})}
-        # On a CPU, new memory is slow to touch. So the gradient keeps its own from step to step,
-        # and only the rows of the words that were read are added to it.
-        self._keeps = model.device.type == "cpu"
-        if self._keeps and family_of(model.config.to_dict()):
+        # On a CPU, only the rows of the words that were read are added to the embeddings' gradient.
+        if model.device.type == "cpu" and family_of(model.config.to_dict()):
             words = model.get_input_embeddings()
             words.sparse = True
             words.weight.register_post_accumulate_grad_hook(_make_dense)
@@ -44,7 +42,7 @@ class Optimiser:
             lr=update.rate, eps=update.epsilon, betas=update.betas, weight_decay=update.weight_decay
         )
         self._adam.step()
-        self._adam.zero_grad(set_to_none=not self._keeps)
+        self._adam.zero_grad()
         self.version += 1
         return float(norm)  # read last, so that a GPU does not wait for the host
 
@@ -69,7 +67,7 @@ class Optimiser:
 
 
 def _make_dense(weight: Any) -> None:
-    """At once, so that a resumed run's first step adds in the order that every other step does."""
+    """Clipping and AdamW need that."""
     weight.grad = weight.grad.to_dense()
 
 
