@@ -36,7 +36,7 @@ class Grid(NamedTuple):
 
 
 class Tokens:
-    """A batch's tokens end to end, and then some padding. Each ``term`` of a step draws other masks."""
+    """A batch's tokens end to end, then some padding. A step's ``term`` has its own masks."""
 
     def __init__(
         self, batch: Batch, encoder: Encoder, stages: Stages, dropout: int | None, *term: int
