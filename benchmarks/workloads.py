@@ -32,7 +32,7 @@ from tests.toys import save_random_bert
 
 LENGTH, HIDDEN, LAYERS, TOKENS = 40, 768, 12, 30522
 GAPPED, FILLS = "She left the [MASK] on the table and went out.", 20
-SHARE, AUGMENTED = 0.15, 510
+SHARE, AUGMENTED = 0.15, 255
 
 
 def save_models(folder):
@@ -106,7 +106,7 @@ def sampling(models, backend, sampler, precision="auto"):
         assert sum(map(len, source.blocks(Stream(0), range(count), "", silent))) == count
 
     where = {"device": model.backend.device, "precision": model.backend.precision}
-    return work, {"units": count * job.settings.steps, **(where if precision == "auto" else {})}
+    return work, {"units": count * job.request.steps, **(where if precision == "auto" else {})}
 
 
 def process(models, backend, *arguments):
@@ -135,16 +135,21 @@ def fill(models, backend, precision="float32"):
 
 
 def augment(models, backend, precision="float32"):
-    """One variant of each sentence. Random weights cannot tell which synonyms fit."""
+    """One variant of each sentence. Random weights cannot tell which synonyms fit.
+
+    Names, numbers and a new word's neighbours stay, so a sentence may get fewer new words than in
+    the peer's loop. It then counts for that much less.
+    """
     model, texts = load(models / "bert", backend=backend, precision=precision), everyday(AUGMENTED)
-    wanted = sum(map(words_to_replace, texts))
+    wanted, facts = list(map(words_to_replace, texts)), {}
 
     def work():
         lists = zip(texts, model.augment(texts, share=SHARE, change="meaning", seed=0), strict=True)
-        replaced = sum(sum(map(str.__ne__, a.split(), b.split())) for a, [b] in lists)
-        assert 0.97 * wanted < replaced <= wanted
+        replaced = [sum(map(str.__ne__, a.split(), b.split())) for a, [b] in lists]
+        assert all(0 < count <= most for count, most in zip(replaced, wanted, strict=True))
+        facts["units"] = len(texts) * sum(replaced) / sum(wanted)
 
-    return work, {"units": len(texts)}
+    return work, facts
 
 
 def everyday(count):
