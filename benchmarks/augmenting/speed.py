@@ -5,21 +5,20 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from huggingface_hub import snapshot_download
-
 import bertgan
 from benchmarks.augmenting.peers import MODEL
 from benchmarks.baselines import pipeline_loop
 from benchmarks.charts import publish
 from benchmarks.workloads import everyday
+from bertgan.adapters.huggingface.checkpoints import fetch
 
-SHARE, TEXTS, COUNTS, ROUNDS = 0.1, everyday(255), (1, 8), 3
+SHARE, TEXTS, COUNTS, ROUNDS = 0.1, everyday(255), (1, 8), 2
 
 
 def main():
     model = bertgan.load(MODEL)
     with TemporaryDirectory() as folder:
-        Path(folder, "bert").symlink_to(snapshot_download(MODEL, local_files_only=True))
+        Path(folder, "bert").symlink_to(fetch(MODEL).folder)
         loop, facts = pipeline_loop(Path(folder), SHARE)
 
     def ours(count):
