@@ -48,6 +48,13 @@ _ENDINGS = {"[nouns]": ("s",), "[verbs]": ("s", "ed", "ing"), "[others]": ()}
 _ENGLISH = {"and", "how", "it", "not", "the", "who", "why", "you"} | {
     word for word in FUNCTION_WORDS if len(word) > 3
 } - {"also", "even", "have", "more", "most", "once", "over", "under", "will"}
+# The commonest of other languages that are written in the same letters, and that English lacks.
+_FOREIGN = frozenset(
+    """aber au auf av avec che com como con da dans das de del della dem den der des det di die du
+    een ein eine el en er es est et het ich ik il ist je jeg jest la las le les los mit muy na
+    nicht nie niet och og om para pas per por que qui se sehr si sie su um un una und une ve vous
+    yang ze zu""".split()  # noqa: SIM905
+)
 # A word is one of a file's own terms if more than this share of its texts have it.
 _TERM = 0.005
 
@@ -93,15 +100,21 @@ class Lexicon:
         return sorted(w for w in self.groups.get(word.lower(), ()) if w not in self.terms)
 
     def covers(self, text: str) -> bool:
-        """Whether the text seems to be English.
+        """Whether the text seems to be English. It is if in doubt, since that keeps its meaning.
 
-        >>> [Lexicon({}).covers(text) for text in ("What is it?", "Was ist in Berlin los?")]
+        >>> [Lexicon({}).covers(text) for text in ("I lost my card", "Was ist in Berlin los?")]
+        [True, False]
+        >>> [Lexicon({}, (), True).covers(text) for text in ("La Paz hotels", "Das ist gut")]
         [True, False]
         """
         words = _words(text)
         known = sum(word in FUNCTION_WORDS or word in self.groups for word in words)
-        likely = self.mostly_english and "".join(words).isascii()
-        return likely or not _ENGLISH.isdisjoint(words) or 2 * known > len(words)
+        if not _ENGLISH.isdisjoint(words) or 2 * known > len(words):
+            return True
+        foreign = sum(word in _FOREIGN for word in words)
+        if not "".join(words).isascii() or foreign > self.mostly_english:
+            return False
+        return self.mostly_english or 5 * known >= len(words) > 0
 
 
 def only_closed(source: str, variant: str) -> bool:
