@@ -76,7 +76,9 @@ def onnx_runtime(models, precision="float32", examples=None):
     path = models / (ROUNDED if precision == "int8" else FUSED)
     if not path.exists():
         kinds, how = ["MatMul", "Attention"], {"DefaultTensorType": TensorProto.FLOAT}
-        quantize_dynamic(models / FUSED, path, kinds, per_channel=True, extra_options=how)
+        # Weights of 8 bits overflow on a CPU without VNNI. Those of 7 take the same kernels.
+        scales = {"per_channel": True, "reduce_range": True}
+        quantize_dynamic(models / FUSED, path, kinds, **scales, extra_options=how)
 
     def session(threads):
         options = onnxruntime.SessionOptions()
