@@ -102,8 +102,10 @@ class Lexicon:
     def covers(self, text: str) -> bool:
         """Whether the text seems to be English. It is if in doubt, since that keeps its meaning.
 
-        >>> [Lexicon({}).covers(text) for text in ("I lost my card", "Was ist in Berlin los?")]
+        >>> [Lexicon({}).covers(text) for text in ("What is it?", "Was ist in Berlin los?")]
         [True, False]
+        >>> Lexicon({}).covers("I lost my card")
+        True
         >>> [Lexicon({}, (), True).covers(text) for text in ("La Paz hotels", "Das ist gut")]
         [True, False]
         """
@@ -112,7 +114,8 @@ class Lexicon:
         if not _ENGLISH.isdisjoint(words) or 2 * known > len(words):
             return True
         foreign = sum(word in _FOREIGN for word in words)
-        if not "".join(words).isascii() or foreign > self.mostly_english:
+        allowed = 1 if self.mostly_english else 0  # there, one is more likely part of a name
+        if not "".join(words).isascii() or foreign > allowed:
             return False
         return self.mostly_english or 5 * known >= len(words) > 0
 
