@@ -8,7 +8,7 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from benchmarks.workloads import TOKENS, loaded
+from benchmarks.workloads import TOKENS, loaded, repeats
 from bertgan.domain.answering.pairs import Example, to_judge, to_learn
 from bertgan.domain.answering.search import Search
 from bertgan.domain.answering.training import AnswerLoss
@@ -49,14 +49,15 @@ def pair_step(models, backend):
     generator, vocabulary = model.backend.generator(models / "six"), model.tokenizer.vocabulary
     batch, update = examples(model.backend.gpu_memory), Update(2e-6, 1e-8, (0.9, 0.999), 0, 1)
     step = Step(1, 1, vocabulary, Stream(0), True, lambda update, *_: update)
+    steps = 2 * repeats(model.backend.gpu_memory)
 
     def work():
-        for _ in range(2):
+        for _ in range(steps):
             figures, _ = AnswerLoss().step(generator, to_learn(batch, vocabulary, WORDS), step)
             generator.step([], update)
             assert 0 < figures["answer_loss"] < 2 * np.log(len(WORDS))
 
-    return work, {"units": 2 * len(single(model.backend.gpu_memory))}
+    return work, {"units": steps * len(single(model.backend.gpu_memory))}
 
 
 def pair_trainer(models):
@@ -69,8 +70,8 @@ def pair_trainer(models):
     rows = torch.tensor([[*p, END, *a, END] for p, a in single(torch.cuda.is_available())])
     labels = rows.masked_fill(torch.arange(rows.shape[1]) <= PROMPT, -100)
     model = GPT2LMHeadModel.from_pretrained(models / "causal-six")
-    batches = [{"input_ids": rows, "labels": labels}] * 2
-    return trained(model, batches, models), {"units": 2 * len(rows)}
+    batches = [{"input_ids": rows, "labels": labels}] * 2 * repeats(torch.cuda.is_available())
+    return trained(model, batches, models), {"units": len(batches) * len(rows)}
 
 
 def answer(models, backend, precision="float32"):

@@ -14,6 +14,7 @@ from benchmarks.workloads import (
     everyday,
     masked_batches,
     references,
+    repeats,
     sentences,
     words_to_replace,
 )
@@ -84,7 +85,7 @@ def trainer(models):
             "labels": torch.tensor(np.where(masked.ids != real.ids, real.ids, -100)),
         }
         for real, masked in masked_batches()
-    ]
+    ] * repeats(torch.cuda.is_available())
     model = BertForMaskedLM.from_pretrained(models / "bert")
     return trained(model, batches, models), {"units": len(batches)}
 

@@ -57,19 +57,23 @@ def multiply_adds(folder):
     return work, {"units": cores * _TIMES * loop(1)}
 
 
-def products():
-    """Bare matrix products, in whichever library, shape and threading is fastest here."""
+def on_gpu(precision):
+    """Large square products, which stand for a GPU's peak at that precision."""
     import torch
 
-    if torch.cuda.is_available():
-        precision = torch.bfloat16 if torch.cuda.get_device_capability()[0] >= 8 else torch.float32
-        x = torch.randn(8192, 8192, dtype=precision, device="cuda")
+    x = torch.randn(8192, 8192, dtype=getattr(torch, precision), device="cuda")
+    times = 20 if precision == "float32" else 200
 
-        def work():
-            for _ in range(200):
-                x @ x
+    def work():
+        for _ in range(times):
+            x @ x
 
-        return work, {"units": 200 * 2 * 8192**3}
+    return work, {"units": times * 2 * 8192**3}
+
+
+def products():
+    """A CPU's bare matrix products, in whichever library, shape and threading is fastest here."""
+    import torch
 
     from bertgan.backends.torch.products import Dense
     from bertgan.backends.torch.threads import side_by_side

@@ -2,15 +2,16 @@
 
 import shutil
 from importlib.util import find_spec
+from itertools import product
 
 import pytest
 
 from benchmarks import answering, baselines, peak, peers, workloads
 
 each_backend = pytest.mark.parametrize("backend", ["torch", "jax"])
-# The peers compute in float32. PyTorch's ``auto`` may be bfloat16, which has a row of its own.
+# The peers compute in float32. Our ``auto`` may be bfloat16, which has rows of its own.
 each_way = pytest.mark.parametrize(
-    ("backend", "precision"), [("torch", "float32"), ("jax", "float32"), ("torch", "bfloat16")]
+    ("backend", "precision"), [*product(["torch", "jax"], ["float32", "bfloat16"])]
 )
 
 
@@ -24,9 +25,17 @@ class TestSampling:
     def test_plain_loop(self, measure, models):
         measure(baselines.plain_loop, models, rounds=2)
 
+    @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+    def test_gpu_peak(self, measure, hardware, precision):
+        if not hardware["gpu"]:
+            pytest.skip("This row is for a GPU")
+        measure(peak.on_gpu, precision, rounds=3)
+
+    @pytest.mark.usefixtures("cpu_only")
     def test_peak(self, measure):
         measure(peak.products)
 
+    @pytest.mark.usefixtures("cpu_only")
     def test_multiply_adds(self, measure, tmp_path):
         if not shutil.which("cc"):
             pytest.skip("A CPU's peak is measured with a C compiler")
@@ -145,6 +154,7 @@ class TestPerplexity:
         measure(workloads.perplexity, models, backend, rounds=3)
 
 
+@pytest.mark.usefixtures("cpu_only")
 @pytest.mark.benchmark(group="n-gram scores")
 class TestNgrams:
     @pytest.mark.parametrize("count", [1000, 10_000])

@@ -54,6 +54,11 @@ def loaded(folder, backend, precision="float32"):
     return LoadedModel(Experiment(model=folder, backend=backend, precision=precision).config)
 
 
+def repeats(on_gpu):
+    """Of a training workload's steps. A GPU's are so short that ``Trainer``'s start would count."""
+    return 20 if on_gpu else 1
+
+
 def gibbs_flop():
     """The arithmetic of one step of one sample of bert-base, with the single-site savings.
 
@@ -172,14 +177,14 @@ def gan_step(models, backend):
     words = np.random.default_rng(0).integers(1000, TOKENS, (32, 18))
     real = pad([[training.vocabulary.start, *row, training.vocabulary.end] for row in words])
 
-    losses = []
+    losses, steps = [], repeats(load_backend(config).gpu_memory)
 
     def work():
-        losses.append(training.step(real, 1)["discriminator_loss"])
+        losses.extend(training.step(real, 1)["discriminator_loss"] for _ in range(steps))
         # A new discriminator is at chance, which costs log 2 on each of its two batches.
         assert abs(losses[0] - 2 * np.log(2)) < 0.3
 
-    return work, {"units": 1}
+    return work, {"units": steps}
 
 
 def masked_batches():
@@ -196,10 +201,11 @@ def mlm_step(models, backend):
     settings = {"data.corpora": ["starter"], "training.patience": 0}
     config = Experiment(model=models / "bert", backend=backend, **settings).config
     training = replace(load_training(Inputs(config), OwnCode()), stream=Stream(0))
-    batches = [real for real, _ in masked_batches()]
+    batches = [(real, number) for number, (real, _) in enumerate(masked_batches(), 1)]
+    batches *= repeats(load_backend(config).gpu_memory)
 
     def work():
-        for number, real in enumerate(batches, 1):
+        for real, number in batches:
             assert 0 < training.step(real, number)["mlm_loss"] < 2 * np.log(TOKENS)
 
     return work, {"units": len(batches)}

@@ -42,7 +42,7 @@ def test_a_whole_trial_compiles_each_program_once(toy_settings, tmp_path):
     # Two phases, in sampling and in validation.
     expected = {"_sample": 1, "_log_probs": 1, "_slopes": 1, "_run_phase": 4}
     # One for each shape of weight. Only the discriminator's gradient is scaled on its own.
-    expected |= {"zeros_like": 10, "_squares": 10, "_adamw": 10, "multiply": 9}
+    expected |= {"zeros_like": 10, "_squares": 10, "_adamw": 10, "_scaled": 9}
     # Each kind of stage, which the two models and all their layers share. A way back either
     # starts a gradient or adds to it.
     assert compiled == expected | {"_forward": 15, "_backward": 16, "_applied": 8}

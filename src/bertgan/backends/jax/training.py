@@ -1,6 +1,6 @@
 """What the generator and the discriminator share: the weights with their optimiser."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from functools import partial
 from typing import Any, Generic
@@ -12,6 +12,7 @@ import optax
 from jax import Array
 
 from bertgan.backends.failures import reports_memory
+from bertgan.backends.jax import tuning
 from bertgan.backends.jax.loading import Model, named_params
 from bertgan.backends.jax.stages import Gradient
 from bertgan.ports import Floats, Update
@@ -19,7 +20,7 @@ from bertgan.ports import Floats, Update
 
 @reports_memory
 class Learner(Generic[Model]):
-    """A model and its AdamW. Weights are updated one by one, and each shape has a program."""
+    """A model and its AdamW."""
 
     def __init__(self, model: Model, device: jax.Device) -> None:
         self.model, self.device, self._params = model, device, named_params(model)
@@ -29,7 +30,9 @@ class Learner(Generic[Model]):
 
     def clip(self, limit: float) -> None:
         if (norm := self._norm()) > limit:
-            self.gradient = {n: _scaled(x, limit / norm) for n, x in self.gradient.items()}
+            for names in self._groups(self.gradient):
+                scaled = _scaled([self.gradient[name] for name in names], limit / norm)
+                self.gradient.update(zip(names, scaled, strict=True))
 
     def step(self, update: Update) -> float:
         """Clip and step, in place. Returns the gradient's norm before clipping."""
@@ -37,12 +40,15 @@ class Learner(Generic[Model]):
         given = asdict(update) | {"scale": update.clip / max(norm, update.clip)}
         given = jax.tree.map(np.float32, given) | {"count": np.int32(self._count)}
         settings = jax.device_put(given, self.device)
-        for name, param in self._params.items():
-            mu, nu, slope = f"{name}/mu", f"{name}/nu", self.gradient.pop(name, np.float32(0))
-            weight, moments[mu], moments[nu] = _adamw(
-                param.get_value(), moments[mu], moments[nu], slope, settings
-            )
-            param.set_value(weight)
+        for names in self._groups(self._params):
+            slopes = [self.gradient.pop(name, np.float32(0)) for name in names]
+            held = [
+                (self._params[name].get_value(), moments[f"{name}/mu"], moments[f"{name}/nu"])
+                for name in names
+            ]
+            for name, new in zip(names, _adamw(held, slopes, settings), strict=True):
+                weight, moments[f"{name}/mu"], moments[f"{name}/nu"] = new
+                self._params[name].set_value(weight)
         self._count += 1
         return norm
 
@@ -68,24 +74,42 @@ class Learner(Generic[Model]):
         return self._moments
 
     def _norm(self) -> float:
-        return float(np.sqrt(sum(jax.device_get(list(map(_squares, self.gradient.values()))))))
+        groups = self._groups(self.gradient)
+        squares = jax.device_get([_squares([self.gradient[n] for n in names]) for names in groups])
+        return float(np.sqrt(sum(each for group in squares for each in group)))
+
+    def _groups(self, names: Iterable[str]) -> list[list[str]]:
+        """The weights that one program takes.
+
+        A GPU would wait for the host between programs. On a CPU, each shape of weight has a small
+        one, which compiles sooner, and frees its gradient at once.
+        """
+        alone = [[name] for name in names]
+        return [list(names)] if alone and tuning.on_gpu(self.device) else alone
 
 
-_scaled = jax.jit(jnp.multiply, donate_argnums=0)
 # It reads only a shape. Were the array dropped as unused, it would run on device 0.
 _zeros = jax.jit(jnp.zeros_like, keep_unused=True)
 
 
+@partial(jax.jit, donate_argnums=0)
+def _scaled(arrays: list[Array], factor: float) -> list[Array]:
+    return [x * factor for x in arrays]
+
+
 @jax.jit
-def _squares(x: Array) -> Array:
-    return jnp.square(x).sum()
+def _squares(arrays: list[Array]) -> Array:
+    return jnp.stack([jnp.square(x).sum() for x in arrays])
 
 
-@partial(jax.jit, donate_argnums=(0, 1, 2))
-def _adamw(weight: Array, mu: Array, nu: Array, slope: Array, update: dict[str, Any]) -> Any:
+@partial(jax.jit, donate_argnums=0)
+def _adamw(held: list[Any], slopes: list[Any], update: dict[str, Any]) -> list[Any]:
+    """``held`` has each weight with its two moments."""
     adamw = optax.adamw(
         update["rate"], *update["betas"], eps=update["epsilon"], weight_decay=update["weight_decay"]
     )
-    state = optax.ScaleByAdamState(update["count"], mu, nu), *adamw.init(weight)[1:]
-    change, (adam, *_) = adamw.update(slope * update["scale"], state, weight)
-    return weight + change, adam.mu, adam.nu
+    weights, mu, nu = zip(*held, strict=True)
+    state = optax.ScaleByAdamState(update["count"], mu, nu), *adamw.init(weights)[1:]
+    scaled = tuple(slope * update["scale"] for slope in slopes)
+    changes, (adam, *_) = adamw.update(scaled, state, weights)
+    return list(zip(optax.apply_updates(weights, changes), adam.mu, adam.nu, strict=True))
