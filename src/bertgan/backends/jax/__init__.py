@@ -29,6 +29,9 @@ class JaxBackend:
         if precision == "int8":
             raise BertganError("JAX has no precision int8. Use the backend torch, or float32.")
         self._training = training
+        # Arrays that the CPU's workers allocate are scattered over their heaps: 0.3 GB more in
+        # training bert-base. JAX reads this when it first looks for devices.
+        jax.config.update("jax_cpu_enable_async_dispatch", False)
         gpus = _gpus()
         self.gpus = len(gpus)
         if device == "auto":

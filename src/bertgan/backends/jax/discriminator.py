@@ -15,7 +15,7 @@ from bertgan.adapters.huggingface import weights
 from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax.bert import Classifier, Pooler
 from bertgan.backends.jax.layers import Dropout, contract
-from bertgan.backends.jax.loading import Stored, load, save
+from bertgan.backends.jax.loading import Stored, load, named, save
 from bertgan.backends.jax.stages import Stages
 from bertgan.backends.jax.tokens import Tokens
 from bertgan.backends.jax.training import Learner
@@ -27,8 +27,7 @@ from bertgan.ports import Batch, Floats, Ints, Term, Update
 class _Minibatch(nnx.Module):
     def __init__(self, layer: Mapping[str, Floats], device: jax.Device) -> None:
         self.projection, self.weight = (
-            nnx.Param(jax.device_put(layer[name], device, may_alias=False), stored_as=name)
-            for name in ("projection", "weight")
+            named(layer[name], name, device) for name in ("projection", "weight")
         )
 
     def __call__(self, states: Any, others: Any) -> Array:

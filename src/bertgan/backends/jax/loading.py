@@ -1,6 +1,7 @@
 """Hugging Face safetensors, as the parameters of Flax modules, and back."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,24 @@ from bertgan.adapters.huggingface import weights
 from bertgan.ports import Floats
 
 Model = TypeVar("Model", bound=nnx.Module)
+
+
+@dataclass(frozen=True)
+class _Name:
+    """All names are equal. JAX would otherwise compile anew for each layer's weights."""
+
+    text: str = field(compare=False)
+
+
+def named(array: Floats, name: str, device: jax.Device) -> nnx.Param[jax.Array]:
+    """A parameter that remembers its name. It is a copy, because training overwrites it."""
+    return nnx.Param(jax.device_put(array, device, may_alias=False), stored_as=_Name(name))
+
+
+def names_of(weights: Any) -> list[str]:
+    """In the order of their arrays."""
+    params = jax.tree.leaves(weights, lambda x: isinstance(x, nnx.Param))
+    return [each.stored_as.text for each in params]
 
 
 class Stored:
@@ -32,15 +51,13 @@ class Stored:
         return None if same else self.take(name, *tied.shape)
 
     def take(self, name: str, *shape: int, unless: str = "") -> nnx.Param[jax.Array]:
-        """A float32 parameter that remembers its name. One stored as ``unless`` wins."""
+        """A float32 parameter. One stored as ``unless`` wins."""
         array = self._replacing.get(name, self._tensors.get(unless, name))
         array = self._filling.get(name) if array is None else array
         if array is None or array.shape != shape:
             self.missing.append(name)
             array = np.zeros(0)
-        # Copied, because training overwrites its buffers.
-        value = jax.device_put(array.astype(np.float32, copy=False), self._device, may_alias=False)
-        return nnx.Param(value, stored_as=name)
+        return named(array.astype(np.float32, copy=False), name, self._device)
 
 
 def load(
@@ -61,7 +78,7 @@ def load(
 
 def named_params(model: nnx.Module) -> dict[str, nnx.Param[jax.Array]]:
     """The parameters, under the names that transformers uses."""
-    return {n.stored_as: n for _, n in nnx.iter_graph(model) if isinstance(n, nnx.Param)}
+    return {n.stored_as.text: n for _, n in nnx.iter_graph(model) if isinstance(n, nnx.Param)}
 
 
 def save(model: nnx.Module, config: Mapping[str, Any], head: str, folder: Path) -> None:

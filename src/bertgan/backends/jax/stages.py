@@ -10,9 +10,9 @@ from functools import partial
 from typing import Any
 
 import jax
-from flax import nnx
 from jax import Array
 
+from bertgan.backends.jax.loading import names_of
 from bertgan.backends.jax.tuning import on_gpu
 
 #: By the weights' stored names.
@@ -20,11 +20,6 @@ Gradient = dict[str, Array]
 #: Takes some weights, the last stage's output, and any other arrays. If it returns a pair, only
 #: the first has a gradient.
 Stage = Callable[..., Any]
-
-
-def names_of(weights: Any) -> list[str]:
-    """In the order of their arrays."""
-    return [each.stored_as for each in jax.tree.leaves(weights, lambda x: isinstance(x, nnx.Param))]
 
 
 def at_precision(arrays: Any, precision: str) -> Any:
