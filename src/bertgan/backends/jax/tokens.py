@@ -21,7 +21,7 @@ from bertgan.ports import Batch, Ints, Pairs
 _FINE, _COARSE, _NARROW = 64, 256, 256
 # The same for the width of pairs, and for the tokens that a head reads.
 _SITES = 32
-# Sentences share rows of this width, or of the power of two that the longest needs.
+# With coarse sizes, sentences share rows of this width, or the power of two that the longest needs.
 _ROW = 64
 
 
@@ -53,7 +53,7 @@ class Tokens:
             width = near(int(lengths.max()), _SITES)
             starts, self._positions = width * np.arange(len(lengths)), self.of(batch.positions)
         else:
-            starts, width = in_rows(lengths, _ROW)
+            starts, width = in_rows(lengths, near(int(lengths.max()), 8) if fine else _ROW)
             self._positions = grown(sites, (self.size,))
         cells = starts[sentences] + sites
         rows = near(int(max(cells[-1], self.size)) // width + 1, 1)
