@@ -39,10 +39,20 @@ def read(report):
     }
 
 
-def peak_of(found):
-    """The name of the benchmark that the others are measured against."""
-    on_cpu = found["gibbs[torch]"]["device"] == "cpu"
-    return "multiply_adds" if on_cpu and "multiply_adds" in found else "peak"
+def peak_of(found, precision="float32"):
+    """The rate that work at this precision is measured against."""
+    names = f"gpu_peak[{precision}]", "multiply_adds", "peak"
+    return found[next(filter(found.get, names), "peak")]["rate"]
+
+
+def peak_rows(found):
+    labels = {"multiply_adds": "Bare multiply-adds", "peak": "Bare matrix products"}
+    labels |= {f"gpu_peak[{each}]": f"Bare matrix products, {each}" for each in PRECISIONS}
+    for name in filter(found.get, labels):
+        rate = found[name]["rate"]
+        share = rate / peak_of(found) if name == "peak" else 1
+        comparison = "The peak" if share == 1 else f"{share:.0%} of the peak"
+        yield name, labels[name], f"{rate / 1e9:,.0f} GFLOP/s", comparison
 
 
 def gibbs_rows(found, precision):
@@ -105,13 +115,8 @@ def _named(work, label, precision):
 
 def rows(found):
     """The benchmark's name, its label, its speed, and how that compares."""
-    peak = found[top := peak_of(found)]["rate"]
-    labels = {"multiply_adds": "Bare multiply-adds", "peak": "Bare matrix products"}
-    for name in dict.fromkeys([top, "peak"]):
-        rate = found[name]["rate"]
-        share = "The peak" if name == top else f"{rate / peak:.0%} of the peak"
-        yield name, labels[name], f"{rate / 1e9:,.0f} GFLOP/s", share
-    yield from sampling_rows(found, peak)
+    yield from peak_rows(found)
+    yield from sampling_rows(found, peak_of(found, found["gibbs[torch]"]["precision"]))
     for command in "generate", "fill":
         for backend, label in BACKENDS.items():
             seconds = found[name := f"{command}_process[{backend}]"]["seconds"]
@@ -121,8 +126,13 @@ def rows(found):
     for work, unit, ours, flop in AGAINST_THE_PEAK:
         for backend, label in BACKENDS.items():
             rate = found[name := f"{ours}[{backend}]"]["rate"]
-            share = f"{rate * flop / peak:.0%} of the peak"
+            share = f"{rate * flop / peak_of(found):.0%} of the peak"
             yield name, f"{work}, {label}", f"{_figure(rate)} {unit}/s", share
+    if found["gibbs[torch]"]["device"] == "cpu":
+        yield from ngram_rows(found)
+
+
+def ngram_rows(found):
     nltk = 1000 / found["nltk"]["rate"]
     few, many = (found[f"ngrams[{count}]"]["seconds"] for count in (1000, 10_000))
     yield "nltk", "NLTK, 1,000 samples", f"{nltk:,.0f} s", "Extrapolated"
@@ -155,7 +165,7 @@ def chart(found):
     }
     colours = [GREY] * len(rates) + [BLUE, BLUE, "#cccccc"]
     rates |= {f"bertgan, {label}": found[f"gibbs[{b}]"]["rate"] for b, label in BACKENDS.items()}
-    rates["At the peak"] = found[peak_of(found)]["rate"] / gibbs_flop()
+    rates["At the peak"] = peak_of(found) / gibbs_flop()
     figure = Figure(figsize=(6.5, 2.8))
     axes = figure.subplots()
     bars = axes.barh(list(rates), list(rates.values()), color=colours)

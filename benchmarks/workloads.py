@@ -19,9 +19,12 @@ from bertgan.adapters.metrics.ngrams import NgramMetric
 from bertgan.adapters.metrics.perplexity import Perplexity
 from bertgan.adapters.progress import silent
 from bertgan.bootstrap import load_backend
+from bertgan.domain.augmenting.lexicon import Lexicon
+from bertgan.domain.augmenting.slots import Rules
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths
 from bertgan.domain.text.batching import pad
+from bertgan.domain.text.matching import Phrases
 from bertgan.domain.training.fakes import mask_at_random
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.loaded import LoadedModel
@@ -142,19 +145,23 @@ def fill(models, backend, precision="float32"):
 def augment(models, backend, precision="float32"):
     """One variant of each sentence. Random weights cannot tell which synonyms fit.
 
-    Names, numbers and a new word's neighbours stay, so a sentence may get fewer new words than in
-    the peer's loop. It then counts for that much less.
+    A sentence with few words that may change gets fewer new ones than in the peer's loop. It then
+    counts for that much less.
     """
     model, texts = load(models / "bert", backend=backend, precision=precision), everyday(AUGMENTED)
-    wanted, facts = list(map(words_to_replace, texts)), {}
+    tokenizer, nothing = loaded(models / "bert", backend).tokenizer, Phrases([])
+    rules, wanted = (
+        Rules(tokenizer, Lexicon({}), ["meaning"], nothing, nothing),
+        list(map(words_to_replace, texts)),
+    )
+    changeable = [sum(slot.rank == 0 for slot in rules.slots(text)[1]) for text in texts]
+    allowed = list(map(min, wanted, changeable))
 
     def work():
         lists = zip(texts, model.augment(texts, share=SHARE, change="meaning", seed=0), strict=True)
-        replaced = [sum(map(str.__ne__, a.split(), b.split())) for a, [b] in lists]
-        assert all(0 < count <= most for count, most in zip(replaced, wanted, strict=True))
-        facts["units"] = len(texts) * sum(replaced) / sum(wanted)
+        assert [sum(map(str.__ne__, a.split(), b.split())) for a, [b] in lists] == allowed
 
-    return work, facts
+    return work, {"units": len(texts) * sum(allowed) / sum(wanted)}
 
 
 def everyday(count):

@@ -113,6 +113,14 @@ def test_the_share_is_of_the_texts_words(toy):
         assert {sum(map(str.__ne__, text, variant)) for variant in variants} == {changed}
 
 
+def test_a_lone_variant_has_its_share_though_the_words_are_too_near_for_one_pass(tiny):
+    text = "the painting was lost for more than a hundred years"
+    lists = tiny.augment([text] * 10, share=0.2, change="meaning", seed=0)
+    for [variant] in lists:
+        pairs = zip(text.split(), variant.split(), strict=True)
+        assert [old for old, new in pairs if old != new] == ["painting", "lost"]
+
+
 def test_a_word_of_several_pieces_is_replaced_whole(tiny, bert_tiny):
     tokenizer = AutoTokenizer.from_pretrained(bert_tiny)
     [variants] = tiny.augment("the kayaks were red", 3, keep=["the", "were red"], change="meaning")

@@ -221,3 +221,15 @@ def test_a_rehearsal_or_a_mix_of_devices_is_never_published(published, capsys, o
         published([{"device": "cpu"}, other])
     assert message in capsys.readouterr().err
     assert published([{"device": "cpu"}, other], "--print") == []
+
+
+def test_a_gpus_work_is_set_against_the_peak_of_its_own_precision():
+    each = "gibbs", "sweep", "generate_process", "fill_process", "gan_step", "perplexity"
+    facts = {"rate": 1, "seconds": 1, "device": "cuda", "precision": "bfloat16"}
+    found = {f"{name}[{backend}]": facts for name in each for backend in speed.BACKENDS}
+    found |= {"plain_loop": facts, "gpu_peak[bfloat16]": {"rate": 2 * speed.gibbs_flop()}}
+    found |= {"gpu_peak[float32]": {"rate": 4 * speed.gan_flop()}}
+    comparisons = {name: comparison for name, *_, comparison in speed.rows(found)}
+    assert comparisons.keys() == found.keys()
+    assert comparisons["gibbs[jax]"].endswith("50% of the peak")
+    assert comparisons["gan_step[jax]"] == "25% of the peak"

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from collections import Counter
 from functools import partial
 from types import SimpleNamespace
 
@@ -15,20 +14,15 @@ from jax._src.cudnn import fused_attention_stablehlo
 from bertgan.backends.jax import JaxBackend, causal, sampler, tuning
 from bertgan.backends.jax.memory import free_memory
 from bertgan.errors import OutOfMemory
-from bertgan.ports import Batch
+from bertgan.ports import Batch, Update
 from tests.hand_plans import plan_of, run
 
 LARGE = [16, 9, 5] * 100
 
 
 @pytest.fixture
-def on_gpu(monkeypatch):
+def on_gpu(monkeypatch, compiled):
     """Call it to pad and tune from then on as on a GPU. It returns a count of the compilations."""
-    compiled = Counter()
-
-    def count(event, seconds, fun_name="", **details):
-        if event.endswith("backend_compile_duration"):
-            compiled[fun_name.removeprefix("jit(").removesuffix(")")] += 1
 
     def start():
         monkeypatch.setattr(tuning, "on_gpu", lambda device: True)
@@ -38,9 +32,7 @@ def on_gpu(monkeypatch):
         compiled.clear()
         return compiled
 
-    jax.monitoring.register_event_duration_secs_listener(count)
-    yield start
-    jax.monitoring.unregister_event_duration_listener(count)
+    return start
 
 
 def warnings(caplog):
@@ -66,6 +58,22 @@ def test_the_baseline_compiles_once_for_near_sizes(on_gpu, toy_gpt):
     for rows, length in (5, 7), (2, 4):
         assert (model.sample(1, keys[:rows, :length], 3, 1.0) == expected[:rows, :length]).all()
     assert compiled == {"_sample": 1}
+
+
+@pytest.mark.slow
+def test_one_program_updates_all_the_weights_and_to_the_same_values(on_gpu, toy_bert):
+    def trained():
+        model, ids = JaxBackend("cpu", "float32").generator(toy_bert), np.array([[5, 6, 7, 8]])
+        for _ in range(2):
+            model.learn(Batch(ids, np.array([4])), ids, np.ones((1, 4)))
+            model.step([], Update(0.01, 1e-3, (0.9, 0.999), 0.1, 1))
+        return model.state()
+
+    expected, compiled = trained(), on_gpu()
+    found = trained()
+    assert compiled["_adamw"] == compiled["_squares"] == 1
+    for name in expected:
+        np.testing.assert_allclose(found[name], expected[name], atol=1e-6, err_msg=name)
 
 
 @pytest.mark.slow

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from collections import Counter
 
 import jax
 import numpy as np
@@ -19,25 +18,15 @@ from bertgan.backends.jax.stages import Stages
 from bertgan.backends.jax.tokens import Tokens
 from bertgan.domain.noise import Stream, fold, unit_interval
 from bertgan.domain.text.batching import pad
+from tests import toys
 
 
 @pytest.mark.slow
-def test_a_whole_trial_compiles_each_program_once(toy_settings, tmp_path):
-    compiled = Counter()
-
-    def count(event, seconds, fun_name="", **details):
-        if event.endswith("backend_compile_duration"):
-            compiled[fun_name.removeprefix("jit(").removesuffix(")")] += 1
-
+def test_a_whole_trial_compiles_each_program_once(compiled, toy_settings, tmp_path):
     # Three lengths, of which validation alone holds at least two: no length fills 7 batches.
     changes = {"sampling.count": 6, "training.batches": 6, "validation.batches": 7}
     experiment = Experiment(**toy_settings, **changes, backend="jax", **{"validation.steps": 20})
-    jax.clear_caches()
-    jax.monitoring.register_event_duration_secs_listener(count)
-    try:
-        result = experiment.run(tmp_path, progress=False)
-    finally:
-        jax.monitoring.unregister_event_duration_listener(count)
+    result = experiment.run(tmp_path, progress=False)
     assert len({record["length"] for record in result.training}) > 1
     # Two phases, in sampling and in validation.
     expected = {"_sample": 1, "_log_probs": 1, "_slopes": 1, "_run_phase": 4}
@@ -45,7 +34,19 @@ def test_a_whole_trial_compiles_each_program_once(toy_settings, tmp_path):
     expected |= {"zeros_like": 10, "_squares": 10, "_adamw": 10, "_scaled": 9}
     # Each kind of stage, which the two models and all their layers share. A way back either
     # starts a gradient or adds to it.
-    assert compiled == expected | {"_forward": 15, "_backward": 16, "_applied": 8}
+    assert compiled == expected | {"_forward": 13, "_backward": 14, "_applied": 7}
+
+
+@pytest.mark.slow
+def test_more_layers_compile_no_more_programs_for_training(compiled, tmp_path):
+    def learn(layers):
+        shape = {"hidden_size": 8, "num_attention_heads": 2, "intermediate_size": 8}
+        folder = toys.save_random_bert(tmp_path / str(layers), num_hidden_layers=layers, **shape)
+        batch, generator = pad([[5] * 4]), JaxBackend("cpu", "float32").generator(folder)
+        generator.learn(batch, batch.ids, np.ones((1, 4)), dropout=1)
+        return compiled.copy()
+
+    assert learn(2) == learn(4) != {}
 
 
 def test_compiled_programs_are_kept_on_disk():

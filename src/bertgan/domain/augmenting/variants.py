@@ -74,8 +74,11 @@ class Augmenter:
         if search.passes > self.count * size and not self.check:
             draft.unread = []  # the best slots come first, and the rest seldom repay a pass
         if draft.unread:
-            waiting = any(slot.rank == 0 for slot in draft.unread) and size > 1
+            waiting = [slot for slot in draft.unread if slot.rank == 0 and size > 1]
             enough = len(draft.edits) >= (max(self.count, size) if waiting else self.count)
+            # Unlike a synonym, a word of the model's own choice is nearly sure to be found.
+            if any(slot.offered is None for slot in waiting):
+                enough &= sum(edits[0].slot.rank == 0 for edits in draft.edits) >= size
             sets = _sets(draft, [size] if enough else [])
         else:
             rounds = 2 * -(-self.count // max(1, sum(map(len, draft.edits))))
