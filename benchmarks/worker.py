@@ -22,6 +22,7 @@ def hardware():
 def prepare(cache, build, arguments):
     """Build the workload, and run it once. The caches are empty, so that run compiles."""
     os.environ["JAX_COMPILATION_CACHE_DIR"] = os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(cache)
+    os.environ["USE_HUB_KERNELS"] = "NO"  # on a GPU, transformers would download kernels
     _state["work"], _state["facts"] = build(*arguments)
     start = time.perf_counter()
     run()

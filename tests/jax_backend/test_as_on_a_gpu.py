@@ -26,8 +26,7 @@ def on_gpu(monkeypatch, compiled):
 
     def start():
         monkeypatch.setattr(tuning, "on_gpu", lambda device: True)
-        for name in "QUICK_COMPILING", "CUDNN":
-            monkeypatch.setattr(tuning, name, tuning.Shortcut(f"without {name}"))
+        monkeypatch.setattr(tuning, "CUDNN", tuning.Shortcut("without CUDNN"))
         jax.clear_caches()
         compiled.clear()
         return compiled
@@ -80,16 +79,12 @@ def test_one_program_updates_all_the_weights_and_to_the_same_values(on_gpu, toy_
 def test_a_large_batch_in_bfloat16_lowers_for_cuda_with_cudnns_attention(
     on_gpu, toy_bert, monkeypatch
 ):
-    model, program, modules = (
-        JaxBackend("cpu", "bfloat16").generator(toy_bert),
-        sampler._compiled,
-        [],
-    )
+    model, modules = JaxBackend("cpu", "bfloat16").generator(toy_bert), []
 
     def lower(*arguments, **static):
         export = jax.export.export(
             # The model is closed over, since export cannot name the types in its tree.
-            jax.jit(partial(program, arguments[0], **static)),
+            jax.jit(partial(sampler._run_phase, arguments[0], **static)),
             platforms=["cuda"],
             disabled_checks=[jax.export.DisabledSafetyCheck.custom_call("__cudnn$fmhaSoftmax")],
         )

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from bertgan.backends.failures import reports_memory
+from bertgan.backends.jax import tuning
 from bertgan.backends.jax.bert import Attention, MaskedLM
 from bertgan.backends.jax.layers import ARRAYS, contract
 from bertgan.backends.jax.stages import at_precision
@@ -66,7 +67,7 @@ def _by_head(layer: Attention, x: Array) -> Array:
     return x.reshape(*x.shape[:2], layer.heads, -1).swapaxes(1, 2)
 
 
-@jax.jit
+@tuning.jit
 def _read(model: MaskedLM, tokens: Array, choices: Array, lengths: Array) -> tuple[_Read, Memories]:
     encoder, positions, memories = model.encoder, jnp.arange(choices.shape[1]), []
     words, ids = tokens[0, : -len(positions)], tokens[:, -len(positions) :]
@@ -86,7 +87,7 @@ def _attending(layer: Attention, x: Array, memory: list[Array], seen: Array) -> 
     return layer.merged(x, mixed.swapaxes(1, 2).reshape(x.shape))
 
 
-@partial(jax.jit, static_argnames="more")
+@partial(tuning.jit, static_argnames="more")
 def _longer(memories: Memories, more: int) -> Any:
     return jax.tree.map(lambda x: jnp.pad(x, ((0, 0), (0, 0), (0, more), (0, 0))), memories)
 
@@ -112,7 +113,7 @@ def _shares(model: MaskedLM, prompts: _Read, memories: Memories, turn: Turn, tip
     return merged
 
 
-@partial(jax.jit, donate_argnums=0, static_argnames="grow")
+@partial(tuning.jit, donate_argnums=0, static_argnames="grow")
 def _extend(
     memories: Memories, model: MaskedLM, prompts: _Read, tips: Tips, turns: Turn, grow: Grow
 ) -> tuple[Memories, Move]:

@@ -47,7 +47,7 @@ class JaxCausalModel:
         return packed.collect(outputs, np.arange(batch.ids.shape[1] - 1))
 
 
-@partial(jax.jit, static_argnames="top_k")
+@partial(tuning.jit, static_argnames="top_k")
 def _sample(model: CausalLM, start: int, keys: Array, temperature: float, *, top_k: int) -> Array:
     samples, length = keys.shape
     empty = jnp.zeros((samples, length, model.words.shape[1]))
@@ -64,7 +64,7 @@ def _sample(model: CausalLM, start: int, keys: Array, temperature: float, *, top
     return jax.lax.scan(step, state, jnp.arange(length))[1].T
 
 
-@partial(jax.jit, static_argnames="words")
+@partial(tuning.jit, static_argnames="words")
 def _log_probs(model: CausalLM, chunk: Chunk, words: int) -> Array:
     """``[rows, width]``: at each token, the log-probability of the next.
 

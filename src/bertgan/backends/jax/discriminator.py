@@ -13,6 +13,7 @@ from jax import Array
 
 from bertgan.adapters.huggingface import weights
 from bertgan.backends.failures import reports_memory
+from bertgan.backends.jax import tuning
 from bertgan.backends.jax.bert import Classifier, Pooler
 from bertgan.backends.jax.layers import Dropout, contract
 from bertgan.backends.jax.loading import Stored, load, named, save
@@ -158,11 +159,11 @@ def _among(
     return _logits(pooler, states, *drops).at[:count].add(added)
 
 
-@partial(jax.jit, static_argnames="loss")
+@partial(tuning.jit, static_argnames="loss")
 def _slopes(logits: Array, labels: Array, shares: Array, loss: Any) -> Any:
     return jax.grad(lambda logits: (shares * loss(logits, labels, jnp)).sum())(logits)
 
 
-@jax.jit
+@tuning.jit
 def _along(slopes: Array, tokens: Array, words: Any, candidates: Array) -> Array:
     return contract("sh,skh->sk", slopes[tokens], words[candidates])

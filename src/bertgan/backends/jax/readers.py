@@ -8,6 +8,7 @@ import numpy as np
 
 from bertgan.adapters.huggingface import weights
 from bertgan.backends.failures import reports_memory
+from bertgan.backends.jax import tuning
 from bertgan.backends.jax.bert import Classifier, Encoder
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.packing import Chunk, Packed
@@ -38,11 +39,11 @@ class JaxEncoder:
         return packed.collect(outputs, np.arange(batch.ids.shape[1])[None])
 
 
-@jax.jit
+@tuning.jit
 def _logits(model: Classifier, chunk: Chunk) -> jax.Array:
     return model.pooler(model.encoder(chunk.ids, chunk.positions, chunk.visible()))
 
 
-@jax.jit
+@tuning.jit
 def _states(model: Encoder, chunk: Chunk) -> jax.Array:
     return model(chunk.ids, chunk.positions, chunk.visible())

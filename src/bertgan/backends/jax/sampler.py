@@ -23,7 +23,6 @@ from bertgan.ports import Batch, Chains, Cut, Ints, Phase, Plan, Prompts, Propos
 State = tuple[Array, Array]
 Step = tuple[Array, Array, Array]
 
-_STATIC = ("mask", "cut", "precision", "cudnn")
 # On a GPU, one program takes any number of steps up to this.
 _STEPS = 10
 
@@ -47,9 +46,7 @@ class JaxSampler:
             return lambda: self._run(program, part, larger, chain(*slices), _STEPS)
 
         head = encoder.words.shape[1] // encoder.attentions[0].heads
-        if shape.small:
-            after = tuning.QUICK_COMPILING(way(_quickly_compiled), way(_compiled))
-        elif self._precision == "bfloat16" and head % 8 == 0 and head <= 128:
+        if not shape.small and self._precision == "bfloat16" and head % 8 == 0 and head <= 128:
             after = tuning.CUDNN(way(partial(_compiled, cudnn=True)), way(_compiled))
         else:
             after = way(_compiled)()
@@ -134,5 +131,4 @@ def _run_phase(
     return after
 
 
-_compiled = jax.jit(_run_phase, static_argnames=_STATIC)
-_quickly_compiled = jax.jit(_run_phase, static_argnames=_STATIC, compiler_options=tuning.UNTUNED)
+_compiled = tuning.jit(_run_phase, static_argnames=("mask", "cut", "precision", "cudnn"))

@@ -12,8 +12,8 @@ from typing import Any
 import jax
 from jax import Array
 
+from bertgan.backends.jax import tuning
 from bertgan.backends.jax.loading import names_of
-from bertgan.backends.jax.tuning import on_gpu
 
 #: By the weights' stored names.
 Gradient = dict[str, Array]
@@ -70,7 +70,7 @@ def _is_input(node: Any) -> bool:
 
 def _in_step(arrays: list[Array]) -> list[Array]:
     """On a CPU, programs that wait in the queue would already hold their memory."""
-    return [each if on_gpu(each.device) else each.block_until_ready() for each in arrays]
+    return [each if tuning.on_gpu(each.device) else each.block_until_ready() for each in arrays]
 
 
 def _applied(kind: Any, weights: Any, x: Any, given: Any) -> Any:
@@ -78,10 +78,10 @@ def _applied(kind: Any, weights: Any, x: Any, given: Any) -> Any:
     return stage(at_precision(weights, precision), x, *given, **dict(static))
 
 
-_run = jax.jit(_applied, static_argnums=0)
+_run = tuning.jit(_applied, static_argnums=0)
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(tuning.jit, static_argnums=0)
 def _forward(kind: Any, weights: Any, x: Any, given: Any) -> tuple[Any, Any]:
     def paired(weights: Any, x: Any) -> Any:
         y = _applied(kind, weights, x, given)
@@ -96,7 +96,7 @@ def _forward(kind: Any, weights: Any, x: Any, given: Any) -> tuple[Any, Any]:
     return y, jax.tree.map(lambda kept: inputs.get(id(kept), kept), pullback)
 
 
-@partial(jax.jit, donate_argnums=0)
+@partial(tuning.jit, donate_argnums=0)
 def _backward(sums: list[Any], inputs: Any, pullback: Any, slope: Any) -> tuple[list[Array], Any]:
     arrays, (kept, tree) = jax.tree.leaves(inputs), jax.tree.flatten(pullback, _is_input)
     kept = [arrays[each.number] if _is_input(each) else each for each in kept]

@@ -89,20 +89,20 @@ class Learner(Generic[Model]):
 
 
 # It reads only a shape. Were the array dropped as unused, it would run on device 0.
-_zeros = jax.jit(jnp.zeros_like, keep_unused=True)
+_zeros = tuning.jit(jnp.zeros_like, keep_unused=True)
 
 
-@partial(jax.jit, donate_argnums=0)
+@partial(tuning.jit, donate_argnums=0)
 def _scaled(arrays: list[Array], factor: float) -> list[Array]:
     return [x * factor for x in arrays]
 
 
-@jax.jit
+@tuning.jit
 def _squares(arrays: list[Array]) -> Array:
     return jnp.stack([jnp.square(x).sum() for x in arrays])
 
 
-@partial(jax.jit, donate_argnums=0)
+@partial(tuning.jit, donate_argnums=0)
 def _adamw(held: list[Any], slopes: list[Any], update: dict[str, Any]) -> list[Any]:
     """``held`` has each weight with its two moments."""
     adamw = optax.adamw(

@@ -1,11 +1,21 @@
-"""How a GPU compiles a sampling program: quickly for a small batch, and well for a large one."""
+"""How programs are compiled for a GPU."""
+
+from collections.abc import Callable
+from typing import Any
 
 import jax
 
 from bertgan.backends.failures import Shortcut
 
-# XLA would otherwise build and time many kernels for each product, which a small job never repays.
-UNTUNED = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
+_UNTUNED = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
+
+
+def jit(function: Callable[..., Any], **how: Any) -> Callable[..., Any]:
+    """``jax.jit``, with matrix products left to cuBLAS. One such program cannot call another.
+
+    XLA would otherwise build and time many kernels for each product, which is very slow in float32.
+    """
+    return jax.jit(function, compiler_options=_UNTUNED, **how)
 
 
 def on_gpu(device: jax.Device) -> bool:
@@ -13,4 +23,4 @@ def on_gpu(device: jax.Device) -> bool:
 
 
 # Both ways must bring their result to the host, so that a failure on the device shows in time.
-QUICK_COMPILING, CUDNN = Shortcut("without quick compiling"), Shortcut("without cuDNN's attention")
+CUDNN = Shortcut("without cuDNN's attention")

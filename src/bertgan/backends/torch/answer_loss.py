@@ -31,7 +31,7 @@ def answer_loss(model: Any, pairs: Pairs, precision: torch.dtype) -> Tensor:
             visible(on(pairs.parts), positions)[:, None],
             wanted=None,
             input_ids=ids,
-            position_ids=positions + family.settings(model.config.to_dict())["first_position"],
+            position_ids=positions + family.settings(vars(model.config))["first_position"],
             **token_types(model, pairs.parts),
         ).float()
     (*layers, decoder), x = head_layers(model, family), states

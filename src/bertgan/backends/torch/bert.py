@@ -160,7 +160,7 @@ def activation(name: str) -> Any:
 
 def head_layers(model: Any, family: Family) -> list[Any]:
     """The layers between the last hidden state and the logits."""
-    bend = activation(family.settings(model.config.to_dict())["head_act"])
+    bend = activation(family.settings(vars(model.config))["head_act"])
     part = model.get_submodule
     return [part(family.transform), bend, part(family.head_norm), part(family.decoder)]
 

@@ -27,7 +27,7 @@ def last_states(
     last layer.
     """
     family = FAMILIES[model.config.model_type]
-    settings, training = family.settings(model.config.to_dict()), model.training
+    settings, training = family.settings(vars(model.config)), model.training
     x: Tensor = model.base_model.embeddings(**inputs)
     rows, width, hidden = x.shape
     real = np.flatnonzero(np.arange(width) < lengths[:, None])
