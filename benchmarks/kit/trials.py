@@ -10,7 +10,7 @@ from benchmarks.kit.overlay import MODEL, ROOT
 from bertgan.adapters.runs.run_folder import RunFolder
 from tests import stock
 
-# The thesis's sampling, which is long enough to be compiled.
+# The thesis's sampling.
 FULL_SIZE = {"sampling.count": 1000, "sampling.sampler": "gibbs", "sampling.length": 40}
 
 
@@ -33,10 +33,9 @@ def gpt(tmp_path_factory):
 
 
 @pytest.mark.parametrize("backend", ["torch", "jax"])
-def test_trial(backend, gpt, pytestconfig, tmp_path, monkeypatch, record_property, capfd):
+def test_trial(backend, gpt, pytestconfig, tmp_path, record_property, capfd):
     rehearsal, out = pytestconfig.getoption("--rehearsal"), tmp_path / "run"
     settings = {"baseline.model": gpt, "scoring.judge": gpt} | ({} if rehearsal else FULL_SIZE)
-    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "inductor"))
     command = [sys.executable, "-m", "bertgan", "run", "tiny", "--backend", backend, "--out", out]
     subprocess.run([*command, *(f"--set={k}={v}" for k, v in settings.items())], check=True)
 
@@ -51,9 +50,7 @@ def test_trial(backend, gpt, pytestconfig, tmp_path, monkeypatch, record_propert
     for stage in "before", "after":
         samples = (out / f"samples/{stage}.txt").read_text("utf-8").splitlines()
         assert len(set(samples)) > 0.9 * settings.get("sampling.count", 32)
-    if backend == "torch" and manifest["precision"] == "bfloat16":
-        assert any((tmp_path / "inductor").rglob("*.py")), "Sampling was not compiled."
-        assert "uncompiled" not in capfd.readouterr().err
+    assert "Sampling goes on" not in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("backend", ["torch", "jax"])

@@ -2,6 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from bertgan.backends.torch import TorchBackend, compiled, products
 from bertgan.errors import OutOfMemory
 from bertgan.ports import Batch, Update
+from tests import gpus
 from tests.hand_plans import plan_of, run
 from tests.toys import CLS, MASK, SEP
 
@@ -64,11 +66,11 @@ def test_small_jobs_compile_nothing_and_padding_changes_no_token(gpu):
 
 
 @pytest.mark.slow
-def test_a_thousand_samples_of_500_steps_compile_at_once_with_no_mask_or_cuda_graph(gpu):
-    plan = plan_of([16] * 1000, steps=250, top_ks=(None, 3))
+@pytest.mark.parametrize(("steps", "modes"), [(500, []), (16_000, ["default"])])
+def test_a_large_batch_compiles_only_for_very_long_work_and_with_no_cuda_graph(gpu, steps, modes):
+    plan = plan_of([16] * 300, steps=steps)
     assert run(gpu.tuned, plan, 0, 1) == run(gpu.plain, plan, 0, 1)
-    assert (len(gpu.graphs), gpu.modes) == (1, ["default"])
-    assert not any("present" in node.name for node in gpu.graphs[0].graph.nodes)
+    assert (len(gpu.graphs), gpu.modes) == (len(modes), modes)
 
 
 @pytest.mark.slow
@@ -107,8 +109,8 @@ def test_one_graph_of_fixed_shapes_serves_near_sizes_and_follows_training(gpu):
 def test_a_ninth_shape_compiles_and_those_beyond_the_limit_run_uncompiled(gpu, monkeypatch, caplog):
     monkeypatch.setattr(compiled, "_MOST_SHAPES", 9)
     with torch._dynamo.config.patch(accumulated_cache_size_limit=10):
-        for length in range(1, 13):
-            plan = long_plan([length])
+        for rows, sites in product([8, 16, 32, 64], [4, 8, 16]):
+            plan = long_plan([16] * rows, sites=sites)
             assert run(gpu.tuned, plan, 0, 1) == run(gpu.plain, plan, 0, 1)
     assert (len(gpu.graphs), warnings(caplog)) == (9, [])
 
@@ -152,3 +154,21 @@ def test_inductors_own_kernels_draw_the_same_tokens(as_on_a_gpu, caplog):
     assert run(as_on_a_gpu.tuned, plan, *steps) == run(as_on_a_gpu.plain, plan, *steps)
     assert compiled.COMPILER._programs
     assert not warnings(caplog)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("rows", "mode"), [(60, "reduce-overhead"), (300, "default")])
+def test_a_gpu_compiles_and_draws_nearly_the_same_tokens(
+    toy_bert, monkeypatch, caplog, pytestconfig, rows, mode
+):
+    if not torch.cuda.is_available():
+        gpus.missing("PyTorch sees no GPU.", pytestconfig)
+    gpus.need_bfloat16("cuda")
+    monkeypatch.setattr(compiled, "COMPILER", compiled.Compiler())
+    sampler = TorchBackend("cuda", "bfloat16").sampler(toy_bert)
+    plan = plan_of([16, 9, 5] * (rows // 3), steps=5, top_ks=(None,))
+    expected = np.array(run(sampler, plan))
+    monkeypatch.setattr(compiled, "_WORK_THAT_REPAYS", 0)
+    for _ in range(2):
+        assert (run(sampler, plan) == expected)[:, :5].mean() > 0.9
+    assert (list(compiled.COMPILER._programs), warnings(caplog)) == ([mode], [])

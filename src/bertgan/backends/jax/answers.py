@@ -20,6 +20,8 @@ from bertgan.ports import Grow, Move, Prompts, Tips, Turn
 
 #: For each layer, ``[prompts, heads, sites, hidden / heads]``: the keys and the values.
 Memories = list[list[Array]]
+# Beyond so many prompts, padding to a power of two would cost more than compiling.
+_FEW = 128
 
 
 class _Read(NamedTuple):
@@ -38,7 +40,8 @@ class JaxAnswers:
         self._model, batch = at_precision(model, precision), prompts.batch
         self.turns = TURNS_ON_GPU if on_gpu else 1
         self._count, self._width = batch.ids.shape
-        shape = doubled(self._count, 1), min(model.encoder.room, near(self._width, 16))
+        rows = doubled(self._count, 1) if self._count <= _FEW else near(self._count, _FEW)
+        shape = rows, min(model.encoder.room, near(self._width, 16))
         tokens = grown(prompts.tokens, (shape[0], len(prompts.words) + shape[1]))
         given = tokens, grown(prompts.choices, shape, -1), grown(batch.lengths, shape[:1], 1)
         self._prompts, self._memories = _read(self._model, *given)

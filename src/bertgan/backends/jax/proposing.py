@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from bertgan.backends.jax.bert import Head, MaskedLM
-from bertgan.backends.jax.stages import Gradient, Stages
+from bertgan.backends.jax.stages import Gradient, Stages, kept
 from bertgan.backends.jax.tokens import Tokens
 from bertgan.backends.shapes import grown
 from bertgan.ports import Batch, Bools, Floats, Ints, Proposal
@@ -57,5 +57,17 @@ def _candidates(
     ids, logits = include, head(x, decoder)
     if top_k:
         _, best = jax.lax.top_k(jax.lax.stop_gradient(logits), min(top_k, logits.shape[-1]))
-        ids = jnp.concatenate([best, include], -1)
-    return jnp.take_along_axis(logits, ids, -1) - jax.nn.logsumexp(logits, -1, keepdims=True), ids
+        ids = jnp.concatenate([kept(best), include], -1)
+    return jnp.take_along_axis(logits, ids, -1) - _log_total(logits), ids
+
+
+@jax.custom_jvp
+def _log_total(logits: Array) -> Array:
+    """The log-sum-exp, whose way back reads the logits only once."""
+    return jax.nn.logsumexp(logits, -1, keepdims=True)
+
+
+@_log_total.defjvp
+def _log_total_with_slope(inputs: tuple[Array], slopes: tuple[Array]) -> tuple[Array, Array]:
+    total = kept(_log_total(*inputs))
+    return total, jnp.sum(jnp.exp(inputs[0] - total) * slopes[0], -1, keepdims=True)

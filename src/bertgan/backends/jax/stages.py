@@ -11,6 +11,7 @@ from typing import Any
 
 import jax
 from jax import Array
+from jax.ad_checkpoint import checkpoint_name
 
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.loading import names_of
@@ -25,6 +26,12 @@ Stage = Callable[..., Any]
 def at_precision(arrays: Any, precision: str) -> Any:
     """A copy to compute with. The weights and their gradients stay float32."""
     return jax.tree.map(lambda array: array.astype(precision), arrays)
+
+
+def kept(array: Array) -> Array:
+    """Marks a small result that the way back should be given, and not work out again."""
+    marked: Array = checkpoint_name(array, "kept")
+    return marked
 
 
 class Stages:
@@ -88,18 +95,20 @@ def _forward(kind: Any, weights: Any, x: Any, given: Any) -> tuple[Any, Any]:
         return (y[0] if isinstance(y, tuple) else y), y
 
     # All but the matrix products is quicker to work out again than to store.
-    policy = jax.checkpoint_policies.dots_saveable
+    policies = jax.checkpoint_policies
+    marked = policies.save_only_these_names("kept")
+    policy = policies.save_from_both_policies(policies.dots_saveable, marked)
     _, pullback, y = jax.vjp(
         jax.checkpoint(paired, policy=policy, prevent_cse=False), weights, x, has_aux=True
     )
     inputs = {id(each): _Input(n) for n, each in enumerate(jax.tree.leaves((weights, x)))}
-    return y, jax.tree.map(lambda kept: inputs.get(id(kept), kept), pullback)
+    return y, jax.tree.map(lambda each: inputs.get(id(each), each), pullback)
 
 
 @partial(tuning.jit, donate_argnums=0)
 def _backward(sums: list[Any], inputs: Any, pullback: Any, slope: Any) -> tuple[list[Array], Any]:
-    arrays, (kept, tree) = jax.tree.leaves(inputs), jax.tree.flatten(pullback, _is_input)
-    kept = [arrays[each.number] if _is_input(each) else each for each in kept]
-    of_weights, of_x = jax.tree.unflatten(tree, kept)(slope)
+    arrays, (held, tree) = jax.tree.leaves(inputs), jax.tree.flatten(pullback, _is_input)
+    held = [arrays[each.number] if _is_input(each) else each for each in held]
+    of_weights, of_x = jax.tree.unflatten(tree, held)(slope)
     pairs = zip(sums, jax.tree.leaves(of_weights), strict=False)
     return [new if old is None else old + new for old, new in pairs], of_x

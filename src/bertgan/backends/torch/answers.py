@@ -58,7 +58,7 @@ class TorchAnswers:
         on, order, moves = self._on, self._order, []
         visible = grown(tips.visible[order], (len(order), count, room if self._fixed else stop))
         tips = Tips(on(tips.tokens[order]), on(tips.sums[order]), on(visible))
-        stacks = on(turns.sites), *(on(each[:, order]) for each in turns[1:])
+        stacks = on(turns.sites), *(on(each.take(order, 1)) for each in turns[1:])
         for turn in map(Turn._make, zip(*stacks, strict=True)):
             tips, move = grow(tips, turn, self._tokens, partial(self._shares, turn), Arrays)
             moves.append(move)

@@ -15,10 +15,11 @@ from bertgan.backends.torch.bert import SiteBert
 from bertgan.backends.torch.step import redraw
 from bertgan.backends.torch.threads import PROCESS_STATE
 
-# Work is counted in tokens through the model. 1,000 samples of 42 take 21 million in 500 steps.
-_WORK_THAT_REPAYS = 8_000_000
+# Work is counted in tokens through the model. On an H100, compiling bert-base's step takes about
+# 45 seconds, and saves a second for every 8 million.
+_WORK_THAT_REPAYS = 400_000_000
 # However few its tokens, a step takes the time to launch its kernels.
-_LEAST_WORK = 512
+_LEAST_WORK = 25_000
 # Further shapes run uncompiled. PyTorch may make a few programs of each, and fails at its 257th.
 _MOST_SHAPES, _MOST_PROGRAMS = 32, 256
 
@@ -27,11 +28,6 @@ def compilable(model: nn.Module) -> bool:
     """Float32 stays uncompiled, as the reference, and so does transformers' own code."""
     weight = next(model.parameters())
     return isinstance(model, SiteBert) and weight.is_cuda and weight.dtype == torch.bfloat16
-
-
-def repays(shape: Shape, steps: int) -> bool:
-    """Whether so many steps of this shape are worth compiling for."""
-    return steps * max(shape.tokens, _LEAST_WORK) >= _WORK_THAT_REPAYS
 
 
 class Compiler:
@@ -52,7 +48,8 @@ class Compiler:
         ``kind`` holds all that a program depends on, besides the shape.
         """
         key = kind, shape
-        if len(self._chosen) < _MOST_SHAPES and repays(shape, self._taken[key] + ahead):
+        work = (self._taken[key] + ahead) * max(shape.tokens, _LEAST_WORK)
+        if len(self._chosen) < _MOST_SHAPES and work >= _WORK_THAT_REPAYS:
             self._chosen.add(key)
         self._taken[key] += steps
         return key in self._chosen

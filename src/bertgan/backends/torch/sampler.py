@@ -1,7 +1,6 @@
 """The Sampler port."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -76,16 +75,11 @@ class TorchSampler:
 
     def _run_padded(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         """Uncompiled steps are padded too, since cuDNN's attention prepares for each new shape."""
-        own = shape_of(plan)
-        shape = bucket(own, len(self._model.get_buffer("positions")))
-        # A long job on samples of one length is worth a program with no padding to mask.
-        exact = plan.start.lengths.min() == own.width and compiled.repays(shape, plan.steps)
-        if exact:
-            shape = replace(shape, width=own.width)
-        kind = self._kind, exact, plan.mask, *(phase.cut for phase in plan.phases)
+        shape = bucket(shape_of(plan), len(self._model.get_buffer("positions")))
+        kind = self._kind, plan.mask, *(phase.cut for phase in plan.phases)
         part, after = padded(plan, chains, first, stop, shape)
         chosen = compiled.COMPILER.chooses(kind, shape, part.steps, plan.steps - first)
-        present = None if exact else presence(part.start.lengths, shape.width, self._device)
+        present = presence(part.start.lengths, shape.width, self._device)
         step = partial(compiled.COMPILER.step, shape) if chosen else partial(redraw)
         step = partial(step, present=present)
         side_by_side([self._steps(step, part, after, slice(None), shape.width, 0, part.steps)])

@@ -126,7 +126,9 @@ class _Tree:
         barred, width = self._search.barred, len(self.sums[0])
         steps = np.arange(1 if barred else self._answers.turns, dtype=np.int32)[:, None]
         lengths = self.length + steps
-        allowed = (lengths[..., None, None] > 0) | (self._tokens[:, None] != growth.end)
+        allowed = np.ones((len(steps), *self._tokens[:, None].shape), bool)
+        if not self.length:
+            allowed[0] = self._tokens[:, None] != growth.end
         turns = Turn(
             self._visible.shape[2] + width * steps + np.arange(width),
             self._first + np.minimum(lengths, self._limits),
