@@ -65,7 +65,7 @@ def gibbs_rows(found, precision):
 
 def sampling_rows(found, peak):
     plain = found["plain_loop"]["rate"]
-    yield "plain_loop", "Gibbs, plain loop", f"{plain:,.1f} tokens/s", ""
+    yield "plain_loop", "Gibbs, plain loop", f"{_figure(plain)} tokens/s", ""
     for precision in PRECISIONS:
         theirs, ours = gibbs_rows(found, precision)
         best = max((found[name]["rate"] for name in theirs), default=0)
@@ -81,13 +81,14 @@ def sampling_rows(found, peak):
             yield (
                 name,
                 _named("Gibbs", label, precision),
-                f"{rate:,.1f} tokens/s",
+                f"{_figure(rate)} tokens/s",
                 "; ".join(ratios),
             )
     for backend, label in BACKENDS.items():
         rate = found[name := f"sweep[{backend}]"]["rate"]
         cost = found[f"gibbs[{backend}]"]["rate"] / rate
-        yield name, f"Sweep, {label}", f"{rate:,.1f} passes/s", f"{cost:.2f}× a Gibbs pass's time"
+        speed = f"{_figure(rate)} passes/s"
+        yield name, f"Sweep, {label}", speed, f"{cost:.2f}× a Gibbs pass's time"
 
 
 def contest_rows(found, work, unit, ours, peers):

@@ -146,7 +146,7 @@ def run(options):
                 mode = [] if options.rehearsal else ["--require-gpu"]
             else:
                 mode = ["--rehearsal"] if options.rehearsal else []
-            temporary = f"--basetemp={scratch / 'temporary'}"
+            temporary = f"--basetemp={scratch / f'temporary-{out.name}'}"
             runner.part(part, [*PARTS[part], *mode, temporary], options.only, options.retry)
     except (subprocess.TimeoutExpired, KeyboardInterrupt):
         pass

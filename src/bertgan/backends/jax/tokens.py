@@ -1,6 +1,5 @@
 """The encoder's pass over a batch's tokens, of which only attention sees the padding."""
 
-from collections.abc import Callable, Hashable
 from itertools import count
 from typing import Any, NamedTuple, cast
 
@@ -73,7 +72,7 @@ class Tokens:
         places = grown(starts[sentences] + sites, (self.size,)).astype(np.int32)
         chunks, self._places = np.divmod(places, self._width * rows_in_chunk(self._width, device))
         self._keys = None if dropout is None else Stream(dropout).keys(*term, chunks)
-        self._calls, self._device, self._shared = count(), device, dict[Any, Dropout]()
+        self._calls = count()
 
     def of(self, values: NDArray[Any]) -> NDArray[Any]:
         """``[sentences, width]`` to ``[tokens]``."""
@@ -103,34 +102,20 @@ class Tokens:
     def dropout(self, rate: float, picked: Ints | None = None) -> Dropout:
         """A new mask for the hidden states of some tokens, or of all."""
         at, hidden = (np.arange(self.size) if picked is None else picked)[:, None], self._hidden
-
-        def numbers() -> tuple[Ints, Ints]:
-            return self._places[at] * hidden, np.arange(hidden, dtype=np.int32)
-
-        return self._mask(rate, at, numbers, at.tobytes())
+        return self._mask(rate, at, self._places[at] * hidden, np.arange(hidden, dtype=np.int32))
 
     def _thinning(self, layer: Attention) -> Dropout:
         """One for ``[rows, heads, query, key]``."""
         at, heads = self._tokens[:, None, :, None], np.arange(layer.heads, dtype=np.int32)
+        rows, sites = np.divmod(self._places[at], self._width)
+        queries = (rows * layer.heads + heads[:, None, None]) * self._width + sites
+        return self._mask(layer.rate, at, queries * self._width, sites.swapaxes(2, 3))
 
-        def numbers() -> tuple[Ints, Ints]:
-            rows, sites = np.divmod(self._places[at], self._width)
-            queries = (rows * layer.heads + heads[:, None, None]) * self._width + sites
-            return queries * self._width, sites.swapaxes(2, 3)
-
-        return self._mask(layer.rate, at, numbers, "attention")
-
-    def _mask(
-        self, rate: float, tokens: Ints, numbers: Callable[[], tuple[Ints, Ints]], kind: Hashable
-    ) -> Dropout:
-        """Masks of a ``kind`` differ only in their keys, so the rest goes to the device once."""
+    def _mask(self, rate: float, tokens: Ints, rows: Ints, columns: Ints) -> Dropout:
         if self._keys is None or not rate:
             return NO_DROPOUT
-        if (kind, rate) not in self._shared:
-            mask = Dropout(None, *numbers(), np.float32(rate))
-            self._shared[kind, rate] = jax.device_put(mask, self._device)
         keys = fold(self._keys, np.full(1, next(self._calls), np.int32))
-        return self._shared[kind, rate]._replace(keys=keys[tokens])
+        return Dropout(keys[tokens], rows, columns, np.float32(rate))
 
 
 def _looked_up(words: Any, _: None, ids: Array) -> Array:
