@@ -68,7 +68,7 @@ class TestSampling:
 @pytest.mark.benchmark(group="GAN step")
 class TestGanStep:
     def test_gan_step(self, measure, models, backend):
-        measure(workloads.gan_step, models, backend, rounds=2)
+        measure(workloads.gan_step, models, backend)
 
 
 @each_backend

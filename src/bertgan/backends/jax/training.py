@@ -12,6 +12,7 @@ import optax
 from jax import Array
 
 from bertgan.backends.failures import reports_memory
+from bertgan.backends.heap import keep_freed_memory
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.loading import Model, named_params
 from bertgan.backends.jax.stages import Gradient
@@ -27,6 +28,8 @@ class Learner(Generic[Model]):
         #: What has been gathered since the last step.
         self.gradient: Gradient = {}
         self._count, self._moments = 0, dict[str, Array]()
+        if not tuning.on_gpu(device):
+            keep_freed_memory(self)
 
     def clip(self, limit: float) -> None:
         if (norm := self._norm()) > limit:
