@@ -12,8 +12,8 @@ import optax
 from jax import Array
 
 from bertgan.backends.failures import reports_memory
-from bertgan.backends.heap import keep_freed_memory
 from bertgan.backends.jax import tuning
+from bertgan.backends.jax.heap import keep_freed_memory
 from bertgan.backends.jax.loading import Model, named_params
 from bertgan.backends.jax.stages import Gradient
 from bertgan.ports import Floats, Update

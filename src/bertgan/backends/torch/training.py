@@ -9,7 +9,6 @@ import torch
 
 from bertgan.adapters.huggingface.families import family_of
 from bertgan.backends.failures import reports_memory
-from bertgan.backends.heap import keep_freed_memory
 from bertgan.backends.torch.threads import PROCESS_STATE
 from bertgan.ports import Floats, Update
 
@@ -25,8 +24,6 @@ class Optimiser:
             words = model.get_input_embeddings()
             words.sparse = True
             words.weight.register_post_accumulate_grad_hook(_make_dense)
-        if model.device.type == "cpu":
-            keep_freed_memory(self)
         #: Rises whenever the weights change.
         self.version = 0
 

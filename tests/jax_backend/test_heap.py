@@ -8,12 +8,10 @@ import pytest
 
 _SCRIPT = """
 import gc, pathlib, sys, psutil
-from bertgan import Experiment
-from bertgan.bootstrap import load_backend
+from bertgan.backends.jax import JaxBackend
 
 megabytes = lambda: psutil.Process().memory_info().rss / 2**20
-backend = load_backend(Experiment(backend=sys.argv[1], device="cpu").config)
-model = backend.generator(pathlib.Path(sys.argv[2]))
+model = JaxBackend("cpu", "float32").generator(pathlib.Path(sys.argv[1]))
 before = megabytes()
 assert len([bytearray(8 * 2**20) for _ in range(40)]) == 40
 assert megabytes() > before + 250
@@ -25,8 +23,7 @@ assert megabytes() < before + 50
 
 @pytest.mark.slow
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Only glibc's allocator is tuned")
-@pytest.mark.parametrize("backend", ["torch", "jax"])
-def test_freed_memory_stays_until_the_model_goes(backend, toy_bert):
-    command = [sys.executable, "-c", _SCRIPT, backend, toy_bert]
+def test_freed_memory_stays_until_the_model_goes(toy_bert):
+    command = [sys.executable, "-c", _SCRIPT, toy_bert]
     child = subprocess.run(command, capture_output=True, text=True)
     assert child.returncode == 0, child.stderr
