@@ -91,9 +91,9 @@ def measure(benchmark, contest, hardware, tmp_path, pytestconfig):
             child = alone.enter_context(process())
             child.submit(worker.prepare, tmp_path, build, arguments).result()
             # A GPU has no room for several workloads, and the kit records each result at once.
-            at_once = hardware["gpu"]
-            at_once |= pytestconfig.pluginmanager.hasplugin("benchmarks.kit.recorder")
-            rounds = 2 if hardware["gpu"] else rounds  # its rounds hardly differ
+            at_once = pytestconfig.pluginmanager.hasplugin("benchmarks.kit.recorder")
+            if hardware["gpu"]:
+                at_once, rounds = True, 2  # its rounds hardly differ
             now = rounds if at_once and not rehearsal else 1
             benchmark.pedantic(lambda: child.submit(worker.run).result(), rounds=now)
             benchmark.extra_info.update(child.submit(worker.report).result())

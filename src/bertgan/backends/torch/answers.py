@@ -32,9 +32,7 @@ class TorchAnswers:
         #: The prompt in each row of the tensors.
         self._order, self._width = np.arange(len(batch.ids)), batch.ids.shape[1]
         self._tokens, self._choices = self._on(prompts.tokens), self._on(prompts.choices)
-        x = model.norm(
-            model.words[self._tokens[:, -self._width :]] + model.positions[: self._width]
-        )
+        x = model.embedded(self._tokens[:, -self._width :], model.positions[: self._width])
         present, self._memories = presence(batch.lengths, self._width, device)[:, None, None], []
         for layer in model.layers:
             self._memories.append(layer.remembered(x))
@@ -69,8 +67,7 @@ class TorchAnswers:
     def _shares(self, turn: Turn, tips: Tips) -> Tensor:
         """``[prompts, answers, choices]``"""
         model, seen = self._model, tips.visible[:, None]
-        x = model.words[tips.tokens] + (model.positions[turn.positions, None] + model.second_type)
-        x = model.norm(x)
+        x = model.embedded(tips.tokens, model.positions[turn.positions, None] + model.second_type)
         for layer, memory in zip(model.layers, self._memories, strict=True):
             memory.index_copy_(2, turn.sites, layer.remembered(x))
             x = layer.attending(x, memory[:, :, : seen.shape[-1]], seen)

@@ -43,10 +43,11 @@ class SiteBert(nn.Module):
             types = table("token_type", "type_vocab_size")[:2]
             positions, second_type = positions + types[0], types[-1] - types[0]
         #: What an answer's token adds to a position, which holds the first type.
-        self.second_type = nn.Buffer(second_type.to(_floats(precision)))
-        self.words = nn.Buffer(table("word", "vocab_size").to(_floats(precision), copy=True))
-        self.positions = nn.Buffer(positions.to(_floats(precision), copy=True))
-        self.norm = _norm(part(f"{tables}.LayerNorm", hidden), config, precision)
+        self.second_type = nn.Buffer(second_type.float())
+        self.words = nn.Buffer(table("word", "vocab_size").to(torch.float32, copy=True))
+        self.positions = nn.Buffer(positions.to(torch.float32, copy=True))
+        self.norm = _norm(part(f"{tables}.LayerNorm", hidden), config, torch.float32)
+        self.precision = precision
         self.layers = nn.ModuleList(
             _Layer(part, f"{family.prefix}.{family.layers}.{number}", family, config, precision)
             for number in range(config["num_hidden_layers"])
@@ -66,13 +67,18 @@ class SiteBert(nn.Module):
 
         The last layer needs keys and values everywhere, but all else only at the sites.
         """
-        x = self.norm(self.words[ids] + self.positions[: ids.shape[1]])
+        x = self.embedded(ids, self.positions[: ids.shape[1]])
         visible = None if present is None else present[:, None, None, :]
         *layers, last = self.layers
         for layer in layers:
             x = layer(x, x, visible)
         logits: Tensor = self.head(last(at_sites(x, sites), x, visible).float())
         return logits
+
+    def embedded(self, ids: Tensor, places: Tensor) -> Tensor:
+        """The first layer's input. It has no matrix product to speed up, so it is rounded last."""
+        x: Tensor = self.norm(self.words[ids] + places)
+        return x.to(_floats(self.precision))
 
     def decoder_of(self, words: Tensor) -> Callable[[Tensor], Tensor]:
         """The head's last layer, for only some tokens."""

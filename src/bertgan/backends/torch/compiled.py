@@ -26,8 +26,7 @@ _MOST_SHAPES, _MOST_PROGRAMS = 32, 256
 
 def compilable(model: nn.Module) -> bool:
     """Float32 stays uncompiled, as the reference, and so does transformers' own code."""
-    weight = next(model.parameters())
-    return isinstance(model, SiteBert) and weight.is_cuda and weight.dtype == torch.bfloat16
+    return isinstance(model, SiteBert) and model.words.is_cuda and model.precision == torch.bfloat16
 
 
 class Compiler:

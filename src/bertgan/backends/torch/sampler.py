@@ -80,7 +80,7 @@ class TorchSampler:
         part, after = padded(plan, chains, first, stop, shape)
         chosen = compiled.COMPILER.chooses(kind, shape, part.steps, plan.steps - first)
         present = presence(part.start.lengths, shape.width, self._device)
-        step = partial(compiled.COMPILER.step, shape) if chosen else partial(redraw)
+        step: Step = partial(compiled.COMPILER.step, shape) if chosen else redraw
         step = partial(step, present=present)
         side_by_side([self._steps(step, part, after, slice(None), shape.width, 0, part.steps)])
         return cropped(after, chains)
