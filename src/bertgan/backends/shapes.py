@@ -94,13 +94,13 @@ def doubled(size: int, least: int) -> int:
     return least << (-(-size // least) - 1).bit_length()
 
 
-def near(size: int, unit: int) -> int:
-    """Up to a multiple of a power of two, with at most three significant binary digits.
+def near(size: int, unit: int, bits: int = 3) -> int:
+    """Up to a multiple of a power of two, with at most so many significant binary digits.
 
     >>> near(0, 64), near(437, 64), near(1100, 64)
     (64, 448, 1280)
     """
-    return _rounded_up(max(unit, size + -size % unit), 3)
+    return _rounded_up(max(unit, size + -size % unit), bits)
 
 
 def _rounded_up(size: int, bits: int) -> int:

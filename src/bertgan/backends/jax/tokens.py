@@ -46,17 +46,17 @@ class Tokens:
         self._present = np.arange(batch.ids.shape[1]) < lengths[:, None]
         self._firsts, (sentences, sites) = lengths.cumsum() - lengths, self._present.nonzero()
         self._hidden: int = encoder.words.shape[1]
-        fine = device.platform == "cpu" and self._hidden > _NARROW
+        fine = self._fine = device.platform == "cpu" and self._hidden > _NARROW
         self.size = near(len(sites), _FINE if fine else _COARSE)
         starts: Ints
         if isinstance(batch, Pairs):  # each keeps its own row, from whose prompt it copies
             width = near(int(lengths.max()), _SITES)
             starts, self._positions = width * np.arange(len(lengths)), self.of(batch.positions)
         else:
-            starts, width = in_rows(lengths, near(int(lengths.max()), 8) if fine else _ROW)
+            starts, width = in_rows(lengths, near(int(lengths.max()), 4) if fine else _ROW)
             self._positions = grown(sites, (self.size,))
         cells = starts[sentences] + sites
-        rows = near(int(max(cells[-1], self.size)) // width + 1, 1)
+        rows = near(-(-max(int(cells[-1]) + 1, self.size) // width), 1)
         tokens = np.full((rows, width), -1, np.int32)
         tokens.flat[cells] = np.arange(len(cells))
         owners = np.r_[sentences, -1][tokens]
@@ -82,7 +82,7 @@ class Tokens:
         """The tokens at those ``[sentences, sites]`` that are not padding, and which those are."""
         inside = sites < self._batch.lengths[:, None]
         tokens = (self._firsts[:, None] + sites)[inside]
-        return grown(tokens, (near(len(tokens), _SITES),)), inside
+        return grown(tokens, (near(len(tokens), _SITES, 4 if self._fine else 3),)), inside
 
     def states(self, picked: Ints | None = None) -> Array:
         """``[tokens, hidden]``: the last hidden states of some tokens, or of all."""
