@@ -59,6 +59,7 @@ def install(root, scratch):
             "PYTEST_PLUGINS": "pytest_benchmark.plugin",
             "HF_HUB_CACHE": str(scratch / "hub"),
             "HF_HUB_OFFLINE": "1",
+            "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # so that commands can share the GPU
         }
     )
 
