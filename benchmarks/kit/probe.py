@@ -1,7 +1,6 @@
 """Writes what the machine has, as JSON, to the file named. It runs with the kit installed."""
 
 import json
-import os
 import platform
 import sys
 from importlib import metadata
@@ -24,7 +23,6 @@ def unmet(package):
 
 
 def facts():
-    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     import jax
     import torch
 

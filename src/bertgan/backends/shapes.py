@@ -55,7 +55,7 @@ def bucket(shape: Shape, positions: int) -> Shape:
     coarse = Shape(rows, width, _rounded_up(max(shape.sites, _LEAST_DRAWS // rows), 1))
     if coarse.small:
         return coarse
-    width = min(_rounded_up(shape.width + -shape.width % 4, 4), positions)
+    width = min(near(shape.width, 4, bits=4), positions)
     return Shape(_rounded_up(shape.rows, 4), width, _rounded_up(shape.sites, 4))
 
 

@@ -46,14 +46,14 @@ class Tokens:
         self._present = np.arange(batch.ids.shape[1]) < lengths[:, None]
         self._firsts, (sentences, sites) = lengths.cumsum() - lengths, self._present.nonzero()
         self._hidden: int = encoder.words.shape[1]
-        fine = self._fine = device.platform == "cpu" and self._hidden > _NARROW
-        self.size = near(len(sites), _FINE if fine else _COARSE)
+        self._fine = device.platform == "cpu" and self._hidden > _NARROW
+        self.size = near(len(sites), _FINE if self._fine else _COARSE)
         starts: Ints
         if isinstance(batch, Pairs):  # each keeps its own row, from whose prompt it copies
             width = near(int(lengths.max()), _SITES)
             starts, self._positions = width * np.arange(len(lengths)), self.of(batch.positions)
         else:
-            starts, width = in_rows(lengths, near(int(lengths.max()), 4) if fine else _ROW)
+            starts, width = in_rows(lengths, near(int(lengths.max()), 4) if self._fine else _ROW)
             self._positions = grown(sites, (self.size,))
         cells = starts[sentences] + sites
         rows = near(-(-max(int(cells[-1]) + 1, self.size) // width), 1)
