@@ -66,6 +66,13 @@ def make(folder):
     _save(hf.GPT2LMHeadModel, config, folder / "gpt2", tokenizer)
 
 
+def write_pairs(folder):
+    """Each prompt is the start of a sentence, and its answer the whole with a capital for King."""
+    texts = (folder / "corpus.txt").read_text("utf-8").splitlines()[:40]
+    rows = (f'"{" ".join(text.split()[:3])}","{text.replace("king", "King")}"\n' for text in texts)
+    (folder / "pairs.csv").write_text("prompt,answer\n" + "".join(rows), "utf-8")
+
+
 def _numbered(tokens):
     return {token: index for index, token in enumerate(tokens)}
 

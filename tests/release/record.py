@@ -12,6 +12,7 @@ import pytest
 import bertgan
 from tests.release import cases, interface, observe, stored
 from tests.release.pins import HERE, plain
+from tests.runs.stopping import stop
 
 # With no dropout, a stopped run must end on exactly the figures of one that was never stopped.
 STOPPED = {
@@ -67,6 +68,16 @@ def finished(folder, release):
     return {"result": observe.result(result), "report": observe.report(folder)}
 
 
+def answering(scratch, release):
+    """Runs on pairs: a finished one, and ones stopped before and after the generator was saved."""
+    result = cases.pairs().run(folder := scratch / "answering", progress=False)
+    stored.store(folder, release)
+    for task in "training", "critic":
+        stored.store(stop(cases.pairs(), scratch / f"answering-{task}", task, 0.5), release)
+    found = observe.result(result) | {"prompts": result.prompts}
+    return {"result": found, "answers": cases.answers(folder)}
+
+
 def programs(checkout):
     """The examples of the release's manual, under each page's name."""
     for page in stored.manual(checkout):
@@ -96,7 +107,8 @@ def main(release):
             for name, (preset, changes) in STOPPED.items()
         }
         found = {name: stopped(each, scratch / name, release) for name, each in experiments.items()}
-        write(release, found | {"finished": finished(scratch / "finished", release)})
+        found["finished"] = finished(scratch / "finished", release)
+        write(release, found | {"answering": answering(scratch, release)})
 
 
 if __name__ == "__main__":
