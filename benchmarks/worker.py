@@ -5,6 +5,8 @@ import resource
 import sys
 import time
 
+from bertgan import process
+
 _state = {}
 
 
@@ -23,6 +25,7 @@ def prepare(cache, build, arguments):
     """Build the workload, and run it once. The caches are empty, so that run compiles."""
     os.environ["JAX_COMPILATION_CACHE_DIR"] = os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(cache)
     os.environ["USE_HUB_KERNELS"] = "NO"  # on a GPU, transformers would download kernels
+    process.claim()  # as the command does
     _state["work"], _state["facts"] = build(*arguments)
     start = time.perf_counter()
     run()

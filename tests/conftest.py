@@ -10,6 +10,7 @@ import pytest
 import tomli_w
 from hypothesis import settings
 
+from bertgan import process
 from bertgan.adapters.huggingface import checkpoints
 from bertgan.adapters.huggingface.checkpoints import fetch
 from bertgan.cli import main
@@ -18,6 +19,8 @@ from tests.release.stored import examples
 
 # JAX would otherwise claim most of a GPU that the tests share with PyTorch.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# Many tests call the command in this process. The others should not depend on their order.
+process.claim()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -4,12 +4,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from bertgan.domain.answering.writing import Orthography, ids_of, split
 
 from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.domain.answering.pairs import Example
 from bertgan.domain.answering.swapping import Swapper
 from bertgan.domain.answering.training import split_pairs
-from bertgan.domain.answering.writing import Orthography, ids_of, split
 from bertgan.domain.noise import Stream
 
 CORPUS = [

@@ -84,7 +84,7 @@ def test_an_adversary_after_an_old_masked_lm_run_gets_none_of_the_thesiss_choice
 def test_a_stopped_run_ends_as_it_would_have(name, tmp_path):
     recorded, folder = expected("df4bab7")[name], restore("df4bab7", name, tmp_path)
     # The thesis's own command still knows its folder.
-    result, step = go_on(folder, cases.thesis("torch") if "thesis" in name else None)
+    result, step = go_on(folder, cases.thesis("torch", dropout=True) if "thesis" in name else None)
     check(observe.brief(result), recorded["result"])
     # Training from the start would give the same result, and lose the user's work.
     assert step == recorded["snapshot"]

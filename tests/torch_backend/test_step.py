@@ -9,7 +9,7 @@ from transformers import AutoModelForMaskedLM
 from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.backends.torch import TorchBackend, compiled
 from bertgan.backends.torch.bert import site_model
-from bertgan.backends.torch.step import drawn_ids
+from bertgan.backends.torch.step import Arrays, drawn_ids
 from bertgan.domain.answering.search import Search
 from bertgan.domain.noise import Stream, fold, gumbel, unit_interval
 from bertgan.ports import Cut
@@ -81,7 +81,7 @@ def test_torch_and_numpy_make_the_same_noise():
     keys, ids = Stream(0).keys(np.arange(20))[:, None], np.arange(30522, dtype=np.int32)
     tensors = torch.tensor(keys), torch.tensor(ids)
     assert (fold(*tensors).numpy() == fold(keys, ids)).all()
-    ours, theirs = gumbel(*tensors, torch).numpy(), gumbel(keys, ids)
+    ours, theirs = gumbel(*tensors, Arrays).numpy(), gumbel(keys, ids)
     # Float32 is coarse only in the lowest noise, which never wins a draw.
     assert np.abs(ours - theirs)[theirs > -2].max() < 1e-4
     extremes = unit_interval(torch.tensor([0, 2**31 - 1], dtype=torch.int32))

@@ -4,6 +4,7 @@ import gc
 import re
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import wraps
 from threading import Lock
 from types import FunctionType
@@ -13,6 +14,7 @@ from bertgan.adapters.progress import warn
 from bertgan.errors import OutOfMemory
 
 Result = TypeVar("Result")
+Settings = Callable[[], AbstractContextManager[None]]
 
 # CUDA, its libraries, XLA and the CPU's allocator have no class of error in common.
 _EXHAUSTED = re.compile(
@@ -25,19 +27,25 @@ def exhausted(error: Exception) -> bool:
     return bool(_EXHAUSTED.search(repr(error)))
 
 
-def reports_memory(kind: type[Result]) -> type[Result]:
-    """Make a class's public methods raise ``OutOfMemory`` in place of a framework's errors."""
-    for name, method in list(vars(kind).items()):
-        if isinstance(method, FunctionType) and not name.startswith("_"):
-            setattr(kind, name, _guarded(method))
-    return kind
+def guarded_by(settings: Settings) -> Callable[[type[Result]], type[Result]]:
+    """Return a class decorator. Each public method runs within the framework's default
+    ``settings``, and raises ``OutOfMemory`` in place of the framework's own errors."""
+
+    def decorate(kind: type[Result]) -> type[Result]:
+        for name, method in list(vars(kind).items()):
+            if isinstance(method, FunctionType) and not name.startswith("_"):
+                setattr(kind, name, _guarded(method, settings))
+        return kind
+
+    return decorate
 
 
-def _guarded(method: Callable[..., Any]) -> Callable[..., Any]:
+def _guarded(method: Callable[..., Any], settings: Settings) -> Callable[..., Any]:
     @wraps(method)
     def guarded(*arguments: Any, **keywords: Any) -> Any:
         try:
-            return method(*arguments, **keywords)
+            with settings():
+                return method(*arguments, **keywords)
         except (RuntimeError, ValueError) as error:  # JAX's cached programs raise the second
             if not exhausted(error):
                 raise

@@ -14,6 +14,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from bertgan import process
 from bertgan.api.reading import encodes
 from bertgan.cli.answer import answer
 from bertgan.cli.augment import augment
@@ -71,6 +72,7 @@ def _options(
 
 def main() -> None:
     """Run a command. A user's mistake exits with 2 and one message."""
+    process.claim()
     # What is printed may be saved and read back, and Windows would use its own code page.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -6,6 +6,7 @@ and JAX share, so a backend calls them on its own arrays.
 """
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -33,9 +34,9 @@ def fold(keys: Any, numbers: Any) -> Any:
     return mix(keys ^ mix(numbers + _GOLDEN))
 
 
-def unit_interval(bits: Any) -> Any:
+def unit_interval(bits: Any, to_float: Callable[[Any], Any] = np.float64) -> Any:
     """Uniform numbers strictly between 0 and 1, from int32 hashes."""
-    return ((bits & 0x7FFFFFFF) + 0.5) * _UNIT
+    return (to_float(bits & 0x7FFFFFFF) + 0.5) * _UNIT
 
 
 def gumbel(keys: Array, ids: Array, xp: Any = np) -> Array:
@@ -44,7 +45,7 @@ def gumbel(keys: Array, ids: Array, xp: Any = np) -> Array:
     ``argmax(logits + noise)`` is a draw from ``softmax(logits)``. The large values, which let
     rare tokens win, come from uniforms near 0, where float32 is finest.
     """
-    noise: Array = -xp.log(-xp.log1p(-unit_interval(fold(keys, ids))))
+    noise: Array = -xp.log(-xp.log1p(-unit_interval(fold(keys, ids), xp.float32)))
     return noise
 
 

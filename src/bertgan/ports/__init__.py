@@ -4,7 +4,17 @@ Only NumPy arrays and frozen dataclasses cross a port; framework tensors never d
 index into a row of ids, in which site 0 holds the start token.
 """
 
-from bertgan.ports.answers import Answers, Grow, Move, Pairs, Prompts, Tips, Turn
+from bertgan.ports.answers import (
+    Alignment,
+    Answers,
+    CopyHead,
+    Grow,
+    Move,
+    Pairs,
+    Prompts,
+    Tips,
+    Turn,
+)
 from bertgan.ports.models import (
     Backend,
     Baseline,
@@ -27,6 +37,7 @@ from bertgan.ports.models import (
 )
 from bertgan.ports.runs import Evaluation, Log, Metric, Progress, Saveable, Scores, TrialStore
 from bertgan.ports.text import (
+    AnswerTokenizer,
     Batch,
     Bools,
     Floats,
@@ -39,6 +50,8 @@ from bertgan.ports.text import (
 )
 
 __all__ = [
+    "Alignment",
+    "AnswerTokenizer",
     "Answers",
     "Backend",
     "Baseline",
@@ -47,6 +60,7 @@ __all__ = [
     "CausalModel",
     "Chains",
     "Classifier",
+    "CopyHead",
     "Cut",
     "Discriminator",
     "Encoder",

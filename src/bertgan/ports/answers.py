@@ -15,11 +15,36 @@ import numpy as np
 from bertgan.ports.text import Batch, Bools, Floats, Ints
 
 
+@dataclass(frozen=True)
+class CopyHead:
+    """Which rows of the masked-LM decoder a model uses to write answers."""
+
+    #: The tokens that an answer may have without copying them, in rising order.
+    words: Ints
+    #: The tokens whose logits are the bonuses for the features of copying.
+    bonuses: Ints
+    #: Whether every second attention head sees only the part of the prompt that is not yet used.
+    coverage: bool = True
+
+
+class Alignment(NamedTuple):
+    """How an answer so far lines up with its prompt. The last axis is the prompt's sites."""
+
+    #: The length of the longest run of tokens that ends both the answer and the prompt up to here.
+    matched: Any
+    #: The most that ``matched`` has been.
+    covered: Any
+
+
 @dataclass(frozen=True, kw_only=True)
 class Pairs(Batch):
     """Rows that each hold a prompt and some of its answers. The arrays are ``[rows, width]``."""
 
     parts: Ints
+    #: ``[rows, 2, query, key]``: the attention masks of the even and the odd heads.
+    visible: Bools
+    #: ``[rows, width, the prompts' width]``
+    alignment: Alignment
     #: Each answer's go on from the prompt's.
     positions: Ints
     #: Which sites may be copied.
@@ -28,8 +53,7 @@ class Pairs(Batch):
     targets: Ints
     #: Each site's weight in the loss.
     weights: Floats
-    #: ``[words]``, in rising order: the tokens that an answer may have without copying them.
-    words: Ints
+    head: CopyHead
 
 
 @dataclass(frozen=True)
@@ -37,14 +61,14 @@ class Prompts:
     """Prompts to answer. The *choices* for one are the ``words``, and then its own sites."""
 
     batch: Batch
-    words: Ints
+    head: CopyHead
     #: ``[prompts, width]``: the choice that gets each site's probability, or −1 if none does.
     choices: Ints
 
     @property
     def tokens(self) -> Ints:
         """``[prompts, choices]``: the token of each."""
-        words = np.tile(self.words, (len(self.choices), 1))
+        words = np.tile(self.head.words, (len(self.choices), 1))
         return np.concatenate([words, self.batch.ids], 1, dtype=np.int32)
 
 
@@ -57,6 +81,9 @@ class Tips(NamedTuple):
     sums: Any
     #: ``[..., sites]``: what it sees, of the prompt's width and then of all the tokens read since.
     visible: Any
+    #: These two are its :class:`Alignment`, with that token.
+    matched: Any
+    covered: Any
 
 
 class Turn(NamedTuple):
@@ -84,7 +111,8 @@ class Move(NamedTuple):
 
 
 #: A step, in any array library. It takes the tips, a turn, each choice's token, the model and the
-#: library's namespace. The model reads the tips, and returns each choice's probability.
+#: library's namespace. The model reads the tips, and returns each choice's probability. The tips
+#: that it is given have a mask for the even heads and one for the odd: ``[prompts, 2, ...]``.
 Grow = Callable[[Tips, Turn, Any, Callable[[Tips], Any], Any], tuple[Tips, Move]]
 
 

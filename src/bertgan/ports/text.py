@@ -65,6 +65,16 @@ class Tokenizer(Protocol):
         """The text, on one line."""
 
 
+class AnswerTokenizer(Protocol):
+    """Encodes prompts and answers, and decodes answers."""
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Return each text's ids, with no start or end token."""
+
+    def decode(self, ids: Sequence[int], prompt: str = "") -> str:
+        """Return an answer's text. A tokeniser that loses spelling takes it from the prompt."""
+
+
 class Writer(Tokenizer, Protocol):
     """A masked language model's tokeniser, whose ``decode`` puts a space around every mark."""
 
@@ -73,6 +83,10 @@ class Writer(Tokenizer, Protocol):
     @property
     def spelling(self) -> Spelling:
         """How each token reads."""
+
+    @property
+    def surfaces(self) -> Sequence[str]:
+        """The characters that each token adds to a text, with the space before a new word."""
 
     def located(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
         """The text's ids, and where in the text each token starts and stops."""

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from bertgan.adapters.files.answers import answers_writer
 from bertgan.adapters.files.pairs import PromptTable
@@ -14,8 +13,6 @@ from bertgan.adapters.runs.answering import Answering
 from bertgan.config.automatic import ANSWER_CANDIDATES
 from bertgan.domain.answering.choosing import CUT, DRAWN_TOGETHER, Chooser, Prompt
 from bertgan.domain.answering.pairs import positions_needed
-from bertgan.domain.answering.search import Search
-from bertgan.domain.answering.writing import ids_of, split
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.steering.excluding import Excluded
@@ -41,7 +38,7 @@ def of_table(
         )
     write = out and answers_writer(out, table.path, table.column or answering.column)
     places = table.places or [f"Prompt {number + 1}" for number in range(len(table.prompts))]
-    prompts, found = prompts_of(model, table.prompts, places), []
+    prompts, found = prompts_of(model, answering, table.prompts, places), []
     for each in _answers(model, answering, prompts, places, request):
         found.append(each)
         if request.stream:
@@ -94,18 +91,21 @@ def _answers(
         )
 
 
-def prompts_of(model: LoadedModel, texts: Sequence[str], places: Sequence[str]) -> list[Prompt]:
+def prompts_of(
+    model: LoadedModel, answering: Answering, texts: Sequence[str], places: Sequence[str]
+) -> list[Prompt]:
     """One that is empty, or leaves the model no room for an answer, is refused."""
     texts, asked, prompts = list(map(tidied, texts)), Counter[str](), []
-    for place, text, words in zip(places, texts, split(model.tokenizer, texts), strict=True):
-        if not (ids := ids_of(words)):
+    encoded = answering.tokenizer(model.tokenizer).encode(texts)
+    for place, text, ids in zip(places, texts, encoded, strict=True):
+        if not ids:
             raise BertganError(f"{place} has an empty prompt. Fill it in, or leave it out.")
         if (over := positions_needed(ids, ids[:1]) - model.checkpoint.positions) > 0:
             raise BertganError(
                 f"{place} has {len(ids)} tokens, and the model can answer at most "
                 f"{len(ids) - over}. Shorten it."
             )
-        prompts.append(Prompt(text, words, asked[text]))
+        prompts.append(Prompt(text, ids, asked[text]))
         asked[text] += 1
     return prompts
 
@@ -118,7 +118,7 @@ def chooser(
     prompts: Sequence[Prompt],
 ) -> Chooser:
     """This loads any guide and discriminator."""
-    tokenizer, count = model.tokenizer, request.count
+    tokenizer, count = answering.tokenizer(model.tokenizer), request.count
     guide = None if request.guide is None else guide_of(model, request.guide)
     critic = None if request.discriminator is None else model.answer_judge(request.discriminator)
     usual = ANSWER_CANDIDATES if guide or critic else 1 if request.temperature else _BEAM
@@ -126,15 +126,14 @@ def chooser(
     candidates = candidates * count if request.temperature else max(candidates, count)
     positions, phrases = model.checkpoint.positions, unwanted(model, request.exclude)
     longest = min(positions, request.max_length or answering.longest * 3 // 2 + 2)
-    barred = Excluded(phrases, tokenizer, tokenizer.surfaces).completing if phrases else None
-    words = np.array(answering.words)
+    excluded = Excluded(phrases, model.tokenizer, model.tokenizer.surfaces)
+    barred = partial(excluded.completing, tokenizer.decode) if phrases else None
     width = min(candidates, DRAWN_TOGETHER) if request.temperature else candidates
     width = max(width, DRAWN_TOGETHER) if critic else width
-    sites = width * longest + max((len(ids_of(prompt.words)) for prompt in prompts), default=0)
+    sites = width * longest + max((len(prompt.ids) for prompt in prompts), default=0)
     return Chooser(
-        Search(sampler, tokenizer.vocabulary, words, longest, positions, barred),
+        answering.search(sampler, model.tokenizer.vocabulary, longest, positions, barred),
         tokenizer,
-        answering.orthography,
         Halving(budget.prompts_at_once(model, request, width, sites), warn=warn),
         count,
         candidates,

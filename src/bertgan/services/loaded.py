@@ -1,5 +1,6 @@
 """A masked language model on a backend."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.adapters.models.answer_judge import AnswerJudge
 from bertgan.adapters.models.classifier import Labeller, discriminator_folder
 from bertgan.adapters.runs.answering import Answering
+from bertgan.adapters.runs.migrate_answering import read_answering
 from bertgan.bootstrap import find_backend, load_backend
 from bertgan.config import Config
 from bertgan.domain.layout import FRAME
@@ -56,7 +58,9 @@ class LoadedModel:
     @cached_property
     def weights(self) -> Sampler:
         """For any number of threads to sample from."""
-        return _InTurn(self.backend.sampler(self.checkpoint.folder))
+        folder = self.checkpoint.folder
+        with self.answering.weights(folder) if self.answering else nullcontext(folder) as whole:
+            return _InTurn(self.backend.sampler(whole))
 
     @property
     def sampler(self) -> Sampler:
@@ -67,7 +71,7 @@ class LoadedModel:
     @cached_property
     def answering(self) -> Answering | None:
         """``None`` unless it was trained to answer prompts."""
-        return Answering.read(self.checkpoint.folder)
+        return read_answering(self.checkpoint.folder, self.checkpoint.config)
 
     def require_masks(self) -> None:
         if self.answering:

@@ -8,9 +8,8 @@ import numpy as np
 from bertgan.adapters.huggingface import checkpoints, weights
 from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.adapters.progress import warn
-from bertgan.adapters.runs.answering import Answering
+from bertgan.adapters.runs.migrate_answering import read_answering
 from bertgan.domain.answering.pairs import Ids, positions_needed, to_judge
-from bertgan.domain.answering.writing import ids_of, split
 from bertgan.domain.asking import by_length
 from bertgan.domain.halving import Halving
 from bertgan.errors import BertganError
@@ -24,19 +23,20 @@ class AnswerJudge:
 
     def __init__(self, folder: Path, backend: Backend) -> None:
         model = checkpoints.fetch(str(folder))
-        if not (Answering.read(folder) and weights.DISCRIMINATOR in model.architectures):
+        answering = read_answering(folder, model.config)
+        if not (answering and weights.DISCRIMINATOR in model.architectures):
             raise BertganError(
                 f"{folder} is not a discriminator of answers. Give a run that was trained on "
                 "prompts and answers, with the setting critic.samples."
             )
-        self._tokenizer = MaskedTokens(folder, model.config["vocab_size"])
+        pretrained = MaskedTokens(folder, model.config["vocab_size"])
+        self._tokenizer, self._vocabulary = answering.tokenizer(pretrained), pretrained.vocabulary
         self._model, self._positions = backend.discriminator(folder, None), model.positions
         size = _BATCH_ON_GPU if backend.gpu_memory else _BATCH_ON_CPU
         self._batches = Halving(size, "Use the device cpu.", warn)
 
     def __call__(self, prompts: Sequence[str], answers: Sequence[str]) -> Floats:
-        tokenizer = self._tokenizer
-        sides = (map(ids_of, split(tokenizer, texts)) for texts in (prompts, answers))
+        sides = map(self._tokenizer.encode, (prompts, answers))
         pairs: list[tuple[Ids, Ids]] = list(zip(*sides, strict=True))
         if (longest := max(positions_needed(*pair) for pair in pairs)) > self._positions:
             raise BertganError(
@@ -45,6 +45,6 @@ class AnswerJudge:
             )
 
         def ask(rows: list[tuple[Ids, Ids]]) -> list[float]:
-            return list(self._model.score(to_judge(rows, tokenizer.vocabulary)))
+            return list(self._model.score(to_judge(rows, self._vocabulary)))
 
         return np.array(by_length(self._batches, ask, pairs, lambda pair: positions_needed(*pair)))

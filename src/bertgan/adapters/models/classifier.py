@@ -8,7 +8,7 @@ import numpy as np
 
 from bertgan.adapters.huggingface import checkpoints
 from bertgan.adapters.models.framed import FramedTexts
-from bertgan.adapters.runs.answering import Answering
+from bertgan.adapters.runs.migrate_answering import read_answering
 from bertgan.domain.augmenting.checking import Check, keeps_label
 from bertgan.domain.labels import Head, label_scores
 from bertgan.domain.text.batching import pad
@@ -69,7 +69,8 @@ def discriminator_folder(folder: str | Path) -> Path:
 
 
 def load_discriminator(folder: str | Path, labeller: Callable[[str], Labeller]) -> Labeller:
-    if Answering.read(path := discriminator_folder(folder)):
+    path = discriminator_folder(folder)
+    if read_answering(path, checkpoints.fetch(str(path)).config):
         raise BertganError(
             f"The discriminator in {path} judges an answer beside its prompt, so only answer can "
             "use it. Give one that was trained on plain texts."

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import jax
-import platformdirs
 
-from bertgan.backends.failures import reports_memory
+from bertgan import process
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.causal import JaxCausalModel
 from bertgan.backends.jax.discriminator import JaxDiscriminator
 from bertgan.backends.jax.generator import JaxGenerator
+from bertgan.backends.jax.isolation import guarded
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.memory import free_memory, total_memory
 from bertgan.backends.jax.readers import JaxClassifier, JaxEncoder
@@ -19,7 +19,7 @@ from bertgan.errors import BertganError
 from bertgan.ports import Floats
 
 
-@reports_memory
+@guarded
 class JaxBackend:
     """Loads models onto one device."""
 
@@ -29,9 +29,10 @@ class JaxBackend:
         if precision == "int8":
             raise BertganError("JAX has no precision int8. Use the backend torch, or float32.")
         self._training = training
-        # Arrays that the CPU's workers allocate are scattered over their heaps: 0.3 GB more in
-        # training bert-base. JAX reads this when it first looks for devices.
-        jax.config.update("jax_cpu_enable_async_dispatch", False)
+        if process.claimed():
+            # Arrays that the CPU's workers allocate are scattered over their heaps, which takes
+            # 0.4 GB more in training bert-base. JAX reads this when it first looks for devices.
+            jax.config.update("jax_cpu_enable_async_dispatch", False)
         gpus = _gpus()
         self.gpus = len(gpus)
         if device == "auto":
@@ -49,10 +50,6 @@ class JaxBackend:
             self.device = f"{device} ({gpu.device_kind})"
             best = "bfloat16" if float(gpu.compute_capability) >= 8 else "float32"
         self.precision = best if precision == "auto" else precision
-        if jax.config.values["jax_compilation_cache_dir"] is None:
-            cache = platformdirs.user_cache_path("bertgan") / "jax"
-            jax.config.update("jax_compilation_cache_dir", str(cache))
-            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 
     def free_memory(self) -> int:
         return free_memory(self._device)

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.gpt import Cache, CausalLM
+from bertgan.backends.jax.isolation import guarded
 from bertgan.backends.jax.layers import ARRAYS, contract
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.packing import Chunk, Packed
@@ -24,7 +24,7 @@ State = tuple[Array, list[Cache]]
 _TOKENS_ON_CPU, _WORDS_IN_CACHE = 512, 2048
 
 
-@reports_memory
+@guarded
 class JaxCausalModel:
     """A left-to-right model, to sample from or to score with."""
 

@@ -12,9 +12,9 @@ from flax import nnx
 from jax import Array
 
 from bertgan.adapters.huggingface import weights
-from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.bert import Classifier, Pooler
+from bertgan.backends.jax.isolation import guarded
 from bertgan.backends.jax.layers import Dropout, contract
 from bertgan.backends.jax.loading import Stored, load, named, save
 from bertgan.backends.jax.stages import Stages
@@ -44,7 +44,7 @@ class _Model(nnx.Module):
         self.minibatch = _Minibatch(layer, device) if layer else None
 
 
-@reports_memory
+@guarded
 class JaxDiscriminator:
     """BERT with one logit on its pooled output: a new ``head``, or else the checkpoint's."""
 

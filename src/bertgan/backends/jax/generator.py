@@ -8,9 +8,9 @@ import jax
 import numpy as np
 
 from bertgan.adapters.huggingface import weights
-from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax.answer_loss import answer_loss
 from bertgan.backends.jax.bert import MaskedLM
+from bertgan.backends.jax.isolation import guarded
 from bertgan.backends.jax.loading import load, save
 from bertgan.backends.jax.proposing import Handle, propose
 from bertgan.backends.jax.sampler import JaxSampler
@@ -19,7 +19,7 @@ from bertgan.backends.jax.training import Learner
 from bertgan.ports import Batch, Floats, Ints, Pairs, Proposal, Update
 
 
-@reports_memory
+@guarded
 class JaxGenerator:
     """BERT with its masked-LM head."""
 

@@ -30,9 +30,15 @@ contract = partial(jnp.einsum, precision=jax.lax.Precision.HIGHEST)
 
 #: JAX's spelling of what the domain's steps need.
 ARRAYS = SimpleNamespace(
+    float32=jnp.float32,
     log=jnp.log,
     log1p=jnp.log1p,
     where=jnp.where,
+    amax=jnp.amax,
+    maximum=jnp.maximum,
+    roll=jnp.roll,
+    concatenate=jnp.concatenate,
+    stack=jnp.stack,
     top_k=jax.lax.top_k,
     indices=lambda x: jnp.arange(x.shape[-1], dtype=jnp.int32),
     take=lambda x, at: jnp.take_along_axis(x, at[..., None], -1)[..., 0],
@@ -79,7 +85,7 @@ class Dropout(NamedTuple):
     def __call__(self, x: Array) -> Array:
         if self.keys is None:
             return x
-        draws = unit_interval(fold(self.keys, self.rows + self.columns))
+        draws = unit_interval(fold(self.keys, self.rows + self.columns), jnp.float32)
         return jnp.where(draws > self.rate, x / (1 - self.rate), 0).astype(x.dtype)
 
 
@@ -114,7 +120,8 @@ def attend(
             ).reshape(query.shape)
         visible = jnp.arange(k.shape[1]) < visible.lengths[:, None, None]
     scores = contract("bqhd,bkhd->bhqk", q, k).astype(jnp.float32) / math.sqrt(q.shape[-1])
-    weights = jax.nn.softmax(jnp.where(visible[:, None], scores, -jnp.inf))
+    visible = visible[:, None] if visible.ndim == 3 else visible[:, jnp.arange(heads) % 2]
+    weights = jax.nn.softmax(jnp.where(visible, scores, -jnp.inf))
     return contract("bhqk,bkhd->bqhd", drop(weights).astype(v.dtype), v).reshape(query.shape)
 
 

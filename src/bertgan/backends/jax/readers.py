@@ -7,15 +7,15 @@ import jax
 import numpy as np
 
 from bertgan.adapters.huggingface import weights
-from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.bert import Classifier, Encoder
+from bertgan.backends.jax.isolation import guarded
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.packing import Chunk, Packed
 from bertgan.ports import Batch, Floats
 
 
-@reports_memory
+@guarded
 class JaxClassifier:
     def __init__(self, folder: Path, device: jax.Device) -> None:
         # transformers leaves the labels out of config.json if they are its default two.
@@ -28,7 +28,7 @@ class JaxClassifier:
         return packed.collect(outputs, np.zeros((1, 1), int))[:, 0]
 
 
-@reports_memory
+@guarded
 class JaxEncoder:
     def __init__(self, folder: Path, device: jax.Device) -> None:
         self._model, self._device = load(Encoder, folder, device), device

@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.answers import JaxAnswers
 from bertgan.backends.jax.bert import MaskedLM
+from bertgan.backends.jax.isolation import guarded
 from bertgan.backends.jax.layers import ARRAYS, Lengths
 from bertgan.backends.jax.proposing import propose
 from bertgan.backends.jax.stages import Stages, at_precision
@@ -27,7 +27,7 @@ Step = tuple[Array, Array, Array]
 _STEPS = 10
 
 
-@reports_memory
+@guarded
 class JaxSampler:
     """Samples from whichever weights ``model`` gives at the time."""
 

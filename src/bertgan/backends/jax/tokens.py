@@ -13,7 +13,6 @@ from bertgan.backends.jax.layers import NO_DROPOUT, Dropout, attend
 from bertgan.backends.jax.packing import in_rows, rows_in_chunk
 from bertgan.backends.jax.stages import Stages
 from bertgan.backends.shapes import grown, near
-from bertgan.domain.layout import visible
 from bertgan.domain.noise import Stream, fold
 from bertgan.ports import Batch, Ints, Pairs
 
@@ -62,7 +61,7 @@ class Tokens:
         owners = np.r_[sentences, -1][tokens]
         seen = owners[:, :, None] == owners[:, None, :]
         if isinstance(batch, Pairs):
-            seen &= visible(*(self.of(x)[tokens] for x in (batch.parts, batch.positions)))
+            seen = grown(batch.visible, (rows, 2, width, width)) | np.eye(width, dtype=bool)
         self._tokens = tokens.clip(0)
         self.grid: Grid = jax.device_put(
             Grid(grown(cells, (self.size,)), self._tokens, seen), device

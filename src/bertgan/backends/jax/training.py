@@ -11,15 +11,15 @@ import numpy as np
 import optax
 from jax import Array
 
-from bertgan.backends.failures import reports_memory
 from bertgan.backends.jax import tuning
-from bertgan.backends.jax.heap import keep_freed_memory
+from bertgan.backends.jax.isolation import guarded
 from bertgan.backends.jax.loading import Model, named_params
 from bertgan.backends.jax.stages import Gradient
 from bertgan.ports import Floats, Update
+from bertgan.process import keep_freed_memory
 
 
-@reports_memory
+@guarded
 class Learner(Generic[Model]):
     """A model and its AdamW."""
 
@@ -29,7 +29,7 @@ class Learner(Generic[Model]):
         self.gradient: Gradient = {}
         self._count, self._moments = 0, dict[str, Array]()
         if not tuning.on_gpu(device):
-            keep_freed_memory(self)
+            keep_freed_memory()
 
     def clip(self, limit: float) -> None:
         if (norm := self._norm()) > limit:

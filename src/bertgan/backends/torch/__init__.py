@@ -9,9 +9,9 @@ from pathlib import Path
 import torch
 
 from bertgan.adapters.huggingface.families import FAMILIES
-from bertgan.backends.failures import reports_memory
 from bertgan.backends.torch.bert import site_model
 from bertgan.backends.torch.devices import chosen, free_memory, has_bfloat16
+from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.reading import read
 from bertgan.backends.torch.sampler import TorchSampler
 from bertgan.backends.torch.stock import StockSites
@@ -19,7 +19,7 @@ from bertgan.errors import BertganError
 from bertgan.ports import CausalModel, Classifier, Discriminator, Encoder, Floats, Generator
 
 
-@reports_memory
+@guarded
 class TorchBackend:
     """Loads models onto one device."""
 

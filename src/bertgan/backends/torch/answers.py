@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bertgan.backends.failures import reports_memory
 from bertgan.backends.shapes import FIRST_ROOM, TURNS_ON_GPU, doubled, grown
+from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.step import Arrays
 from bertgan.backends.torch.transfer import presence, send
 from bertgan.domain.answering.copying import copy_logits
-from bertgan.ports import Bools, Grow, Move, Prompts, Tips, Turn
+from bertgan.ports import Alignment, Bools, Grow, Move, Prompts, Tips, Turn
 
 
 def fixed_shapes(device: torch.device) -> bool:
@@ -20,7 +20,7 @@ def fixed_shapes(device: torch.device) -> bool:
     return device.type != "cpu"
 
 
-@reports_memory
+@guarded
 class TorchAnswers:
     """``model`` is a ``SiteBert``."""
 
@@ -37,7 +37,8 @@ class TorchAnswers:
         for layer in model.layers:
             self._memories.append(layer.remembered(x))
             x = layer.attending(x, self._memories[-1], present)
-        self._states, self._words = x.float(), model.decoder_of(self._on(prompts.words))
+        outputs = self._on(np.r_[prompts.head.words, prompts.head.bonuses])
+        self._states, self._words = x.float(), model.decoder_of(outputs)
 
     @torch.no_grad()
     def extend(self, grow: Grow, tips: Tips, turns: Turn) -> Move:
@@ -55,7 +56,12 @@ class TorchAnswers:
                 self._memories[number][:, :, : memory.shape[2]] = memory
         on, order, moves = self._on, self._order, []
         visible = grown(tips.visible[order], (len(order), count, room if self._fixed else stop))
-        tips = Tips(on(tips.tokens[order]), on(tips.sums[order]), on(visible))
+        tips = Tips(
+            on(tips.tokens[order]),
+            on(tips.sums[order]),
+            on(visible),
+            *(on(x[order]) for x in tips[3:]),
+        )
         stacks = on(turns.sites), *(on(each.take(order, 1)) for each in turns[1:])
         for turn in map(Turn._make, zip(*stacks, strict=True)):
             tips, move = grow(tips, turn, self._tokens, partial(self._shares, turn), Arrays)
@@ -66,15 +72,17 @@ class TorchAnswers:
 
     def _shares(self, turn: Turn, tips: Tips) -> Tensor:
         """``[prompts, answers, choices]``"""
-        model, seen = self._model, tips.visible[:, None]
+        model, seen = self._model, tips.visible[:, np.arange(self._model.layers[0].heads) % 2]
         x = model.embedded(tips.tokens, model.positions[turn.positions, None] + model.second_type)
         for layer, memory in zip(model.layers, self._memories, strict=True):
             memory.index_copy_(2, turn.sites, layer.remembered(x))
             x = layer.attending(x, memory[:, :, : seen.shape[-1]], seen)
         x = model.head[:-1](x.float())
-        prompts = self._tokens[:, -self._width :], self._choices >= 0
-        copied = copy_logits(x @ self._states.mT, x.shape[-1], tips.tokens, *prompts, torch)
-        shares = torch.cat([self._words(x), copied], -1).softmax(-1)
+        logits, words = self._words(x), self._tokens.shape[1] - self._width
+        products, alignment = x @ self._states.mT / x.shape[-1] ** 0.5, Alignment(*tips[3:])
+        copyable = self._choices[:, None] >= 0
+        copied = copy_logits(products, logits[..., words:], alignment, copyable, torch)
+        shares = torch.cat([logits[..., :words], copied], -1).softmax(-1)
         copied = shares[..., -self._width :].clone()
         shares[..., -self._width :] = 0
         return shares.scatter_add_(

@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn.functional import linear, scaled_dot_product_attention
 from transformers import AutoModelForCausalLM
 
-from bertgan.backends.failures import reports_memory
 from bertgan.backends.torch.bert import split_heads
+from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.loading import load
 from bertgan.backends.torch.products import onednn_serves, product
 from bertgan.backends.torch.step import drawn_ids
@@ -27,7 +27,7 @@ _FEWEST_TOKENS = 128
 _WORDS_IN_CACHE = 2048
 
 
-@reports_memory
+@guarded
 class TorchCausalModel:
     """A left-to-right model, to sample from or to score with."""
 

@@ -12,8 +12,8 @@ from transformers import AutoModelForSequenceClassification
 
 from bertgan.adapters.huggingface import weights
 from bertgan.adapters.huggingface.families import FAMILIES, family_of
-from bertgan.backends.failures import reports_memory
 from bertgan.backends.torch.bert import at_sites
+from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.loading import load, save
 from bertgan.backends.torch.packed import last_states, token_types
 from bertgan.backends.torch.stock import outputs
@@ -23,7 +23,7 @@ from bertgan.domain.training.minibatch import likeness
 from bertgan.ports import Batch, Floats, Ints, Term, Update
 
 
-@reports_memory
+@guarded
 class TorchDiscriminator:
     """An encoder with one logit on its pooled output: a new ``head``, or else the checkpoint's."""
 

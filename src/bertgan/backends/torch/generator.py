@@ -12,9 +12,9 @@ from torch.nn.functional import cross_entropy
 
 from bertgan.adapters.huggingface import weights
 from bertgan.adapters.huggingface.families import family_of
-from bertgan.backends.failures import reports_memory
 from bertgan.backends.torch.answer_loss import answer_loss
 from bertgan.backends.torch.bert import head_layers, site_model
+from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.loading import load_masked, save
 from bertgan.backends.torch.packed import last_states
 from bertgan.backends.torch.sampler import TorchSampler, following
@@ -25,7 +25,7 @@ from bertgan.backends.torch.transfer import send
 from bertgan.ports import Batch, Floats, Ints, Pairs, Proposal, Update
 
 
-@reports_memory
+@guarded
 class TorchGenerator:
     """A masked language model. A handle is the log-probabilities' tensor, with its graph."""
 

@@ -5,7 +5,6 @@ and so runs at half the speed. On a CPU without AVX-512, MKL is the faster of th
 The operators used here are those that ``torch.compile`` emits for a frozen model.
 """
 
-import os
 import platform
 from typing import Any
 
@@ -18,11 +17,6 @@ _onednn = torch.ops.mkldnn
 _OPERATORS = ("_linear_pointwise", "_reorder_linear_weight", "_is_mkldnn_bf16_supported")
 # oneDNN lays a weight out for inputs of about this many rows. Any other number works too.
 _ROWS = 512
-
-# oneDNN, and PyTorch for it, each keep a kernel for the last 1,024 shapes. Training has new shapes
-# at every step, and so many kernels would hold gigabytes. Both read this at their first product.
-for _name in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
-    os.environ.setdefault(_name, "48")
 
 
 def onednn_serves(weight: Tensor) -> bool:

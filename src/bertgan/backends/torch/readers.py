@@ -5,14 +5,14 @@ from pathlib import Path
 import torch
 from transformers import AutoModel, AutoModelForSequenceClassification
 
-from bertgan.backends.failures import reports_memory
+from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.loading import load
 from bertgan.backends.torch.stock import everywhere, outputs
 from bertgan.backends.torch.transfer import send
 from bertgan.ports import Batch, Floats
 
 
-@reports_memory
+@guarded
 class TorchClassifier:
     def __init__(self, folder: Path, device: torch.device) -> None:
         self._model = load(AutoModelForSequenceClassification, folder, device)
@@ -27,7 +27,7 @@ class TorchClassifier:
         return outputs(self._model, ids, batch.lengths, lambda found, _: found.logits).cpu().numpy()
 
 
-@reports_memory
+@guarded
 class TorchEncoder:
     def __init__(self, folder: Path, device: torch.device) -> None:
         self._model = load(AutoModel, folder, device, unused="pooler.")

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from bertgan.backends.failures import reports_memory
 from bertgan.backends.shapes import bucket, cropped, padded, shape_of
 from bertgan.backends.torch import compiled
 from bertgan.backends.torch.answers import TorchAnswers
+from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.step import read_candidates, redraw
 from bertgan.backends.torch.threads import shares, side_by_side
 from bertgan.backends.torch.transfer import presence, send
@@ -21,7 +21,7 @@ from bertgan.ports import Batch, Chains, Ints, Plan, Prompts, Proposal
 Step = Callable[..., tuple[Tensor, Tensor]]
 
 
-@reports_memory
+@guarded
 class TorchSampler:
     """Samples from a model. ``refresh`` brings its weights up to date before each use."""
 

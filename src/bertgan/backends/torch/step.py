@@ -14,7 +14,9 @@ _DRAWS_IN_CACHE = 8
 class Arrays:
     """PyTorch's spelling of what the domain's steps need."""
 
-    log, log1p, where = torch.log, torch.log1p, torch.where
+    float32, log, log1p, where = Tensor.float, torch.log, torch.log1p, torch.where
+    amax, maximum, roll = torch.amax, torch.maximum, torch.roll
+    concatenate, stack = torch.cat, torch.stack
 
     @staticmethod
     def top_k(x: Tensor, k: int) -> tuple[Tensor, Tensor]:

@@ -8,12 +8,12 @@ from typing import Any
 import torch
 
 from bertgan.adapters.huggingface.families import family_of
-from bertgan.backends.failures import reports_memory
+from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.threads import PROCESS_STATE
 from bertgan.ports import Floats, Update
 
 
-@reports_memory
+@guarded
 class Optimiser:
     """AdamW that takes all its settings from each step's ``Update``."""
 

@@ -9,12 +9,11 @@ import numpy as np
 
 from bertgan.domain.answering.consensus import agreement
 from bertgan.domain.answering.search import Found, Search
-from bertgan.domain.answering.writing import Orthography, Word, ids_of
 from bertgan.domain.asking import by_length
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.matching import Phrases
-from bertgan.ports import Floats, Writer
+from bertgan.ports import AnswerTokenizer, Floats
 
 #: Ends an answer that was stopped at the length limit.
 CUT = " [...]"
@@ -32,7 +31,7 @@ _FOR_CONSENSUS, _LIKELIHOOD = (Stream(0, "consensus"), 16, 20, 0.8), 0.1
 
 class Prompt(NamedTuple):
     text: str
-    words: Sequence[Word]
+    ids: Sequence[int]
     #: How often it was asked before, so that it is not given the same random answers again.
     repeat: int = 0
 
@@ -40,8 +39,7 @@ class Prompt(NamedTuple):
 @dataclass(frozen=True)
 class Chooser:
     search: Search
-    tokenizer: Writer
-    orthography: Orthography
+    tokenizer: AnswerTokenizer
     batches: Halving
     #: How many answers each prompt gets, and how many they are chosen from.
     count: int
@@ -62,9 +60,9 @@ class Chooser:
             lacking = [n for n, pool in enumerate(pools) if len(pool) < self.count]
             found = self._found([prompts[n] for n in lacking], stream.split(str(attempt)))
             for number, answers in zip(lacking, found, strict=True):
-                pool, words = pools[number], prompts[number].words
+                pool = pools[number]
                 for answer in answers:
-                    text = self.orthography.write(self.tokenizer, words, answer.ids)
+                    text = self.tokenizer.decode(answer.ids, prompts[number].text).strip()
                     if len(pool) < self.candidates and text and not self.excluded.spans(text):
                         pool.setdefault(text, answer)
         added, chosen = iter(self.strength * self._judged(prompts, pools)), []
@@ -90,7 +88,7 @@ class Chooser:
         def ask(batch: list[Prompt]) -> list[list[Found]]:
             if self.temperature:
                 return self._drawn(batch, stream, self.candidates, self.top_k, self.temperature)
-            best = self.search.best([ids_of(prompt.words) for prompt in batch], self.candidates)
+            best = self.search.best([prompt.ids for prompt in batch], self.candidates)
             best = [sorted(each, key=lambda found: -found.score) for each in best]
             if not self.discriminator:
                 return best
@@ -99,12 +97,12 @@ class Chooser:
             drawn = self._drawn(batch, *_FOR_CONSENSUS)
             return list(map(_by_consensus, best, drawn))
 
-        return by_length(self.batches, ask, prompts, lambda prompt: len(prompt.words))
+        return by_length(self.batches, ask, prompts, lambda prompt: len(prompt.ids))
 
     def _drawn(
         self, prompts: Sequence[Prompt], stream: Stream, count: int, top_k: int, temperature: float
     ) -> list[list[Found]]:
-        ids = [ids_of(prompt.words) for prompt in prompts]
+        ids = [prompt.ids for prompt in prompts]
         names = np.array([[zlib.crc32(p.text.encode()), p.repeat] for p in prompts])[..., None]
         keys = stream.keys(names[:, 0], names[:, 1], np.arange(count))
         parts = [

@@ -16,7 +16,7 @@ from bertgan.domain.training.critic import checked, separation
 from bertgan.domain.training.loop import Step
 from bertgan.domain.training.schedules import Schedule
 from bertgan.domain.training.statistics import auc, cross_entropy, sigmoid
-from bertgan.ports import Batch, Discriminator, Floats, Progress, Term, Update
+from bertgan.ports import Batch, Discriminator, Floats, Progress, Term, Update, Vocabulary
 
 #: A right pair and a wrong one.
 Rivals = Sequence[Example]
@@ -47,6 +47,7 @@ class AnswerCritic:
     #: The generator's answers, by the number of their example.
     own: Mapping[int, Sequence[Ids]]
     swapper: Swapper
+    vocabulary: Vocabulary
     epochs: int
     batch_size: int
     update: Update
@@ -58,7 +59,7 @@ class AnswerCritic:
         """Yield a record of each step after ``done``. The last one holds the validation."""
         dealt = lru_cache(1)(lambda epoch: self._dealt(self._training, f"epoch/{epoch}"))
         each = -(-sum(len(example.answers) for example in self.examples) // self.batch_size)
-        total, vocabulary = self.epochs * each, self.swapper.tokenizer.vocabulary
+        total, vocabulary = self.epochs * each, self.vocabulary
         progress("critic", done, total)
         for number in range(done + 1, total + 1):
             step = Step(number, total, vocabulary, self.stream, self.dropout, self.schedule)
@@ -93,7 +94,7 @@ class AnswerCritic:
     def _batch(self, rivals: Sequence[Rivals]) -> Batch:
         """The right pairs, and then the wrong ones."""
         rows = [(p, answer) for side in zip(*rivals, strict=True) for p, [answer] in side]
-        return to_judge(rows, self.swapper.tokenizer.vocabulary)
+        return to_judge(rows, self.vocabulary)
 
     @property
     def _training(self) -> range:

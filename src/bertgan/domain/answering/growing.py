@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
+from bertgan.domain.answering.copying import aligned
 from bertgan.domain.sampling.draw import perturbed
-from bertgan.ports import Move, Tips, Turn
+from bertgan.ports import Alignment, Move, Tips, Turn
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,18 @@ class Growth:
     end: int
     #: How many of each answer's likeliest choices are looked at.
     top_k: int
+    #: Whether odd heads see only the part of the prompt that the answer has not used.
+    coverage: bool
     temperature: float | None = None
 
     def __call__(
         self, tips: Tips, turn: Turn, tokens: Any, model: Callable[[Tips], Any], xp: Any
     ) -> tuple[Tips, Move]:
         visible = tips.visible | (xp.indices(tips.visible) == turn.sites[:, None])
-        shares = model(tips._replace(visible=visible)) * turn.allowed
+        width = tips.covered.shape[-1]
+        unused = xp.concatenate([tips.covered == 0, visible[..., width:]], -1)
+        masks = xp.stack([visible, visible & unused if self.coverage else visible], 1)
+        shares = model(tips._replace(visible=masks)) * turn.allowed
         shares, choices = xp.top_k(shares, min(self.top_k, shares.shape[-1]))
         rows, log_probs = xp.indices(tips.sums.T)[:, None], xp.log(shares)
         candidates, totals = tokens[rows[..., None], choices], tips.sums[..., None] + log_probs
@@ -37,13 +43,15 @@ class Growth:
             move = Move(own, choices[rows, own, at], going, ended)
         else:
             move = _best(totals, choices, candidates == self.end, rows, xp)
-        return Tips(tokens[rows, move.choices], move.sums, visible[rows, move.parents]), move
+        new, parents = tokens[rows, move.choices], (rows, move.parents)
+        before = Alignment(tips.matched[parents], tips.covered[parents])
+        alignment = aligned(before, new, tokens[:, None, -width:], xp)
+        return Tips(new, move.sums, visible[parents], *alignment), move
 
 
 def _best(totals: Any, choices: Any, ends: Any, rows: Any, xp: Any) -> Move:
-    """The beam's width of answers go on. One ends only if its end is among as many best of all."""
+    """The beam's width of answers go on, and each of the old ones may also end here."""
     prompts, width, count = totals.shape
-    least = xp.top_k(totals.reshape(prompts, -1), width)[0][:, -1:, None]
-    ended = xp.top_k(xp.where(ends & (totals >= least), totals, -inf), 1)[0][..., 0]
+    ended = xp.amax(xp.where(ends, totals, -inf), -1)
     sums, at = xp.top_k(xp.where(ends, -inf, totals).reshape(prompts, -1), width)
     return Move(at // count, choices.reshape(prompts, -1)[rows, at], sums, ended)

@@ -2,17 +2,31 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bertgan.domain.answering.copying import aligned
 from bertgan.domain.answering.growing import Growth
 from bertgan.domain.answering.pairs import Ids
 from bertgan.domain.layout import framed, in_text, opened
 from bertgan.domain.noise import fold
 from bertgan.domain.sampling.draw import bounded
 from bertgan.domain.text.batching import pad
-from bertgan.ports import Bools, Floats, Ints, Keys, Move, Prompts, Sampler, Tips, Turn, Vocabulary
+from bertgan.ports import (
+    Alignment,
+    Bools,
+    CopyHead,
+    Floats,
+    Ints,
+    Keys,
+    Move,
+    Prompts,
+    Sampler,
+    Tips,
+    Turn,
+    Vocabulary,
+)
 
 #: From answers so far, ``[prompts, answers, length]``, and candidates to follow each, which of
 #: those must not.
@@ -34,8 +48,8 @@ class Search:
     """A generator that was trained to answer."""
 
     sampler: Sampler
+    head: CopyHead
     vocabulary: Vocabulary
-    words: Ints
     #: The most tokens in an answer, and the most ids that the model reads.
     longest: int
     positions: int
@@ -46,22 +60,37 @@ class Search:
         tree = _Tree(self, prompts, np.zeros((len(prompts), width), np.int32))
         tree.sums[:, 1:], found = -np.inf, [list[Found]() for _ in prompts]
         worst = np.full(len(prompts), -np.inf)
-        for move in tree.moves(Growth(self.vocabulary.end, width + 1)):
-            for sums, ended in (move.ended, True), (tree.sums + tree.unless_full, False):
-                for row, at in np.argwhere(np.isfinite(sums)):
+        for move in tree.moves(Growth(self.vocabulary.end, width + 1, self.head.coverage)):
+            for sums, ended in (self.endings(move), True), (tree.sums + tree.unless_full, False):
+                for row, at in np.argwhere(sums / (tree.counted + 1) > worst[:, None]):
                     found[row].append(tree.found(row, at, sums[row, at], ended))
                     if len(found[row]) >= width:
                         worst[row] = sorted(answer.score for answer in found[row])[-width]
             tree.grow(move)
-            tree.sums[tree.sums[:, 0] / tree.length <= worst] = -np.inf
+            tree.sums[(tree.sums / tree.counted).max(1) <= worst] = -np.inf
         return found
+
+    def endings(self, move: Move) -> Floats:
+        """Return the log-probability of each of the beam's answers if it ends at this step."""
+        ended: Floats = move.ended
+        return ended
+
+    def counts(self, ids: Ints) -> Any:
+        """Return whether each answer's last token counts towards the length that divides its score.
+
+        It does not if it ends the same three tokens for a third time. A loop's tokens are very
+        likely, and would raise the mean. A repeat that the model is sure of costs nothing.
+        """
+        same = (ids[..., at : ids.shape[-1] - 2 + at] == ids[..., at - 3, None] for at in range(3))
+        return ids.shape[-1] < 3 or np.logical_and.reduce(list(same)).sum(-1) < 3
 
     def drawn(
         self, prompts: Sequence[Ids], keys: Keys, top_k: int, temperature: float
     ) -> list[list[Found]]:
         """An answer for each of the ``[prompts, answers]`` keys, unless all its ways are barred."""
         tree, found = _Tree(self, prompts, keys), [dict[int, Found]() for _ in prompts]
-        for move in tree.moves(Growth(self.vocabulary.end, top_k, float(bounded(temperature)))):
+        growth = Growth(self.vocabulary.end, top_k, self.head.coverage, float(bounded(temperature)))
+        for move in tree.moves(growth):
             for sums, ended in (move.ended, True), (move.sums + tree.unless_full, False):
                 for row, at in np.argwhere(np.isfinite(sums)):
                     found[row][at] = tree.found(row, at, sums[row, at], ended)
@@ -77,7 +106,7 @@ class _Tree:
     """
 
     def __init__(self, search: Search, prompts: Sequence[Ids], keys: Keys) -> None:
-        vocabulary, words = search.vocabulary, search.words
+        vocabulary, words = search.vocabulary, search.head.words
         batch = pad([framed(vocabulary, prompt) for prompt in prompts], vocabulary.pad)
         self._search, self._first, self._keys = search, batch.lengths, keys
         self._limits = np.minimum(search.longest, search.positions - batch.lengths - 1)
@@ -85,11 +114,15 @@ class _Tree:
         places = np.searchsorted(words, batch.ids).clip(max=len(words) - 1)
         sites = len(words) + (batch.ids[..., None] == batch.ids[:, None]).argmax(-1)
         choices = np.where(in_text(batch), np.where(words[places] == batch.ids, places, sites), -1)
-        asked = Prompts(batch, words, choices)
+        asked = Prompts(batch, search.head, choices)
         self._answers, self._tokens = search.sampler.begin(asked), asked.tokens
         self._ids = np.tile(opened(vocabulary, []), (*keys.shape, 1)).astype(np.int32)
         present = np.arange(batch.ids.shape[1]) < batch.lengths[:, None, None]
         self._visible = present.repeat(keys.shape[1], 1)
+        self._prompts = batch.ids[:, None]
+        self._alignment = Alignment(*np.zeros((2, *self._visible.shape), np.int32))
+        #: How many of each answer's tokens count towards its length.
+        self.counted = np.zeros(keys.shape, int)
         self._rows, self.sums = np.arange(len(keys))[:, None], np.zeros(keys.shape, np.float32)
 
     @property
@@ -115,10 +148,13 @@ class _Tree:
         themselves = np.broadcast_to(np.eye(width, dtype=bool), (rows, width, width))
         self._visible = np.concatenate([self._visible, themselves], 2)[self._rows, move.parents]
         self._ids = np.concatenate([self._ids[self._rows, move.parents], self._new(move)], 2)
+        self.counted = self.counted[self._rows, move.parents] + self._search.counts(self._ids)
+        before = Alignment(*(each[self._rows, move.parents] for each in self._alignment))
+        self._alignment = aligned(before, self._ids[..., -1], self._prompts, np)
 
     def found(self, row: int, answer: int, total: float, ended: bool) -> Found:
         ids = self._ids[row, answer, 1:].tolist()
-        score = float(total) / (len(ids) + ended)
+        score = float(total) / int(self.counted[row, answer] + ended)
         return Found(ids, score if ended else score - _UNENDED, ended)
 
     def _extended(self, growth: Growth) -> Move:
@@ -135,7 +171,7 @@ class _Tree:
             fold(self._keys, lengths[..., None]),
             allowed.repeat(width, 2) if barred else allowed,
         )
-        tips = Tips(self._ids[..., -1], self.sums, self._visible)
+        tips = Tips(self._ids[..., -1], self.sums, self._visible, *self._alignment)
         while True:
             moves = self._answers.extend(growth, tips, turns)
             if not barred:

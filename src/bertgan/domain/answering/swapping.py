@@ -6,58 +6,73 @@ Otherwise a model learns the corpus's few names by heart, and cannot write any o
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bertgan.domain.answering.pairs import Example, Ids, positions_needed
-from bertgan.ports import Ints, Writer
+from bertgan.domain.noise import Stream
+from bertgan.domain.text.reversible import BYTES
+from bertgan.ports import AnswerTokenizer, Bools, Ints, Writer
 
 # About this many answers are changed in an epoch, if that is between these shares of them.
 _CHANGED, _LEAST, _MOST = 3000, 0.15, 0.8
-# The share of the copied tokens that are swapped in each.
+# The share of the copied tokens that are swapped in a changed answer.
 _TOKENS = 0.5
 # A token counts as copied if this share of the pairs that have it on one side have it on both.
 _COPIED = 0.8
-# How many more words or pieces may follow a new token, so that names vary in length.
-_MORE = (0, 0, 1, 2)
+# How many random names are made, and how many parts one has.
+_NAMES, _PARTS = 20_000, (1, 1, 1, 2, 2, 3, 4)
+_SEPARATORS = ("", "", " ", " ", " ", "-", "-", ",", ".", "'", "/", "_")
+# Code points: Latin letters with accents, Greek and Cyrillic, Indian scripts and Thai, Ethiopic,
+# kana, Chinese characters, and emoji.
+_SCRIPTS = (0xC0, 0x17F), (0x391, 0x44F), (0x905, 0xE2E), (0x1200, 0x135A), (0x3041, 0x30FA)
+_SIGNS = (0x4E00, 0x9FFF), (0x1F300, 0x1F64F)
 
 
 @dataclass(frozen=True)
 class Swapper:
-    #: The chance that it changes what it is given.
+    #: The chance that it changes the examples that it is given.
     share: float
+    #: The tokens that it may swap.
     copied: frozenset[int]
     #: The tokens that answers mostly have only if their prompt does.
     prompted: frozenset[int]
-    #: Random tokens are drawn from those that begin a word, and those that go on one.
-    starts: Ints
+    #: Random names, which replace a token that begins a word.
+    names: Sequence[Ids]
+    #: The tokens that go on a word, which replace others of their kind.
     pieces: Ints
-    tokenizer: Writer
+    after_space: Bools
+    #: The most ids that the model reads.
     positions: int
 
     @classmethod
-    def of(cls, examples: Sequence[Example], tokenizer: Writer, positions: int) -> "Swapper":
+    def of(
+        cls, examples: Sequence[Example], model: Writer, tokenizer: AnswerTokenizer, positions: int
+    ) -> "Swapper":
         asked, answered, both = Counter[int](), Counter[int](), Counter[int]()
         for prompt, answers in examples:
             asked.update(dict.fromkeys(prompt, len(answers)))
             for answer in map(set, answers):
                 answered.update(answer)
                 both.update(answer.intersection(prompt))
-        spelling = tokenizer.spelling
-        usable = tokenizer.vocabulary.ordinary & spelling.lettered
-        shared = [token for token in both if usable[token]]
+        usable = np.pad(model.vocabulary.ordinary & model.spelling.lettered, (0, BYTES))
+        after_space = np.pad(model.spelling.after_space, (0, BYTES))
+        shared, total = [t for t in both if usable[t]], sum(len(each.answers) for each in examples)
+        words = [model.surfaces[token].strip() for token in np.flatnonzero(usable)]
+        rng = Stream(0, "names").rng()
         return cls(
-            min(_MOST, max(_LEAST, _CHANGED / sum(len(each.answers) for each in examples))),
+            min(_MOST, max(_LEAST, _CHANGED / total)),
             frozenset(t for t in shared if both[t] >= _COPIED * max(asked[t], answered[t])),
             frozenset(t for t in shared if 2 * both[t] >= answered[t]),
-            np.flatnonzero(usable & spelling.after_space),
-            np.flatnonzero(usable & ~spelling.after_space),
-            tokenizer,
+            tokenizer.encode([_name(words, rng) for _ in range(min(_NAMES, 20 * total))]),
+            np.flatnonzero(usable & ~after_space),
+            after_space,
             positions,
         )
 
     def __call__(self, examples: Sequence[Example], rng: np.random.Generator) -> Sequence[Example]:
-        """The examples, now and then with the same swaps in all of them."""
+        """Return the examples, now and then with the same swaps in all of them."""
         if rng.random() >= self.share:
             return examples
         copied = sorted(self.copied.intersection(t for each in examples for t in each.prompt))
@@ -70,8 +85,30 @@ class Swapper:
         longest = max(positions_needed(p, answer) for p, answers in changed for answer in answers)
         return changed if longest <= self.positions else examples
 
-    def _random(self, token: int, rng: np.random.Generator) -> list[int]:
-        alike = self.starts if self.tokenizer.spelling.after_space[token] else self.pieces
-        kinds = [kind for kind in (self.starts, self.pieces) if len(kind)]
-        more = (kinds[rng.integers(len(kinds))] for _ in range(rng.choice(_MORE)))
-        return [int(rng.choice(kind)) for kind in (alike, *more)]
+    def _random(self, token: int, rng: np.random.Generator) -> Ids:
+        if self.after_space[token]:
+            return self.names[rng.integers(len(self.names))]
+        return [int(rng.choice(self.pieces))] * int(rng.choice((1, 1, 1, 2, 3)))
+
+
+def _name(words: Sequence[str], rng: np.random.Generator) -> str:
+    """Make up a name, an id or an amount. Its parts may repeat, as in Bora Bora or 1,000,000."""
+    draws = iter(rng.random(64).tolist())
+
+    def pick(options: Sequence[Any]) -> Any:
+        return options[int(next(draws) * len(options))]
+
+    def part() -> str:
+        if (kind := next(draws)) < 0.7:
+            return str(pick(words))
+        if kind < 0.9:
+            digits = [pick("0123456789"), pick("0123456789")]
+            return "".join(pick(digits) for _ in range(pick(range(1, 7))))
+        letters = range(*pick(_SCRIPTS + _SIGNS))
+        return "".join(chr(pick(letters)) for _ in range(pick((1, 1, 2, 3, 4))))
+
+    text = last = part()
+    for _ in range(pick(_PARTS) - 1):
+        last = last if next(draws) < 0.3 else part()
+        text += pick(_SEPARATORS) + (last.capitalize() if next(draws) < 0.5 else last)
+    return text

@@ -1,9 +1,9 @@
 """Training a generator on prompts and their answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import cast
+from functools import lru_cache, partial
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pieces
 from bertgan.domain.text.splits import Split, like_lengths
 from bertgan.domain.training.loop import Gradients, Step
-from bertgan.ports import Batch, Generator, Ints, Pairs, Progress
+from bertgan.ports import Batch, CopyHead, Generator, Pairs, Progress, Vocabulary
 
 # Up to this many answers share a row, while they are short. Attention grows with its square.
 _ANSWERS_IN_A_ROW, _TOKENS_IN_A_ROW = 4, 160
@@ -23,7 +23,8 @@ def split_pairs(
     training: Sequence[Example],
     validation: Sequence[Example],
     batch_size: int,
-    words: Ints,
+    vocabulary: Vocabulary,
+    head: CopyHead,
     swapper: Swapper,
     stream: Stream,
 ) -> Split:
@@ -42,17 +43,31 @@ def split_pairs(
 
     size = max(1, round(batch_size * len(rows(training)) / len(lengths)))
 
-    def batches(examples: Sequence[Example], draws: Stream) -> list[Batch]:
+    def batches(examples: Sequence[Example], draws: Stream) -> Sequence[Batch]:
         groups = like_lengths(examples, size, draws, lambda each: each.width)
-        return [to_learn(group, swapper.tokenizer.vocabulary, words) for group in groups]
+        return _Batches(groups, partial(to_learn, vocabulary=vocabulary, head=head))
 
     @lru_cache(maxsize=2)
-    def dealt(epoch: int) -> list[Batch]:
+    def dealt(epoch: int) -> Sequence[Batch]:
         rng = (draws := stream.split(f"epoch/{epoch}")).rng()
         mixed = rows([Example(p, [a[n] for n in rng.permutation(len(a))]) for p, a in training])
         return batches([swapper([mixed[n]], rng)[0] for n in rng.permutation(len(mixed))], draws)
 
     return Split(dealt(0), batches(rows(validation), stream), dealt)
+
+
+@dataclass(frozen=True)
+class _Batches(Sequence[Batch]):
+    """Makes each batch when it is needed, because an epoch's masks would fill the memory."""
+
+    groups: Sequence[Sequence[Example]]
+    make: Callable[[Sequence[Example]], Batch]
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __getitem__(self, number: Any) -> Any:
+        return self.make(self.groups[number])
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Drawing a token by Gumbel-max, in any array library.
 
-Besides ``log`` and ``log1p``, the namespace ``xp`` has three functions over the last axis, which
-each library spells differently: ``top_k(x, k)`` gives the largest, in order, and their int32
-indices, ``indices(x)`` all the int32 indices, and ``take(x, at)`` each row's entry at an index.
+Besides NumPy's functions, the namespace ``xp`` has three over the last axis, which each library
+spells differently: ``top_k(x, k)`` gives the largest, in order, and their int32 indices,
+``indices(x)`` all the int32 indices, and ``take(x, at)`` each row's entry at an index.
 """
 
 import math

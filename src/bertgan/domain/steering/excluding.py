@@ -1,13 +1,13 @@
 """Where a row of ids spells a word or a phrase that must not be written."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
 import numpy as np
 
-from bertgan.domain.layout import TEXT, Layout, framed
+from bertgan.domain.layout import TEXT, Layout
 from bertgan.domain.text.matching import Phrases, folded
 from bertgan.ports import Bools, Ints, Writer
 
@@ -44,14 +44,13 @@ class Excluded:
     def _endings(self) -> Bools:
         """``[tokens]``: those that may be the last of a phrase."""
         ends = {word[first:] for word in self.phrases.last_words for first in range(len(word))}
-        return np.array(
-            [folded(text.strip()) in ends or "\ufffd" in text for text in self.surfaces]
-        )
+        found = np.array([folded(text.strip()) in ends for text in self.surfaces])
+        # Any other token may be part of a character.
+        return found | ~self.tokenizer.vocabulary.ordinary
 
-    def completing(self, texts: Ints, tokens: Ints) -> Bools:
+    def completing(self, decode: Callable[[list[int]], str], texts: Ints, tokens: Ints) -> Bools:
         """Which of the ``[..., candidates]`` would end a phrase after ``[..., length]`` ids."""
         found = self._endings[tokens]
         for at in map(tuple, np.argwhere(found)):
-            row = framed(self.tokenizer.vocabulary, [*texts[at[:-1]], tokens[at]])
-            found[at] = bool(self.sites(row))
+            found[at] = bool(self.phrases.spans(decode([*texts[at[:-1]], tokens[at]])))
         return found

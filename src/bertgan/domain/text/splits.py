@@ -23,10 +23,10 @@ class Split:
     """The batches of a trial."""
 
     #: Those of the first epoch, in order.
-    training: list[Batch]
-    validation: list[Batch]
+    training: Sequence[Batch]
+    validation: Sequence[Batch]
     #: Gives as many batches for any epoch, counted from 0. Without it, all repeat the first.
-    dealt: Callable[[int], list[Batch]] | None = None
+    dealt: Callable[[int], Sequence[Batch]] | None = None
 
     def between(self, first: int, stop: int) -> list[Batch]:
         """The batches of some steps, counted from 0 and on through the epochs."""

@@ -11,17 +11,17 @@ Span = tuple[int, int]
 #: The ways to split a text into the tokens that n-gram scores count.
 TOKENS = ("space", "punctuation", "characters")
 
-# Chinese characters, which BERT takes one by one.
-_HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
-# With the kana and punctuation beside which no space is written.
-_UNSPACED = _HAN + "\u3000-\u30ff\uff00-\uff65"
+#: Chinese characters, which BERT takes one by one.
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
+#: Chinese characters, kana and the punctuation beside which no space is written.
+UNSPACED = HAN + "\u3000-\u30ff\uff00-\uff65"
 _KANA = "\u3040-\u30ff\uff66-\uff9f"
 #: The letters of scripts that put no space between words: also Thai, Lao, Burmese and Khmer.
-RUN_ON = _HAN + _KANA + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+RUN_ON = HAN + _KANA + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _SPECIAL = r"\[[A-Za-z]{3,6}\d*\]|</?[a-z]{1,4}>"
 # More than a word of Thai, Lao, Tibetan, Burmese, Khmer or kana, or else one long word.
 _NO_SPACES = re.compile(
-    f"[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff{_KANA}]{{8}}|^[^\\W{_HAN}]{{20,}}$"
+    f"[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff{_KANA}]{{8}}|^[^\\W{HAN}]{{20,}}$"
 )
 
 _JOINS = [
@@ -37,7 +37,7 @@ _JOINS = [
         r"(?<=\b[a-z]) (\.) (?=[a-z] \.)",
         r" ([.,;:!?%)}\]\u201d\u2019\u2026\u00bb])",
         r"([({\[$#\u00a3\u20ac\u201c\u2018\u00ab\u00bf\u00a1]) ",
-        rf"(?<=[{_UNSPACED}]) ()(?=[{_UNSPACED}])",
+        rf"(?<=[{UNSPACED}]) ()(?=[{UNSPACED}])",
     )
 ]
 # What keyboards and word processors put for an apostrophe, and for a double quote.
@@ -57,15 +57,21 @@ def token_pattern(tokens: str) -> re.Pattern[str]:
     """
     if tokens in ("space", "characters"):
         return re.compile(r"\S+" if tokens == "space" else r"\S")
-    return re.compile(rf"[^\s{_punctuation()}{_HAN}]+|\S")
+    return re.compile(rf"[^\s{_punctuation()}{HAN}]+|\S")
 
 
 @cache
 def unit_pattern() -> re.Pattern[str]:
     """Matches what phrases are made of: a word, a mark, or a letter of a script with no spaces."""
-    attached = "".join(filter(_attaches, map(chr, range(0x10000))))
+    attached = combining_marks()
     letter = rf"[^\W_{RUN_ON}]"
     return re.compile(rf"{letter}(?:{letter}|[{attached}])*|\S[{attached}]*")
+
+
+@cache
+def combining_marks() -> str:
+    """Return every accent, vowel sign and joiner that belongs to the letter before it."""
+    return "".join(filter(_attaches, map(chr, range(0x10000))))
 
 
 def straight(text: str) -> str:
@@ -84,7 +90,7 @@ def mostly_unspaced(texts: Sequence[str]) -> bool:
     (True, False)
     """
     # Japanese mixes kana with Chinese characters, which count as kana here if any is near.
-    joined = (re.sub(f"[{_HAN}]", "あ", t) if re.search(f"[{_KANA}]", t) else t for t in texts)
+    joined = (re.sub(f"[{HAN}]", "あ", t) if re.search(f"[{_KANA}]", t) else t for t in texts)
     return 2 * sum(bool(_NO_SPACES.search(text)) for text in joined) > len(texts)
 
 
@@ -130,8 +136,8 @@ def word_spans(text: str) -> Iterator[Span]:
     >>> list(word_spans("Don't go, Zoë👋"))
     [(0, 5), (6, 8), (10, 13)]
     """
-    letters = rf"[^\s{_punctuation()}{_symbols()}{_HAN}]+"
-    pattern = rf"(?<![{_HAN}])[{_HAN}]{{1,4}}(?![{_HAN}])|[{_HAN}]|{letters}(?:'{letters})*"
+    letters = rf"[^\s{_punctuation()}{_symbols()}{HAN}]+"
+    pattern = rf"(?<![{HAN}])[{HAN}]{{1,4}}(?![{HAN}])|[{HAN}]|{letters}(?:'{letters})*"
     return (word.span() for word in re.finditer(pattern, straight(text)) if has_letter(word[0]))
 
 
@@ -146,7 +152,7 @@ def inside_word(before: str) -> bool:
     (True, True, False, False)
     """
     last = next((c for c in reversed(before) if not _attaches(c)), "")
-    return last.isalnum() and not re.match(f"[{_UNSPACED}]", last)
+    return last.isalnum() and not re.match(f"[{UNSPACED}]", last)
 
 
 def ends_in_kana(before: str) -> bool:

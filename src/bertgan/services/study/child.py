@@ -9,6 +9,7 @@ import traceback
 from functools import partial
 from pathlib import Path
 
+from bertgan import process
 from bertgan.bootstrap import load_backend
 from bertgan.errors import ON_COMMAND_LINE, BertganError
 from bertgan.services.study.jobs import Job
@@ -16,6 +17,7 @@ from bertgan.services.trial.running import check, run_trial
 
 
 def main() -> None:
+    process.claim()
     # Ctrl-C reaches the parent too, which decides what stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Whatever a library prints must stay out of the messages.

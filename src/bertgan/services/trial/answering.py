@@ -18,7 +18,6 @@ from bertgan.domain.answering.choosing import Prompt
 from bertgan.domain.answering.critic import AnswerCritic
 from bertgan.domain.answering.pairs import Ids, positions_needed
 from bertgan.domain.answering.training import AnswerLoss, held_out_perplexity, split_pairs
-from bertgan.domain.answering.writing import ids_of, split
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.run import Advance
 from bertgan.domain.sampling.sources import Source
@@ -41,7 +40,9 @@ def load_answering(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Pr
     """Its samples are the answers to the held-out prompts. Nothing is written."""
     config, model, asked = inputs.config, inputs.model, inputs.pairs.asked
     _require_fit(inputs, own)
-    prompts = prompts_of(model, list(asked), [pairs[0].place for pairs in asked.values()])
+    prompts = prompts_of(
+        model, inputs.pairs.answering, list(asked), [pairs[0].place for pairs in asked.values()]
+    )
     numbers, references = {text: n for n, text in enumerate(asked)}, dict[str, Any]()
     for name, pairs in inputs.pairs.references.items():
         for prompt, answer, _ in pairs:
@@ -65,7 +66,7 @@ def load_answering(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Pr
     trial = Trial(
         baseline=None,
         training=Lazy(partial(_training, inputs)),
-        trained=partial(model.backend.sampler, folder.generator),
+        trained=partial(_trained, inputs, folder.generator),
         source=lambda sampler, _: _source(inputs, prompts, sampler),
         before=False,
         temperatures=[config.sampling.temperature],
@@ -103,6 +104,11 @@ def _require_fit(inputs: Inputs, own: OwnCode) -> None:
         )
 
 
+def _trained(inputs: Inputs, generator: Path) -> Sampler:
+    with inputs.pairs.answering.weights(generator) as folder:
+        return inputs.model.backend.sampler(folder)
+
+
 def _source(inputs: Inputs, prompts: Sequence[Prompt], sampler: Sampler, **options: Any) -> Source:
     """Sample n is the answer to prompt n."""
     request = Answer.of(options | {"batch_size": inputs.config.sampling.batch_size})
@@ -120,15 +126,16 @@ def _training(inputs: Inputs) -> Training:
     config, model, pairs = inputs.config, inputs.model, inputs.pairs
     settings, stream = config.training, _stream(inputs, "training")
     examples = list(pairs.training.values())
-    words = np.array(pairs.answering.words)
+    tokens = model.tokenizer.vocabulary, pairs.answering.head
     data = split_pairs(
-        examples, pairs.validation, settings.batch_size, words, pairs.swapper, stream
+        examples, pairs.validation, settings.batch_size, *tokens, pairs.swapper, stream
     )
     if settings.epochs * len(data.training) > MOST_IN_TRAINING:
         raise BertganError(
             f"The steps of training must not be above {MOST_IN_TRAINING:,}. Lower training.epochs."
         )
-    generator = model.backend.generator(model.checkpoint.folder)
+    with pairs.answering.weights(model.checkpoint.folder) as folder:
+        generator = model.backend.generator(folder)
     training = plain_training(inputs, generator, AnswerLoss(), held_out_perplexity, data, stream)
     return replace(training, figure="perplexity")
 
@@ -142,26 +149,23 @@ def _fake_examples(inputs: Inputs) -> Ints:
 def _for_fakes(inputs: Inputs) -> list[Prompt]:
     known = list(inputs.pairs.training)
     texts = [known[number] for number in _fake_examples(inputs)]
-    return prompts_of(inputs.model, texts, texts)
+    return prompts_of(inputs.model, inputs.pairs.answering, texts, texts)
 
 
 def _critic(inputs: Inputs, fakes: Sequence[str], generator: Path) -> AnswerCritic:
     config, model, pairs = inputs.config, inputs.model, inputs.pairs
     stream, own = _stream(inputs, "critic"), dict[int, list[Ids]]()
     examples = list(pairs.training.values())
-    for number, words in zip(_fake_examples(inputs), split(model.tokenizer, fakes), strict=True):
-        if (
-            words
-            and positions_needed(examples[number].prompt, ids_of(words))
-            <= model.checkpoint.positions
-        ):
-            own.setdefault(int(number), []).append(ids_of(words))
+    for number, ids in zip(_fake_examples(inputs), pairs.tokenizer.encode(fakes), strict=True):
+        if ids and positions_needed(examples[number].prompt, ids) <= model.checkpoint.positions:
+            own.setdefault(int(number), []).append(ids)
     return AnswerCritic(
         discriminator=critic_model(inputs, generator, stream),
         examples=examples,
         held_out=pairs.validation,
         own=own,
         swapper=pairs.swapper,
+        vocabulary=model.tokenizer.vocabulary,
         epochs=config.critic.epochs,
         # Each real pair comes with a wrong one.
         batch_size=max(1, config.training.batch_size // 2),

@@ -58,7 +58,8 @@ def _for_answers(inputs: Inputs, trial: Trial) -> str:
         start = time.perf_counter()
         training.generator.answer_loss(part)
     a_token = (time.perf_counter() - start) / int(part.lengths.sum())
-    a_step = _ANSWER_PASSES * a_token * float(np.mean([each.lengths.sum() for each in batches]))
+    sizes = [batches[number].lengths.sum() for number in range(min(len(batches), 16))]
+    a_step = _ANSWER_PASSES * a_token * float(np.mean(sizes))
     steps = training.steps - len(trial.store.training())
     # A discriminator reads two rows for each pair, and they share no prompt.
     like_steps = steps + _ADVERSARIAL * critic.epochs * len(batches) * bool(critic.samples)

@@ -139,7 +139,7 @@ class Inputs:
 
     def _pairs(self) -> TrialPairs:
         test = self.files[TEST].pairs if self.config.data.test else ()
-        return TrialPairs(self.config, self.corpora, self.model, test, self.seen)
+        return TrialPairs(self.config, self.corpora, self.model, test, self.seen, self.trained)
 
     def _found(self) -> Found:
         if self.config.data.prompt_column:

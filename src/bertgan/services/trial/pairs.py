@@ -1,7 +1,7 @@
 """From corpora of prompts and answers to what is trained on, and what is asked afterwards."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,9 +13,9 @@ from bertgan.config.automatic import held_out
 from bertgan.domain.answering.holdout import are_labels, unit
 from bertgan.domain.answering.pairs import Example, Ids, positions_needed
 from bertgan.domain.answering.swapping import Swapper
-from bertgan.domain.answering.writing import Orthography, Word, ids_of, split
 from bertgan.domain.text.holdout import fingerprint, hold_out
 from bertgan.errors import BertganError, worded
+from bertgan.ports import AnswerTokenizer
 from bertgan.services.loaded import LoadedModel
 from bertgan.services.trial.data import TEST
 
@@ -36,6 +36,8 @@ class TrialPairs:
     test: Sequence[Pair] = ()
     #: The fingerprints of what earlier runs trained on.
     seen: Collection[str] = ()
+    #: Whether the model is this run's own generator, and needs no more training.
+    trained: bool = False
 
     def found(self) -> Found:
         usable = self._usable.values()
@@ -70,29 +72,39 @@ class TrialPairs:
     @cached_property
     def swapper(self) -> Swapper:
         model = self.model
-        return Swapper.of(list(self.training.values()), model.tokenizer, model.checkpoint.positions)
+        return Swapper.of(
+            list(self.training.values()),
+            model.tokenizer,
+            self.tokenizer,
+            model.checkpoint.positions,
+        )
 
     @cached_property
     def answering(self) -> Answering:
-        """With all that the starting model knew."""
-        vocabulary, pairs = self.model.tokenizer.vocabulary, self._parts.training
+        """The answers' vocabulary and length, merged with the starting model's."""
         answers = [answer for example in self.training.values() for answer in example.answers]
-        was = self.model.answering or Answering([], 0, "", Orthography())
-        words = {vocabulary.end, *was.words}.union(*answers) - {vocabulary.unknown}
-        new = Orthography.of(
-            [(self._words[pair.prompt], self._words[pair.answer]) for pair in pairs]
+        words = {self.model.tokenizer.vocabulary.end, *self._start.words}.union(*answers)
+        longest = max(self._start.longest, *map(len, answers))
+        return (
+            self._start
+            if self.trained
+            else replace(self._start, words=sorted(words), longest=longest)
         )
-        old = was.orthography
-        return Answering(
-            sorted(words),
-            max(was.longest, *map(len, answers)),
-            self.config.data.prompt_column,
-            Orthography(
-                {**old.forms, **new.forms},
-                sorted({*old.unprompted, *new.unprompted}),
-                {**old.spaces, **new.spaces},
-                new.capitals,
-            ),
+
+    @cached_property
+    def tokenizer(self) -> AnswerTokenizer:
+        return self._start.tokenizer(self.model.tokenizer)
+
+    @cached_property
+    def _start(self) -> Answering:
+        """How the model answers when the trial begins."""
+        model, column = self.model, self.config.data.prompt_column
+        if not (was := model.answering):
+            return Answering([], 0, column, model.checkpoint.config["vocab_size"])
+        return (
+            was
+            if self.trained
+            else Answering(was.words, was.longest, column, was.pretrained_tokens)
         )
 
     def counts(self) -> dict[str, int]:
@@ -173,34 +185,16 @@ class TrialPairs:
             )
         return _Parts(training, validation, references)
 
-    @cached_property
-    def _words(self) -> dict[str, list[Word]]:
-        texts = list({text for pair in self._pairs for text in (pair.prompt, pair.answer)})
-        return dict(zip(texts, split(self.model.tokenizer, texts), strict=True))
-
-    def _examples(self, pairs: Iterable[Pair]) -> dict[str, Example]:
-        unknown, positions = (
-            self.model.tokenizer.vocabulary.unknown,
-            self.model.checkpoint.positions,
-        )
-        answers: dict[str, list[Ids]] = {}
+    def _examples(self, pairs: Sequence[Pair]) -> dict[str, Example]:
+        texts = list({text for pair in pairs for text in (pair.prompt, pair.answer)})
+        ids = dict(zip(texts, self.tokenizer.encode(texts), strict=True))
+        positions, answers = self.model.checkpoint.positions, dict[str, list[Ids]]()
         for pair in pairs:
-            asked = self._words[pair.prompt]
-            # A word that the model has no token for can only be copied.
-            copyable = {word.text for word in asked}
-            known = (
-                w for w in self._words[pair.answer] if unknown not in w.ids or w.text in copyable
-            )
-            prompt, answer = ids_of(asked), ids_of(known)
-            if not (prompt and answer):
-                raise BertganError(
-                    f"{pair.place} has no word of its {'answer' if prompt else 'prompt'} that the "
-                    "model knows. Delete that row, or use a model for its language."
-                )
+            prompt, answer = ids[pair.prompt], ids[pair.answer]
             if (needed := positions_needed(prompt, answer)) > positions:
                 raise BertganError(
                     f"{pair.place} takes {needed} tokens, {len(prompt)} of them the prompt's, and "
                     f"the model reads only {positions}. Shorten it, or delete that row."
                 )
             answers.setdefault(pair.prompt, []).append(answer)
-        return {text: Example(ids_of(self._words[text]), each) for text, each in answers.items()}
+        return {text: Example(ids[text], each) for text, each in answers.items()}
