@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from bertgan import BertganError, Experiment, Reading, augment, load, read_texts
+from bertgan import BertganError, Experiment, Reading, augment, augment_file, load, read_texts
 from bertgan.adapters.files import parquet
 from bertgan.adapters.files.texts import parse
 
@@ -132,3 +132,60 @@ def test_a_parquet_file_that_cannot_be_read_is_refused(file, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(BertganError, match=r"pip install .*\[parquet\]"):
         read_texts(file)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index([101, 102, 103], name="id"),
+        pd.RangeIndex(101, 104, name="id"),
+        pd.RangeIndex(3, name="id"),
+        pd.RangeIndex(9, 0, -3),
+        pd.RangeIndex(1, 4, name="review"),
+        pd.MultiIndex.from_arrays([range(3), range(4, 7)], names=["shop", None]),
+        pd.MultiIndex.from_arrays([list("xxy"), range(3)], names=["shop", "id"]),
+    ],
+)
+def test_each_variant_has_its_sources_place_in_a_pandas_index(toy, toy_bert, index, tmp_path):
+    frame = pd.DataFrame({"review": TEXTS}, index=index)
+    frame.to_parquet(tmp_path / "a.parquet")
+    augment_file(tmp_path / "a.parquet", tmp_path / "b.parquet", 2, model=toy_bert)
+    in_memory = toy.augment(pa.Table.from_pandas(frame), 2).to_pandas()
+    for found in pd.read_parquet(tmp_path / "b.parquet"), in_memory:
+        assert (list(found), found.index.names) == (["review"], index.names)
+        assert found.index.tolist() == index[SOURCES].tolist()
+
+
+def test_pandas_default_index_gets_no_column(toy_bert, tmp_path):
+    pd.DataFrame({"text": TEXTS}).to_parquet(tmp_path / "a.parquet")
+    augment_file(tmp_path / "a.parquet", tmp_path / "b.parquet", 2, model=toy_bert)
+    assert pq.read_table(tmp_path / "b.parquet").column_names == ["text"]
+
+
+def test_int96_timestamps_and_far_dates_are_unchanged(toy_bert, tmp_path):
+    far = datetime.datetime(9999, 12, 31)
+    columns = {
+        "text": ["b c d e"],
+        "until": [far],
+        "nested": [[datetime.datetime(1, 1, 1), far]],
+        "exact": pa.array([-1], pa.timestamp("ns")),
+        "days": pa.array([[5_000_000]], pa.list_(pa.date32())),
+    }
+    source, file, out = pa.table(columns), tmp_path / "a.parquet", tmp_path / "b.parquet"
+    pq.write_table(source, file, use_deprecated_int96_timestamps=True, store_schema=False)
+    augment_file(file, out, model=toy_bert)
+    assert pq.ParquetFile(out).schema.equals(pq.ParquetFile(file).schema)
+    for unit, names in ("us", ["until", "nested", "days"]), ("ns", ["exact"]):
+        found = pq.read_table(out, coerce_int96_timestamp_unit=unit)
+        assert found.select(names).equals(source.select(names))
+
+
+def test_an_arrow_table_of_string_views_keeps_its_types(toy, variants):
+    columns = {"text": TEXTS, "note": list("xyz")}
+    table = pa.table({name: pa.array(each, pa.string_view()) for name, each in columns.items()})
+    found = toy.augment(table, 2, seed=9)
+    assert (found.schema, found.to_pydict()) == (
+        table.schema,
+        {"text": variants, "note": [*"xxzz"]},
+    )
+    assert toy.augment(table[:0]).equals(table[:0])

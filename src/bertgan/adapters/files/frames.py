@@ -1,6 +1,7 @@
 """The rows of a data frame, and a frame of the same kind in which their texts are replaced."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +16,12 @@ class Frame:
     """A pandas or Polars frame, or an Arrow table. A row's source is its position."""
 
     def __init__(self, native: Any, name: str, reading: Reading) -> None:
-        self._name, self._reading = name, reading
+        self._name, self._reading, self._index = name, reading, list[str]()
+        if nw.dependencies.is_pyarrow_table(native):
+            from bertgan.adapters.files import arrow  # pyarrow is an extra
+
+            native = arrow.with_index(native)
+            self._index = arrow.index_columns(native)
         try:
             frame = nw.from_native(native, pass_through=True)
         except nw.exceptions.DuplicateError:
@@ -27,12 +33,13 @@ class Frame:
             )
         names = list(map(str, frame.columns))  # pandas allows numbers
         places = reading.matches(names)
-        if not places and (len(names) != 1 or reading.column):
+        own = [place for place, each in enumerate(names) if each not in self._index]
+        if not places and (len(own) != 1 or reading.column):
             raise BertganError(reading.lacking(name, names))
         if len(places) > 1:
             raise BertganError(f"{name} has two columns {names[places[0]]!r}. Rename one.")
         #: The text's column, from 0.
-        self.place = places[0] if places else 0
+        self.place = (places or own)[0]
         self._frame, self._column = frame, frame.columns[self.place]
 
     def contents(self, first: int) -> Contents:
@@ -51,6 +58,10 @@ class Frame:
 
     def rewritten(self, rows: Sequence[int], texts: Sequence[str]) -> Any:
         """Those rows, with these texts. In pandas, each keeps its label in the index."""
+        if self._frame.implementation.is_pyarrow():
+            from bertgan.adapters.files import arrow
+
+            return arrow.with_texts(arrow.taken(self._frame.to_native(), rows), self.place, texts)
         frame = self._frame[np.array(rows, int)]
         column = frame.get_column(self._column)
         if rows:
@@ -64,12 +75,13 @@ class Frame:
 
     @cached_property
     def _fields(self) -> dict[str, list[Any]]:
-        """Without dates and times, some of which Python's own types cannot hold."""
-        return {
-            str(column.name): _values(column)
-            for column in self._frame.iter_columns()
-            if column.name != self._column and not column.dtype.is_temporal()
-        }
+        """The other columns, except dates and times, some of which Python's types cannot hold."""
+        fields = {}
+        for column in self._frame.iter_columns():
+            if column.name != self._column and not column.dtype.is_temporal():
+                with suppress(OverflowError, ValueError):  # a list or a struct has such a date
+                    fields[str(column.name)] = _values(column)
+        return fields
 
 
 def _values(column: nw.Series[Any]) -> list[Any]:

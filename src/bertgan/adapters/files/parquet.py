@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -20,47 +20,79 @@ except ImportError:
         'Parquet needs pyarrow. In bertgan\'s folder, run: pip install ".[parquet]"'
     ) from None
 
+from bertgan.adapters.files import arrow
+
 _ROWS_IN_A_GROUP = 4096
+
+
+@dataclass(frozen=True)
+class Parquet:
+    """The table of a Parquet file."""
+
+    table: pa.Table
+    #: Whether its timestamps are stored as INT96, as Spark's are.
+    int96: bool = False
+
+    def writer(self, file: BinaryIO | Path) -> pq.ParquetWriter:
+        return pq.ParquetWriter(file, self.table.schema, use_deprecated_int96_timestamps=self.int96)
 
 
 def parse(path: Path | None, name: str, reading: Reading) -> Contents:
     """The table in a file or, for ``None``, on standard input."""
     try:
         # Read whole, because a pipe cannot seek to the index at the file's end.
-        content = path.read_bytes() if path else sys.stdin.buffer.read()
-        table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
-        table.validate(full=True)
+        stored = _read(path.read_bytes() if path else sys.stdin.buffer.read())
     except (OSError, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or str(error).rstrip(". \n")
         raise BertganError(f"Cannot read {name} as one Parquet file: {reason}.") from None
-    frame = Frame(table, name, reading)
-    writer = partial(_writer, table, frame.place)
+    frame = Frame(stored.table, name, reading)
+    writer = partial(_writer, stored, frame.place)
     return replace(frame.contents(first=1), format="parquet", writer=writer)
 
 
+def _read(content: bytes) -> Parquet:
+    file = pq.ParquetFile(pa.BufferReader(content))
+    table = file.read(use_threads=False)
+    table.validate(full=True)
+    if int96 := any(column.physical_type == "INT96" for column in file.schema):
+        # Nanoseconds wrap round outside the years 1677 to 2262, so such a column is read coarser.
+        coarse = pq.ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit="us")
+        micro = coarse.read(use_threads=False)
+        for place, field in enumerate(table.schema):
+            if not _fits(micro.column(place), field.type):
+                table = table.set_column(place, micro.field(place), micro.column(place))
+    # A writer stores all of a file's timestamps as INT96 or none, and INT96 has no time zone.
+    others = any(column.logical_type.type == "TIMESTAMP" for column in file.schema)
+    return Parquet(arrow.with_index(table), int96 and not others)
+
+
+def _fits(column: pa.ChunkedArray, type: pa.DataType) -> bool:
+    with suppress(pa.ArrowException):
+        column.cast(type)
+        return True
+    return False
+
+
 @contextmanager
-def _writer(table: pa.Table, place: int, file: BinaryIO) -> Iterator[Callable[[int, str], None]]:
+def _writer(stored: Parquet, place: int, file: BinaryIO) -> Iterator[Callable[[int, str], None]]:
     if file.isatty():
         raise BertganError("Parquet is not text, so it cannot go to a terminal. Name a file.")
-    field, rows, texts = table.field(place), list[pa.Table](), list[str]()
-    if pa.types.is_dictionary(field.type):  # its categories have no room for new texts
-        field = field.with_type(field.type.value_type)
+    rows, texts = list[int](), list[str]()
 
-    def flush() -> None:
-        group = pa.concat_tables(rows).set_column(place, field, pa.array(texts, field.type))
-        writer.write_table(group.combine_chunks())
-        del rows[:], texts[:]
+    def group() -> pa.Table:
+        return arrow.with_texts(arrow.taken(stored.table, rows), place, texts)
 
     def write(row: int, text: str) -> None:
-        rows.append(table.slice(row, 1))  # unlike take, this works for every type
+        rows.append(row)
         texts.append(text)
         if len(rows) == _ROWS_IN_A_GROUP:
-            flush()
+            writer.write_table(group())
+            del rows[:], texts[:]
 
-    with pq.ParquetWriter(file, table.schema.set(place, field)) as writer:
+    with replace(stored, table=group()).writer(file) as writer:
         yield write
         if rows:
-            flush()
+            writer.write_table(group())
 
 
 def write(path: Path, columns: Mapping[str, Sequence[str]]) -> None:
