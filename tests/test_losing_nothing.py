@@ -3,12 +3,14 @@
 import shutil
 import signal
 import stat
+import sys
 from pathlib import Path
 
 import pytest
 
-from bertgan import BertganError, Experiment, Study
+from bertgan import BertganError, Experiment, Study, answer, augment_file, write_report
 from bertgan.adapters.files import tables
+from tests import toys
 from tests.runs.stopping import outcome, stop
 
 TEXTS = "text\na b c d e\nb c d e f\n"
@@ -142,3 +144,118 @@ def test_a_stopped_augment_says_what_is_left(augment, monkeypatch, number):
     assert (done.status, out.read_text()) == (128 + number, "mine")
     assert "Stopped. Nothing was written to out.csv." in done.err
     assert not list(Path().glob(".*"))
+
+
+def contents(folder="."):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def lineage(toy_bert, tmp_path_factory):
+    """The runs A and B. B went on from A, on another corpus and with a test file."""
+    folder, texts = tmp_path_factory.mktemp("lineage"), list(dict.fromkeys(toys.sentences(40)))
+    for name, rows in ("first", texts[:15]), ("train", texts[15:30]), ("test", texts[30:]):
+        write(folder / f"{name}.csv", "q,a\n" + "".join(f"{text},{text}\n" for text in rows))
+    data = {"corpora": [str(folder / "first.csv")], "prompt_column": "q"}
+    Experiment(model=str(toy_bert), data=data, training={"epochs": 1}).run(folder / "A")
+    data = {"corpora": [str(folder / "train.csv")], "test": str(folder / "test.csv")}
+    Experiment(data=data, training={"start_from": folder / "A"}).run(folder / "B")
+    write_report(folder / "B")
+    return folder
+
+
+@pytest.mark.parametrize("link", [None, Path.symlink_to, Path.hardlink_to])
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("B/generator/answering.json", "belongs to the model"),
+        ("B/generator/vocab.txt", "belongs to the model"),
+        ("B/results.json", "belongs to the run"),
+        ("B/training.jsonl", "belongs to the run"),
+        ("B/samples/prompts.json", "belongs to the run"),
+        ("B/tables/answers.csv", "belongs to the run"),
+        ("A/errors.json", "belongs to the run"),
+        ("train.csv", "is a corpus or the test file"),
+        ("test.csv", "is a corpus or the test file"),
+        ("first.csv", "is a corpus or the test file"),
+    ],
+)
+def test_no_output_replaces_what_a_model_or_its_runs_rely_on(bertgan, lineage, name, reason, link):
+    out, model, before = lineage / name, lineage / "B/generator", contents(lineage)
+    if link:
+        link(out := Path(f"link{out.suffix}"), lineage / name)
+    done = bertgan("answer", "b c", "--model", model, "--out", out)
+    assert (done.status, reason in done.err) == (2, True)
+    with pytest.raises(BertganError, match=reason):
+        augment_file(write("in.csv", TEXTS), out, model=model)
+    assert contents(lineage) == before
+
+
+@pytest.mark.parametrize(
+    "name", ["run/critic.jsonl", "run/generator/added_tokens.json", "run/new/../results.json"]
+)
+def test_another_runs_names_are_refused_before_they_exist(lineage, finished, name):
+    before = contents(shutil.copytree(finished, "run"))
+    with pytest.raises(BertganError, match="belongs to the"):
+        answer("b c", model=lineage / "B/generator", out=name)
+    assert contents() == before
+
+
+def test_a_studys_plan_and_a_corpus_that_moved_are_safe(lineage):
+    run = shutil.copytree(lineage / "B", Path("study/seed-9"))
+    write(run / "config.toml", (run / "config.toml").read_text().replace("train.csv", "gone.csv"))
+    shutil.copy(lineage / "train.csv", "moved.csv")
+    for out, reason in ("study/study.json", "the study"), ("moved.csv", "is a corpus"):
+        with pytest.raises(BertganError, match=reason):
+            answer("b c", model=run / "generator", out=out)
+
+
+def test_a_cached_model_is_known_though_its_files_are_links(toy_bert):
+    shutil.copytree(toy_bert, "blobs", ignore=shutil.ignore_patterns("config.json"))
+    write("snapshot/config.json", "{}")
+    for blob in Path("blobs").resolve().iterdir():
+        Path("snapshot", blob.name).symlink_to(blob)
+    Path("out.txt").symlink_to("snapshot/vocab.txt")
+    with pytest.raises(BertganError, match="belongs to the model"):
+        augment_file(write("in.txt", "b c d e"), "out.txt", model=toy_bert)
+
+
+def test_an_output_of_ones_own_in_a_run_folder_is_renewed(lineage):
+    run = shutil.copytree(lineage / "B", Path("run"))
+    for prompt in "b c", "d e":
+        answer(prompt, model=run / "generator", out=run / "answers.csv")
+    assert (run / "answers.csv").read_text().startswith("q,answer\nd e,")
+
+
+@pytest.mark.parametrize("test", ["-", "link.csv"])
+def test_augment_knows_its_test_file_by_any_route(bertgan, toy_bert, monkeypatch, test):
+    write("tr.csv", "text,label\nb c d e,x\nf g b c,y\n")
+    Path("link.csv").hardlink_to(write("te.csv", "text,label\nb c d,x\n"))
+    before = contents()
+    with Path("te.csv").open() as redirected:
+        monkeypatch.setattr(sys, "stdin", redirected)
+        options = "--test", test, "--format", "csv", "--out", "te.csv", "--model", toy_bert
+        done = bertgan("augment", "tr.csv", *options)
+    assert (done.status, "is the test file" in done.err, contents()) == (2, True, before)
+
+
+def test_a_link_that_loops_is_refused(toy_bert):
+    Path("out.csv").symlink_to("out.csv")
+    with pytest.raises(BertganError, match="leads back to itself"):
+        augment_file(write("in.csv", TEXTS), "out.csv", model=toy_bert)
+
+
+def test_other_figures_do_not_replace_a_runs_report(bertgan, finished):
+    write_report(shutil.copytree(finished, "run"))
+    before = contents("run")
+    score = "score", "run/samples/after.txt"
+    for command in score, ("report", finished), ("report", "run", finished):
+        done = bertgan(*command, "--out", "run")
+        assert (done.status, "its own report" in done.err, contents("run")) == (2, True, before)
+
+
+def test_score_does_not_replace_a_table_of_its_own_that_it_is_reading(bertgan):
+    bertgan("score", write("a.csv", TEXTS), "--out", ".")
+    before = contents()
+    done = bertgan("score", "tables/bleu.csv", "--column", "file", "--out", ".")
+    assert (done.status, "is the input file" in done.err, contents()) == (2, True, before)

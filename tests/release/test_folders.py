@@ -74,6 +74,18 @@ def test_a_releases_tables_are_renewed_and_the_users_own_are_not(tmp_path):
     assert ",finished," in (folder / "tables-format-1/bleu.csv").read_text()
 
 
+@pytest.mark.parametrize("out", ["finished", "elsewhere"])
+def test_a_page_that_no_list_vouches_for_is_copied_before_it_is_renewed(out, tmp_path):
+    folder, out = restore("6f77ee1", "finished", tmp_path), tmp_path / out
+    page = write_report(folder, out=out).read_text("utf-8")
+    for edit in "mine", "mine again":
+        (out / ".bertgan-outputs.json").unlink()  # format 1 had no such list
+        (out / "report.html").write_text(page.replace("<body>", f"<body>{edit}"), "utf-8")
+        assert "<body>mine" not in write_report(folder, out=out).read_text("utf-8")
+    for copies, edit in ("tables-format-1", "mine\n"), ("tables-format-1-2", "mine again\n"):
+        assert f"<body>{edit}" in (out / copies / "report.html").read_text("utf-8")
+
+
 def test_an_adversary_after_an_old_masked_lm_run_gets_none_of_the_thesiss_choices(tmp_path):
     file = restore("df4bab7", "stopped-finetune", tmp_path) / "config.toml"
     now = Experiment.from_file(file, training={"estimator": "policy-gradient"}).config.training

@@ -18,6 +18,7 @@ from bertgan.errors import BertganError
 from bertgan.requests import SEED, Answer, Augment, Generate, Load
 from bertgan.services import answer as answering
 from bertgan.services import augment as augmenting
+from bertgan.services.destination import require_safe_file
 from bertgan.services.fill import fills
 from bertgan.services.generate import samples
 from bertgan.services.loaded import Hurried, LoadedModel
@@ -199,6 +200,10 @@ def answer(
         gives its format: CSV, TSV, JSON, JSON Lines or Parquet.
     """
     request, loaded = Answer.of(_of_the_job(options) | {"count": count}), _named(model, options)
+    if out is not None:
+        guide = str(request.guide).rpartition(":")[0] or None
+        file = prompts if isinstance(prompts, Path) else None
+        require_safe_file(Path(out), {"input": file}, [model, request.discriminator, guide])
     if isinstance(prompts, Path):
         table = read_prompts(prompts, reading or Reading())
     else:
@@ -254,6 +259,8 @@ def augment_file(
     request = Augment.of(_of_the_job(options) | {"count": count})
     loaded, reading = _named(model, options), reading or Reading()
     tested = None if test is None else Path(test)
+    if Path(out) != STDOUT:
+        require_safe_file(Path(out), {"input": Path(file), "test": tested}, [model, request.check])
     return augmenting.of_file(loaded, Path(file), reading, label_column, Path(out), tested, request)
 
 

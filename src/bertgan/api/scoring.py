@@ -1,6 +1,6 @@
 """Scoring any system's samples, by metrics or by people."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from bertgan.ports.showing import Grid, Shown
 from bertgan.requests import Compare, Score
 from bertgan.services import score_each as each
 from bertgan.services import sheet
+from bertgan.services.destination import require_safe_folder
 from bertgan.services.score import Texts, compared
 from bertgan.services.score_answers import Answers, scored
 
@@ -86,11 +87,17 @@ def score_answers(
     return scored(answers, named, cased)
 
 
-def write_scores(scores: Mapping[str, Evaluation], out: str | Path) -> None:
-    """Write what :func:`compare` found into a folder, as tables and a chart."""
+def write_scores(
+    scores: Mapping[str, Evaluation], out: str | Path, *, inputs: Iterable[Path] = ()
+) -> None:
+    """Write what :func:`compare` found into a folder, as tables and a chart.
+
+    :param inputs: The files that were scored, which are never replaced.
+    """
     from bertgan.adapters.report.systems import write_systems  # matplotlib is slow to import
 
-    write_systems({str(name): found for name, found in scores.items()}, expanded(out))
+    require_safe_folder(out := expanded(out))
+    write_systems({str(name): found for name, found in scores.items()}, out, inputs)
 
 
 def score_each(

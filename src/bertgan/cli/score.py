@@ -152,7 +152,8 @@ def score(
     account({name: corpus.rows for name, corpus in (corpora | trained_on).items()})
     _warn(found)
     if out:  # last, so that a folder that cannot be written loses no score
-        write_scores(found, out)
+        read = (corpus.path for corpus in (*corpora.values(), *trained_on.values()))
+        write_scores(found, out, inputs=[*files, *filter(None, read)])
 
 
 def _print_answers(

@@ -10,6 +10,7 @@ from bertgan.adapters.report.folders import read_arms
 from bertgan.adapters.report.formats import FORMATS
 from bertgan.adapters.runs import migrate
 from bertgan.paths import expanded
+from bertgan.services.destination import require_safe_folder
 
 
 class Report:
@@ -18,6 +19,7 @@ class Report:
     def __init__(self, *folders: str | Path, seeds: Iterable[int] = ()) -> None:
         self._arms = read_arms(folders, seeds)
         self._out = folders[0] if len(folders) == 1 else "comparison"
+        self._subject = expanded(folders[0]).resolve() if len(self._arms) == 1 else None
         #: The tables of scores. Each has a ``title``, ``headings`` and rows of ``texts()``.
         self.tables: list[summary.Table] = summary.score_tables(self._arms)
         #: Missing seeds, the scores' own warnings, and scores that cannot be compared.
@@ -25,6 +27,7 @@ class Report:
 
     def write(self, out: str | Path | None = None) -> Path:
         """Write the page and the tables, and return the page's path."""
+        require_safe_folder(out := expanded(out or self._out), self._subject)
         tables = {table.name: table for table in (summary.sample_table(self._arms), *self.tables)}
         # An earlier report may have had more tables than this one.
         files = {
@@ -32,13 +35,13 @@ class Report:
             for name in summary.NAMES
             for suffix, written in FORMATS.items()
         }
-        return write_page(self._arms, expanded(out or self._out), files)
+        return write_page(self._arms, out, files)
 
 
 def write_page(arms: list[Arm], folder: Path, tables: Mapping[str, str | None]) -> Path:
     from bertgan.adapters.report.page import page  # matplotlib is slow to import
 
-    migrate.list_tables(folder)
+    migrate.list_report(folder)
     publish(folder, {**tables, PAGE: page(arms)})
     return folder / PAGE
 

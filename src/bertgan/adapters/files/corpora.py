@@ -93,7 +93,7 @@ def load_corpora(
         if prompt_column:
             pairs, rows = read_pairs(path, reading or Reading(), prompt_column)
             answers = [pair.answer for pair in pairs]
-            sha256 = _sha256(path) if path.is_file() else _digest(answers)
+            sha256 = checksum(path) if path.is_file() else _digest(answers)
             corpora[name] = Corpus(answers, path, sha256, rows, pairs)
         else:
             corpora[name] = read_corpus(path, reading if file or path.suffix == ".csv" else None)
@@ -186,7 +186,7 @@ def _name(path: Path) -> str:
 def read_corpus(path: Path, reading: Reading | None = None) -> Corpus:
     """The corpus in a file, a pipe or standard input."""
     found = read(path, reading)
-    sentences, sha256 = found.texts, _sha256(path) if path.is_file() else _digest(found.texts)
+    sentences, sha256 = found.texts, checksum(path) if path.is_file() else _digest(found.texts)
     # Known by checksum, so that a published corpus scores the same under any name.
     for name, words in REPLACED.items():
         if _PUBLISHED[name].sha256 == sha256:
@@ -205,7 +205,7 @@ def _locate(name: str) -> Path:
     if not (folder := os.environ.get("BERTGAN_DATA_DIR")):
         return _download(known)
     path = expanded(folder) / known.file
-    if not path.is_file() or known.sha256 not in (None, _sha256(path)):
+    if not path.is_file() or known.sha256 not in (None, checksum(path)):
         problem = "has the wrong checksum" if path.is_file() else "does not exist"
         raise BertganError(f"{path} {problem}. Save {known.url} there, or unset BERTGAN_DATA_DIR.")
     return path
@@ -229,5 +229,6 @@ def _digest(texts: Sequence[str]) -> str:
     return hashlib.sha256("\n".join(texts).encode()).hexdigest()
 
 
-def _sha256(path: Path) -> str:
+def checksum(path: Path) -> str:
+    """The file's SHA-256, as a run's manifest has it."""
     return hashlib.sha256(path.read_bytes()).hexdigest()

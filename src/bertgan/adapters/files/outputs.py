@@ -6,10 +6,12 @@ not on it, or that has been edited since, is never replaced or deleted.
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from itertools import product
 from pathlib import Path
 
 from bertgan.adapters.files.files import read_json, remove, write_json, write_text
+from bertgan.adapters.files.tables import require_other_file
 from bertgan.errors import BertganError
 
 LIST = ".bertgan-outputs.json"
@@ -20,10 +22,10 @@ _PAGE_OPENING = (
 )
 
 
-def publish(folder: Path, files: Mapping[str, str | None]) -> None:
+def publish(folder: Path, files: Mapping[str, str | None], inputs: Iterable[Path] = ()) -> None:
     """Write each text under its name. For ``None``, delete what bertgan wrote under that name.
 
-    If one of the user's files is in the way, nothing is written.
+    If one of the user's files or of the command's ``inputs`` is in the way, nothing is written.
     """
     listed = _listed(folder)
     wanted = {name: _checksum(text.encode()) for name, text in files.items() if text is not None}
@@ -31,8 +33,10 @@ def publish(folder: Path, files: Mapping[str, str | None]) -> None:
     ours = {
         name: checksum
         for name, checksum in found.items()
-        if checksum in listed.get(name, ()) or (name == PAGE and _is_page(folder / name, listed))
+        if checksum in listed.get(name, ()) or (name == PAGE and _is_cut_short(folder / name))
     }
+    for path, name in product(inputs, ours):
+        require_other_file(path, folder / name)
     for name, checksum in wanted.items():
         if name not in ours and found.get(name, checksum) != checksum:
             raise BertganError(
@@ -55,11 +59,23 @@ def adopt(folder: Path, names: Iterable[str]) -> None:
     write_json(folder / LIST, {"files": _listed(folder) | files})
 
 
-def _is_page(path: Path, listed: Collection[str]) -> bool:
-    """Whether the file is one of bertgan's reports that is cut short, or was never listed."""
-    content = path.read_bytes() if path.is_file() else b"unreadable"
-    edited = PAGE in listed and b"</html>" in content
-    return _PAGE_OPENING.startswith(content[: len(_PAGE_OPENING)]) and not edited
+def is_output(folder: Path, file: Path) -> bool:
+    """Whether the path is that of the folder's page, one of its tables, or its list of those."""
+    tables = file.parent == folder / "tables" and file.suffix in (".csv", ".md", ".tex")
+    return tables or file in (folder / PAGE, folder / LIST)
+
+
+def has_unlisted_page(folder: Path) -> bool:
+    """Whether the folder has a page that begins as bertgan's do, and is not on its list."""
+    return PAGE not in _listed(folder) and _begins_as_a_page(folder / PAGE)
+
+
+def _is_cut_short(page: Path) -> bool:
+    return _begins_as_a_page(page) and b"</html>" not in page.read_bytes()
+
+
+def _begins_as_a_page(path: Path) -> bool:
+    return path.is_file() and _PAGE_OPENING.startswith(path.read_bytes()[: len(_PAGE_OPENING)])
 
 
 def _listed(folder: Path) -> dict[str, list[str]]:

@@ -124,17 +124,19 @@ def _output(table: Table, out: Path) -> Iterator[BinaryIO]:
             yield file
 
 
-def require_other_file(path: Path | None, out: Path) -> None:
-    """Refuse an output that is not a file, or is the input ``path``."""
+def require_other_file(path: Path | None, out: Path, role: str = "input") -> None:
+    """Refuse an output that is not a file, or is the file ``path``, whatever leads to either."""
+    if os.path.islink(os.path.realpath(out)):  # noqa: PTH114
+        raise BertganError(f"{out} is a link that leads back to itself. Name another file.")
     with suppress(OSError):  # it does not exist yet
         # A path such as new/../file does not exist as it is typed, but it is written to.
-        status = (target := out if out.exists() else out.resolve()).stat()
+        status = (target := out if out.exists() else Path(os.path.realpath(out))).stat()
         if not target.is_file():
             what = "a folder" if target.is_dir() else "not an ordinary file"
             raise BertganError(f"{out} is {what}. Name a file, or - for standard output.")
         source = path and (os.fstat(sys.stdin.fileno()) if path == STDIN else expanded(path).stat())
         if source and os.path.samestat(status, source):
-            raise BertganError(f"{out} is the input file. Write the output to another file.")
+            raise BertganError(f"{out} is the {role} file. Write the output to another file.")
 
 
 def _require_format(table: Table, out: Path) -> None:

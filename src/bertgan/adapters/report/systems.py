@@ -1,7 +1,7 @@
 """Tables and a chart that set several systems' samples side by side."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +22,7 @@ Systems = Mapping[str, Evaluation]
 _CHART = "quality-and-diversity.svg"
 
 
-def write_systems(systems: Systems, folder: Path) -> None:
+def write_systems(systems: Systems, folder: Path, inputs: Iterable[Path]) -> None:
     """Each table has a row for each system. Files of an earlier call are replaced or removed."""
     scores = list(dict.fromkeys(score for each in systems.values() for score in each.scores))
     files: dict[str, str | None] = {}
@@ -32,7 +32,7 @@ def write_systems(systems: Systems, folder: Path) -> None:
         for suffix, written in FORMATS.items():
             files[f"tables/{name}.{suffix}"] = written(table) if columns else None
     chart = charts.svg(partial(_chart, systems)).decode() if _quality_scores(systems) else None
-    publish(folder, files | {_CHART: chart})
+    publish(folder, files | {_CHART: chart}, inputs)
 
 
 def _row(name: str, evaluation: Evaluation, columns: list[str]) -> dict[str, Cell]:

@@ -4,11 +4,13 @@ Format 1 lacks the settings that were added since, and its oldest manifests lack
 functions that fill them in change no file, so that a folder on a read-only disk opens too.
 """
 
+import os
 import re
 import shutil
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -90,18 +92,24 @@ def manifest(stored: Mapping[str, Any], run: Path) -> dict[str, Any]:
     return added | dict(stored)
 
 
-def list_tables(folder: Path) -> None:
-    """List the tables of a run's or a study's report as bertgan's, so that they can be renewed.
+def list_report(folder: Path) -> None:
+    """List the page and tables of a report of format 1 as bertgan's, so that they can be renewed.
 
     Nothing shows whether they were edited, so a copy of each is kept.
     """
+    files = [folder / outputs.PAGE] if outputs.has_unlisted_page(folder) else []
     stored = any(any(folder.glob(each)) for each in ("manifest.json", "seed-*/manifest.json"))
     if stored and not (folder / outputs.LIST).exists():
-        files = [p for p in folder.glob("tables/*") if p.is_file() and _TABLE.match(p.read_bytes())]
+        files += [
+            p for p in folder.glob("tables/*") if p.is_file() and _TABLE.match(p.read_bytes())
+        ]
+    if files:
+        names = (f"tables-format-1{f'-{number}' * (number > 1)}" for number in count(1))
+        copies = next(folder / name for name in names if not os.path.lexists(folder / name))
         for path in files:
-            with replacing(folder / "tables-format-1" / path.name) as copy:
+            with replacing(copies / path.name) as copy:
                 shutil.copyfile(path, copy)
-        outputs.adopt(folder, [f"tables/{path.name}" for path in files])
+        outputs.adopt(folder, [path.relative_to(folder).as_posix() for path in files])
 
 
 def _sizes(model: Path) -> dict[str, int]:

@@ -30,6 +30,12 @@ from bertgan.ports import Evaluation, Saveable
 
 _LOCK, _SEEN, _PROMPTS = ".lock", ".trained-on", "samples/prompts.json"
 _MODELS = ("discriminator", "generator")
+# Every file that a run writes, now or when it goes on, except those of its models.
+_OWN = re.compile(
+    r"config\.toml|(manifest|results|errors)\.json|(training|critic)\.jsonl|(snapshot|critic)\.npz"
+    r"|generator|discriminator|\.lock|\.trained-on|samples(/prompts\.json)?"
+    r"|samples/(real|baseline|before|after|fakes|selected)(@[\d.e+-]+)?\.txt"
+)
 # What the manifest says of the machine, which may change while a run is stopped.
 _MACHINE = ("versions", "device", "precision")
 
@@ -65,6 +71,11 @@ class RunFolder(TrainingLog):
                 f"{self.config} is missing, so the run's settings are unknown. {RESTORE}"
             )
         return True
+
+    def owns(self, file: Path) -> bool:
+        """Whether the path is that of one of the run's files, which need not exist yet."""
+        name = file.relative_to(self.path).as_posix() if file.is_relative_to(self.path) else ""
+        return bool(_OWN.fullmatch(name)) or outputs.is_output(self.path, file)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -234,6 +245,7 @@ class RunFolder(TrainingLog):
         for path in [path for path in self.path.glob("samples/*") if ours.fullmatch(path.name)]:
             remove(path)
         if (self.path / outputs.PAGE).exists():
+            migrate.list_report(self.path)
             outputs.publish(self.path, {outputs.PAGE: None})
 
     def _record(self, facts: Mapping[str, Any]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bertgan.adapters.files.files import read_json, write_json
+from bertgan.adapters.files.outputs import is_output
 from bertgan.adapters.runs.run_folder import RunFolder
 
 
@@ -28,6 +29,10 @@ class StudyFolder:
     def begun(self) -> dict[int, RunFolder]:
         """The runs that have begun, by seed."""
         return {seed: run for seed in self.seeds() if (run := self.run(seed)).holds_run()}
+
+    def owns(self, file: Path) -> bool:
+        """Whether the path is that of the study's plan, or of a part of its report."""
+        return file == self.plan or is_output(self.path, file)
 
     def record(self, seeds: Sequence[int]) -> None:
         """Note which seeds were asked for."""
