@@ -13,6 +13,9 @@ import pytest
 
 from bertgan import BertganError, Experiment, Reading, augment, augment_file, load, read_texts
 from bertgan.adapters.files import parquet
+from bertgan.adapters.files.frames import Frame
+from bertgan.adapters.files.labels import read_labels
+from bertgan.adapters.files.tables import table_of
 from bertgan.adapters.files.texts import parse
 
 TEXTS = ["b c d e", None, "f g b c"]
@@ -189,3 +192,12 @@ def test_an_arrow_table_of_string_views_keeps_its_types(toy, variants):
         {"text": variants, "note": [*"xxzz"]},
     )
     assert toy.augment(table[:0]).equals(table[:0])
+
+
+def test_nan_is_no_label_and_an_index_is_not_the_column_of_labels():
+    pl = pytest.importorskip("polars")
+    columns = {"text": ["a", "b", "c"], "kind": [1.0, float("nan"), 2.0]}
+    indexed = pa.Table.from_pandas(pd.DataFrame(columns, index=[4, 9, 5]))
+    for native in pl.DataFrame(columns), pa.table(columns), indexed:
+        table = table_of(Frame(native, "it", Reading()).contents(first=0), "it")
+        assert read_labels(table, "it", "") == ["1", "", "2"]

@@ -5,6 +5,8 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import sacrebleu
 
@@ -28,11 +30,14 @@ def read(name, content, column="", prompts="q"):
     ("name", "content", "column"),
     [
         ("a.csv", 'q,a\n"Where, then?",Here.\n1,Café\n', ""),
-        ("a.csv", "\ufeffMy replies\n\nA;Q\nHere.;Where,  then?\n;\nCafe\u0301;1\n", "a"),
+        ("a.csv", "\ufeffMy replies\n\nA;Q\nHere.; Where, then?\n;\nCafe\u0301;1\n", "a"),
         ("a.tsv", "id\tq\tanswer\n7\tWhere, then?\tHere.\n8\t1\tCafé\n", ""),
         ("a.jsonl", '{"q": "Where, then?", "a": "Here."}\n\n{"a": "Café", "q": 1}\n', "a"),
         ("a.json", '[{"q": "Where, then?", "text": "Here."}, {"text": "Café", "q": 1}]', ""),
         ("a.csv", ',q,a\n0,"Where, then?",Here.\n1,1,Café\n', ""),
+        ("a.csv", 'q,text,answer\n"Where, then?",no,Here.\n,,\n1,no,Café\n', ""),
+        ("a.json", '{"x7": {"q": "Where, then?", "a": "Here."}, "8": {"q": 1, "a": "Café"}}', ""),
+        ("a.json", '{"q": {"0": "Where, then?", "1": 1}, "a": {"0": "Here.", "1": "Café"}}', ""),
     ],
 )
 def test_a_table_gives_the_same_pairs_however_it_was_saved(name, content, column):
@@ -46,10 +51,13 @@ def test_a_table_gives_the_same_pairs_however_it_was_saved(name, content, column
             "a.csv",
             "question,a\nWhy?,So.\n",
             "a",
-            "no column 'q', but 'a', 'question'.*prompt_column",
+            "no column 'q', but 'question', 'a'.*prompt_column",
         ),
         ("a.csv", "question,a\nWhy?,So.\n", "", "no column 'q'.*prompt_column"),
-        ("a.csv", "q,a,b\nWhy?,So.,1\n", "", "no column 'text', but 'q', 'a', 'b'"),
+        ("a.csv", "q,a,b\nWhy?,So.,1\n", "", "no column 'answer', but 'q', 'a', 'b'"),
+        ("a.csv", "q,hint1,hint2\nWhy?,So.,1\n", "", "no column 'answer'"),
+        ("a.csv", "q,ref0,ref1\nWhy?,,\n", "", "line 2, has an empty answer"),
+        ("a.json", '{"1": {"q": "a", "a": "b"}, "1": {"q": "c", "a": "d"}}', "", "the same key"),
         ("a.csv", "q,a\nWhy?,So.\nHow?, \n", "", "line 3, has an empty answer"),
         ("a.csv", "q,a\n,So.\n", "a", "line 2, has an empty prompt"),
         ("a.jsonl", '{"q": "Why?", "a": ["So."]}', "", "line 1, has .* in place of a text"),
@@ -61,6 +69,35 @@ def test_a_table_gives_the_same_pairs_however_it_was_saved(name, content, column
 def test_a_bad_table_is_refused_with_the_cause(name, content, column, message):
     with pytest.raises(BertganError, match=message):
         read(name, content, column)
+
+
+@pytest.mark.parametrize(
+    ("header", "column"),
+    [("ref0,ref1,ref2", ""), ("Reference 1,Reference 2,Reference 3", ""), ("f1,f2,f3", "f")],
+)
+def test_numbered_columns_each_hold_an_answer(header, column):
+    found = read("a.csv", f"id,q,{header}\n1,a,b,c,d\n2,e,,f\n", column)
+    assert found == [("a", "b"), ("a", "c"), ("a", "d"), ("e", "f")]
+
+
+@pytest.mark.parametrize("column", ["", "a"])
+def test_a_json_number_is_the_text_that_the_file_has(column):
+    content = '{"q": 1.0, "a": 2.50}\n{"q": "Is it?", "a": true}\n{"q": 7, "a": 1e400}'
+    assert read("a.jsonl", content, column) == [("1.0", "2.50"), ("Is it?", "true"), ("7", "1e400")]
+
+
+@pytest.mark.parametrize("index", [[7, 3], pd.RangeIndex(5, 7, name="id"), [["x", "y"], [1, 2]]])
+def test_a_stored_pandas_index_is_not_a_column_of_answers(index):
+    answers = np.array([0.1, 2.5], "float32")
+    pd.DataFrame({"q": ["a", "b"], "a": answers}, index=index).to_parquet("a.parquet")
+    pairs, _ = read_pairs(Path("a.parquet"), Reading(), "q")
+    assert [pair[:2] for pair in pairs] == [("a", "0.1"), ("b", "2.5")]
+
+
+def test_white_space_within_a_prompt_or_an_answer_is_kept():
+    Path("a.csv").write_bytes(b'q,a\r\n" x  =\ty","1. Go\r\n\r\n  2. Stop\r\n"\r\n')
+    [pair], _ = read_pairs(Path("a.csv"), Reading(), "q")
+    assert pair[:2] == ("x  =\ty", "1. Go\n\n  2. Stop")
 
 
 ANSWERS = {"one": "The cat sat on the mat.", "two": "A dog ran in the park today."}

@@ -81,6 +81,15 @@ def test_an_array_stays_valid_with_any_rows(table):
     ]
 
 
+def test_records_keyed_by_id_are_written_as_an_array_so_that_an_id_can_repeat(table):
+    found = table("a.json", '{"k1": {"id": 5, "text": "a"}, "k2": {"text": "b"}}')
+    assert json.loads(written(found, [(0, "x"), (0, "y"), (1, "z")])) == [
+        {"_id": "k1", "id": 5, "text": "x"},
+        {"_id": "k1", "id": 5, "text": "y"},
+        {"_id": "k2", "text": "z"},
+    ]
+
+
 @given(st.text('a ,;|\t"\r\n', min_size=1), st.sampled_from(",;\t|"))
 def test_pythons_csv_reads_back_any_text(tmp_path_factory, ending, separator):
     path = tmp_path_factory.getbasetemp() / "table.csv"

@@ -220,6 +220,15 @@ def test_no_row_is_lost_to_a_guess(file, name, content, message):
         ("a.csv", f"sep=,\ntext\n{A}\n{B}", {}, [A, B]),
         ("a.txt", "Yes, sir\nNo, madam", {}, ["Yes, sir", "No, madam"]),
         ("a.txt", "[0/2]\tgo on\n[1/2]\tcome back", {}, ["go on", "come back"]),
+        (
+            "a.txt",
+            "day=Monday; hour=5\nday=Friday; hour=6",
+            {},
+            ["day=Monday; hour=5", "day=Friday; hour=6"],
+        ),
+        ("a.txt", "a: x|b: y\na: z|b: w", {}, ["a: x|b: y", "a: z|b: w"]),
+        ("a.txt", '"Go.\\nStop."\n"Go."\n"C:\\go"', {}, ["Go. Stop.", '"Go."', '"C:\\go"']),
+        ("a.json", json.dumps({"1": {"body": A}, "2": {"body": B}}), {}, [A, B]),
         ("a.txt", "[MASK] left\n[1]", {}, ["[MASK] left", "[1]"]),
     ],
 )

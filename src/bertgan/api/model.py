@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from bertgan import requests
-from bertgan.adapters.files.pairs import PromptTable, read_prompts
+from bertgan.adapters.files.prompts import PromptTable, read_prompts
 from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.tables import STDOUT
 from bertgan.adapters.files.texts import strings
@@ -194,10 +194,11 @@ def answer(
     The same call always gives the same answers, because ``seed`` is 9 unless you give another.
     To answer many times, :func:`load` the model once, and call :meth:`MaskedLM.answer`.
 
-    :param prompts: A prompt, a list of them, or the ``Path`` of a file.
+    :param prompts: A prompt, a list of them, or the ``Path`` of a file. A blank line or row of a
+        file gets an empty list.
     :param reading: How to read that file, as in ``Reading(column="question")``.
-    :param out: A table to write too, with the prompts' column and then ``answer``. Its suffix
-        gives its format: CSV, TSV, JSON, JSON Lines or Parquet.
+    :param out: A table to write too, with every column of the prompts and then ``answer``. Its
+        suffix gives its format: CSV, TSV, JSON, JSON Lines or Parquet.
     """
     request, loaded = Answer.of(_of_the_job(options) | {"count": count}), _named(model, options)
     if out is not None:
@@ -205,7 +206,8 @@ def answer(
         file = prompts if isinstance(prompts, Path) else None
         require_safe_file(Path(out), {"input": file}, [model, request.discriminator, guide])
     if isinstance(prompts, Path):
-        table = read_prompts(prompts, reading or Reading())
+        trained = loaded.answering.column if loaded.answering else ""
+        table = read_prompts(prompts, reading or Reading(), trained)
     else:
         table = PromptTable(_listed(prompts, "prompts"))
     return answering.of_table(loaded, table, request, None if out is None else Path(out))

@@ -10,6 +10,7 @@ from bertgan.api.reading import Reading
 from bertgan.cli import common
 from bertgan.cli.flags import flags
 from bertgan.cli.reading import Column, Encoding, Format
+from bertgan.domain.display import as_line
 from bertgan.errors import BertganError
 from bertgan.requests import Answer, Load
 
@@ -34,8 +35,8 @@ def answer(
         Path | None,
         Option(
             metavar="FILE",
-            help="Write a table of the prompts and their answers, in place of printing them: "
-            "CSV, TSV, JSON or Parquet, by the file's suffix.",
+            help="Write a table with the input's columns and the answers, in place of printing "
+            "them: CSV, TSV, JSON or Parquet, by the file's suffix.",
         ),
     ] = None,
     column: Column = "",
@@ -45,11 +46,19 @@ def answer(
 ) -> None:
     """Answer a prompt, or each one in a file, with a model that was trained to.
 
-    It prints one answer to a line, in the prompts' order, with each prompt's best first.
+    It prints one answer to a line, in the prompts' order, with each prompt's best first. An
+    answer with line breaks is then a JSON string, unless it is the only answer to PROMPT.
     """
     if (prompt is None) == (file is None):
         raise BertganError('Give a prompt, as in "Where is my card?", or else --file FILE.')
-    options |= {"stream": None if out else lambda answers: common.say("\n".join(answers))}
+    count = Answer.of({"count": options.get("count")}).count
+
+    def show(answers: list[str]) -> None:
+        # Each row of a file takes as many lines, so that the output lines up with the input.
+        lines = [*map(as_line, answers), *[""] * (count - len(answers) if file else 0)]
+        common.say("\n".join(lines if file or count > 1 else answers))
+
+    options |= {"stream": None if out else show}
     reading = Reading(column, encoding, format)
     with common.stoppable(f"Nothing was written to {out}." if out else "The output is incomplete."):
         found = api.answer(

@@ -1,9 +1,13 @@
 """Making users' text safe to show, so that a terminal or a spreadsheet does not act on it."""
 
+import json
 import re
+from contextlib import suppress
 
 # Control characters but for tabs and line ends, and bytes that could not be decoded.
 _CONTROL = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# A text that would not stay on one line, or that could be taken for the JSON of such a text.
+_UNFIT = re.compile(r'[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]|\A"(?=.*\\).*"\Z')
 _CALL = re.compile(
     r"""[^\W\d]\d*\(                           # a function: SUM(A1)
       | [^\W\d]\d*\s+\([^(]*("|[a-z]\$?\d)     # after a space, only with a string or a cell
@@ -21,6 +25,35 @@ def visible(text: str) -> str:
     \u001b[31mred
     """
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def as_line(text: str) -> str:
+    r"""The text on one line: as it is, or as a JSON string if it has a line break.
+
+    A control character also makes it JSON. A line is JSON if, and only if, it has a double quote
+    at each end and a backslash between them.
+
+    >>> print(as_line("1. Open\n2. Shut"), as_line(r"C:\new"), as_line('"Yes"'))
+    "1. Open\n2. Shut" C:\new "Yes"
+    """
+    if not _UNFIT.search(text):
+        return text
+    line = visible(json.dumps(text, ensure_ascii=False))
+    return line.replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
+
+
+def from_line(line: str) -> str:
+    r"""The text that :func:`as_line` writes as this line. Any other line is its own text.
+
+    >>> from_line(r'"1. Open\n2. Shut"').splitlines(), from_line('"Yes"')
+    (['1. Open', '2. Shut'], '"Yes"')
+    """
+    if line.startswith('"') and "\\" in line:
+        with suppress(ValueError):
+            # Encoding turns down half of a surrogate pair, which is not text.
+            if as_line(text := json.loads(line).encode().decode()) == line:
+                return str(text)
+    return line
 
 
 def inert(text: str) -> str:

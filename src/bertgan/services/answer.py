@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 
 from bertgan.adapters.files.answers import answers_writer
-from bertgan.adapters.files.pairs import PromptTable
-from bertgan.adapters.files.texts import tidied
+from bertgan.adapters.files.prompts import PromptTable
+from bertgan.adapters.files.texts import intact
 from bertgan.adapters.progress import chosen, warn
 from bertgan.adapters.runs.answering import Answering
 from bertgan.config.automatic import ANSWER_CANDIDATES
@@ -39,16 +40,29 @@ def of_table(
             f"prompts and answers ({worded('data.prompt_column', 'run finetune --prompt-column')})"
             ", and use that run's generator."
         )
-    write = out and answers_writer(out, table.path, table.column or answering.column)
     places = table.places or [f"Prompt {number + 1}" for number in range(len(table.prompts))]
-    prompts, found = prompts_of(model, table.prompts, places), []
-    for each in _answers(model, answering, prompts, places, request):
-        found.append(each)
+    # A file's blank row gets no answer, and keeps its place so that the output lines up.
+    rows = [row for row, text in enumerate(table.prompts) if text.strip() or not table.contents]
+    places, found = [places[row] for row in rows], list[list[str]]()
+    prompts = prompts_of(model, [table.prompts[row] for row in rows], places)
+
+    def add(answers: list[str]) -> None:
+        found.append(answers)
         if request.stream:
-            request.stream(each)
-    asked = [prompt for prompt, each in zip(table.prompts, found, strict=True) for _ in each]
-    if write and (escaped := write(asked, [answer for each in found for answer in each])):
-        warn(f"Cells that got a ' so as not to run as formulas: {escaped}.")
+            request.stream(answers)
+
+    with answers_writer(out, table, answering.column) if out else nullcontext() as write:
+        answered = _answers(model, answering, prompts, places, request)
+        for row, answers in zip(rows, answered, strict=True):
+            while len(found) < row:
+                add([])
+            add(answers)
+        while len(found) < len(table.prompts):
+            add([])
+        if write and (escaped := write(found)):
+            warn(f"Cells that got a ' so as not to run as formulas: {escaped}.")
+    if blank := len(found) - len(rows):
+        warn(f"Some rows ({blank}) have no prompt, and so their answers are empty.")
     return found
 
 
@@ -96,7 +110,7 @@ def _answers(
 
 def prompts_of(model: LoadedModel, texts: Sequence[str], places: Sequence[str]) -> list[Prompt]:
     """One that is empty, or leaves the model no room for an answer, is refused."""
-    texts, asked, prompts = list(map(tidied, texts)), Counter[str](), []
+    texts, asked, prompts = list(map(intact, texts)), Counter[str](), []
     for place, text, words in zip(places, texts, split(model.tokenizer, texts), strict=True):
         if not (ids := ids_of(words)):
             raise BertganError(f"{place} has an empty prompt. Fill it in, or leave it out.")

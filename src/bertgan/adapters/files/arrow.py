@@ -49,3 +49,19 @@ def with_texts(table: pa.Table, place: int, texts: Sequence[str]) -> pa.Table:
     if pa.types.is_dictionary(field.type):  # its categories have no room for new texts
         field = field.with_type(field.type.value_type)
     return table.set_column(place, field, pa.array(texts, field.type))
+
+
+def renamed(table: pa.Table, names: Sequence[str]) -> pa.Table:
+    """The table with these names for its columns, in pandas' metadata too."""
+    metadata, new = (
+        table.schema.metadata or {},
+        dict(zip(table.column_names[::-1], names[::-1], strict=True)),
+    )
+    if pandas := table.schema.pandas_metadata:
+        for column in pandas["columns"]:
+            if (name := new.get(column["field_name"])) not in (None, column["field_name"]):
+                column |= {"name": name, "field_name": name}
+        levels = pandas["index_columns"]
+        levels[:] = [new.get(each, each) if isinstance(each, str) else each for each in levels]
+        metadata |= {b"pandas": json.dumps(pandas)}
+    return table.rename_columns(names).replace_schema_metadata(metadata)

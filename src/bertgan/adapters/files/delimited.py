@@ -63,7 +63,9 @@ def parse(lines: Sequence[str], name: str, reading: Reading, format: str) -> Con
     ]
     rows += _rows(lines, header, dialect, name)
     format, column = "tsv" if tabs else "csv", header.names[header.place] if header.line else ""
-    return Contents(format, rows, rewrite, others, opening, escaped=escaped, column=column)
+    return Contents(
+        format, rows, rewrite, others, opening, escaped=escaped, column=column, place=header.place
+    )
 
 
 def _is_formula(cell: str) -> bool:
@@ -101,7 +103,7 @@ def _rows(lines: Sequence[str], header: Header, dialect: _Dialect, name: str) ->
         if line == header.line:
             names = list(map(key, cells))
         elif not filled(cells):
-            yield Row(line, "")
+            yield Row(line, "", blank=bool(cells) or width == 1)
         elif list(map(key, cells)) == names:
             yield Row(line, Dropped.REPEATED)
         elif len(cells) > max(width, usual) or filled(cells[width:]):
@@ -141,7 +143,8 @@ def _quotes_cells(lines: Sequence[str], header: Header, name: str, reading: Read
         ]
     except BertganError:
         return False
-    if doubtful and not reading.format.startswith("csv"):
+    quoted_header = header.line and lines[header.line - 1].startswith('"')
+    if doubtful and not (reading.format.startswith("csv") or quoted_header):
         (line, last), rest = doubtful[0], "" if header.line else NO_HEADER
         raise BertganError(
             f"{name}, line {line}, opens a quote that closes on line {last}. If those lines are "

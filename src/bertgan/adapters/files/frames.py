@@ -8,7 +8,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from bertgan.adapters.files.rows import Contents, Reading, Row
+from bertgan.adapters.files.rows import Contents, Reading, Row, as_text
 from bertgan.errors import BertganError
 
 
@@ -46,6 +46,7 @@ class Frame:
         """Messages count the rows from ``first``."""
         rows = []
         for row, text in enumerate(_values(self._frame.get_column(self._column))):
+            text = as_text(text) if self._reading.numbers else text
             if not isinstance(text, str | None):
                 raise BertganError(
                     f"{self._name}, row {first + row}, has {text!r:.40} in place of a text. Name "
@@ -53,7 +54,14 @@ class Frame:
                 )
             rows.append(Row(first + row, text or "", row))
         return Contents(
-            "frame", rows, lambda _, text: text, self._others, unit="row", column=str(self._column)
+            "frame",
+            rows,
+            lambda _, text: text,
+            self._others,
+            unit="row",
+            column=str(self._column),
+            place=self.place,
+            index=self._index,
         )
 
     def rewritten(self, rows: Sequence[int], texts: Sequence[str]) -> Any:
@@ -85,7 +93,10 @@ class Frame:
 
 
 def _values(column: nw.Series[Any]) -> list[Any]:
-    cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
+    values = column.to_list()
+    if column.dtype == nw.Float32:  # 0.1 would otherwise read 0.10000000149011612
+        values = [float(str(np.float32(v))) if isinstance(v, float) else v for v in values]
+    cells = zip(values, column.is_null().to_list(), strict=True)
     return [None if missing else _plain(value) for value, missing in cells]
 
 

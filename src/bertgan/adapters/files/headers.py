@@ -20,6 +20,7 @@ SEPARATORS = "\t|;,"
 NO_SEPARATOR = "\x1f"
 # A comment (but not the header "#id,text"), the line that tells Excel the separator, or a blank.
 _SKIPPED = re.compile(r"#(?!\S*[\t|;,])|sep=|\s*$")
+_VALUE = re.compile(r"[=:]\s*\S|\w\[")
 
 
 class Header(NamedTuple):
@@ -95,7 +96,8 @@ def begins_a_table(lines: Sequence[str], reading: Reading) -> bool:
     """Whether the first row has the name that was asked for, or is names over rows as wide."""
     _, rows, width, share = _heads(lines, "csv")[0]
     line, first = next(iter(rows.items()), (0, []))
-    names = all(_is_name(cell) and cell[0].isalpha() for cell in first if cell)
+    # A cell such as "day=Monday" or "area[riverside]" holds a value, and so is not a name.
+    names = all(_is_name(c) and c[0].isalpha() and not _VALUE.search(c) for c in first if c)
     table = names and share > 0.5 and len(first) == width
     if reading.matches(first):
         return table or bool(reading.column)

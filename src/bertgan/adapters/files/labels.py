@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bertgan.adapters.files.rows import Reading, folded
+from bertgan.adapters.files.rows import Reading, as_text, folded
 from bertgan.adapters.files.tables import Table
 from bertgan.errors import BertganError, worded
 
@@ -16,14 +16,15 @@ def read_labels(table: Table, name: str, column: str) -> list[str]:
     rows = [table.contents.others(row.source) for row in table.data]
     names = list(dict.fromkeys(key for fields in rows for key, _ in fields if key.strip()))
     places = Reading(column or "label").matches(names)
-    if not (places or (len(names) == 1 and not column)):
+    own = [each for each in names if each not in table.contents.index]
+    if not (places or (len(own) == 1 and not column)):
         listed = ", ".join(f"{each!r:.30}" for each in names[:12])
         beside = f"Beside the text it has {listed}. Name one with {option}."
         raise BertganError(
             f"{name} has no column of labels called {column or 'label'!r}. "
             + (beside if names else "Give a table with a column of texts and one of labels.")
         )
-    column = names[places[0] if places else 0]
+    column = names[places[0]] if places else own[0]
     if [key for key, _ in rows[0]].count(column) > 1:
         raise BertganError(f"{name} has two columns {column!r}. Rename one.")
     spellings, labels = dict[str, str](), []
@@ -37,5 +38,5 @@ def _spelt(cell: Any, place: str) -> str:
     if isinstance(cell, list | tuple | dict):
         raise BertganError(f"{place} has {cell!r:.40} in place of a label. Give each row one.")
     # pandas turns a column of integers into floats if one is missing.
-    label = "" if cell is None else str(getattr(cell, "spelling", cell)).strip()
+    label = "" if as_text(cell) is None else str(cell).strip()
     return label.removesuffix(".0") if label.removesuffix(".0").lstrip("-").isdigit() else label

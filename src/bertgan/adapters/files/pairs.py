@@ -1,17 +1,18 @@
-"""Reading tables of prompts, alone or with their answers."""
+"""Reading tables of prompts and their answers."""
 
+import re
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from bertgan.adapters.files.rows import Contents, Dropped, Reading, encodes, folded
-from bertgan.adapters.files.texts import STDIN, counted, name_of, parse, tidied
+from bertgan.adapters.files.rows import Contents, Dropped, Reading, as_text, encodes, folded
+from bertgan.adapters.files.texts import counted, intact, name_of, parse
 from bertgan.errors import BertganError, worded
-from bertgan.paths import expanded
 
 ANSWER = "answer"
+# The stems of columns that each hold one of a prompt's answers, such as ref0 to ref3.
+_STEMS = ("ref", "reference", ANSWER, "target")
 
 
 class Pair(NamedTuple):
@@ -21,20 +22,19 @@ class Pair(NamedTuple):
     place: str = ""
 
 
-@dataclass(frozen=True)
-class PromptTable:
-    """Prompts exactly as they were given, and the file that they are from, if any."""
+class OfPrompts(Reading):
+    """Reads a table by its column of prompts, and names that column's option in messages."""
 
-    prompts: list[str]
-    #: What a message calls each.
-    places: list[str] = field(default_factory=list)
-    #: The name of their column, if it has one.
-    column: str = ""
-    path: Path | None = None
+    numbers: ClassVar[bool] = True
 
-
-class _OfPrompts(Reading):
-    """Messages name the option of the prompts' column."""
+    @classmethod
+    def of(cls, reading: Reading, prompt_column: str) -> "OfPrompts":
+        """``reading`` says how to read the table, and may name the answers' column."""
+        if folded(reading.column) == folded(prompt_column):
+            raise BertganError(
+                f"The prompts and the answers are both in {prompt_column!r}. Name two columns."
+            )
+        return replace(cls(**vars(reading)), column=prompt_column)
 
     def option(self, name: str) -> str:
         if name != "column":
@@ -44,87 +44,103 @@ class _OfPrompts(Reading):
 
 
 def read_pairs(
-    path: Path, reading: Reading, prompt_column: str
+    path: Path, reading: Reading, prompt_column: str, empty_answers: bool = False
 ) -> tuple[list[Pair], dict[str, int]]:
-    """The pairs, tidied, and the count of the rows. A row with only one side is refused.
-
-    Unless ``reading`` names the answers' column, it is ``text``, the only other one, or ``answer``.
-    """
-    name, of_prompts = name_of(path), replace(_OfPrompts(**vars(reading)), column=prompt_column)
-    if folded(reading.column) == folded(prompt_column):
-        raise BertganError(
-            f"The prompts and the answers are both in {prompt_column!r}. Name two columns."
-        )
-    contents, by_answers = _parsed(path, reading, of_prompts)
+    """A file's pairs, and the count of its rows."""
+    contents, _ = parse(path, OfPrompts.of(reading, prompt_column))
     if contents.format == "lines":
         raise BertganError(
-            f"{name} is not a table, so it has no prompts and answers. Save it as CSV, TSV or "
-            "JSON, with a column for each."
+            f"{name_of(path)} is not a table, so it has no prompts and answers. Save it as CSV, "
+            "TSV or JSON, with a column for each."
         )
+    return pairs_in(contents, name_of(path), reading, empty_answers)
+
+
+def pairs_in(
+    contents: Contents, name: str, reading: Reading, empty_answers: bool = False
+) -> tuple[list[Pair], dict[str, int]]:
+    """The pairs of a table whose texts are prompts, and the count of its rows.
+
+    A row with only one side is refused, unless that is its prompt and ``empty_answers`` is set.
+    """
     rows = list(contents.rows)
-    counts = counted([row.text for row in rows], name).rows
     data = [(row, contents.others(row.source)) for row in rows if row.source is not None]
-    column = _other(of_prompts if by_answers else reading, name, contents, [f for _, f in data])
+    columns = (
+        _answer_columns(reading, name, contents, [fields for _, fields in data]) if data else []
+    )
     pairs = []
     for row, fields in data:
-        place, other = f"{name}, {contents.unit} {row.place},", dict(fields).get(column)
-        sides = _text(row.text, place), _text(other, place)
-        pairs.append(checked(Pair(*(sides[::-1] if by_answers else sides), place)))
-    return pairs, counts
+        place = f"{name}, {contents.unit} {row.place},"
+        cells = {folded(key): value for key, value in fields} | dict(fields)
+        found = (cells.get(column, cells.get(folded(column))) for column in columns)
+        prompt, *answers = (text_of(cell, place) for cell in (row.text, *found))
+        for answer in list(filter(str.strip, answers)) or [""] * bool(prompt.strip()):
+            pairs.append(checked(Pair(prompt, answer, place), empty_answers))
+    return pairs, counted([row.text for row in rows], name).rows
 
 
-def _parsed(path: Path, reading: Reading, of_prompts: Reading) -> tuple[Contents, bool]:
-    """The rows, and whether their texts are the answers.
+def _answer_columns(
+    reading: Reading, name: str, contents: Contents, rows: Sequence[Sequence[tuple[str, Any]]]
+) -> list[str]:
+    """The answers' column, or several numbered ones.
 
-    They are if that column is known, since a label may be a number, which a text may not.
+    Unless ``reading`` names it, it is ``answer``, ``ref0`` and so on, ``text``, or the only one.
     """
-    if reading.column:
-        return parse(path, reading)[0], True
-    if path != STDIN and expanded(path).is_file():  # a pipe can be read only once
-        with suppress(BertganError):
-            contents, _ = parse(path, reading)
-            if folded(contents.column) == "text" != folded(of_prompts.column):
-                return contents, True
-    return parse(path, of_prompts)[0], False
-
-
-def _other(
-    wanted: Reading, name: str, contents: Contents, rows: Sequence[Sequence[tuple[str, Any]]]
-) -> str:
-    """The name of the pairs' second column."""
     names = list(dict.fromkeys(key for fields in rows for key, _ in fields if key.strip()))
-    places = wanted.matches(names)
-    if not wanted.column:
-        places = [0] if len(names) == 1 else replace(wanted, column=ANSWER).matches(names)
-    if not places:
+
+    def called(column: str) -> list[str]:
+        return [names[place] for place in replace(reading, column=column).matches(names)[:1]]
+
+    def numbered(stem: str) -> list[str]:
+        pattern = rf"{re.escape(folded(stem))}[ _.-]?\d*"
+        found = [each for each in names if re.fullmatch(pattern, folded(each))]
+        return found if any(each.strip()[-1].isdigit() for each in found) else []
+
+    if reading.column:
+        choices = [called(reading.column), numbered(reading.column)]
+    else:
+        own = [each for each in names if each not in contents.index]
+        choices = [called(ANSWER), *map(numbered, _STEMS), called("text"), own * (len(own) == 1)]
+    if not (columns := next(filter(None, choices), [])):
+        wanted = replace(reading, column=reading.column or ANSWER)
         raise BertganError(wanted.lacking(name, [*filter(None, [contents.column]), *names]))
-    if [key for key, _ in rows[0]].count(column := names[places[0]]) > 1:
-        raise BertganError(f"{name} has two columns {column!r}. Rename one.")
-    return column
+    if twice := [each for each in columns if [key for key, _ in rows[0]].count(each) > 1]:
+        raise BertganError(f"{name} has two columns {twice[0]!r}. Rename one.")
+    return columns
 
 
-def checked(pair: Pair) -> Pair:
-    """The pair, tidied, unless one side is empty."""
-    pair = Pair(tidied(pair.prompt), tidied(pair.answer), pair.place)
-    if not (pair.prompt and pair.answer):
+def listed_pairs(rows: Sequence[Any], name: str, empty_answers: bool = False) -> list[Pair]:
+    """A caller's pairs, each of which passes :func:`is_pair`."""
+    places = (f"{name}[{number}]" for number in range(len(rows)))
+    return [
+        row
+        if isinstance(row, Pair)
+        else checked(Pair(text_of(row[0], place), text_of(row[1], place), place), empty_answers)
+        for row, place in zip(rows, places, strict=True)
+    ]
+
+
+def is_pair(row: Any) -> bool:
+    """Whether a caller's row is two cells, such as a prompt and its answer."""
+    if isinstance(row, Pair):
+        return True
+    cells = row if isinstance(row, tuple | list) else ()
+    return len(cells) == 2 and all(isinstance(as_text(cell), str | None) for cell in cells)
+
+
+def checked(pair: Pair, empty_answers: bool = False) -> Pair:
+    """The pair, with its inner white space kept. One with an empty side is refused."""
+    pair = Pair(intact(pair.prompt), intact(pair.answer), pair.place)
+    if not (pair.prompt and (pair.answer or empty_answers)):
         side = "answer" if pair.prompt else "prompt"
         raise BertganError(f"{pair.place} has an empty {side}. Fill it in, or delete that row.")
     return pair
 
 
-def _text(cell: Any, place: str) -> str:
-    text = "" if isinstance(cell, Dropped | None) else str(cell)
-    if not (isinstance(cell, str | int | Dropped | None) and encodes(text, "utf-8")):
+def text_of(cell: Any, place: str) -> str:
+    """A cell as a prompt or an answer. A number is its digits, and a missing value is empty."""
+    if isinstance(text := as_text(cell), Dropped | None):
+        return ""
+    if not (isinstance(text, str) and encodes(text, "utf-8")):
         raise BertganError(f"{place} has {cell!r:.40} in place of a text. Give each side a string.")
     return text
-
-
-def read_prompts(path: Path, reading: Reading) -> PromptTable:
-    """Blank rows are passed over. One that has other cells and no prompt is refused."""
-    (contents, _), name = parse(path, reading), name_of(path)
-    rows = list(contents.rows)
-    counted([row.text for row in rows], name)  # refuses a file with no text
-    data = [row for row in rows if row.source is not None]
-    places = [f"{name}, {contents.unit} {row.place}," for row in data]
-    prompts = [_text(row.text, place) for row, place in zip(data, places, strict=True)]
-    return PromptTable(prompts, places, contents.column, path)

@@ -6,10 +6,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from bertgan.adapters.files.frames import Frame
-from bertgan.adapters.files.rows import Contents, Reading
+from bertgan.adapters.files.records import spelt
+from bertgan.adapters.files.rows import Contents, Literal, Reading, as_text
 from bertgan.errors import BertganError
 
 try:
@@ -36,6 +37,18 @@ class Parquet:
     def writer(self, file: BinaryIO | Path) -> pq.ParquetWriter:
         return pq.ParquetWriter(file, self.table.schema, use_deprecated_int96_timestamps=self.int96)
 
+    def rows(self) -> list[list[Any]]:
+        """Each row's values, for a format that is text. NaN, which JSON lacks, is ``None``."""
+        columns = []
+        for name, column in zip(self.table.column_names, self.table.columns, strict=True):
+            try:
+                columns.append([None if as_text(v) is None else v for v in column.to_pylist()])
+            except (OverflowError, ValueError) as error:
+                raise BertganError(
+                    f"The column {name!r} cannot be written as text ({error}). Write Parquet."
+                ) from None
+        return list(map(list, zip(*columns, strict=True)))
+
 
 def parse(path: Path | None, name: str, reading: Reading) -> Contents:
     """The table in a file or, for ``None``, on standard input."""
@@ -47,7 +60,7 @@ def parse(path: Path | None, name: str, reading: Reading) -> Contents:
         raise BertganError(f"Cannot read {name} as one Parquet file: {reason}.") from None
     frame = Frame(stored.table, name, reading)
     writer = partial(_writer, stored, frame.place)
-    return replace(frame.contents(first=1), format="parquet", writer=writer)
+    return replace(frame.contents(first=1), format="parquet", writer=writer, parquet=stored)
 
 
 def _read(content: bytes) -> Parquet:
@@ -95,5 +108,26 @@ def _writer(stored: Parquet, place: int, file: BinaryIO) -> Iterator[Callable[[i
             writer.write_table(group())
 
 
-def write(path: Path, columns: Mapping[str, Sequence[str]]) -> None:
-    pq.write_table(pa.table(columns), path)
+def of_columns(columns: Mapping[str, Sequence[Any]]) -> Parquet:
+    """A table of a text file's cells. Only a column of numbers or of truth values is not text."""
+
+    def typed(values: Sequence[Any]) -> pa.Array:
+        kinds = {type(value) for value in values if value is not None}
+        if kinds == {bool} or (kinds and kinds <= {int, float, Literal}):
+            with suppress(OverflowError, pa.ArrowException):  # an integer is too large
+                return pa.array([float(v.spelling) if type(v) is Literal else v for v in values])
+        texts = (v if v is None else spelt(v).encode(errors="backslashreplace") for v in values)
+        return pa.array(texts, pa.string())
+
+    return Parquet(pa.table({name: typed(values) for name, values in columns.items()}))
+
+
+def write_with(
+    stored: Parquet, names: Sequence[str], path: Path, rows: Sequence[int], texts: Sequence[str]
+) -> int:
+    """Write those rows with a last column of texts, under these names. No cell is escaped."""
+    table = arrow.taken(stored.table, rows).append_column(names[-1], pa.array(texts, pa.string()))
+    table = arrow.renamed(table, names)
+    with replace(stored, table=table).writer(path) as writer:
+        writer.write_table(table)
+    return 0

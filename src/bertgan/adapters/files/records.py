@@ -3,40 +3,77 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 from uuid import uuid4
 
-from bertgan.adapters.files.rows import Contents, Dropped, Reading, Row, encodes, line_end
+from bertgan.adapters.files.rows import (
+    Contents,
+    Dropped,
+    Literal,
+    Reading,
+    Row,
+    as_text,
+    encodes,
+    line_end,
+)
 from bertgan.errors import BertganError
 
 _MARK = uuid4().hex
 
 
-@dataclass(frozen=True, slots=True)
-class _Decimal:
-    """A number as the file spells it. A float would round it, or make ``1e400`` infinite."""
-
-    spelling: str
-
-
 def parse(lines: Sequence[str], name: str, reading: Reading) -> Contents:
-    """The records of a file: the elements of one array, or else one to a line."""
+    """The records of a file: the elements of one array or one object, or else one to a line."""
     records, array = _records(lines, name)
-    unit, end = "record" if array else "line", line_end(lines)
+    index: list[str] = []
+    if not array and len(records) == 1 and _keyed(whole := records[0]):
+        if len(json.loads("".join(lines), object_pairs_hook=list)) > len(whole):
+            raise BertganError(f"{name} has two records under the same key. Rename one.")
+        (records, index), array = _with_ids(whole, reading), True
+    return contents(records, name, reading, array, line_end(lines), index)
+
+
+def _keyed(value: Any) -> bool:
+    return isinstance(value, dict) and {type(each) for each in value.values()} == {dict}
+
+
+def _with_ids(whole: dict[str, Any], reading: Reading) -> tuple[list[Any], list[str]]:
+    """The records of an object of objects, each with its key in a new field, and that field."""
+    if reading.matches(list(whole)):  # pandas writes each column as an object
+        ids = dict.fromkeys(key for column in whole.values() for key in column)
+        whole = {key: {name: each.get(key) for name, each in whole.items()} for key in ids}
+    field = "id"
+    while any(field in record for record in whole.values()):
+        field = f"_{field}"
+    return [{field: key} | record for key, record in whole.items()], [field]
+
+
+def contents(
+    records: Sequence[Any],
+    name: str,
+    reading: Reading,
+    array: bool = True,
+    end: str = "\n",
+    index: Sequence[str] = (),
+) -> Contents:
+    """Records as a table. ``array`` and the lines' ``end`` say how they are written back."""
+    unit = "record" if array else "line"
     keys = list(dict.fromkeys(key for each in records if isinstance(each, dict) for key in each))
-    if not reading.matches(keys) and (len(keys) > 1 or (keys and reading.column)):
+    own = [key for key in keys if key not in index]
+    if not reading.matches(keys) and (len(own) > 1 or (keys and reading.column)):
         raise BertganError(reading.lacking(name, keys))
-    usual = keys[(reading.matches(keys) or [0])[0]] if keys else "text"
+    usual = [*(keys[place] for place in reading.matches(keys)), *own, "text"][0]
 
     def key_in(record: dict[str, Any]) -> str:
         return next((list(record)[place] for place in reading.matches(list(record))), usual)
 
     def row(place: int, record: Any) -> Row:
         text = record.get(key_in(record), Dropped.MISSING) if isinstance(record, dict) else record
+        text = as_text(text) if reading.numbers else text
         if not isinstance(text, str | Dropped | None):
             raise BertganError(
-                f"{name}, {unit} {place}, has {_dumped(text):.40} in place of a text. Give each "
+                f"{name}, {unit} {place}, has {dumped(text):.40} in place of a text. Give each "
                 "text a string or an object of its own, in one array or one to a line, or name a "
                 f"key that holds strings with {reading.option('column')}."
             )
@@ -46,11 +83,11 @@ def parse(lines: Sequence[str], name: str, reading: Reading) -> Contents:
                 f"{name}, {unit} {place}, has half of a character that is written as two \\u "
                 "codes. Delete that half."
             )
-        return Row(place, text or "", record)
+        return Row(place, text or "", record, blank=array and record is None)
 
     def rewrite(record: Any, text: str) -> str:
         new = record | {key_in(record): text} if isinstance(record, dict) else text
-        written = _dumped(new, escape=not encodes(_dumped(new), reading.encoding))
+        written = dumped(new, escape=not encodes(dumped(new), reading.encoding))
         return end + written if array else written + end
 
     def others(record: Any) -> list[tuple[str, Any]]:
@@ -59,12 +96,12 @@ def parse(lines: Sequence[str], name: str, reading: Reading) -> Contents:
         return [(key, value) for key, value in fields if key != text]
 
     rows = (row(place, record) for place, record in enumerate(records, 1))
-    column = usual if keys else ""
+    column, place = (usual, keys.index(usual)) if usual in keys else ("", 0)
+    found = Contents("jsonl", rows, rewrite, others, unit=unit, column=column, place=place)
     if array:
-        return Contents(
-            "json", rows, rewrite, others, "[", ",", f"{end}]{end}", unit, column=column
-        )
-    return Contents("jsonl", rows, rewrite, others, column=column)
+        closing = f"{end}]{end}"
+        return replace(found, format="json", opening="[", between=",", closing=closing, index=index)
+    return found
 
 
 def is_json(lines: Sequence[str]) -> bool:
@@ -80,7 +117,7 @@ def is_json(lines: Sequence[str]) -> bool:
 def _records(lines: Sequence[str], name: str) -> tuple[list[Any], bool]:
     """The records, with ``None`` for a blank line, and whether they are those of one array."""
     records: list[Any] = []
-    decode = json.JSONDecoder(parse_float=_Decimal).decode
+    decode = json.JSONDecoder(parse_float=Literal).decode
     try:
         try:
             whole = decode("".join(lines))
@@ -102,7 +139,19 @@ def _records(lines: Sequence[str], name: str) -> tuple[list[Any], bool]:
     return records, False
 
 
-def _dumped(value: Any, escape: bool = False) -> str:
+def dumped(value: Any, escape: bool = False) -> str:
+    """The value as JSON. A number keeps its digits, and a type that JSON lacks becomes a string."""
+
     # json writes only its own types, so a number goes in as a marked string, and loses its quotes.
-    marked = json.dumps(value, ensure_ascii=escape, default=lambda number: _MARK + number.spelling)
-    return re.sub(f'"{_MARK}(.*?)"', r"\1", marked)
+    def marked(other: Any) -> str:
+        return _MARK * isinstance(other, Literal | Decimal) + str(other)
+
+    text = json.dumps(value, ensure_ascii=escape, default=marked)
+    return re.sub(f'"{_MARK}(.*?)"', r"\1", text)
+
+
+def spelt(value: Any) -> str:
+    """A value of any type as the text of a cell. A list or an object is written as JSON."""
+    if isinstance(value, list | tuple | dict):
+        return dumped(value)
+    return "" if (text := as_text(value)) is None else str(text)

@@ -1,10 +1,12 @@
 """What the readers of all file formats share: the user's options, and the rows that they yield."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, BinaryIO, NamedTuple
+from numbers import Number
+from typing import Any, BinaryIO, ClassVar, NamedTuple
 from unicodedata import normalize
 
 from bertgan.errors import BertganError, worded
@@ -31,6 +33,8 @@ class Reading:
     sentences: bool = False
     #: How a command's messages begin these options' names: ``--``, ``--ref-`` or ``data.``.
     prefix: str = "--"
+    # Whether a number in the text column is a text, as it is in a column of prompts.
+    numbers: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self.format not in FORMATS:
@@ -50,6 +54,10 @@ class Reading:
         wanted = self.column.strip() or "text"
         exact = [n for n, name in enumerate(names) if name.strip() == wanted]
         return exact or [n for n, name in enumerate(names) if folded(name) == folded(wanted)]
+
+    def may_be_a_header(self, line: str) -> bool:
+        """Whether to refuse a file of lines that begins with this one, if it looks like a table."""
+        return True
 
     def lacking(self, file: str, names: Sequence[str]) -> str:
         """The message for a file whose columns have only these names."""
@@ -77,6 +85,18 @@ class Row(NamedTuple):
     text: str | Dropped
     #: The whole row, as its format holds it. A blank row, a title or a header has none.
     source: Any = None
+    #: Whether it is empty and yet counts as a row. In a CSV file ``,,`` does, and a bare line not.
+    blank: bool = False
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Literal:
+    """A JSON number as its file spells it. A float would round it, or make ``1e400`` infinite."""
+
+    spelling: str
+
+    def __repr__(self) -> str:
+        return self.spelling
 
 
 @dataclass(frozen=True)
@@ -100,6 +120,12 @@ class Contents:
     escaped: list[str] = field(default_factory=list)
     #: The name of the text's column, if it has one.
     column: str = ""
+    #: The place of the text's column among all the columns, from 0.
+    place: int = 0
+    #: The columns that only identify a row: a pandas index, or the keys of a JSON object.
+    index: Sequence[str] = ()
+    #: A Parquet file's table, with its columns' types.
+    parquet: Any = None
     #: For a format that is not text. Given a file, it yields ``write(source, text)``.
     writer: Callable[[BinaryIO], AbstractContextManager[Callable[[Any, str], None]]] | None = None
 
@@ -107,6 +133,19 @@ class Contents:
 def line_end(lines: Sequence[str]) -> str:
     """The characters that end the first line."""
     return lines[0][len(lines[0].rstrip("\r\n")) :] or "\n"
+
+
+def as_text(cell: Any) -> Any:
+    """A number or a truth value as JSON spells it, and ``None`` for NaN. Any other cell stays.
+
+    >>> [as_text(cell) for cell in (2.5, Literal("2.50"), True, math.nan, [1])]
+    ['2.5', '2.50', 'true', None, [1]]
+    """
+    if isinstance(cell, float) and math.isnan(cell):
+        return None
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return str(cell) if isinstance(cell, Number | Literal) else cell
 
 
 def folded(name: str) -> str:

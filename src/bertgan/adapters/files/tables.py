@@ -37,7 +37,8 @@ class Table:
     @cached_property
     def texts(self) -> list[str]:
         """Each row's text, exactly as it is. It is empty if the row has none."""
-        return [text if isinstance(text, str) and text.strip() else "" for _, text, _ in self.data]
+        texts = (row.text for row in self.data)
+        return [text if isinstance(text, str) and text.strip() else "" for text in texts]
 
     @property
     def escaped(self) -> int:
@@ -70,7 +71,7 @@ def read_table(path: Path, reading: Reading) -> Table:
 def table_of(contents: Contents, name: str) -> Table:
     """It is refused if new texts would make one of its other fields wrong."""
     data = [row for row in contents.rows if row.source is not None]
-    rows = ((text, contents.others(row)) for _, text, row in data if isinstance(text, str) and text)
+    rows = ((r.text, contents.others(r.source)) for r in data if isinstance(r.text, str) and r.text)
     if relation := annotation(rows):
         raise BertganError(
             f"In {name}, the field {relation}, so it would be wrong for a variant. Augment a copy "

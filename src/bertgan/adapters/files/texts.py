@@ -5,7 +5,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from unicodedata import normalize
@@ -20,6 +20,7 @@ from bertgan.adapters.files.rows import (
     Row,
     line_end,
 )
+from bertgan.domain.display import from_line
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
 from bertgan.thesis.text import NUMBERING
@@ -45,15 +46,18 @@ class Texts:
 def read(path: Path, reading: Reading | None = None) -> Texts:
     """A file's texts, with spacing and accents tidied. The path ``-`` is standard input."""
     reading = reading or Reading()
-    found = [
-        NUMBERING.sub("", text) if isinstance(text, str) else text for text in _texts(path, reading)
-    ]
+    contents, _ = parse(path, reading)
+    if contents.format == "lines":
+        rows = [row._replace(text=from_line(str(row.text))) for row in contents.rows]
+        contents = replace(contents, rows=rows)
+    texts = _texts(contents, reading)
+    found = [NUMBERING.sub("", text) if isinstance(text, str) else text for text in texts]
     return _tidied(found, name_of(path), reading.sentences)
 
 
 def read_verbatim(path: Path, reading: Reading) -> Texts:
     """Each line, or each cell of the text column, exactly as it is. Blank ones are kept."""
-    return counted(_texts(path, reading), name_of(path), blanks=True)
+    return counted(_texts(parse(path, reading)[0], reading), name_of(path), blanks=True)
 
 
 def from_list(texts: Iterable[str] | Path, name: str, sentences: bool = False) -> Texts:
@@ -90,6 +94,15 @@ def strings(texts: Iterable[str], name: str) -> list[str]:
 def tidied(text: str) -> str:
     """On one line, with single spaces and composed accents."""
     return normalize("NFC", " ".join(text.split()))
+
+
+def intact(text: str) -> str:
+    r"""A prompt or an answer, with its ends stripped, its accents composed, and LF for CRLF.
+
+    >>> intact(" 1.\tOpen  it\r\n2. Shut it\n")
+    '1.\tOpen  it\n2. Shut it'
+    """
+    return normalize("NFC", re.sub(r"(?<!\r)\r+\n", "\n", text).strip())
 
 
 def name_of(path: Path) -> str:
@@ -134,22 +147,25 @@ def _parsed(lines: list[str], name: str, reading: Reading, format: str | None) -
             return records.parse(lines, name, reading)
         if format:
             return delimited.parse(lines, name, reading, format)
-        if (is_json := records.is_json(lines)) or headers.begins_a_table(lines, reading):
+        table = (is_json := records.is_json(lines)) or headers.begins_a_table(lines, reading)
+        if table and reading.may_be_a_header(first):
             raise BertganError(
                 f"{name} begins like a table. Set {reading.option('format')} to "
                 f"{'json or jsonl' if is_json else 'csv'}, or to lines if it is plain text."
             )
     texts, end = (line.rstrip("\r\n") for line in lines), line_end(lines)
-    rows = [Row(line, text, text if text.strip() else None) for line, text in enumerate(texts, 1)]
+    rows = [
+        Row(line, text, text) if text.strip() else Row(line, text, blank=True)
+        for line, text in enumerate(texts, 1)
+    ]
     return Contents(
         "lines", rows, lambda _, text: re.sub(r"[\r\n]+", " ", text) + end, lambda _: ()
     )
 
 
-def _texts(path: Path, reading: Reading) -> Sequence[str | Dropped]:
-    contents, _ = parse(path, reading)
+def _texts(contents: Contents, reading: Reading) -> Sequence[str | Dropped]:
     if reading.sentences and contents.format == "lines":
-        return list(_unwrapped([row.source or "" for row in contents.rows]))
+        return list(_unwrapped([str(row.text) for row in contents.rows]))
     return [row.text for row in contents.rows]
 
 
