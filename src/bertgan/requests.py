@@ -305,7 +305,11 @@ class Score(Long, Where):
         int | list[int],
         BeforeValidator(lambda n: n.replace(",", " ").split() if isinstance(n, str) else n),
     ] = option(4, "The longest n-gram that BLEU counts, or several, such as 2,3,4,5.")
-    cased: bool = option(False, "Let letter case count in n-grams and for the embedder.")
+    cased: bool = option(
+        False,
+        "Let letter case count in n-grams and for the embedder. In the scores of answers it "
+        "counts by default, if the references have capitals.",
+    )
     tokens: str = option(
         "auto",
         "How to split text into tokens: punctuation (at white space and around each mark), "

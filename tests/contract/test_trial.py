@@ -40,7 +40,7 @@ def test_a_trial_has_every_stage_and_file(result):
         *("errors.json", "report.html", "samples", "generator", "discriminator"),
     }
     results = json.loads((result.folder / "results.json").read_text())
-    assert results["format"] == 2
+    assert results["format"] == 3
     assert results["stages"]["after"]["scores"] == result.stages["after"].scores
     manifest = json.loads((result.folder / "manifest.json").read_text())
     assert manifest.keys() >= {"format", "versions", "device", "models", "corpora", "seconds"}

@@ -2,15 +2,21 @@
 
 import json
 import os
+import re
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import sacrebleu
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bertgan import BertganError, Reading, score_answers
+from bertgan.adapters.files import corpora
 from bertgan.adapters.files.pairs import read_pairs
 
 PAIRS = [("Where, then?", "Here."), ("1", "Café")]
@@ -117,6 +123,116 @@ def test_each_answer_is_scored_against_its_own_prompts_references(cased):
         expected = metric.corpus_score(list(ANSWERS.values()), streams).score
         assert found.scores[f"{name}/reference"] == pytest.approx(expected)
         assert found.signatures[f"{name}/reference"] == str(metric.get_signature())
+
+
+def figures(answers, references, **options):
+    found = score_answers(answers, references, **options).scores
+    return pytest.approx([found["sacrebleu/reference"], found["chrf/reference"]])
+
+
+def by_sacrebleu(answers, references, cased=True):
+    streams = list(zip_longest(*references))
+    metrics = sacrebleu.BLEU(not cased), sacrebleu.CHRF(lowercase=not cased)
+    return [metric.corpus_score(answers, streams).score for metric in metrics]
+
+
+TEXTS = st.lists(st.sampled_from(["a", "A", "ab", "ba", "b.", "\n"]), min_size=4, max_size=7).map(
+    lambda words: f"a b {' '.join(words)} a b"
+)
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from("xy"), TEXTS | st.text("ab", max_size=3)), min_size=1, unique=True
+    ),
+    st.fixed_dictionaries({label: st.lists(TEXTS, min_size=1) for label in "xy"}),
+    st.booleans(),
+)
+def test_many_answers_to_a_label_get_sacrebleus_figures(answers, known, cased):
+    references = [(label, text) for label, texts in known.items() for text in texts]
+    expected = by_sacrebleu([a for _, a in answers], [known[label] for label, _ in answers], cased)
+    assert figures(answers, references, cased=cased) == expected
+
+
+def test_a_labels_references_take_no_more_memory_for_more_answers():
+    texts = [f"my card number {n} was lost on day {n * n}" for n in range(340)]
+    references, peaks = [("lost", text) for text in texts[40:]], []
+    for count in 2, 2, 40:  # the first call fills caches
+        tracemalloc.start()
+        score_answers([("lost", text) for text in texts[:count]], references)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 2 * peaks[1]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("Yes", "Yes"),
+        ("In Lima.", "In Lima."),
+        ("It\u2019s the \u201cPlus\u201d plan", 'It\'s the "Plus" plan'),
+        ('"Plus"', "\u201cPlus\u201d"),
+        ("'=SUM(A1)", "=SUM(A1)"),
+    ],
+)
+def test_perfect_answers_score_100(ours, theirs):
+    assert (
+        figures([("q", ours)], [("q", theirs), ("q", "Or a longer one, like this.")]) == [100] * 2
+    )
+
+
+def test_a_warning_and_the_signature_tell_of_short_references_and_curly_quotes():
+    found = score_answers([("q", "No")], [("q", "Don\u2019t")])
+    assert re.search(r"\|eff:yes\|.*\|quotes:straight$", found.signatures["sacrebleu/reference"])
+    assert "Go by chrf/reference" in found.warnings[0]
+
+
+def test_case_counts_where_the_references_have_capitals():
+    lower, cased = "i met anna in lima on monday.", "I met Anna in Lima on Monday."
+    assert figures([("q", lower)], [("q", cased)]) == by_sacrebleu([lower], [[cased]])
+    assert figures([("q", lower)], [("q", cased)], cased=False) == [100, 100]
+    assert figures([("q", cased)], [("q", lower)]) == [100, 100]
+
+
+def test_the_command_ignores_case_for_a_benchmark_that_does(bertgan, monkeypatch):
+    Path("real.csv").write_text("q,a\nx,I met Anna in Lima.\n")
+    Path("ours.csv").write_text("q,a\nx,i met anna in lima.\n")
+
+    def case(*flags):
+        done = bertgan(
+            "score", "ours.csv", "--ref", "real.csv", "--prompt-column", "q", "--json", *flags
+        )
+        return json.loads(done.out)["signatures"]["sacrebleu/real"].split("|")[1]
+
+    assert (case(), case("--no-cased")) == ("case:mixed", "case:lc")
+    published = corpora._Published("", corpora.checksum(Path("real.csv")))
+    monkeypatch.setitem(corpora._PUBLISHED, "e2e-test", published)
+    assert (case(), case("--cased")) == ("case:lc", "case:mixed")
+
+
+def test_prompts_match_whatever_their_spacing_unless_that_tells_them_apart():
+    references = [("Where is it?", "a b c d"), ("Don't", "e f g h")]
+    references += [("add 1 23", "it is 24 ."), ("add 12 3", "the sum is 15")]
+    asked = ["where is  it ?", "Do n't", "add 1 23", "add 12 3"]
+    answers = [text for _, text in references]
+    assert figures(zip(asked, answers, strict=True), references) == [100, 100]
+    swapped = [("add 1 23", "the sum is 15")]
+    assert figures(swapped, references) == by_sacrebleu(["the sum is 15"], [["it is 24 ."]])
+
+
+def test_an_empty_answer_counts_against_the_system_and_answer_is_the_column_scored(bertgan):
+    real, ours = ["a b c d e", "f g h i j", "k l m n o"], ["a b c d e", "", "k l m n x"]
+    for name, texts in ("real", real), ("ours", ours):
+        rows = "".join(f"{n},the same long passage,{text}\n" for n, text in enumerate(texts))
+        Path(f"{name}.csv").write_text(f"q,text,answer\n{rows}")
+    command = "score", "ours.csv", "--ref", "real.csv", "--prompt-column", "q"
+    done, expected = bertgan(*command, "--json"), by_sacrebleu(ours, [[text] for text in real])
+    assert list(json.loads(done.out)["scores"].values()) == pytest.approx(expected)
+    assert "1 of the 3 answers are empty" in done.err
+    assert figures(enumerate([ours[0], np.nan, ours[2]]), enumerate(real)) == expected
+    assert "--ref-column in place of --column" in bertgan(*command, "--column", "text").err
+    with pytest.raises(BertganError, match=r"reference\[1\] has an empty answer"):
+        score_answers(enumerate(real), enumerate(ours))
 
 
 def test_text_without_spaces_is_scored_by_its_characters():

@@ -47,9 +47,29 @@ def test_the_values_that_a_run_had_are_written_into_its_settings(release, tmp_pa
     go_on(folder)
     now = tomllib.loads((folder / "config.toml").read_text())
     check(now, plain(was))
-    assert (now["format"], now["training"]["clipping"]) == (2, "twice")
+    assert (now["format"], now["training"]["clipping"]) == (3, "twice")
     assert [now["training"]["early_epsilon"], now["sampling"]["spaced"]] == [True, True]
     assert [now["data"]["whole_texts"], now["scoring"]["judge_cased"]] == [False, False]
+
+
+def test_a_run_of_format_2_keeps_its_samples_and_its_uncased_scores(tmp_path):
+    folder = restore("124b4c8", "answers", tmp_path)
+    stages = observe.read_json(folder / "results.json")["stages"]
+    # In format 3, the first of these lines would be an answer with a line break.
+    file = folder / "samples/after.txt"
+    samples = [r'"a\nb"', *file.read_text("utf-8").splitlines()[1:]]
+    file.write_text("".join(f"{each}\n" for each in samples), "utf-8")
+    was = Experiment.from_file(folder / "config.toml").config
+    data = {"corpora": was.data.corpora, "prompt_column": "q"}
+    first_command = Experiment(model=was.model, data=data, training={"epochs": 1})
+    for experiment in first_command, None:
+        result, step = go_on(folder, experiment)
+        assert (step, result.samples["after"]) == (None, samples)
+        assert result.prompts == observe.read_json(folder / "samples/prompts.json")["references"]
+        check({stage: asdict(each) for stage, each in result.stages.items()}, stages)
+        run_folder.RunFolder(folder).add_time("scoring", 1)  # writes the manifest in today's format
+    now = tomllib.loads((folder / "config.toml").read_text())
+    assert (now["format"], now["scoring"]["cased"]) == (3, False)
 
 
 def test_a_folder_that_cannot_be_written_to_opens(tmp_path, monkeypatch):

@@ -21,7 +21,7 @@ def test_a_folder_of_other_files(toy_settings, tmp_path, name):
 
 def test_a_later_format(toy_settings, whole, tmp_path):
     copy = shutil.copytree(whole.folder, tmp_path / "run")
-    (copy / "manifest.json").write_text('{"format": 3}')
+    (copy / "manifest.json").write_text('{"format": 4}')
     assert_refused(Experiment(**toy_settings), copy, "Upgrade bertgan")
 
 

@@ -24,6 +24,8 @@ class Experiment:
     Settings are keywords, with a dictionary for a section. Any that you leave out have their
     defaults, which fine-tune bert-base on the corpus with no adversary.
 
+    ``data.corpora`` and ``data.test`` may be a data frame or a list of pairs, in place of files.
+
     >>> Experiment.from_preset("quick", seed=1, sampling={"count": 8}).config.sampling.count
     8
 
@@ -122,7 +124,8 @@ class Experiment:
 
     def __repr__(self) -> str:
         config, data = self.config, self.config.data
-        corpus = f"{len(data.texts):,} texts" if data.texts else ", ".join(map(repr, data.corpora))
+        kind = "pairs" if data.prompt_column else "texts"
+        corpus = f"{len(data.texts):,} {kind}" if data.texts else ", ".join(map(repr, data.corpora))
         objective = "your own objective" if self.objective else config.training.estimator
         return (
             f"<Experiment {self._name!r}: {config.model!r} to train on {corpus} by {objective}, "

@@ -70,7 +70,7 @@ def compare(
 
 
 def score_answers(
-    answers: Answers, references: Mapping[str, Answers] | Answers, *, cased: bool = False
+    answers: Answers, references: Mapping[str, Answers] | Answers, *, cased: bool | None = None
 ) -> Evaluation:
     """sacreBLEU's BLEU and chrF of some answers, each against its own prompt's references.
 
@@ -81,7 +81,7 @@ def score_answers(
     >>> round(score_answers(pairs, pairs).scores["sacrebleu/reference"])
     100
 
-    :param cased: Let letter case count.
+    :param cased: Whether letter case counts. By default it does, if the references have capitals.
     """
     named = references if isinstance(references, Mapping) else {"reference": references}
     return scored(answers, named, cased)

@@ -43,7 +43,7 @@ FLAGS: dict[str, str | list[str]] = {
     "judge": "MODEL",
     "embedder": "MODEL",
     "bleu_order": "N",
-    "cased": "--cased",
+    "cased": "--cased/--no-cased",
     "tokens": "NAME",
     "equal_counts": "--equal-counts/--no-equal-counts",
     "equal_lengths": "--equal-lengths",

@@ -78,4 +78,4 @@ def _show_answers(result: Result, stages: list[str]) -> None:
         common.say(f"\n{prompt}")
         texts = {stage: result.samples[stage][number] for stage in stages}
         for name, text in (texts | {"reference": references[0]}).items():
-            common.say(f"  {name + ':':<11}{text}")
+            common.say(f"  {name + ':':<11}" + text.replace("\n", "\n" + " " * 13))

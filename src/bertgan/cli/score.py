@@ -21,6 +21,12 @@ from bertgan.errors import BertganError
 from bertgan.ports import Evaluation
 from bertgan.requests import Compare
 
+# The table that bertgan answer writes keeps its input's references beside the answers.
+_SAME_COLUMN = (
+    "The column {!r} is the same in both files. If it holds the references, name it with "
+    "--ref-column in place of --column."
+)
+
 
 @flags(Compare)
 def score(
@@ -110,6 +116,7 @@ def score(
             "--each scores the texts of one file, and takes no --ref, --training, --embedder or "
             "--out."
         )
+    one_column = bool(column) and ref_column is None
     ref_column = column if ref_column is None else ref_column
     reading = Reading(ref_column, ref_encoding, ref_format, ref_sentences, "--ref-")
     if prompt_column:
@@ -121,10 +128,15 @@ def score(
             )
         corpora = load_corpora(references, reading, prompt_column)
         tables = {
-            name: read_pairs(file, Reading(column, encoding, format), prompt_column)
+            name: read_pairs(
+                file, Reading(column, encoding, format), prompt_column, empty_answers=True
+            )
             for name, file in named(files).items()
         }
-        return _print_answers(tables, corpora, request.cased, as_json)
+        real = {pair[:2] for corpus in corpora.values() for pair in corpus.pairs}
+        if one_column and any(real >= {pair[:2] for pair in each} for each, _ in tables.values()):
+            warn([_SAME_COLUMN.format(column)])
+        return _print_answers(tables, corpora, request.given().get("cased"), as_json)
     sets = read_files(files, Reading(column, encoding, format, sentences))
     if each:
         [(name, file)] = sets.items()
@@ -157,10 +169,11 @@ def score(
 
 
 def _print_answers(
-    tables: Mapping[str, Any], corpora: Mapping[str, Any], cased: bool, as_json: bool
+    tables: Mapping[str, Any], corpora: Mapping[str, Any], cased: bool | None, as_json: bool
 ) -> None:
-    real = {name: corpus.pairs for name, corpus in corpora.items()}
-    found = {name: score_answers(pairs, real, cased=cased) for name, (pairs, _) in tables.items()}
+    found = {
+        name: score_answers(pairs, corpora, cased=cased) for name, (pairs, _) in tables.items()
+    }
     _print_scores(found, as_json)
     account({name: rows for name, (_, rows) in tables.items()})
     account({name: corpus.rows for name, corpus in corpora.items()})

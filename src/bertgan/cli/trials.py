@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from bertgan.api.experiment import PRESETS, Experiment
-from bertgan.api.reading import Reading, read
+from bertgan.api.reading import Reading, read, read_pairs
 from bertgan.cli.common import Model, stoppable
 from bertgan.cli.flags import Command, flags
 from bertgan.cli.reading import account
@@ -116,9 +116,14 @@ def experiment(
     if corpora == ["-"]:
         data = load(**settings).config.data
         reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")
-        found = read(Path("-"), reading)
-        account({"standard input": found.rows})
-        settings |= {"data.texts": found.texts, "data.sentences": False}
+        if data.prompt_column:
+            pairs, rows = read_pairs(Path("-"), reading, data.prompt_column)
+            settings["data.texts"] = [pair[:2] for pair in pairs]
+        else:
+            found = read(Path("-"), reading)
+            rows = found.rows
+            settings |= {"data.texts": found.texts, "data.sentences": False}
+        account({"standard input": rows})
     elif corpora:
         settings |= {"data.corpora": corpora, "data.texts": []}
     return load(**settings)

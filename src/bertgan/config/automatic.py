@@ -131,6 +131,7 @@ RULES: dict[str, Callable[[Config], Any]] = {
     "data.references": _references,
     "data.real": lambda config: held_out(config.found.texts)[1],
     "scoring.tokens": lambda config: "characters" if config.found.unspaced else "punctuation",
+    "scoring.cased": lambda config: bool(config.data.prompt_column) and config.found.cased,
     "scoring.judge_cased": lambda config: config.scoring.cased or config.scoring.tokens != "space",
     "scoring.bleu_order": _bleu_order,
     "sampling.spaced": lambda config: config.scoring.tokens == "space",

@@ -19,6 +19,7 @@ _INPUTS = (
     "data.corpora",
     "data.texts",
     "data.test",
+    "data.test_texts",
     "data.column",
     "data.prompt_column",
     "data.sentences",
@@ -82,11 +83,12 @@ def changed(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, 
 
 
 def described(config: Config) -> dict[str, Any]:
-    """The settings under dotted keys, with ``data.texts`` shortened to a count and a checksum."""
+    """The settings under dotted keys, with listed texts shortened to a count and a checksum."""
     settings = flatten(config.model_dump(mode="json"))
-    if texts := config.data.texts:
-        digest = hashlib.sha256("\n".join(texts).encode()).hexdigest()
-        settings["data.texts"] = f"{len(texts)} texts, sha256 {digest[:12]}"
+    for key in "data.texts", "data.test_texts":
+        if rows := settings[key]:
+            digest = hashlib.sha256("\n".join(map(str, rows)).encode()).hexdigest()
+            settings[key] = f"{len(rows)} texts, sha256 {digest[:12]}"
     return settings
 
 

@@ -30,6 +30,8 @@ Positive = Annotated[float, Field(gt=0)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
 Order = Annotated[int, Field(ge=1, le=8)]
 Name = Annotated[str, Field(min_length=1)]
+#: Texts, or pairs of a prompt and an answer.
+Rows = tuple[str | tuple[str, str], ...]
 if TYPE_CHECKING:
     MethodName = str
 else:
@@ -42,8 +44,9 @@ class _Section(BaseModel):
 
 class DataSettings(_Section):
     corpora: Annotated[tuple[Name, ...], Field(min_length=1)] = ("starter",)
-    texts: tuple[str, ...] = ()
+    texts: Rows = ()
     test: str = ""
+    test_texts: Rows = ()
     column: Annotated[str, Field(coerce_numbers_to_str=True)] = ""
     prompt_column: Annotated[str, Field(coerce_numbers_to_str=True)] = ""
     encoding: Name = "utf-8"
@@ -211,6 +214,8 @@ class Found(_Section):
     width: Annotated[int, Field(ge=0)] = 0
     #: Whether most texts are written without spaces.
     unspaced: bool = False
+    #: Whether there are reference answers in which letter case counts.
+    cased: bool = False
 
 
 class Config(_Section):

@@ -1,60 +1,76 @@
 """Scoring answers, each against its own prompt's references."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from bertgan.adapters.files.pairs import Pair, checked
+from bertgan.adapters.files.corpora import Corpus
+from bertgan.adapters.files.pairs import Pair, has_capitals, is_pair, listed_pairs
 from bertgan.adapters.metrics.answers import AnswerMetric
 from bertgan.domain.display import inert
 from bertgan.domain.evaluation import evaluate
 from bertgan.domain.text.matching import folded
+from bertgan.domain.text.words import token_pattern
 from bertgan.errors import BertganError
 from bertgan.ports import Evaluation
 
 #: Pairs of a prompt and an answer.
 Answers = Iterable[tuple[str, ...]]
+_Key = tuple[str, ...]
 
 
-def scored(answers: Answers, references: Mapping[str, Answers], cased: bool) -> Evaluation:
+def scored(answers: Answers, references: Mapping[str, Answers], cased: bool | None) -> Evaluation:
     """A row that repeats another counts once, so that a prompt weighs the same however often it
-    was asked."""
-    pairs = list({pair[:2]: pair for pair in reversed(_pairs(answers, "answers"))}.values())[::-1]
-    wanted, warnings = dict[str, dict[int, list[str]]](), []
-    for name, given in references.items():
-        known: dict[str, list[str]] = {}
-        for pair in _pairs(given, name):
-            known.setdefault(_key(pair), []).append(pair.answer)
-        if lacking := [pair for pair in pairs if _key(pair) not in known]:
-            raise BertganError(
-                f"{lacking[0].place} has a prompt with no reference in {name}: "
-                f"{lacking[0].prompt!r:.80}. Add references for it, or leave it out. Answers "
-                f"with none: {len(lacking)} of {len(pairs)}."
-            )
-        if unasked := len(known.keys() - set(map(_key, pairs))):
+    was asked. If ``cased`` is ``None``, case counts against references that have capitals."""
+    given = _pairs(answers, "answers", empty_answers=True)
+    pairs = list({pair[:2]: pair for pair in reversed(given)}.values())[::-1]
+    metrics, warnings = [], []
+    if empty := sum(not pair.answer for pair in pairs):
+        warnings.append(f"{empty} of the {len(pairs)} answers are empty, which lowers the scores.")
+    for name, each in references.items():
+        real = each.pairs if isinstance(each, Corpus) else _pairs(each, name)
+        wanted, unasked = _matched(pairs, real, name)
+        if unasked:
+            total = unasked + len(set(map(id, wanted)))
             warnings.append(
-                f"{unasked} of the {len(known)} prompts in {name} have no answer, and are left out."
+                f"{unasked} of the {total} prompts in {name} have no answer, and are left out."
             )
-        wanted[name] = {number: known[_key(pair)] for number, pair in enumerate(pairs)}
-    metric = AnswerMetric(wanted, cased, errors=False)
-    return evaluate([pair.answer for pair in pairs], [metric], warnings, "punctuation")
+        usual = each.cased if isinstance(each, Corpus) else has_capitals(real)
+        by_answer = {name: dict(enumerate(wanted))}
+        metrics.append(AnswerMetric(by_answer, usual if cased is None else cased, errors=False))
+    texts = [_unescaped(pair.answer) for pair in pairs]
+    return evaluate(texts, metrics, warnings, "punctuation")
 
 
-def _key(pair: Pair) -> str:
-    # A table that was written for a spreadsheet may have an apostrophe before the prompt.
-    return inert(folded(pair.prompt))
+def _matched(pairs: Sequence[Pair], real: Sequence[Pair], name: str) -> tuple[list[list[str]], int]:
+    """Each answer's references, and how many of the references' prompts have no answer."""
+    known: dict[_Key, list[str]] = {}
+    for pair in real:
+        known.setdefault(_key(pair), []).append(_unescaped(pair.answer))
+    # "do n't" finds "don't", but "1 23" is not taken for "12 3" where the references have both.
+    unspaced = {"".join(key): key for key in known}
+    keys = [key if key in known else unspaced.get("".join(key), ()) for key in map(_key, pairs)]
+    if lacking := [pair for pair, key in zip(pairs, keys, strict=True) if not key]:
+        raise BertganError(
+            f"{lacking[0].place} has a prompt with no reference in {name}: "
+            f"{lacking[0].prompt!r:.80}. Add references for it, or leave it out. Answers "
+            f"with none: {len(lacking)} of {len(pairs)}."
+        )
+    return [known[key] for key in keys], len(known.keys() - set(keys))
 
 
-def _pairs(given: Any, name: str) -> list[Pair]:
+def _key(pair: Pair) -> _Key:
+    return tuple(token_pattern("punctuation").findall(folded(_unescaped(pair.prompt))))
+
+
+def _unescaped(text: str) -> str:
+    """The text without the apostrophe that a table for spreadsheets puts before a formula."""
+    return text[1:] if text.startswith("'") and inert(text[1:]) == text else text
+
+
+def _pairs(given: Any, name: str, empty_answers: bool = False) -> list[Pair]:
     rows = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
-    if not rows or not all(
-        isinstance(row, Pair)
-        or (isinstance(row, tuple | list) and [isinstance(x, str) for x in row] == [True, True])
-        for row in rows
-    ):
+    if not (rows and all(map(is_pair, rows))):
         raise BertganError(
             f"{name} must be pairs of a prompt and an answer, as zip(prompts, answers) gives."
         )
-    return [
-        row if isinstance(row, Pair) else checked(Pair(row[0], row[1], f"{name}[{number}]"))
-        for number, row in enumerate(rows)
-    ]
+    return listed_pairs(rows, name, empty_answers)

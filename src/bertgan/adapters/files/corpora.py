@@ -1,13 +1,13 @@
 """Corpora: published ones, the one that ships with the package, and users' files."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from bertgan.adapters.files.pairs import Pair, read_pairs
+from bertgan.adapters.files.pairs import Pair, has_capitals, listed_pairs, read_pairs
 from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.texts import STDIN, from_list, read, strings
 from bertgan.errors import BertganError, worded
@@ -61,6 +61,8 @@ _PUBLISHED = {
         "edc8db685e39bb9824d5bd70c18b1c9b0412d14b527aa960e2d1c8251ee15ccd",
     ),
 }
+# The E2E challenge defines its scores on lower case.
+_UNCASED = ("e2e-dev", "e2e-test")
 _BUILT_IN = ("starter", *_PUBLISHED)
 _STARTER = Path(__file__).parents[2] / "data" / "starter.txt"
 
@@ -76,6 +78,12 @@ class Corpus:
     rows: dict[str, int]
     #: If the sentences are answers, each with its prompt.
     pairs: Sequence[Pair] = ()
+
+    @property
+    def cased(self) -> bool:
+        """Whether letter case counts, by default, in answers that are scored against these."""
+        uncased = (_PUBLISHED[name].sha256 for name in _UNCASED)
+        return self.sha256 not in uncased and has_capitals(self.pairs)
 
 
 def load_corpora(
@@ -106,6 +114,14 @@ def of_texts(texts: Iterable[str], name: str, sentences: bool = False) -> Corpus
     return Corpus(found.texts, None, _digest(found.texts), found.rows)
 
 
+def of_pairs(rows: Sequence[Sequence[str]], name: str) -> Corpus:
+    """A corpus of a caller's own prompts and answers."""
+    pairs = listed_pairs(rows, name)
+    sha256 = _digest([json.dumps(pair[:2]) for pair in pairs])
+    counts = {"read": len(pairs), "kept": len(pairs)}
+    return Corpus([pair.answer for pair in pairs], None, sha256, counts, pairs)
+
+
 def load_references(
     references: Mapping[str, Iterable[str] | Path] | Iterable[str] | Path | None,
 ) -> dict[str, Corpus]:
@@ -131,22 +147,6 @@ def load_references(
         name: read_corpus(expanded(texts)) if isinstance(texts, Path) else of_texts(texts, name)
         for name, texts in references.items()
     }
-
-
-def with_listed_texts(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A caller's dotted settings, with ``data.texts`` checked and made a list.
-
-    An empty list is refused, or training would silently use the preset's corpus. Beside
-    ``data.corpora``, as in a stored configuration, it only means that there is no list.
-    """
-    if settings.get("data.texts") is None:
-        return dict(settings)
-    texts = strings(settings["data.texts"], "data.texts")
-    if not texts and "data.corpora" not in settings:
-        raise BertganError(
-            "data.texts is empty. Give at least one text, or name a corpus in data.corpora."
-        )
-    return {**settings, "data.texts": texts}
 
 
 def anchored(source: str, called: str = "") -> str:

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from bertgan.errors import BertganError, worded
 
-FORMAT = 2
+FORMAT = 3
 #: The cure for a lost file that cannot be made again.
 RESTORE = "Restore it from a copy, or choose another folder."
 _UNFINISHED = f".{'[0-9a-f]' * 8}.unfinished"
@@ -85,6 +85,11 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 def read_json(path: Path, cure: str = RESTORE) -> dict[str, Any]:
     """What ``write_json`` wrote. Another program's file, or a later format, is refused."""
+    return read_with_format(path, cure)[0]
+
+
+def read_with_format(path: Path, cure: str = RESTORE) -> tuple[dict[str, Any], int]:
+    """The same as :func:`read_json`, and the format that the file was written in."""
     try:
         content = dict(json.loads(path.read_text("utf-8")))
     except OSError as error:
@@ -93,8 +98,8 @@ def read_json(path: Path, cure: str = RESTORE) -> dict[str, Any]:
         raise BertganError(f"{path} is damaged ({error}). {cure}") from None
     if "format" not in content:
         raise BertganError(f"{path} was not written by bertgan. Choose another folder.")
-    require_known(content.pop("format"), path)
-    return content
+    require_known(format := content.pop("format"), path)
+    return content, format
 
 
 def require_known(format: object, path: Path) -> None:

@@ -1,7 +1,7 @@
 """Reading tables of prompts and their answers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -126,6 +126,11 @@ def is_pair(row: Any) -> bool:
         return True
     cells = row if isinstance(row, tuple | list) else ()
     return len(cells) == 2 and all(isinstance(as_text(cell), str | None) for cell in cells)
+
+
+def has_capitals(pairs: Iterable[Pair]) -> bool:
+    """Whether any answer has a capital letter."""
+    return any(pair.answer != pair.answer.lower() for pair in pairs)
 
 
 def checked(pair: Pair, empty_answers: bool = False) -> Pair:

@@ -1,23 +1,45 @@
-"""sacreBLEU's BLEU and chrF of answers, each against its own prompt's references."""
+"""sacreBLEU's BLEU and chrF of answers, each against its own prompt's references.
+
+sacreBLEU would read a prompt's references again for each of its answers, and a label has thousands
+of both. Here they are read once, and the figures are the same.
+"""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.bleu import BLEU, BLEUScore
 from sacrebleu.metrics.chrf import CHRF
 
+from bertgan.adapters.metrics.closest import closest_by_chrf
 from bertgan.domain.evaluation import GROUPS
-from bertgan.domain.text.words import RUN_ON
+from bertgan.domain.text.words import RUN_ON, straight
 from bertgan.ports import Scores
+
+
+class _Prompt(NamedTuple):
+    references: list[str]
+    #: The numbers of its answers.
+    answers: list[int]
+
+
+class _Matched(NamedTuple):
+    """An answer, its counts of matching n-grams, and the reference that chrF compares it with."""
+
+    answer: str
+    counts: BLEUScore
+    closest: str
 
 
 @dataclass(frozen=True)
 class AnswerMetric:
+    """Curly quotes and apostrophes are scored as straight ones."""
+
     #: By the name of a set, the references of some of the answers, under those answers' numbers.
+    #: The answers to one prompt share one list.
     references: Mapping[str, Mapping[int, Sequence[str]]]
     cased: bool
     #: Whether to find standard errors, from the spread of groups of answers.
@@ -27,21 +49,82 @@ class AnswerMetric:
         errors: dict[str, float] = {}
         scores = Scores(errors=errors)
         for name, references in self.references.items():
-            rows = [(samples[number], each) for number, each in references.items()]
-            # sacreBLEU's usual tokens are split at spaces, which some scripts do not have.
-            unspaced = 2 * sum(bool(re.search(f"[{RUN_ON}]", each[0])) for _, each in rows) > len(
-                rows
-            )
-            bleu = BLEU(not self.cased, force=True, tokenize="char" if unspaced else "13a")
-            for kind, metric in ("sacrebleu", bleu), ("chrf", CHRF(lowercase=not self.cased)):
-                scores.values[key := f"{kind}/{name}"] = _score(metric, rows)
-                scores.signatures[key] = str(metric.get_signature())
-                if self.errors and (groups := min(GROUPS, len(rows))) > 1:
-                    parts = [_score(metric, rows[first::groups]) for first in range(groups)]
+            prompts, curly = _prompts(references)
+            bleu, chrf = self._metrics(prompts)
+            found = self._matched(samples, prompts, bleu)
+            rows, groups = [found[number] for number in references], min(GROUPS, len(found))
+            # A group of a few answers may have no 4-gram, however long the others are.
+            for kind, metric, whole, of_group in (
+                ("sacrebleu", bleu, partial(_bleu, bleu.effective_order), partial(_bleu, True)),
+                ("chrf", chrf, partial(_chrf, self.cased), partial(_chrf, self.cased)),
+            ):
+                scores.values[key := f"{kind}/{name}"] = whole(rows)
+                scores.signatures[key] = str(metric.get_signature()) + "|quotes:straight" * curly
+                if self.errors and groups > 1:
+                    parts = [of_group(rows[first::groups]) for first in range(groups)]
                     errors[key] = float(np.std(parts, ddof=1) / np.sqrt(groups))
+            if bleu.effective_order:
+                scores.warnings.append(
+                    f"Most prompts in {name} have a reference of under four words, and BLEU says "
+                    f"little about answers so short. Go by chrf/{name}."
+                )
         return scores
 
+    def _metrics(self, prompts: Sequence[_Prompt]) -> tuple[BLEU, CHRF]:
+        """sacreBLEU's metrics, with the settings that suit these references."""
 
-def _score(metric: Any, rows: Sequence[tuple[str, Sequence[str]]]) -> float:
-    answers, references = zip(*rows, strict=True)
-    return float(metric.corpus_score(answers, list(zip_longest(*references))).score)
+        def mostly(holds: Callable[[list[str]], object]) -> bool:
+            votes = (len(each.answers) * (1 if holds(each.references) else -1) for each in prompts)
+            return sum(votes) > 0
+
+        # sacreBLEU's usual tokens are split at spaces, which some scripts do not have.
+        unspaced = mostly(lambda texts: re.search(f"[{RUN_ON}]", texts[0]))
+        bleu = BLEU(not self.cased, force=True, tokenize="char" if unspaced else "13a")
+        # With no 4-gram to count, the usual BLEU is 0 even for perfect answers.
+        bleu.effective_order = mostly(
+            lambda texts: any(len(bleu.tokenizer(text).split()) < 4 for text in texts)
+        )
+        chrf, sizes = CHRF(lowercase=not self.cased), {len(each.references) for each in prompts}
+        bleu.num_refs = chrf.num_refs = sizes.pop() if len(sizes) == 1 else -1  # -1 prints as var
+        return bleu, chrf
+
+    def _matched(
+        self, samples: Sequence[str], prompts: Iterable[_Prompt], bleu: BLEU
+    ) -> dict[int, _Matched]:
+        found = {}
+        for references, numbers in prompts:
+            answers, streams = [straight(samples[n]) for n in numbers], [[r] for r in references]
+            known = BLEU(bleu.lowercase, True, bleu.tokenizer_signature, references=streams)
+            closest = closest_by_chrf(answers, references, self.cased)
+            for number, answer, reference in zip(numbers, answers, closest, strict=True):
+                found[number] = _Matched(answer, known.corpus_score([answer], None), reference)
+        return found
+
+
+def _prompts(references: Mapping[int, Sequence[str]]) -> tuple[list[_Prompt], bool]:
+    """The prompts, with straight quotes in their references, and whether any was curly."""
+    prompts, curly = dict[int, _Prompt](), False
+    for number, texts in references.items():
+        if id(texts) not in prompts:
+            prompts[id(texts)] = _Prompt(plain := list(map(straight, texts)), [])
+            curly |= plain != list(texts)
+        prompts[id(texts)].answers.append(number)
+    return list(prompts.values()), curly
+
+
+def _bleu(effective_order: bool, rows: Sequence[_Matched]) -> float:
+    counts = [row.counts for row in rows]
+    pooled = BLEU.compute_bleu(
+        np.sum([each.counts for each in counts], 0).tolist(),
+        np.sum([each.totals for each in counts], 0).tolist(),
+        sum(each.sys_len for each in counts),
+        sum(each.ref_len for each in counts),
+        smooth_method="exp",
+        effective_order=effective_order,
+    )
+    return float(pooled.score)
+
+
+def _chrf(cased: bool, rows: Sequence[_Matched]) -> float:
+    answers, _, closest = zip(*rows, strict=True)
+    return float(CHRF(lowercase=not cased).corpus_score(answers, [closest]).score)

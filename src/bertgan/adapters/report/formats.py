@@ -18,6 +18,7 @@ _LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
     # After a row's end, a bare [ or * would be read as an argument.
     | {"[": "{[}", "*": "{*}", "±": r"$\pm$", "−": "$-$"}
+    | {"\n": r"\newline{}"}
 )
 
 
@@ -61,7 +62,8 @@ def as_markdown(table: Table) -> str:
         [text if figure else _MARKDOWN.sub(r"\\\g<0>", text) for text, figure in pairs]
         for pairs in (zip(row, figures, strict=True) for row in table.texts())
     ]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    lines = (" | ".join(row).replace("\n", "<br>") for row in rows)
+    return "".join(f"| {line} |\n" for line in lines)
 
 
 def as_latex(table: Table) -> str:

@@ -33,15 +33,18 @@ def _seeds(arm: Arm) -> str:
 
 
 def _answers(arm: Arm) -> str:
-    score = next(score for score in arm.signatures if score.startswith("sacrebleu/"))
-    bleu = {stage: np.mean(np.array(arm.values(stage, score), float)) for stage in arm.stages}
+    score, name = next(each for each in arm.signatures if each.startswith("sacrebleu/")), "BLEU"
+    if "|eff:yes|" in arm.signatures[score]:  # the references are too short for 4-grams
+        score, name = f"chrf/{score.partition('/')[2]}", "chrF"
+    means = {stage: np.mean(np.array(arm.values(stage, score), float)) for stage in arm.stages}
     chosen = (
-        f", and {bleu['selected']:.1f} if the discriminator chooses them"
-        if "selected" in bleu
+        f", and {means['selected']:.1f} if the discriminator chooses them"
+        if "selected" in means
         else ""
     )
     return (
-        f"Answers to held-out prompts have a BLEU of {bleu['after']:.1f}{chosen} ({_seeds(arm)})."
+        f"Answers to held-out prompts have a {name} of {means['after']:.1f}{chosen} "
+        f"({_seeds(arm)})."
     )
 
 

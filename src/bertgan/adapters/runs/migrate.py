@@ -1,7 +1,8 @@
 """Brings what an earlier release stored to today's format. Nothing else knows of older ones.
 
-Format 1 lacks the settings that were added since, and its oldest manifests lack some facts. The
-functions that fill them in change no file, so that a folder on a read-only disk opens too.
+Formats 1 and 2 lack the settings that were added since, and never wrote a sample as a JSON string.
+The oldest manifests lack some facts. The functions that fill them in change no file, so that a
+folder on a read-only disk opens too.
 """
 
 import os
@@ -16,6 +17,8 @@ from typing import Any
 
 from bertgan.adapters.files import outputs
 from bertgan.adapters.files.files import FORMAT, replacing
+from bertgan.adapters.runs.lines import Lines
+from bertgan.domain.display import from_line
 
 # The last setting of each section. Only a file that a run stored has them all.
 _MARKS = (
@@ -52,6 +55,8 @@ _IMPLIED = {
 }
 # What the first runs of format 2 lack as well.
 _WITHOUT_PROMPTS = {"data.prompt_column": "", "found.pairs": 0}
+# What format 3 added.
+_BEFORE_3 = {"data.test_texts": [], "found.cased": False}
 _MODEL_FILE = re.compile(r"(config|.*token.*|vocab|merges)\.(json|txt)|.*\.(safetensors|model)")
 # How the reports' tables begin, in CSV, Markdown and LaTeX.
 _TABLE = re.compile(
@@ -64,7 +69,7 @@ def settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A run's dotted settings, with the values that it ran with. Other settings are unchanged."""
     if not all(key in stored for key in _MARKS):
         return dict(stored)
-    stored = _WITHOUT_PROMPTS | dict(stored)
+    stored = _WITHOUT_PROMPTS | _BEFORE_3 | dict(stored)
     if "format" in stored:
         return stored
     by_thesis = stored.get("data.batching") == "by-length" and stored.get("data.whole_words")
@@ -77,9 +82,11 @@ def settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     return {"format": FORMAT} | _IMPLIED | following | dict(stored)
 
 
-def manifest(stored: Mapping[str, Any], run: Path) -> dict[str, Any]:
+def manifest(stored: Mapping[str, Any], format: int, run: Path) -> dict[str, Any]:
     """A run's manifest, with the steps that it trained and the sizes of its models' files."""
     stored = {"rows": {}, **stored}
+    if format < 3 and (literal := _like_json(run)):
+        stored = {**stored, "literal_samples": literal}
     models = [run / name for name in ("discriminator", "generator") if (run / name).is_dir()]
     if "steps" in stored or not (
         run / "generator" in models or (run / "samples/after.txt").exists()
@@ -110,6 +117,15 @@ def list_report(folder: Path) -> None:
             with replacing(copies / path.name) as copy:
                 shutil.copyfile(path, copy)
         outputs.adopt(folder, [path.relative_to(folder).as_posix() for path in files])
+
+
+def _like_json(run: Path) -> list[str]:
+    """The samples that only happen to read like those that format 3 writes as JSON strings."""
+    lines = (
+        line for path in run.glob("samples/*.txt") if path.is_file() for line in Lines(path).read()
+    )
+    quoted = {line.decode(errors="replace").rstrip("\r\n") for line in lines if line[:1] == b'"'}
+    return sorted(line for line in quoted if from_line(line) != line)
 
 
 def _sizes(model: Path) -> dict[str, int]:

@@ -17,6 +17,7 @@ from bertgan.adapters.files.files import (
     discard_unfinished,
     occupied,
     read_json,
+    read_with_format,
     remove,
     replacing,
     write_json,
@@ -25,6 +26,7 @@ from bertgan.adapters.files.files import (
 from bertgan.adapters.runs import migrate
 from bertgan.adapters.runs.lines import Lines
 from bertgan.adapters.runs.training_log import TrainingLog
+from bertgan.domain.display import as_line, from_line
 from bertgan.errors import BertganError
 from bertgan.ports import Evaluation, Saveable
 
@@ -112,11 +114,11 @@ class RunFolder(TrainingLog):
         if any(was[key] != now[key] for key in _MACHINE):
             left = {key: was[key] for key in (*_MACHINE, "seconds")}
             now["earlier"] = [*was.get("earlier", ()), left]
-        if now != was:
-            write_json(self.path / "manifest.json", now)
+        # Even if nothing changed, it must state today's format before any sample is added.
+        write_json(self.path / "manifest.json", now)
 
     def manifest(self) -> dict[str, Any]:
-        return migrate.manifest(read_json(self.path / "manifest.json"), self.path)
+        return migrate.manifest(*read_with_format(self.path / "manifest.json"), self.path)
 
     def seen(self) -> set[str]:
         """The fingerprints of the texts that this run, and those before it, may have trained on."""
@@ -142,13 +144,16 @@ class RunFolder(TrainingLog):
     def samples(self, stage: str) -> list[str]:
         path = self.samples_file(stage)
         try:
-            return [line.decode().rstrip("\r\n") for line in Lines(path).read()]
+            lines = [line.decode().rstrip("\r\n") for line in Lines(path).read()]
         except UnicodeDecodeError:
             raise BertganError(f"{path} is damaged: it is not UTF-8 text. {RESTORE}") from None
+        begun = (self.path / "manifest.json").is_file()
+        literal = self.manifest().get("literal_samples", ()) if begun else ()
+        return [line if line in literal else from_line(line) for line in lines]
 
     def add_samples(self, stage: str, samples: Sequence[str]) -> None:
         lines = Lines(self.samples_file(stage))
-        lines.add(samples)
+        lines.add(map(as_line, samples))
         lines.flush()
 
     def evaluations(self) -> dict[str, Evaluation]:

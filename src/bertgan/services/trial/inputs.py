@@ -1,6 +1,7 @@
 """The corpora and models that a trial's settings name, and the record of what they were."""
 
 import platform
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from importlib.metadata import version
@@ -56,13 +57,8 @@ class Inputs:
     @cached_property
     def corpora(self) -> dict[str, Corpus]:
         data = self.config.data
-        if data.texts and data.prompt_column:
-            raise BertganError(
-                "Prompts and answers must come from a file, and not from a list or standard input. "
-                "Save them as a table, and name it as the corpus."
-            )
         if data.texts:
-            return {"texts": corpora.of_texts(data.texts, "data.texts", data.sentences)}
+            return {"texts": self._listed(data.texts, "data.texts")}
         return corpora.load_corpora(data.corpora, self._reading, data.prompt_column)
 
     @cached_property
@@ -75,6 +71,8 @@ class Inputs:
                 f"The test set is called {TEST!r}, and so is a corpus. Name the corpus otherwise, "
                 + worded('as in "mine=FILE".', "as in --corpus mine=FILE.")
             )
+        if listed := self.config.data.test_texts:
+            return self.corpora | {TEST: self._listed(listed, "data.test")}
         [corpus] = corpora.load_corpora(
             [test], self._reading, self.config.data.prompt_column
         ).values()
@@ -137,13 +135,27 @@ class Inputs:
     def _test(self) -> list[str]:
         return self.files[TEST].sentences if self.config.data.test else []
 
+    def _listed(self, rows: Sequence[Any], name: str) -> Corpus:
+        data = self.config.data
+        if {isinstance(row, tuple) for row in rows} != {bool(data.prompt_column)}:
+            wanted = "pairs of a prompt and an answer" if data.prompt_column else "plain texts"
+            raise BertganError(
+                f"{name} must hold {wanted}, since data.prompt_column is {data.prompt_column!r}. "
+                "Change one of the two."
+            )
+        if data.prompt_column:
+            return corpora.of_pairs(rows, name)
+        return corpora.of_texts(rows, name, data.sentences)
+
     def _pairs(self) -> TrialPairs:
         test = self.files[TEST].pairs if self.config.data.test else ()
         return TrialPairs(self.config, self.corpora, self.model, test, self.seen)
 
     def _found(self) -> Found:
         if self.config.data.prompt_column:
-            return self._pairs().found()
+            scored = [self.files[TEST]] if self.config.data.test else self.corpora.values()
+            cased = any(corpus.cased for corpus in scored)
+            return self._pairs().found().model_copy(update={"cased": cased})
         texts = [text for corpus in self.files.values() for text in corpus.sentences]
         corpora = [without(corpus.sentences, self._test) for corpus in self.corpora.values()]
         longest = max(map(len, self.model.tokenizer.encode(texts)))

@@ -29,7 +29,9 @@ def anchored(config: Config) -> dict[str, Any]:
     return {
         "model": str(Path(start, "generator")) if start else checkpoints.anchored(config.model),
         "training.start_from": start,
-        "data.test": config.data.test and corpora.anchored(config.data.test, TEST),
+        "data.test": "texts"
+        if config.data.test_texts
+        else config.data.test and corpora.anchored(config.data.test, TEST),
         "baseline.model": checkpoints.anchored(config.baseline.model),
         "scoring.judge": judges.anchored(config.scoring.judge),
         "data.corpora": ["texts"]

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bertgan.adapters.files import corpora
+from bertgan.adapters.files import listed
+from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.runs.stored import settings_in, stored_settings
 from bertgan.bootstrap import find_backend
 from bertgan.config import (
@@ -47,11 +48,12 @@ def set_up(keywords: Settings, file: Path | None = None) -> Setup:
     roles = vars(OwnCode()).keys() & keywords.keys()
     own = OwnCode(**{role: keywords[role] for role in roles})
     given = flatten({key: value for key, value in keywords.items() if key not in roles})
-    given = corpora.with_listed_texts(given)
     base: Settings = settings_in(file) if file else {}
     if not is_complete(base):  # a user's own file, whose settings are changes too
         base, given = {}, {**base, **given}
-    changes = {key: plain(value) for key, value in given.items()}
+    rest, tables = listed.set_apart(given)
+    changes = {key: plain(value) for key, value in rest.items()}
+    changes |= _rows(tables, base, changes)
     base, settings = _layered(base, changes | own.names())
     config = configure(settings, anchored(configure(settings)))
     find_backend(config.backend)
@@ -73,12 +75,28 @@ def continued(run: str | Path) -> Path:
     return Path(f"{Path(run)}-continued")
 
 
+def _rows(tables: Settings, base: Settings, changes: dict[str, Any]) -> dict[str, Any]:
+    """The settings that hold a caller's frames and lists. The other settings name their columns."""
+    if not tables:
+        return {}
+    keys = {name: listed.STORED_IN.get(name, name) for name in tables}
+    others = configure(_layered(base, changes | dict.fromkeys(keys.values(), ()))[1]).data
+    reading, column = Reading(others.column, prefix="data."), others.prompt_column
+    rows = {key: listed.rows_of(tables[name], name, reading, column) for name, key in keys.items()}
+    paired = not column and any(isinstance(each[0], tuple) for each in rows.values())
+    return {key: plain(each) for key, each in rows.items()} | (
+        {"data.prompt_column": "prompt"} if paired else {}
+    )
+
+
 def _layered(base: Settings, changes: Settings) -> tuple[Settings, Settings]:
     """The settings that lie beneath the changes, and all the settings together."""
     if changes.get("preset") and not is_complete(changes):
         base = {**base, **preset(changes["preset"])}
     if "data.corpora" in changes:  # a list of texts beneath would take their place
         changes = {"data.texts": [], **changes}
+    if "data.test" in changes:
+        changes = {"data.test_texts": [], **changes}
     together = {**base, **changes}
     if (start := together.get("training.start_from")) and not is_complete(together):
         base = _inherited(str(start), base, changes)
