@@ -71,7 +71,7 @@ def table(name):
     [
         ("a.txt", "\nb\n  \nc\n\n"),
         ("a.csv", 'q\n\nb\n""\nc\n\n'),
-        ("a.csv", "id,text\n1,\n2,b\n,\n\n4,c\n5\n"),
+        ("a.csv", "id,text\n1,\n2,b\n,\n\n  \n4,c\n5\n"),
         ("a.json", '[null, "b", {"text": null}, "c", ""]'),
     ],
 )

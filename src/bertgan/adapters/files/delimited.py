@@ -103,7 +103,7 @@ def _rows(lines: Sequence[str], header: Header, dialect: _Dialect, name: str) ->
         if line == header.line:
             names = list(map(key, cells))
         elif not filled(cells):
-            yield Row(line, "", blank=bool(cells) or width == 1)
+            yield Row(line, "", blank=len(cells) > 1 or width == 1)
         elif list(map(key, cells)) == names:
             yield Row(line, Dropped.REPEATED)
         elif len(cells) > max(width, usual) or filled(cells[width:]):

@@ -25,8 +25,10 @@ def writing(path: Path) -> Iterator[None]:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
+        blocked = isinstance(error, FileExistsError | NotADirectoryError)
+        reason = "a part of its path is not a folder" if blocked else error.strerror or error
         raise BertganError(
-            f"Cannot write {path}: {error.strerror or error}. Nothing is lost: put that right, "
+            f"Cannot write {path}: {reason}. Nothing is lost: put that right, "
             f"and {worded('make the same call', 'give the same command')} again."
         ) from error
 

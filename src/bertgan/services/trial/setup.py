@@ -48,11 +48,11 @@ def set_up(keywords: Settings, file: Path | None = None) -> Setup:
     roles = vars(OwnCode()).keys() & keywords.keys()
     own = OwnCode(**{role: keywords[role] for role in roles})
     given = flatten({key: value for key, value in keywords.items() if key not in roles})
+    given, tables = listed.set_apart(given)
     base: Settings = settings_in(file) if file else {}
     if not is_complete(base):  # a user's own file, whose settings are changes too
         base, given = {}, {**base, **given}
-    rest, tables = listed.set_apart(given)
-    changes = {key: plain(value) for key, value in rest.items()}
+    changes = {key: plain(value) for key, value in given.items()}
     changes |= _rows(tables, base, changes)
     base, settings = _layered(base, changes | own.names())
     config = configure(settings, anchored(configure(settings)))
