@@ -47,9 +47,29 @@ def test_the_values_that_a_run_had_are_written_into_its_settings(release, tmp_pa
     go_on(folder)
     now = tomllib.loads((folder / "config.toml").read_text())
     check(now, plain(was))
-    assert (now["format"], now["training"]["clipping"]) == (2, "twice")
+    assert (now["format"], now["training"]["clipping"]) == (3, "twice")
     assert [now["training"]["early_epsilon"], now["sampling"]["spaced"]] == [True, True]
     assert [now["data"]["whole_texts"], now["scoring"]["judge_cased"]] == [False, False]
+
+
+def test_a_run_of_format_2_keeps_its_samples_and_its_uncased_scores(tmp_path):
+    folder = restore("124b4c8", "answers", tmp_path)
+    stages = observe.read_json(folder / "results.json")["stages"]
+    # In format 3, the first of these lines would be an answer with a line break.
+    file = folder / "samples/after.txt"
+    samples = [r'"a\nb"', *file.read_text("utf-8").splitlines()[1:]]
+    file.write_text("".join(f"{each}\n" for each in samples), "utf-8")
+    was = Experiment.from_file(folder / "config.toml").config
+    data = {"corpora": was.data.corpora, "prompt_column": "q"}
+    first_command = Experiment(model=was.model, data=data, training={"epochs": 1})
+    for experiment in first_command, None:
+        result, step = go_on(folder, experiment)
+        assert (step, result.samples["after"]) == (None, samples)
+        assert result.prompts == observe.read_json(folder / "samples/prompts.json")["references"]
+        check({stage: asdict(each) for stage, each in result.stages.items()}, stages)
+        run_folder.RunFolder(folder).add_time("scoring", 1)  # writes the manifest in today's format
+    now = tomllib.loads((folder / "config.toml").read_text())
+    assert (now["format"], now["scoring"]["cased"]) == (3, False)
 
 
 def test_a_folder_that_cannot_be_written_to_opens(tmp_path, monkeypatch):
@@ -72,6 +92,18 @@ def test_a_releases_tables_are_renewed_and_the_users_own_are_not(tmp_path):
     write_report(folder)
     assert ",other," in (folder / "tables/bleu.csv").read_text()
     assert ",finished," in (folder / "tables-format-1/bleu.csv").read_text()
+
+
+@pytest.mark.parametrize("out", ["finished", "elsewhere"])
+def test_a_page_that_no_list_vouches_for_is_copied_before_it_is_renewed(out, tmp_path):
+    folder, out = restore("6f77ee1", "finished", tmp_path), tmp_path / out
+    page = write_report(folder, out=out).read_text("utf-8")
+    for edit in "mine", "mine again":
+        (out / ".bertgan-outputs.json").unlink()  # format 1 had no such list
+        (out / "report.html").write_text(page.replace("<body>", f"<body>{edit}"), "utf-8")
+        assert "<body>mine" not in write_report(folder, out=out).read_text("utf-8")
+    for copies, edit in ("tables-format-1", "mine\n"), ("tables-format-1-2", "mine again\n"):
+        assert f"<body>{edit}" in (out / copies / "report.html").read_text("utf-8")
 
 
 def test_an_adversary_after_an_old_masked_lm_run_gets_none_of_the_thesiss_choices(tmp_path):

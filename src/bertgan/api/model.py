@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from bertgan import requests
-from bertgan.adapters.files.pairs import PromptTable, read_prompts
+from bertgan.adapters.files.prompts import PromptTable, read_prompts
 from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.tables import STDOUT
 from bertgan.adapters.files.texts import strings
@@ -18,6 +18,7 @@ from bertgan.errors import BertganError
 from bertgan.requests import SEED, Answer, Augment, Generate, Load
 from bertgan.services import answer as answering
 from bertgan.services import augment as augmenting
+from bertgan.services.destination import require_safe_file
 from bertgan.services.fill import fills
 from bertgan.services.generate import samples
 from bertgan.services.loaded import Hurried, LoadedModel
@@ -193,14 +194,20 @@ def answer(
     The same call always gives the same answers, because ``seed`` is 9 unless you give another.
     To answer many times, :func:`load` the model once, and call :meth:`MaskedLM.answer`.
 
-    :param prompts: A prompt, a list of them, or the ``Path`` of a file.
+    :param prompts: A prompt, a list of them, or the ``Path`` of a file. A blank line or row of a
+        file gets an empty list.
     :param reading: How to read that file, as in ``Reading(column="question")``.
-    :param out: A table to write too, with the prompts' column and then ``answer``. Its suffix
-        gives its format: CSV, TSV, JSON, JSON Lines or Parquet.
+    :param out: A table to write too, with every column of the prompts and then ``answer``. Its
+        suffix gives its format: CSV, TSV, JSON, JSON Lines or Parquet.
     """
     request, loaded = Answer.of(_of_the_job(options) | {"count": count}), _named(model, options)
+    if out is not None:
+        guide = str(request.guide).rpartition(":")[0] or None
+        file = prompts if isinstance(prompts, Path) else None
+        require_safe_file(Path(out), {"input": file}, [model, request.discriminator, guide])
     if isinstance(prompts, Path):
-        table = read_prompts(prompts, reading or Reading())
+        trained = loaded.answering.column if loaded.answering else ""
+        table = read_prompts(prompts, reading or Reading(), trained)
     else:
         table = PromptTable(_listed(prompts, "prompts"))
     return answering.of_table(loaded, table, request, None if out is None else Path(out))
@@ -254,6 +261,8 @@ def augment_file(
     request = Augment.of(_of_the_job(options) | {"count": count})
     loaded, reading = _named(model, options), reading or Reading()
     tested = None if test is None else Path(test)
+    if Path(out) != STDOUT:
+        require_safe_file(Path(out), {"input": Path(file), "test": tested}, [model, request.check])
     return augmenting.of_file(loaded, Path(file), reading, label_column, Path(out), tested, request)
 
 

@@ -1,13 +1,13 @@
 """Corpora: published ones, the one that ships with the package, and users' files."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from bertgan.adapters.files.pairs import Pair, read_pairs
+from bertgan.adapters.files.pairs import Pair, has_capitals, listed_pairs, read_pairs
 from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.texts import STDIN, from_list, read, strings
 from bertgan.errors import BertganError, worded
@@ -61,6 +61,8 @@ _PUBLISHED = {
         "edc8db685e39bb9824d5bd70c18b1c9b0412d14b527aa960e2d1c8251ee15ccd",
     ),
 }
+# The E2E challenge defines its scores on lower case.
+_UNCASED = ("e2e-dev", "e2e-test")
 _BUILT_IN = ("starter", *_PUBLISHED)
 _STARTER = Path(__file__).parents[2] / "data" / "starter.txt"
 
@@ -76,6 +78,12 @@ class Corpus:
     rows: dict[str, int]
     #: If the sentences are answers, each with its prompt.
     pairs: Sequence[Pair] = ()
+
+    @property
+    def cased(self) -> bool:
+        """Whether letter case counts, by default, in answers that are scored against these."""
+        uncased = (_PUBLISHED[name].sha256 for name in _UNCASED)
+        return self.sha256 not in uncased and has_capitals(self.pairs)
 
 
 def load_corpora(
@@ -93,7 +101,7 @@ def load_corpora(
         if prompt_column:
             pairs, rows = read_pairs(path, reading or Reading(), prompt_column)
             answers = [pair.answer for pair in pairs]
-            sha256 = _sha256(path) if path.is_file() else _digest(answers)
+            sha256 = checksum(path) if path.is_file() else _digest(answers)
             corpora[name] = Corpus(answers, path, sha256, rows, pairs)
         else:
             corpora[name] = read_corpus(path, reading if file or path.suffix == ".csv" else None)
@@ -104,6 +112,14 @@ def of_texts(texts: Iterable[str], name: str, sentences: bool = False) -> Corpus
     """A corpus of a caller's own strings."""
     found = from_list(texts, name, sentences)
     return Corpus(found.texts, None, _digest(found.texts), found.rows)
+
+
+def of_pairs(rows: Sequence[Sequence[str]], name: str) -> Corpus:
+    """A corpus of a caller's own prompts and answers."""
+    pairs = listed_pairs(rows, name)
+    sha256 = _digest([json.dumps(pair[:2]) for pair in pairs])
+    counts = {"read": len(pairs), "kept": len(pairs)}
+    return Corpus([pair.answer for pair in pairs], None, sha256, counts, pairs)
 
 
 def load_references(
@@ -131,22 +147,6 @@ def load_references(
         name: read_corpus(expanded(texts)) if isinstance(texts, Path) else of_texts(texts, name)
         for name, texts in references.items()
     }
-
-
-def with_listed_texts(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A caller's dotted settings, with ``data.texts`` checked and made a list.
-
-    An empty list is refused, or training would silently use the preset's corpus. Beside
-    ``data.corpora``, as in a stored configuration, it only means that there is no list.
-    """
-    if settings.get("data.texts") is None:
-        return dict(settings)
-    texts = strings(settings["data.texts"], "data.texts")
-    if not texts and "data.corpora" not in settings:
-        raise BertganError(
-            "data.texts is empty. Give at least one text, or name a corpus in data.corpora."
-        )
-    return {**settings, "data.texts": texts}
 
 
 def anchored(source: str, called: str = "") -> str:
@@ -186,7 +186,7 @@ def _name(path: Path) -> str:
 def read_corpus(path: Path, reading: Reading | None = None) -> Corpus:
     """The corpus in a file, a pipe or standard input."""
     found = read(path, reading)
-    sentences, sha256 = found.texts, _sha256(path) if path.is_file() else _digest(found.texts)
+    sentences, sha256 = found.texts, checksum(path) if path.is_file() else _digest(found.texts)
     # Known by checksum, so that a published corpus scores the same under any name.
     for name, words in REPLACED.items():
         if _PUBLISHED[name].sha256 == sha256:
@@ -205,7 +205,7 @@ def _locate(name: str) -> Path:
     if not (folder := os.environ.get("BERTGAN_DATA_DIR")):
         return _download(known)
     path = expanded(folder) / known.file
-    if not path.is_file() or known.sha256 not in (None, _sha256(path)):
+    if not path.is_file() or known.sha256 not in (None, checksum(path)):
         problem = "has the wrong checksum" if path.is_file() else "does not exist"
         raise BertganError(f"{path} {problem}. Save {known.url} there, or unset BERTGAN_DATA_DIR.")
     return path
@@ -229,5 +229,6 @@ def _digest(texts: Sequence[str]) -> str:
     return hashlib.sha256("\n".join(texts).encode()).hexdigest()
 
 
-def _sha256(path: Path) -> str:
+def checksum(path: Path) -> str:
+    """The file's SHA-256, as a run's manifest has it."""
     return hashlib.sha256(path.read_bytes()).hexdigest()

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from bertgan.errors import BertganError, worded
 
-FORMAT = 2
+FORMAT = 3
 #: The cure for a lost file that cannot be made again.
 RESTORE = "Restore it from a copy, or choose another folder."
 _UNFINISHED = f".{'[0-9a-f]' * 8}.unfinished"
@@ -25,8 +25,10 @@ def writing(path: Path) -> Iterator[None]:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
+        blocked = isinstance(error, FileExistsError | NotADirectoryError)
+        reason = "a part of its path is not a folder" if blocked else error.strerror or error
         raise BertganError(
-            f"Cannot write {path}: {error.strerror or error}. Nothing is lost: put that right, "
+            f"Cannot write {path}: {reason}. Nothing is lost: put that right, "
             f"and {worded('make the same call', 'give the same command')} again."
         ) from error
 
@@ -85,6 +87,11 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 def read_json(path: Path, cure: str = RESTORE) -> dict[str, Any]:
     """What ``write_json`` wrote. Another program's file, or a later format, is refused."""
+    return read_with_format(path, cure)[0]
+
+
+def read_with_format(path: Path, cure: str = RESTORE) -> tuple[dict[str, Any], int]:
+    """The same as :func:`read_json`, and the format that the file was written in."""
     try:
         content = dict(json.loads(path.read_text("utf-8")))
     except OSError as error:
@@ -93,8 +100,8 @@ def read_json(path: Path, cure: str = RESTORE) -> dict[str, Any]:
         raise BertganError(f"{path} is damaged ({error}). {cure}") from None
     if "format" not in content:
         raise BertganError(f"{path} was not written by bertgan. Choose another folder.")
-    require_known(content.pop("format"), path)
-    return content
+    require_known(format := content.pop("format"), path)
+    return content, format
 
 
 def require_known(format: object, path: Path) -> None:

@@ -37,7 +37,8 @@ class Table:
     @cached_property
     def texts(self) -> list[str]:
         """Each row's text, exactly as it is. It is empty if the row has none."""
-        return [text if isinstance(text, str) and text.strip() else "" for _, text, _ in self.data]
+        texts = (row.text for row in self.data)
+        return [text if isinstance(text, str) and text.strip() else "" for text in texts]
 
     @property
     def escaped(self) -> int:
@@ -70,7 +71,7 @@ def read_table(path: Path, reading: Reading) -> Table:
 def table_of(contents: Contents, name: str) -> Table:
     """It is refused if new texts would make one of its other fields wrong."""
     data = [row for row in contents.rows if row.source is not None]
-    rows = ((text, contents.others(row)) for _, text, row in data if isinstance(text, str) and text)
+    rows = ((r.text, contents.others(r.source)) for r in data if isinstance(r.text, str) and r.text)
     if relation := annotation(rows):
         raise BertganError(
             f"In {name}, the field {relation}, so it would be wrong for a variant. Augment a copy "
@@ -124,17 +125,19 @@ def _output(table: Table, out: Path) -> Iterator[BinaryIO]:
             yield file
 
 
-def require_other_file(path: Path | None, out: Path) -> None:
-    """Refuse an output that is not a file, or is the input ``path``."""
+def require_other_file(path: Path | None, out: Path, role: str = "input") -> None:
+    """Refuse an output that is not a file, or is the file ``path``, whatever leads to either."""
+    if os.path.islink(os.path.realpath(out)):  # noqa: PTH114
+        raise BertganError(f"{out} is a link that leads back to itself. Name another file.")
     with suppress(OSError):  # it does not exist yet
         # A path such as new/../file does not exist as it is typed, but it is written to.
-        status = (target := out if out.exists() else out.resolve()).stat()
+        status = (target := out if out.exists() else Path(os.path.realpath(out))).stat()
         if not target.is_file():
             what = "a folder" if target.is_dir() else "not an ordinary file"
             raise BertganError(f"{out} is {what}. Name a file, or - for standard output.")
         source = path and (os.fstat(sys.stdin.fileno()) if path == STDIN else expanded(path).stat())
         if source and os.path.samestat(status, source):
-            raise BertganError(f"{out} is the input file. Write the output to another file.")
+            raise BertganError(f"{out} is the {role} file. Write the output to another file.")
 
 
 def _require_format(table: Table, out: Path) -> None:

@@ -1,19 +1,24 @@
 """Brings what an earlier release stored to today's format. Nothing else knows of older ones.
 
-Format 1 lacks the settings that were added since, and its oldest manifests lack some facts. The
-functions that fill them in change no file, so that a folder on a read-only disk opens too.
+Formats 1 and 2 lack the settings that were added since, and never wrote a sample as a JSON string.
+The oldest manifests lack some facts. The functions that fill them in change no file, so that a
+folder on a read-only disk opens too.
 """
 
+import os
 import re
 import shutil
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from bertgan.adapters.files import outputs
 from bertgan.adapters.files.files import FORMAT, replacing
+from bertgan.adapters.runs.lines import Lines
+from bertgan.domain.display import from_line
 
 # The last setting of each section. Only a file that a run stored has them all.
 _MARKS = (
@@ -50,6 +55,8 @@ _IMPLIED = {
 }
 # What the first runs of format 2 lack as well.
 _WITHOUT_PROMPTS = {"data.prompt_column": "", "found.pairs": 0}
+# What format 3 added.
+_BEFORE_3 = {"data.test_texts": [], "found.cased": False}
 _MODEL_FILE = re.compile(r"(config|.*token.*|vocab|merges)\.(json|txt)|.*\.(safetensors|model)")
 # How the reports' tables begin, in CSV, Markdown and LaTeX.
 _TABLE = re.compile(
@@ -62,7 +69,7 @@ def settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A run's dotted settings, with the values that it ran with. Other settings are unchanged."""
     if not all(key in stored for key in _MARKS):
         return dict(stored)
-    stored = _WITHOUT_PROMPTS | dict(stored)
+    stored = _WITHOUT_PROMPTS | _BEFORE_3 | dict(stored)
     if "format" in stored:
         return stored
     by_thesis = stored.get("data.batching") == "by-length" and stored.get("data.whole_words")
@@ -75,9 +82,11 @@ def settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     return {"format": FORMAT} | _IMPLIED | following | dict(stored)
 
 
-def manifest(stored: Mapping[str, Any], run: Path) -> dict[str, Any]:
+def manifest(stored: Mapping[str, Any], format: int, run: Path) -> dict[str, Any]:
     """A run's manifest, with the steps that it trained and the sizes of its models' files."""
     stored = {"rows": {}, **stored}
+    if format < 3 and (literal := _like_json(run)):
+        stored = {**stored, "literal_samples": literal}
     models = [run / name for name in ("discriminator", "generator") if (run / name).is_dir()]
     if "steps" in stored or not (
         run / "generator" in models or (run / "samples/after.txt").exists()
@@ -90,18 +99,33 @@ def manifest(stored: Mapping[str, Any], run: Path) -> dict[str, Any]:
     return added | dict(stored)
 
 
-def list_tables(folder: Path) -> None:
-    """List the tables of a run's or a study's report as bertgan's, so that they can be renewed.
+def list_report(folder: Path) -> None:
+    """List the page and tables of a report of format 1 as bertgan's, so that they can be renewed.
 
     Nothing shows whether they were edited, so a copy of each is kept.
     """
+    files = [folder / outputs.PAGE] if outputs.has_unlisted_page(folder) else []
     stored = any(any(folder.glob(each)) for each in ("manifest.json", "seed-*/manifest.json"))
     if stored and not (folder / outputs.LIST).exists():
-        files = [p for p in folder.glob("tables/*") if p.is_file() and _TABLE.match(p.read_bytes())]
+        files += [
+            p for p in folder.glob("tables/*") if p.is_file() and _TABLE.match(p.read_bytes())
+        ]
+    if files:
+        names = (f"tables-format-1{f'-{number}' * (number > 1)}" for number in count(1))
+        copies = next(folder / name for name in names if not os.path.lexists(folder / name))
         for path in files:
-            with replacing(folder / "tables-format-1" / path.name) as copy:
+            with replacing(copies / path.name) as copy:
                 shutil.copyfile(path, copy)
-        outputs.adopt(folder, [f"tables/{path.name}" for path in files])
+        outputs.adopt(folder, [path.relative_to(folder).as_posix() for path in files])
+
+
+def _like_json(run: Path) -> list[str]:
+    """The samples that only happen to read like those that format 3 writes as JSON strings."""
+    lines = (
+        line for path in run.glob("samples/*.txt") if path.is_file() for line in Lines(path).read()
+    )
+    quoted = {line.decode(errors="replace").rstrip("\r\n") for line in lines if line[:1] == b'"'}
+    return sorted(line for line in quoted if from_line(line) != line)
 
 
 def _sizes(model: Path) -> dict[str, int]:
