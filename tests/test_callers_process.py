@@ -116,7 +116,8 @@ def settings():
 if sys.argv[3] == "claimed":
     process.claim()
 before = settings()
-(corpus := pathlib.Path(sys.argv[2], "long.csv")).write_text("text\\n" + "a b c\\nd e\\nf\\n" * 20000)
+corpus = pathlib.Path(sys.argv[2], "long.csv")
+corpus.write_text("text\\n" + "a b c\\nd e\\nf\\n" * 20000)
 for backend in "torch", "jax":
     Experiment(
         model=sys.argv[1], backend=backend, data={"corpora": [corpus]}, scoring={"judge": "none"},

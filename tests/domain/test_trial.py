@@ -53,7 +53,7 @@ class Process:
             source=source,
             before=True,
             temperatures=[1],
-            real=["a b", "a c", "a a"],
+            given={"real": ["a b", "a c", "a a"]},
             metrics=Lazy(lambda: [self.load("judge", ShareOfA())]),
             count=3,
             mask="[MASK]",
@@ -102,7 +102,7 @@ def test_a_model_is_released_after_its_work_and_the_judge_during_training():
 
 
 def test_stages_that_are_not_asked_for_load_and_write_nothing():
-    assert Process(baseline=None, before=False, real=[]).outline() == [
+    assert Process(baseline=None, before=False, given={}).outline() == [
         *("load generator", "train", "save models"),
         *("load trained", "sample after", "load judge", "score after"),
     ]
@@ -122,7 +122,7 @@ def test_before_is_untrained_and_after_has_learnt_the_text():
 
 
 def test_further_temperatures_come_first_and_share_their_models_load_and_noise():
-    process = Process(temperatures=[1, 1000], baseline=None, real=[], count=200)
+    process = Process(temperatures=[1, 1000], baseline=None, given={}, count=200)
     store = process.store
     assert list(store.scores) == ["before@1000", "before", "after@1000", "after"]
     assert process.loads() == ["generator", "judge", "trained", "judge"]

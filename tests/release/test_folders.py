@@ -14,7 +14,7 @@ from tests.release.stored import restore
 
 pytestmark = pytest.mark.slow
 
-each_release = pytest.mark.parametrize("release", ["6f77ee1", "df4bab7"])
+each_release = pytest.mark.parametrize("release", ["6f77ee1", "df4bab7", "124b4c8"])
 
 
 def go_on(folder, experiment=None):
@@ -40,7 +40,7 @@ def test_a_finished_run_opens_whole_and_gives_the_same_tables(release, tmp_path)
     assert len(bertgan.generate(3, model=folder / "generator", device="cpu")) == 3
 
 
-@each_release
+@pytest.mark.parametrize("release", ["6f77ee1", "df4bab7"])
 def test_the_values_that_a_run_had_are_written_into_its_settings(release, tmp_path):
     folder = restore(release, "finished", tmp_path)
     was = tomllib.loads((folder / "config.toml").read_text())
@@ -70,6 +70,38 @@ def test_a_run_of_format_2_keeps_its_samples_and_its_uncased_scores(tmp_path):
         run_folder.RunFolder(folder).add_time("scoring", 1)  # writes the manifest in today's format
     now = tomllib.loads((folder / "config.toml").read_text())
     assert (now["format"], now["scoring"]["cased"]) == (3, False)
+
+
+@pytest.mark.parametrize("backend", ["torch", "jax"])
+def test_an_answering_model_of_format_2_gives_its_old_answers(backend, tmp_path):
+    folder, recorded = restore("124b4c8", "answering", tmp_path), expected("124b4c8")["answering"]
+    check(cases.answers(folder, backend), recorded["answers"])
+    result, _ = go_on(folder)
+    check(observe.result(result) | {"prompts": result.prompts}, recorded["result"])
+
+
+def test_a_stopped_run_of_format_2_finishes_with_its_saved_generator(tmp_path):
+    recorded = expected("124b4c8")["answering"]["result"]
+    result, step = go_on(restore("124b4c8", "answering-critic", tmp_path))
+    assert (step, result.prompts) == (None, recorded["prompts"])
+    assert result.samples["after"] == recorded["samples"]["after"]
+    assert len(result.samples["selected"]) == len(result.prompts)
+
+
+def test_training_on_pairs_of_format_2_starts_again_and_keeps_its_snapshot(tmp_path, caplog):
+    folder = restore("124b4c8", "answering-training", tmp_path)
+    snapshot = (folder / "snapshot.npz").read_bytes()
+    result, step = go_on(folder)
+    assert (step, result.prompts) == (0, expected("124b4c8")["answering"]["result"]["prompts"])
+    assert (folder / "training-format-2/snapshot.npz").read_bytes() == snapshot
+    assert "It starts again" in caplog.text
+
+
+def test_an_answering_model_of_format_2_can_be_trained_further(tmp_path):
+    first = restore("124b4c8", "answering", tmp_path)
+    result = Experiment(training={"start_from": first, "epochs": 2}).run(tmp_path / "next")
+    assert result.prompts == expected("124b4c8")["answering"]["result"]["prompts"]
+    assert len(result.samples["selected"]) == len(result.prompts)
 
 
 def test_a_folder_that_cannot_be_written_to_opens(tmp_path, monkeypatch):
@@ -113,10 +145,13 @@ def test_an_adversary_after_an_old_masked_lm_run_gets_none_of_the_thesiss_choice
 
 
 @pytest.mark.parametrize("name", ["stopped-thesis", "stopped-finetune", "stopped-critic"])
-def test_a_stopped_run_ends_as_it_would_have(name, tmp_path):
-    recorded, folder = expected("df4bab7")[name], restore("df4bab7", name, tmp_path)
+@pytest.mark.parametrize("release", ["df4bab7", "124b4c8"])
+def test_a_stopped_run_ends_as_it_would_have(release, name, tmp_path):
+    recorded, folder = expected(release)[name], restore(release, name, tmp_path)
     # The thesis's own command still knows its folder.
-    result, step = go_on(folder, cases.thesis("torch", dropout=True) if "thesis" in name else None)
+    result, step = go_on(
+        folder, cases.thesis("torch", dropout=release == "df4bab7") if "thesis" in name else None
+    )
     check(observe.brief(result), recorded["result"])
     # Training from the start would give the same result, and lose the user's work.
     assert step == recorded["snapshot"]

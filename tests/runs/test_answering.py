@@ -2,6 +2,8 @@
 
 import csv
 import json
+import random
+import re
 from pathlib import Path
 
 import pytest
@@ -33,10 +35,37 @@ def model(shop):
 
 
 def test_words_that_training_never_saw_are_copied_as_they_are_spelt(model):
-    names = ["Reykjavík", "Kuala Lumpur", "Łódź", "Ouagadougou"]
+    names = ["Reykjavík", "Kuala Lumpur", "Łódź", "Ouagadougou", "Baden-Baden", "Bora Bora", "北京"]
     found = model.answer([f"Do you deliver to {name}?" for name in names])
     for name, [answer] in zip(names, found, strict=True):
-        assert answer.count(f" to {name} ") == answer.count(name[-4:]) == 1
+        assert answer.count(f" to {name} ") == 1
+        assert answer.count(name[-4:]) == name.count(name[-4:])
+
+
+def test_ids_with_repeated_digits_are_copied_exactly(model):
+    rng = random.Random(0)
+    ids = ["K771", "T7871"]
+    ids += [rng.choice("AKT") + "".join(rng.choices("0077123", k=5)) for _ in range(198)]
+    found = model.answer([f"Please cancel order {each}." for each in ids])
+    copies = [re.findall(r"\w*\d\w*", answer) for [answer] in found]
+    assert copies[:2] == [["K771"], ["T7871"]]
+    assert sum(copy == [each] for copy, each in zip(copies, ids, strict=True)) >= 198
+
+
+def test_transformers_keeps_a_model_able_to_answer_and_does_not_fill_masks_with_it(
+    shop, model, tmp_path
+):
+    from transformers import AutoModelForMaskedLM, AutoTokenizer, pipeline
+    from transformers.pipelines import PipelineException
+
+    folder, prompt = shop.folder / "generator", "Do you deliver to Łódź?"
+    stock = AutoModelForMaskedLM.from_pretrained(folder)
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    stock.save_pretrained(tmp_path), tokenizer.save_pretrained(tmp_path)
+    for copy in package.load(tmp_path), package.load(stock, tokenizer=tokenizer):
+        assert copy.answer(prompt) == model.answer(prompt)
+    with pytest.raises(PipelineException, match="does not define a `mask_token`"):
+        pipeline("fill-mask", str(folder), device="cpu")("The capital of France is [MASK].")
 
 
 def test_a_run_reports_held_out_prompts_with_their_answers_and_references(shop, model):
@@ -79,7 +108,7 @@ def test_a_guide_and_excluded_words_change_the_answer(model):
 
 
 def test_an_answer_that_hits_the_limit_is_marked(model, caplog):
-    [[found]] = model.answer("Where is my tent?", max_length=3, candidates=1)
+    [[found]] = model.answer("Where is my tent?", max_length=4, candidates=1)
     assert found in ("Your tent is [...]", "We have sent [...]")
     assert "reached the length limit" in caplog.text
 

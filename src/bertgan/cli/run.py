@@ -12,7 +12,7 @@ from bertgan.cli import common, trials
 from bertgan.cli.reading import account, listed
 from bertgan.cli.tables import brief_table
 
-_STAGES = ("before", "after", "selected", "baseline", "real")
+_STAGES = ("before", "after", "selected", "baseline", "copy", "real")
 # Of the trained model, and of each other stage.
 _SHOWN_AFTER, _SHOWN = 8, 3
 
@@ -76,6 +76,6 @@ def _show_samples(result: Result, stages: list[str]) -> None:
 def _show_answers(result: Result, stages: list[str]) -> None:
     for number, (prompt, references) in enumerate(list(result.prompts.items())[:_SHOWN]):
         common.say(f"\n{prompt}")
-        texts = {stage: result.samples[stage][number] for stage in stages}
+        texts = {stage: result.samples[stage][number] for stage in stages if stage != "copy"}
         for name, text in (texts | {"reference": references[0]}).items():
             common.say(f"  {name + ':':<11}" + text.replace("\n", "\n" + " " * 13))

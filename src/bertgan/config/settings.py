@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -216,6 +217,14 @@ class Found(_Section):
     unspaced: bool = False
     #: Whether there are reference answers in which letter case counts.
     cased: bool = False
+    #: Whether rows are held out by their position, as in runs before format 3, and not their text.
+    by_position: bool = False
+
+
+def _device(name: str) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
+        raise ValueError("it should be auto, cpu, cuda or cuda:N")
+    return name
 
 
 class Config(_Section):
@@ -224,7 +233,7 @@ class Config(_Section):
     preset: str = ""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 9
     backend: Name = "torch"
-    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
+    device: Annotated[str, AfterValidator(_device)] = "auto"
     precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
     model: Name = "google-bert/bert-base-uncased"
     data: DataSettings = DataSettings()

@@ -70,8 +70,8 @@ class Trial:
     before: bool
     #: The temperature of ``before`` and ``after``, and then any further ones.
     temperatures: Sequence[float]
-    #: Held-out sentences to score as the samples are, if any.
-    real: Sequence[str]
+    #: By stage, texts that no model wrote, to score as the samples are.
+    given: Mapping[str, Sequence[str]]
     metrics: Lazy[Sequence[Metric]]
     count: int
     #: How the mask token reads in a sample.
@@ -88,10 +88,10 @@ class Trial:
 
     def run(self) -> None:
         """Do all that is left to do."""
-        if self.real:
-            if missing := self.real[len(self.store.samples("real")) :]:
-                self.store.add_samples("real", missing)
-            self._score("real")
+        for stage, texts in self.given.items():
+            if missing := texts[len(self.store.samples(stage)) :]:
+                self.store.add_samples(stage, missing)
+            self._score(stage)
         if self.baseline:
             self._sample("baseline", self.baseline)
             self.baseline.release()

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from threading import Lock
 from unicodedata import normalize
 
 from bertgan.adapters.files import delimited, headers, records
@@ -32,6 +33,7 @@ LONGEST_LINE = 5_000_000
 LONGEST_JSON_LINE = 200_000_000
 
 _UNDECODED = re.compile("[\ud800-\udfff]")
+_CSV_LIMIT = Lock()
 
 
 @dataclass(frozen=True)
@@ -134,8 +136,12 @@ def parse(path: Path, reading: Reading) -> tuple[Contents, str]:
     mark = "\ufeff" if lines and lines[0].startswith("\ufeff") else ""
     # Files that were joined end to end have a mark at each join.
     lines = [line.removeprefix("\ufeff") for line in lines]
-    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
-    return _parsed(lines or [""], name, reading, format), mark
+    with _CSV_LIMIT:  # the limit belongs to the whole process, so it is put back
+        usual = csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
+        try:
+            return _parsed(lines or [""], name, reading, format), mark
+        finally:
+            csv.field_size_limit(usual)
 
 
 def _parsed(lines: list[str], name: str, reading: Reading, format: str | None) -> Contents:

@@ -8,7 +8,7 @@ from bertgan.adapters.runs.result import Result
 from bertgan.thesis.published import Published
 
 #: The stages that have a column in tables. A critic picks "selected" from the trained model's text.
-COLUMNS = ("before", "after", "selected", "baseline", "real")
+COLUMNS = ("before", "after", "selected", "baseline", "copy", "real")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Arm:
 
     @property
     def stages(self) -> list[str]:
-        return [stage for stage in COLUMNS if stage in self.trials[0].stages]
+        return [stage for stage in COLUMNS if all(stage in each.stages for each in self.trials)]
 
     @property
     def signatures(self) -> dict[str, str]:

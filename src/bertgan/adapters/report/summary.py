@@ -68,6 +68,7 @@ def sample_table(arms: Sequence[Arm]) -> Table:
             row: dict[str, Cell] = {"Run": arm.name, "Seed": str(trial.seed), "Prompt": prompt}
             row |= {stage.title(): None for stage in COLUMNS}
             shown = [stage for stage in arm.stages if number < len(trial.samples[stage])]
+            shown = [stage for stage in shown if stage != "copy"]  # which is the prompt
             row |= {stage.title(): trial.samples[stage][number] for stage in shown}
             rows.append(row | {"References": " / ".join(references[:_REFERENCES_SHOWN]) or None})
     return Table("samples", _titled("samples", "Uncurated samples", arms), rows)

@@ -42,9 +42,14 @@ def _answers(arm: Arm) -> str:
         if "selected" in means
         else ""
     )
+    copying = ""
+    if (copied := means.get("copy")) is not None:
+        lost = copied >= means["after"]
+        copying = f"{'The model does not beat copying' if lost else 'Copying'} the prompt"
+        copying = f" {copying}{', which' * bool(lost)} scores {copied:.1f}."
     return (
         f"Answers to held-out prompts have a {name} of {means['after']:.1f}{chosen} "
-        f"({_seeds(arm)})."
+        f"({_seeds(arm)}).{copying}"
     )
 
 

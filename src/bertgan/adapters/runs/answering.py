@@ -70,7 +70,10 @@ class Answering:
     def save(self, folder: Path) -> None:
         """Add this to a saved model. Its tokeniser loses the name of its mask token, so that
         transformers' ``fill-mask`` refuses a model that can no longer fill masks."""
-        changes = {"config": {KEY: asdict(self)}, "tokenizer_config": {"mask_token": None}}
+        changes: dict[str, Any] = {
+            "config": {KEY: asdict(self)},
+            "tokenizer_config": {"mask_token": None},
+        }
         for name, changed in changes.items():
             path = folder / f"{name}.json"
             content = json.loads(path.read_bytes()) if path.exists() else {}

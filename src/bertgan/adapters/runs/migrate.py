@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from bertgan.adapters.files import outputs
-from bertgan.adapters.files.files import FORMAT, replacing
+from bertgan.adapters.files.files import FORMAT, read_with_format, replacing
 from bertgan.adapters.runs.lines import Lines
 from bertgan.domain.display import from_line
 
@@ -56,7 +56,7 @@ _IMPLIED = {
 # What the first runs of format 2 lack as well.
 _WITHOUT_PROMPTS = {"data.prompt_column": "", "found.pairs": 0}
 # What format 3 added.
-_BEFORE_3 = {"data.test_texts": [], "found.cased": False}
+_BEFORE_3 = {"data.test_texts": [], "found.cased": False, "found.by_position": True}
 _MODEL_FILE = re.compile(r"(config|.*token.*|vocab|merges)\.(json|txt)|.*\.(safetensors|model)")
 # How the reports' tables begin, in CSV, Markdown and LaTeX.
 _TABLE = re.compile(
@@ -117,6 +117,21 @@ def list_report(folder: Path) -> None:
             with replacing(copies / path.name) as copy:
                 shutil.copyfile(path, copy)
         outputs.adopt(folder, [path.relative_to(folder).as_posix() for path in files])
+
+
+def set_aside_training(run: Path) -> Path | None:
+    """Move away the unfinished training of a run on pairs of format 2, and return its new folder.
+
+    Its model read text in another encoding, so the training cannot go on.
+    """
+    stored, format = read_with_format(run / "manifest.json")
+    if format > 2 or not stored.get("prompts") or (run / "generator").is_dir():
+        return None
+    files = [path for name in ("snapshot.npz", "training.jsonl") if (path := run / name).exists()]
+    for path in files:
+        (folder := run / "training-format-2").mkdir(exist_ok=True)
+        path.rename(folder / path.name)
+    return folder if files else None
 
 
 def _like_json(run: Path) -> list[str]:

@@ -18,7 +18,7 @@ class Result(Shown):
     #: The run folder.
     folder: Path
     #: The scores of ``"after"``, and of those that the settings ask for: ``"before"``,
-    #: ``"baseline"``, ``"real"``, ``"selected"``, and further temperatures as in
+    #: ``"baseline"``, ``"real"``, ``"copy"``, ``"selected"``, and further temperatures as in
     #: ``"after@0.8"``.
     stages: dict[str, Evaluation]
     #: The samples of the same stages.

@@ -36,7 +36,7 @@ _MODELS = ("discriminator", "generator")
 _OWN = re.compile(
     r"config\.toml|(manifest|results|errors)\.json|(training|critic)\.jsonl|(snapshot|critic)\.npz"
     r"|generator|discriminator|\.lock|\.trained-on|samples(/prompts\.json)?"
-    r"|samples/(real|baseline|before|after|fakes|selected)(@[\d.e+-]+)?\.txt"
+    r"|samples/(real|copy|baseline|before|after|fakes|selected)(@[\d.e+-]+)?\.txt"
 )
 # What the manifest says of the machine, which may change while a run is stopped.
 _MACHINE = ("versions", "device", "precision")

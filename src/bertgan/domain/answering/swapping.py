@@ -16,7 +16,7 @@ from bertgan.domain.text.reversible import BYTES
 from bertgan.ports import AnswerTokenizer, Bools, Ints, Writer
 
 # About this many answers are changed in an epoch, if that is between these shares of them.
-_CHANGED, _LEAST, _MOST = 3000, 0.15, 0.8
+_CHANGED, _LEAST, _MOST = 3000, 0.3, 0.8
 # The share of the copied tokens that are swapped in a changed answer.
 _TOKENS = 0.5
 # A token counts as copied if this share of the pairs that have it on one side have it on both.
@@ -59,7 +59,7 @@ class Swapper:
         usable = np.pad(model.vocabulary.ordinary & model.spelling.lettered, (0, BYTES))
         after_space = np.pad(model.spelling.after_space, (0, BYTES))
         shared, total = [t for t in both if usable[t]], sum(len(each.answers) for each in examples)
-        words = [model.surfaces[token].strip() for token in np.flatnonzero(usable)]
+        words = [model.surfaces[token].strip() for token in np.flatnonzero(usable).tolist()]
         rng = Stream(0, "names").rng()
         return cls(
             min(_MOST, max(_LEAST, _CHANGED / total)),
@@ -87,7 +87,7 @@ class Swapper:
 
     def _random(self, token: int, rng: np.random.Generator) -> Ids:
         if self.after_space[token]:
-            return self.names[rng.integers(len(self.names))]
+            return self.names[int(rng.integers(len(self.names)))]
         return [int(rng.choice(self.pieces))] * int(rng.choice((1, 1, 1, 2, 3)))
 
 

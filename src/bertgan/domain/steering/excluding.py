@@ -46,7 +46,8 @@ class Excluded:
         ends = {word[first:] for word in self.phrases.last_words for first in range(len(word))}
         found = np.array([folded(text.strip()) in ends for text in self.surfaces])
         # Any other token may be part of a character.
-        return found | ~self.tokenizer.vocabulary.ordinary
+        endings: Bools = found | ~self.tokenizer.vocabulary.ordinary
+        return endings
 
     def completing(self, decode: Callable[[list[int]], str], texts: Ints, tokens: Ints) -> Bools:
         """Which of the ``[..., candidates]`` would end a phrase after ``[..., length]`` ids."""

@@ -22,15 +22,22 @@ class Parts:
 
 
 def hold_out(
-    name: str, sentences: Sequence[str], references: int, real: int, seen: Collection[str] = ()
+    name: str,
+    sentences: Sequence[str],
+    references: int,
+    real: int,
+    seen: Collection[str] = (),
+    by_position: bool = False,
 ) -> Parts:
-    """Pick different sentences at random. Their repeats, in any letter case, go nowhere.
+    """Hold out the sentences with the lowest fingerprints, and drop their repeats.
 
+    The choice does not depend on the corpus's order, so a model that was trained on the same
+    sentences before has not seen these. Only if ``by_position`` is it made by row number.
     ``seen`` has the fingerprints of sentences that an earlier run trained on. Those are passed
     over, unless that would leave nothing to hold out.
 
     >>> hold_out("mine", ["a", "b", "c", "A", "B", "C"], references=1, real=1)
-    Parts(training=['b', 'B'], references=['a'], real=['c'])
+    Parts(training=['a', 'A'], references=['c'], real=['b'])
     """
     if not references + real:
         return Parts(list(sentences), [], [])
@@ -40,7 +47,8 @@ def hold_out(
             f"The corpus {name} has {len(texts)} different sentences, too few to hold out "
             f"{references + real} and train on the rest. Lower data.references or data.real."
         )
-    order = [texts[index] for index in HOLDOUT.permutation(len(texts))]
+    shuffled = [texts[index] for index in HOLDOUT.permutation(len(texts))]
+    order = shuffled if by_position else sorted(texts, key=fingerprint)
     fresh = [text for text in order if fingerprint(text) not in seen] if seen else order
     held = (fresh if len(fresh) > 1 else order)[: references + real]
     references = -(-references * len(held) // (references + real))

@@ -70,7 +70,7 @@ def load_answering(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Pr
         source=lambda sampler, _: _source(inputs, prompts, sampler),
         before=False,
         temperatures=[config.sampling.temperature],
-        real=[],
+        given={"copy": list(asked)},
         metrics=Lazy(lambda: metrics),
         count=len(prompts),
         mask=model.tokenizer.mask,

@@ -63,7 +63,7 @@ def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progre
         source=source,
         before=settings.before,
         temperatures=list(dict.fromkeys((settings.temperature, *settings.temperatures))),
-        real=[text.sample(ids) for ids in real],
+        given={"real": [text.sample(ids) for ids in real]} if real else {},
         metrics=Lazy(all_metrics),
         count=settings.count,
         mask=model.tokenizer.mask,

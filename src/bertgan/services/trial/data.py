@@ -175,7 +175,9 @@ class TrialText:
             counts = data.references, data.real
             if any(counts) and counts == held_out(self.config.found.texts):  # the largest corpus's
                 counts = held_out(len(distinct(sentences)))
-            parts[name] = hold_out(name, sentences, *counts, self.seen)
+            parts[name] = hold_out(
+                name, sentences, *counts, self.seen, self.config.found.by_position
+            )
         return self._apart(parts) if data.whole_texts else parts
 
     def _apart(self, parts: Mapping[str, Parts]) -> dict[str, Parts]:

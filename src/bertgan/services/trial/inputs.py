@@ -48,11 +48,14 @@ class Inputs:
         else:
             self.model = LoadedModel(config, self._revisions.get(config.model))
             self.earlier = earlier_training(config)
-        # A begun run has its own list, which holds all of the earlier one's.
-        start = config.training.start_from
-        self.seen = ((run and run.seen()) or RunFolder(Path(start)).seen()) if start else set[str]()
+        #: The fingerprints of the texts that the model was trained on before.
+        self.seen = set[str]()
+        if (model := Path(config.model)).name == "generator":
+            # A begun run has its own list, which holds all of the earlier one's.
+            self.seen = (run and run.seen()) or RunFolder(model.parent).seen()
         if config.automatic:
-            self.config = refitted(config, self._found())
+            kept = {"by_position": config.found.by_position}
+            self.config = refitted(config, self._found().model_copy(update=kept))
 
     @cached_property
     def corpora(self) -> dict[str, Corpus]:

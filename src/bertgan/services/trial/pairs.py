@@ -126,7 +126,7 @@ class TrialPairs:
             )
         parts = self._parts.validation, *self.references.values()
         held = {self._mark(pair) for pairs in parts for pair in pairs}
-        if leaked := len(held.intersection(self.seen)):
+        if leaked := len({self._mark(p) for pairs in parts for p in pairs if self._was_seen(p)}):
             yield (
                 f"The run that this one starts from may have trained on {leaked:,} of the "
                 f"{len(held):,} held-out {what}, which flatters the scores."
@@ -138,10 +138,14 @@ class TrialPairs:
 
     @cached_property
     def _labels(self) -> bool:
-        return are_labels([pair.prompt for pair in self._pairs])
+        return are_labels(*([pair.prompt for pair in pairs] for pairs in (self._pairs, self.test)))
 
     def _mark(self, pair: Pair) -> str:
         return fingerprint(unit(pair.prompt, pair.answer, self._labels))
+
+    def _was_seen(self, pair: Pair) -> bool:
+        units = (unit(pair.prompt, pair.answer, labels) for labels in (False, True))
+        return bool(self.seen) and any(fingerprint(each) in self.seen for each in units)
 
     def _apart(self, pairs: Iterable[Pair], others: Iterable[Pair]) -> list[Pair]:
         taken = set(map(self._mark, others))
@@ -167,7 +171,9 @@ class TrialPairs:
             sizes = held_out(self.config.found.texts), held_out(len(set(marks)))
             wanted = zip((data.references, data.real), *sizes, strict=True)
             counts = [own if given == usual else given for given, usual, own in wanted]
-            parts = hold_out(name, units, counts[0], counts[1], self.seen)
+            # An earlier run may have held out whole prompts where this one takes single pairs.
+            seen = {self._mark(pair) for pair in pairs if self._was_seen(pair)}
+            parts = hold_out(name, units, counts[0], counts[1], seen, self.config.found.by_position)
             asked, real = (set(map(fingerprint, part)) for part in (parts.references, parts.real))
             references[name] = [
                 pair for pair, mark in zip(pairs, marks, strict=True) if mark in asked

@@ -11,6 +11,7 @@ from bertgan.adapters.progress import chosen, silent, warn
 from bertgan.adapters.report.folders import read_arms
 from bertgan.adapters.report.kinds import main_scores
 from bertgan.adapters.report.verdict import verdict
+from bertgan.adapters.runs import migrate
 from bertgan.adapters.runs.result import Result
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.adapters.runs.stored import stored_settings
@@ -96,6 +97,11 @@ def _work(config: Config, own: OwnCode, out: Path, progress: Progress, talk: boo
             check_unchanged(manifest, run)
             if run.finished():
                 return
+            if aside := migrate.set_aside_training(out):
+                warn(
+                    "An earlier release began this training, with an encoding that lost capitals "
+                    f"and spaces. It starts again, and the old snapshot is kept in {aside}."
+                )
             run.go_on(manifest)
             _store_settings(ours, run)
         run.record_seen(inputs.data.fingerprints())

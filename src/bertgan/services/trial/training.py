@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from bertgan.adapters.huggingface.families import FAMILIES, family_of
+from bertgan.adapters.huggingface.weights import read_config
 from bertgan.config import Config, configure
 from bertgan.config.automatic import by_thesis
 from bertgan.domain.layout import FRAME
@@ -90,6 +91,8 @@ def schedule(config: Config, warmup: float) -> Schedule:
 def critic_model(inputs: Inputs, generator: Path, stream: Stream) -> Discriminator:
     """The earlier run's discriminator, or else the trained generator with a new head."""
     earlier = earlier_discriminator(inputs.config)
+    if earlier and read_config(earlier)["vocab_size"] != read_config(generator)["vocab_size"]:
+        earlier = None  # it reads text in another encoding
     head = None if earlier else adversary.new_head(stream, inputs.model.shape("hidden_size"))
     return inputs.model.backend.discriminator(earlier or generator, head)
 
