@@ -12,7 +12,7 @@ from pathlib import Path
 import bertgan
 from benchmarks.charts import publish
 from bertgan.domain.sampling.methods import METHODS
-from bertgan.domain.sampling.opening import is_stray
+from bertgan.domain.sampling.opening import is_junk
 
 BERT, DISTILBERT = "google-bert/bert-base-uncased", "distilbert/distilbert-base-uncased"
 ROWS = [(model, sampler) for model in (BERT, DISTILBERT) for sampler in METHODS]
@@ -30,7 +30,7 @@ def samples(folder, model, sampler, prose):
 
 def is_words(text):
     """Whether it is in the Latin alphabet, and at least four fifths letters."""
-    return not is_stray(text) and sum(map(str.isalpha, text)) >= 0.8 * len(text.replace(" ", ""))
+    return not is_junk(text) and sum(map(str.isalpha, text)) >= 0.8 * len(text.replace(" ", ""))
 
 
 def figures(texts):

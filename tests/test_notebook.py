@@ -95,7 +95,7 @@ def test_only_a_long_call_shows_progress_unasked(monkeypatch, where, seconds, as
 
 
 def test_a_call_shows_progress_once_it_is_long(toy_bert, monkeypatch, capsys):
-    monkeypatch.setattr(progress, "_PATIENCE", 0)
+    monkeypatch.setattr(progress, "_DELAY_SECONDS", 0)
     load(toy_bert).augment(["b c d e"] * 32, 2, batch_size=1, seed=0)
     assert "augmenting: 25%" in capsys.readouterr().err
 

@@ -14,6 +14,7 @@ from bertgan import (
     BertganError,
     MaskedLM,
     Reading,
+    answer,
     augment_file,
     compare,
     generate,
@@ -62,6 +63,18 @@ def test_an_option_shows_in_the_signature_and_the_help(bertgan):
     assert "--top-p P" in bertgan("generate", "--help").out
     with pytest.raises(TypeError, match="topp"):
         generate(topp=0.5)
+
+
+def test_include_is_left_out_of_the_help_of_answer_and_is_refused(bertgan, toy_bert):
+    for function in answer, MaskedLM.answer:
+        assert ":param include:" not in function.__doc__
+    assert "--include" not in bertgan("answer", "--help").out
+    assert "--include" in bertgan("generate", "--help").out
+    reason = "include does not work with answers. Put the word in the prompt."
+    with pytest.raises(BertganError, match=reason):
+        answer("a", model=toy_bert, include="b")
+    done = bertgan("answer", "a", "--model", toy_bert, "--include", "b")
+    assert (done.status, done.err) == (2, f"Error: --{reason}\n")
 
 
 def test_numpy_numbers_count_as_pythons(toy_bert):

@@ -4,7 +4,7 @@ import pytest
 from transformers import AutoTokenizer, BertTokenizer
 
 from bertgan import BertganError
-from bertgan.adapters.huggingface.tokenizers import CausalTokens, FramedTokens, MaskedTokens
+from bertgan.adapters.huggingface.tokenizers import CausalTokenizer, MaskedTokens, WindowTokenizer
 from bertgan.adapters.huggingface.weights import read_config
 from tests.toys import BERT_TOKENS, with_json
 
@@ -31,13 +31,13 @@ def test_special_and_unused_tokens_are_not_ordinary(pieces):
 
 @pytest.mark.parametrize(("spaced", "text"), [(True, "a b c a"), (False, "ab c a")])
 def test_the_first_gpts_pieces_are_glued_unless_spaced_and_its_newlines_go(toy_gpt, spaced, text):
-    tokens = CausalTokens(toy_gpt, read_config(toy_gpt), spaced)
+    tokens = CausalTokenizer(toy_gpt, read_config(toy_gpt), spaced)
     assert tokens.start is None
     assert tokens.decode([*tokens.encode(["ab c"])[0], tokens.last, 3]) == text
 
 
 def test_gpt2_text_stays_on_one_line_and_documents_do_not_run_together(toy_gpt2):
-    tokens = CausalTokens(toy_gpt2, read_config(toy_gpt2))
+    tokens = CausalTokenizer(toy_gpt2, read_config(toy_gpt2))
     assert tokens.decode([*tokens.encode(["ab\nc"])[0], tokens.start, 0]) == "ab c a"
 
 
@@ -60,7 +60,7 @@ TEXTS = ["Zoë lives in Paris", " a b  c. ", "ab <extra> 東京 [MASK] <mask>", 
 
 def assert_as_transformers(folder):
     expected = AutoTokenizer.from_pretrained(folder)(TEXTS).input_ids
-    assert FramedTokens(folder, None, 512).windows(TEXTS) == [[ids] for ids in expected]
+    assert WindowTokenizer(folder, None, 512).windows(TEXTS) == [[ids] for ids in expected]
 
 
 def test_a_bare_vocabulary_is_read_as_transformers_reads_it(bert_tiny):

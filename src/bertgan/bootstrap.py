@@ -15,12 +15,12 @@ _BUILT_IN = {
     "torch": EntryPoint("torch", "bertgan.backends.torch:TorchBackend", _GROUP),
     "jax": EntryPoint("jax", "bertgan.backends.jax:JaxBackend", _GROUP),
 }
-_CURES = {
+_INSTALL_ADVICE = {
     "torch": "In bertgan's folder, run: pip install .",
     "jax": 'In bertgan\'s folder, run: pip install ".[jax]"',
 }
-# By the backend's method that loads a model: what it was for, and what to change.
-_IF_FULL = {
+# Maps each loading method of a backend to what it loads, and what to change if that does not fit.
+_OUT_OF_MEMORY_ADVICE = {
     "sampler": "the model. Choose a smaller model, or the precision bfloat16",
     "generator": "the model to train. Choose a smaller model",
     "discriminator": "the discriminator. Choose a smaller model, or training.estimator=mlm",
@@ -29,7 +29,7 @@ _IF_FULL = {
 
 
 def find_backend(name: str) -> EntryPoint:
-    """Where the backend's class is. Nothing is imported."""
+    """Return the entry point of the backend's class, without importing it."""
     if name in _BUILT_IN:
         return _BUILT_IN[name]
     offered = entry_points(group=_GROUP)
@@ -40,27 +40,33 @@ def find_backend(name: str) -> EntryPoint:
 
 
 def load_backend(config: Config) -> Backend:
-    """The backend that the settings name, on their device."""
+    """Import and construct the backend that the settings name, on their device."""
     try:
         build = find_backend(config.backend).load()
-        backend = _Explained(build(config.device, config.precision, config.training.precision))
+        backend = _WithMemoryAdvice(
+            build(config.device, config.precision, config.training.precision)
+        )
     except ModuleNotFoundError as error:
         raise BertganError(
             f"The backend {config.backend} needs {error.name}, which is not installed. "
-            + _CURES.get(config.backend, "Install it.")
+            + _INSTALL_ADVICE.get(config.backend, "Install it.")
         ) from error
     return cast(Backend, backend)
 
 
 @dataclass(frozen=True)
-class _Explained:
+class _WithMemoryAdvice:
     """A backend that says which setting to change when a model does not fit on the device."""
 
     backend: Backend
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self.backend, name)
-        return partial(_load, found, _IF_FULL[name]) if name in _IF_FULL else found
+        return (
+            partial(_load, found, _OUT_OF_MEMORY_ADVICE[name])
+            if name in _OUT_OF_MEMORY_ADVICE
+            else found
+        )
 
 
 def _load(method: Callable[..., Any], advice: str, *arguments: Any, **options: Any) -> Any:

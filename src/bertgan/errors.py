@@ -1,4 +1,4 @@
-"""The exceptions that callers need to catch, and how their messages name an option."""
+"""The exceptions that callers can catch, and a helper for naming options in their messages."""
 
 from contextvars import ContextVar
 
@@ -6,16 +6,20 @@ ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 
 
 def worded(python: str, command: str) -> str:
-    """A part of a message, for those who called a function or for those who typed a command."""
+    """Return ``command`` when running as a command, and ``python`` when called from Python.
+
+    >>> worded("max_length", "--max-length")
+    'max_length'
+    """
     return command if ON_COMMAND_LINE.get() else python
 
 
 class BertganError(Exception):
-    """Something that the user can put right. The message names the cause and the cure."""
+    """An error that the user can fix. The message gives the cause and says what to do."""
 
 
 class BadOption(BertganError):
-    """Its arguments are the option's name and the rest of a sentence about its value."""
+    """An invalid option. The arguments are its name and the rest of the error's sentence."""
 
     def __str__(self) -> str:
         return " ".join(self.args)

@@ -1,7 +1,8 @@
 """What a caller may ask of each job. Every option is declared here, with its default and its check.
 
 Python's keywords, the commands' flags, their help and a generator's ``sampling.json`` all come from
-these classes. An option that is ``None`` is left out. One with no description is not offered.
+these classes. An option that is ``None`` counts as not given. A field with no description is
+internal, and gets no keyword or flag.
 """
 
 import secrets
@@ -26,16 +27,18 @@ from bertgan.config.settings import Count, Length, MethodName, Positive, ranged
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.errors import BadOption, BertganError
 
-#: Of a call that loads its own model, so that it gives the same texts every time.
+#: The default seed of a call that loads its own model, so that its results are reproducible.
 SEED = 9
-_TOP_K = "Draw each token from this many of the likeliest."
+#: In place of a description: the option is accepted, but is left out of the help and docstrings.
+HIDDEN = "(hidden)"
+_TOP_K = "Sample each token from this many of the likeliest."
 _EXCLUDE = "A word or phrase that the model must not write."
 
 Share = Annotated[float, Field(gt=0, le=1)]
 _one_or_many = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 Words = Annotated[list[str], _one_or_many]
 Texts = SkipValidation[Iterable[str] | Path]
-#: Is given a list of texts, and returns something for each.
+#: A user's function that takes a list of texts and returns one value for each.
 Function = Callable[[list[str]], Any]
 
 
@@ -48,12 +51,12 @@ class Request(BaseModel):
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
-        """The request, checked.
+        """Validate the options, and raise ``BadOption`` for the first invalid one.
 
         >>> Generate.of({"top_k": np.int64(5), "steps": None}).given()
         {'top_k': 5}
         """
-        given = {name: _plain(value) for name, value in options.items() if value is not None}
+        given = {name: _to_python(value) for name, value in options.items() if value is not None}
         try:
             return cls.model_validate(given)
         except ValidationError as error:
@@ -64,16 +67,16 @@ class Request(BaseModel):
             raise BadOption(str(name), f"is {given[str(name)]!r:.80}: {reason}.") from None
 
     def given(self) -> dict[str, Any]:
-        """The options that were not left out."""
+        """Return the options that were set explicitly."""
         return {name: value for name, value in self if name in self.model_fields_set}
 
 
-def _plain(value: Any) -> Any:
+def _to_python(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
-class Where(Request):
-    """These are checked as the settings of the same names."""
+class DeviceOptions(Request):
+    """The backend and the device. They are validated as the settings of the same names."""
 
     backend: str = option(
         "torch", "The library that runs the model: torch, jax, or a backend from another package."
@@ -81,7 +84,7 @@ class Where(Request):
     device: str = option("auto", "Where to run: cpu, cuda, cuda:N, or auto for a GPU if any.")
 
 
-class Load(Where):
+class Load(DeviceOptions):
     precision: str = option(
         "auto",
         "The number format: float32, bfloat16 or, on a CPU, int8. With auto it is bfloat16 where "
@@ -89,24 +92,24 @@ class Load(Where):
     )
 
 
-class Drawing(Request):
-    """How tokens are drawn."""
+class SamplingOptions(Request):
+    """The options for sampling a token from the model's distribution."""
 
     top_k: Count = option(20, _TOP_K)
     temperature: Positive = option(1.0, "Below 1 gives safer text, and above 1 more varied text.")
 
 
-class Long(Request):
+class ProgressOptions(Request):
     progress: bool | Callable[[str, int, int], None] | None = option(
         None,
-        "Whether to show progress on standard error. By default only a long call does. Or a "
-        "function to call with a task's name, its work done and its work in all.",
+        "Whether to show progress on standard error. By default only a long call does. This may "
+        "also be a function, which is called as progress(task, done, total).",
     )
 
 
-class Job(Long):
+class BatchOptions(ProgressOptions):
     batch_size: Count | Literal["auto"] = option(
-        "auto", "How many texts to work on at once. With auto it suits the device's memory."
+        "auto", "How many texts to process at once. With auto it is chosen to fit in memory."
     )
     seed: int = Field(
         default_factory=lambda: secrets.randbits(32),
@@ -116,23 +119,25 @@ class Job(Long):
     )
 
 
-class Steered(Job):
+class SteeringOptions(BatchOptions):
     guide: str | Path | Function | None = option(
         None, "Steer towards a label of a Hugging Face classifier, given as CLASSIFIER:LABEL."
     )
     discriminator: str | Path | None = option(
         None,
-        "Prefer the texts that a discriminator takes for real. Give its folder, or its run's.",
+        "Prefer the texts that a discriminator rates as real. Give its folder, or its run's "
+        "folder.",
     )
     candidates: Annotated[int, Field(ge=1, le=1000)] | None = option(
         None,
-        "Draw this many texts for each one that is kept. The default is 8, or 6 if a guide steers "
-        "the sampler sweep or gibbs. Only then is 1 allowed: it still steers, and is fastest.",
+        "How many texts to sample for each one that is kept. The default is 8, or 6 with a guide "
+        "and the sampler sweep or gibbs. Only in that case is 1 allowed: it still steers, by "
+        "Metropolis-Hastings, and is fastest.",
     )
     strength: Annotated[float, Field(gt=0, le=1e6)] | None = option(
         None,
-        "How hard the guide or the discriminator steers. More gives less variety. By default a "
-        "guide steers firmly, and a discriminator keeps the best candidate.",
+        "The weight of the guide's or the discriminator's score. Higher values give less variety. "
+        "By default a guide steers firmly, and a discriminator keeps the best candidate.",
     )
     include: Words = option((), "A word or phrase that every text must have.")
     exclude: Words = option((), _EXCLUDE)
@@ -141,9 +146,9 @@ class Steered(Job):
     )
 
     @model_validator(mode="after")
-    def _judged(self) -> Self:
-        unjudged = self.guide is None and self.discriminator is None
-        if unjudged and (self.candidates or self.strength not in (None, 1)):
+    def _check_scorer(self) -> Self:
+        no_scorer = self.guide is None and self.discriminator is None
+        if no_scorer and (self.candidates or self.strength not in (None, 1)):
             raise BertganError(
                 "The candidates and the strength need something to judge the texts. Give a guide "
                 "or a discriminator too."
@@ -151,26 +156,29 @@ class Steered(Job):
         return self
 
 
-class Habits(Drawing):
-    """The options of ``generate`` that a saved generator may remember."""
+class GenerationDefaults(SamplingOptions):
+    """The options of ``generate`` that a generator's ``sampling.json`` may set defaults for."""
 
     sampler: MethodName = "sweep"
     steps: Count | None = option(
-        None, "How many times the model is run on each sample. By default the sampler chooses."
+        None, "The number of forward passes for each sample. The default depends on the sampler."
     )
     burn_in_share: Annotated[float, Field(ge=0, le=1)] | None = None
     top_k: Count = option(100, f"{_TOP_K} Some samplers ignore it in their first steps.")
     top_p: Share = option(
-        1.0, "Of those, draw from the fewest that together have this share of their probability."
+        1.0,
+        "Nucleus sampling: among the top k tokens, keep the smallest set that has this fraction "
+        "of their probability.",
     )
     prose: bool | None = option(
         None,
-        "Keep to sentences of words and plain punctuation, and draw again a text that reads like "
-        "a list. This is the default, except for a generator that a run fine-tuned.",
+        "Allow only words and plain punctuation, and resample any text that reads like a list "
+        "rather than a sentence. This is the default, except for a generator that a run "
+        "fine-tuned.",
     )
 
 
-class Generate(Steered, Habits):
+class Generate(SteeringOptions, GenerationDefaults):
     count: Count = option(5, "How many texts to write.")
     length: Annotated[Length | None, ranged()] = option(
         None, "How many new tokens a text has: a number, or a range such as 6-12. Default: 16."
@@ -183,19 +191,19 @@ class Generate(Steered, Habits):
 
     @field_validator("sampler")
     @classmethod
-    def _known(cls, sampler: Any) -> Any:
+    def _check_sampler(cls, sampler: Any) -> Any:
         if isinstance(sampler, str) and sampler not in METHODS:
             raise ValueError(f"it should be one of {', '.join(METHODS)}")
         return sampler
 
     @model_validator(mode="after")
-    def _one_length(self) -> Self:
+    def _check_length(self) -> Self:
         if self.length and self.lengths_from is not None:
             raise BertganError("Give a length or the texts to take lengths from, not both.")
         return self
 
 
-class Fill(Steered, Drawing):
+class Fill(SteeringOptions, SamplingOptions):
     count: Count = option(1, "How many fills to make of each text.")
     mask_share: Share | None = option(
         None,
@@ -208,60 +216,62 @@ class Fill(Steered, Drawing):
     )
 
 
-class Answer(Job):
+class Answer(BatchOptions):
     count: int = option(1, "How many different answers to give to each prompt.", ge=1, le=100)
     temperature: Positive | None = option(
         None,
-        "Draw answers at random, in place of the likeliest. Below 1 gives safer answers, and "
-        "above 1 more varied ones.",
+        "Sample answers at this temperature, instead of using beam search. Below 1 gives safer "
+        "answers, and above 1 more varied ones.",
     )
     top_k: Count = option(
-        100, "With a temperature, draw each token from this many of the likeliest."
+        100, "With a temperature, sample each token from this many of the likeliest."
     )
     max_length: Count | None = option(
         None,
-        "The most tokens in an answer. One that is stopped there ends in [...]. The default is "
-        "half as many again as the longest answer in training had.",
+        "The maximum number of tokens in an answer. A truncated answer ends in [...]. The default "
+        "is about 1.5 times the longest training answer.",
     )
     guide: str | Path | Function | None = option(
         None, "Prefer answers with a label of a Hugging Face classifier, given as CLASSIFIER:LABEL."
     )
     discriminator: str | Path | None = option(
         None,
-        "Prefer the answers that a discriminator finds right for their prompt. Give its folder, "
-        "or its run's.",
+        "Prefer the answers that a discriminator rates as right for their prompt. Give its "
+        "folder, or its run's folder.",
     )
     candidates: Annotated[int, Field(ge=1, le=100)] | None = option(
         None,
-        "How many answers to choose among: the width of the beam search or, with a temperature, "
-        f"the draws for each answer. Default: 5 or 1, and {ANSWER_CANDIDATES} with a guide or a "
-        "discriminator.",
+        "How many answers to choose among: the number of beams or, with a temperature, the number "
+        "of samples for each answer. Default: 5 beams or 1 sample, or "
+        f"{ANSWER_CANDIDATES} with a guide or a discriminator.",
     )
     strength: Annotated[float, Field(gt=0, le=1e6)] = option(
         1.0,
-        "How much a guide or a discriminator counts, against how likely each answer is.",
+        "The weight of a guide's or a discriminator's score, relative to an answer's likelihood.",
     )
-    include: Words = option((), "Not supported for answers. Put the word in the prompt instead.")
+    # This option exists only to be refused with advice.
+    include: Words = option((), HIDDEN)
     exclude: Words = option((), _EXCLUDE)
     stream: Callable[[Any], Any] | None = option(
         None, "A function, such as print, to call with each prompt's answers when they are ready."
     )
 
     @model_validator(mode="after")
-    def _usable(self) -> Self:
-        judged, given = self.guide is not None or self.discriminator is not None, self.given()
+    def _check_combination(self) -> Self:
+        has_scorer = self.guide is not None or self.discriminator is not None
+        given = self.given()
         if self.include:
             raise BadOption("include", "does not work with answers. Put the word in the prompt.")
         if "top_k" in given and not self.temperature:
             raise BadOption("top_k", "is for answers that are drawn. Give a temperature too.")
-        if "strength" in given and not judged:
+        if "strength" in given and not has_scorer:
             raise BadOption("strength", "needs a guide or a discriminator. Give one too.")
-        if judged and self.candidates == 1:
+        if has_scorer and self.candidates == 1:
             raise BadOption("candidates", "is 1, which leaves nothing to choose from. Give more.")
         return self
 
 
-class Augment(Job, Drawing):
+class Augment(BatchOptions, SamplingOptions):
     count: int = option(1, "How many variants to make of each text.", ge=1, le=10_000)
     share: Share = option(
         0.1, "The share of a text's words to change, if so many can be. At least one always is."
@@ -285,8 +295,8 @@ class Augment(Job, Drawing):
     )
 
 
-class Score(Long, Where):
-    """Those that are settings of a trial too are checked as those."""
+class Score(ProgressOptions, DeviceOptions):
+    """The options of ``score``. Those that are also trial settings are validated as settings."""
 
     training: Texts | None = option(
         None, "The text that the model was trained on, to measure how much the samples copy it."
@@ -307,8 +317,8 @@ class Score(Long, Where):
     ] = option(4, "The longest n-gram that BLEU counts, or several, such as 2,3,4,5.")
     cased: bool = option(
         False,
-        "Let letter case count in n-grams and for the embedder. In the scores of answers it "
-        "counts by default, if the references have capitals.",
+        "Make the n-gram scores and the embedder case-sensitive. The scores of answers are "
+        "case-sensitive by default if the references have capitals.",
     )
     tokens: str = option(
         "auto",
@@ -323,7 +333,7 @@ class Score(Long, Where):
 class Compare(Score):
     equal_counts: bool = option(
         True,
-        "Score only as many samples of each set as the smallest has, since diversity moves with "
-        "their number.",
+        "Score only as many samples of each set as the smallest has, since diversity scores depend "
+        "on the number of samples.",
     )
-    equal_lengths: bool = option(False, "Also cut the sets' samples to the same lengths.")
+    equal_lengths: bool = option(False, "Also truncate the sets' samples to matching lengths.")

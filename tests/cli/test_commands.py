@@ -40,7 +40,7 @@ def test_generate_gives_exactly_n_samples_at_any_batch_size(bertgan, toy_bert, s
 def test_generate_warns_of_sites_never_drawn(bertgan, toy_bert):
     done = bertgan("generate", "--model", toy_bert, "--length=6", "--sampler=gibbs", "--steps=2")
     assert done.status == 0
-    assert f"{done.out.count('[MASK]')} sites were never drawn" in done.err
+    assert f"{done.out.count('[MASK]')} positions were never drawn" in done.err
 
 
 def test_names_stay_text_in_the_table(bertgan, tmp_path):

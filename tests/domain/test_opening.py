@@ -6,7 +6,7 @@ import pytest
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.methods import METHODS
-from bertgan.domain.sampling.opening import common_words, is_lost, many_words
+from bertgan.domain.sampling.opening import common_words, predicts_junk, starting_words
 from bertgan.domain.sampling.state import Row
 from bertgan.ports import Vocabulary
 from tests import fakes
@@ -24,7 +24,7 @@ def opening(strays, share, words=WORDS):
     odds[5 : 5 + len(strays)] = share / len(strays)
     vocabulary = Vocabulary(CLS, SEP, MASK, PAD, UNK, ordinary)
     found = common_words(vocabulary, surfaces)
-    if found is None or not is_lost(fakes.Unigram(np.log(odds)), surfaces, BLANK, MASK):
+    if found is None or not predicts_junk(fakes.Unigram(np.log(odds)), surfaces, BLANK, MASK):
         return None
     return [surfaces[token] for token in np.flatnonzero(found)]
 
@@ -64,7 +64,7 @@ def test_with_opening_words_a_method_starts_from_a_draft_and_meets_no_row_of_mas
 def test_many_words_are_the_first_ten_thousand_or_else_every_token(count, first, stop):
     surfaces = [" unused"] * 5 + [" .", "ing", " a"] + [" word"] * count
     vocabulary = Vocabulary(CLS, SEP, MASK, PAD, UNK, np.arange(len(surfaces)) > MASK)
-    assert np.flatnonzero(many_words(vocabulary, surfaces)).tolist() == [*range(first, stop)]
+    assert np.flatnonzero(starting_words(vocabulary, surfaces)).tolist() == [*range(first, stop)]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from bertgan.domain.asking import Reader
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.methods import METHODS
-from bertgan.domain.sampling.prose import Prose, faults
+from bertgan.domain.sampling.prose import Prose, count_faults
 from bertgan.domain.sampling.run import Drawn
 from tests import fakes
 from tests.toys import MASK
@@ -29,7 +29,7 @@ USUAL = frozenset(["the", "of", "and", "in", "to", "was", "he", "she", "it", "fo
     ],
 )
 def test_faults(text, is_prose):
-    assert (faults(text, len(text.split()), USUAL) == 0) == is_prose
+    assert (count_faults(text, len(text.split()), USUAL) == 0) == is_prose
 
 
 def test_only_faulty_rows_are_drawn_again_and_the_best_try_is_kept():

@@ -83,7 +83,7 @@ def test_temperature_and_top_k_reach_every_methods_draws(method):
 def test_too_few_steps_warn_of_undrawn_sites():
     [samples] = sample(1, batch_size=1, steps=1)
     [warning] = undrawn_warnings(samples[0].count("[MASK]"), "[MASK]")
-    assert "5 sites were never drawn" in warning
+    assert "5 positions were never drawn" in warning
 
 
 def test_progress_rises_within_batches_and_ends_at_the_total():

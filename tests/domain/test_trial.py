@@ -169,5 +169,5 @@ def test_the_first_snapshot_follows_the_first_step():
 def test_sites_that_were_never_drawn_are_counted_in_the_stages_warnings():
     store = Process(source=lambda sampler, temperature: source(sampler, steps=1)).store
     [warning] = store.scores["after"].warnings
-    assert warning.startswith("12 sites were never drawn")
+    assert warning.startswith("12 positions were never drawn")
     assert store.scores["baseline"].warnings == []

@@ -15,7 +15,7 @@ from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokeniz
 from bertgan import Experiment, generate
 from bertgan.adapters.files.corpora import load_corpora
 from bertgan.adapters.huggingface.checkpoints import fetch
-from bertgan.adapters.huggingface.tokenizers import CausalTokens
+from bertgan.adapters.huggingface.tokenizers import CausalTokenizer
 from bertgan.adapters.progress import silent
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.backends.jax.bert import MaskedLM
@@ -103,7 +103,7 @@ def test_causal_logits(name):
 def test_perplexities(name):
     judge = fetch(name)
     stock = AutoTokenizer.from_pretrained(judge.folder)(TEXTS)["input_ids"]
-    assert CausalTokens(judge.folder, judge.config).encode(TEXTS) == stock
+    assert CausalTokenizer(judge.folder, judge.config).encode(TEXTS) == stock
     metrics = (judged(judge, partial(load_backend, tiny(b)), False, silent) for b in BACKENDS)
     first, second = (np.exp(metric.log_perplexities(TEXTS)) for [metric] in metrics)
     print(f"{name}: perplexities within {np.abs(second / first - 1).max():.1e}")

@@ -6,7 +6,7 @@ import pickle
 import pytest
 
 from bertgan import BertganError
-from bertgan.services.study.jobs import Children, Job
+from bertgan.services.study.jobs import ChildProcesses, Job
 
 pytestmark = pytest.mark.slow
 
@@ -18,7 +18,7 @@ def seen_by_child(expression):
 
     own = base64.b64encode(pickle.dumps(([], pickle.dumps(Report())))).decode()
     with pytest.raises(BertganError) as failure:
-        Children().run(Job({}, own=own))
+        ChildProcesses().run(Job({}, own=own))
     return str(failure.value).removeprefix("ValueError: ")
 
 

@@ -86,7 +86,7 @@ def test_a_study_with_other_settings_is_refused_even_for_new_seeds(serial, toy_s
 def test_each_gpu_has_one_trial_at_a_time(monkeypatch):
     busy, together, used = set(), Barrier(3), []
 
-    class ThreeGpus(jobs.Children):
+    class ThreeGpus(jobs.ChildProcesses):
         def run(self, job, progress=None, gpu=None):
             if job.out:
                 assert gpu not in busy
@@ -96,7 +96,7 @@ def test_each_gpu_has_one_trial_at_a_time(monkeypatch):
                 busy.remove(gpu)
             return 3
 
-    monkeypatch.setattr(workers, "Children", ThreeGpus)
+    monkeypatch.setattr(workers, "ChildProcesses", ThreeGpus)
     with workers.local(Job({"device": "auto"}), None) as submit:
         for future in [submit(jobs.Job({}, "out")) for _ in range(6)]:
             future.result()

@@ -42,7 +42,7 @@ def test_the_workers_of_one_machine_use_different_gpus(tmp_path, monkeypatch, de
             together.wait(60)
         return gpu
 
-    monkeypatch.setattr(jobs.Children, "run", run)
+    monkeypatch.setattr(jobs.ChildProcesses, "run", run)
     folder, settings = StudyFolder(tmp_path / "study"), {"device": device}
     folder.record([1, 2, 3])
     options = {"n_workers": 3, "threads_per_worker": 1, "processes": False, "protocol": "tcp"}

@@ -11,17 +11,17 @@ from datetime import timedelta
 from rich import progress as bars
 from rich.console import Console
 
-from bertgan.domain.display import visible
+from bertgan.domain.display import escape_controls
 from bertgan.ports import Progress
 
 _SECONDS_BETWEEN_LINES = 30
-#: A call that has not asked for progress shows it once it has taken this many seconds.
-_PATIENCE = 3
+#: With ``progress=None``, progress is shown once a call has taken this many seconds.
+_DELAY_SECONDS = 3
 
 
 def warn(message: str) -> None:
     """Send a warning to the logger ``bertgan``, which by default prints it on standard error."""
-    logging.getLogger("bertgan").warning("Warning: %s", visible(message))
+    logging.getLogger("bertgan").warning("Warning: %s", escape_controls(message))
 
 
 def silent(task: str, done: int, total: int) -> None:
@@ -29,21 +29,26 @@ def silent(task: str, done: int, total: int) -> None:
 
 
 def chosen(progress: bool | Progress | None) -> AbstractContextManager[Progress]:
-    """The caller's own function, the display, or silence. With ``None``, a short call is silent."""
+    """Return a context that yields the progress callback for a ``progress`` argument.
+
+    A function is used as it is. ``True`` shows progress at once, ``None`` shows it after a delay,
+    and ``False`` shows none.
+    """
     if callable(progress):
         return nullcontext(progress)
     # The displays of several threads would write over each other.
     if progress or (progress is None and threading.current_thread() is threading.main_thread()):
-        console, since = Console(stderr=True), time.monotonic() + (0 if progress else _PATIENCE)
+        console = Console(stderr=True)
+        show_from = time.monotonic() + (0 if progress else _DELAY_SECONDS)
         if console.is_terminal:
-            return _bars(console, since)
-        return nullcontext(_Lines(console.is_jupyter, since, asked=bool(progress)))
+            return _bars(console, show_from)
+        return nullcontext(_ProgressLines(console.is_jupyter, show_from, requested=bool(progress)))
     return nullcontext(silent)
 
 
 @contextmanager
-def _bars(console: Console, since: float) -> Iterator[Progress]:
-    """Each task's share done and its time left, from the time ``since`` on."""
+def _bars(console: Console, show_from: float) -> Iterator[Progress]:
+    """Yield a callback that draws a bar for each task, from the time ``show_from`` on."""
     display = bars.Progress(
         bars.TextColumn("{task.description}"),
         bars.BarColumn(),
@@ -61,7 +66,7 @@ def _bars(console: Console, since: float) -> Iterator[Progress]:
         if task not in running:
             running[task] = display.add_task(task, total=total, completed=done)
         display.update(running[task], completed=done)
-        if done < total and time.monotonic() >= since:
+        if done < total and time.monotonic() >= show_from:
             display.start()
         if done == total:
             display.remove_task(running.pop(task))
@@ -75,13 +80,15 @@ def _bars(console: Console, since: float) -> Iterator[Progress]:
             display.stop()
 
 
-class _Lines:
-    """A line now and then. In a notebook, each takes the place of the one before."""
+class _ProgressLines:
+    """Prints progress as occasional lines. In a notebook, each line overwrites the last."""
 
-    def __init__(self, notebook: bool, since: float, asked: bool) -> None:
-        self._notebook, self._speaking, self._width = notebook, asked, 0
-        self._pause = 0.5 if notebook else _SECONDS_BETWEEN_LINES
-        self._next_line = since + asked * self._pause
+    def __init__(self, notebook: bool, show_from: float, requested: bool) -> None:
+        self._notebook = notebook
+        self._has_output = requested
+        self._width = 0
+        self._interval = 0.5 if notebook else _SECONDS_BETWEEN_LINES
+        self._next_line = show_from + requested * self._interval
         self._starts: dict[str, tuple[float, int]] = {}
 
     def __call__(self, task: str, done: int, total: int) -> None:
@@ -89,13 +96,14 @@ class _Lines:
         start, first = self._starts.setdefault(task, (now, done))
         if done == total:
             del self._starts[task]
-            if self._speaking:
-                self._print(f"{task}: done", now, stays=True)
+            if self._has_output:
+                self._print(f"{task}: done", now, keep=True)
         elif done > first and now >= self._next_line:
             left = timedelta(seconds=round((now - start) * (total - done) / (done - first)))
             self._print(f"{task}: {100 * done // total}%, {left} left", now, not self._notebook)
 
-    def _print(self, line: str, now: float, stays: bool) -> None:
-        print(line.ljust(self._width), end="\n" if stays else "\r", file=sys.stderr, flush=True)
-        self._speaking, self._next_line = True, now + self._pause
-        self._width = 0 if stays else len(line)
+    def _print(self, line: str, now: float, keep: bool) -> None:
+        print(line.ljust(self._width), end="\n" if keep else "\r", file=sys.stderr, flush=True)
+        self._has_output = True
+        self._next_line = now + self._interval
+        self._width = 0 if keep else len(line)

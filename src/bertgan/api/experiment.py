@@ -21,18 +21,18 @@ __all__ = ["PRESETS", "Experiment", "Result"]
 class Experiment:
     """One trial: sample and score, train, then sample and score again.
 
-    Settings are keywords, with a dictionary for a section. Any that you leave out have their
-    defaults, which fine-tune bert-base on the corpus with no adversary.
+    Settings are keyword arguments, with a dictionary for a section. Any that you leave out have
+    their defaults, which fine-tune bert-base on the corpus with the masked-LM loss alone.
 
     ``data.corpora`` and ``data.test`` may be a data frame or a list of pairs, in place of files.
 
     >>> Experiment.from_preset("quick", seed=1, sampling={"count": 8}).config.sampling.count
     8
 
-    :param metrics: Your own metrics, scored beside the usual ones.
+    :param metrics: Your own metrics, computed in addition to the built-in ones.
     :param plan: Your own order of sampling: ``plan(length, steps, rng)`` gives, for each step,
         the positions (from 0) to redraw.
-    :param sampler: Your own sampling method, if it must look at the text as it goes.
+    :param sampler: Your own sampling method, which chooses positions from the current text.
     :param objective: Your own training objective, in place of ``training.estimator``.
     :raises BertganError: For an unknown setting or a bad value.
     """
@@ -48,11 +48,12 @@ class Experiment:
         **settings: Any,
     ) -> None:
         own = {"metrics": metrics, "plan": plan, "sampler": sampler, "objective": objective}
-        self._take(set_up(settings | own))
+        self._initialize(set_up(settings | own))
 
-    def _take(self, setup: Setup, name: str = "") -> Self:
+    def _initialize(self, setup: Setup, name: str = "") -> Self:
         config, own = setup.config, setup.own
-        self._name, start = name or config.preset or "finetune", config.training.start_from
+        self._name = name or config.preset or "finetune"
+        start = config.training.start_from
         #: Your own metrics, as given.
         self.metrics: tuple[Metric, ...] = tuple(own.metrics)
         #: Your own plan function, as given.
@@ -61,12 +62,12 @@ class Experiment:
         self.sampler: Method | None = own.sampler
         #: Your own training objective, as given.
         self.objective: Objective | None = own.objective
-        #: The validated settings, read-only, with paths made absolute. Those that follow from the
-        #: corpus or the model are settled when a run begins, and stored in its ``config.toml``.
+        #: The validated settings, read-only, with paths made absolute. Settings that depend on the
+        #: corpus or the model are resolved when a run begins, and stored in its ``config.toml``.
         self.config: Config = config
         #: A warning for each setting that you changed but that this trial does not use.
         self.warnings: list[str] = list(setup.warnings)
-        #: Where ``bertgan run`` puts it by default: ``runs/NAME-SEED``, or ``RUN-continued``.
+        #: The default output folder of ``bertgan run``: ``runs/NAME-SEED``, or ``RUN-continued``.
         self.folder: Path = continued(start) if start else Path(f"runs/{self._name}-{config.seed}")
         return self
 
@@ -78,7 +79,7 @@ class Experiment:
     @classmethod
     def from_file(cls, path: str | Path, /, **settings: Any) -> Self:
         """Start from a TOML file, such as a run's ``config.toml``. Keywords change settings."""
-        return cls.__new__(cls)._take(set_up(settings, Path(path)), Path(path).stem)
+        return cls.__new__(cls)._initialize(set_up(settings, Path(path)), Path(path).stem)
 
     @classmethod
     def from_source(
@@ -86,8 +87,8 @@ class Experiment:
     ) -> Self:
         """Start from a preset or a ``.toml`` file, as ``bertgan run SOURCE --out OUT`` does.
 
-        The default is ``quick`` or, with ``training.start_from``, that run's settings. If that
-        run is gone, they are taken from the run that has begun in ``out``.
+        The default source is ``quick``. With ``training.start_from``, it is that run's settings or,
+        if that run has been deleted, the settings of the run that has begun in ``out``.
         """
         if (source := source_of(source, out, settings)) is None:
             return cls(**settings)
@@ -95,17 +96,20 @@ class Experiment:
         return start(source, **settings)
 
     def download(self) -> dict[str, Path]:
-        """Fetch every model and corpus, so that a run needs no network. Returns where each is."""
+        """Fetch every model and corpus, so that a run needs no network, and return their paths."""
         return running.download(self.config)
 
     def check(self) -> None:
-        """Raise any :class:`BertganError` that :meth:`run` would raise before its long work."""
+        """Check the settings, corpora and models as :meth:`run` does, without running the trial.
+
+        :raises BertganError: If :meth:`run` would refuse to start.
+        """
         running.check(self._setup())
 
     def run(
         self, out: str | Path, *, keep_models: bool = True, progress: bool | Progress = True
     ) -> Result:
-        """Run the trial in the folder ``out``, or go on with it if it was stopped there.
+        """Run the trial in the folder ``out``, or resume it if it was stopped there.
 
         Settings, corpora and models are checked before any long work. A folder that holds
         anything but this same trial is refused with a :class:`BertganError`. Only the device,
@@ -116,7 +120,7 @@ class Experiment:
         return running.run_trial(self._setup(), expanded(out), keep_models, progress)
 
     def finished_in(self, out: str | Path) -> bool:
-        """Whether the folder holds this trial, finished.
+        """Return whether the folder holds this trial, finished.
 
         :raises BertganError: If it holds anything else, or some of its results are damaged.
         """

@@ -1,4 +1,4 @@
-"""Gives a function that takes ``**options`` the keywords and the help of some requests."""
+"""Generating a function's keyword arguments and their documentation from request classes."""
 
 import inspect
 from collections.abc import Callable
@@ -7,13 +7,13 @@ from typing import Any, TypeVar, cast
 
 from pydantic.fields import FieldInfo
 
-from bertgan.requests import Request
+from bertgan.requests import HIDDEN, Request
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def offered(*requests: type[Request]) -> dict[str, FieldInfo]:
-    """The options that users may give, with a request's own before those that it inherits."""
+def public_options(*requests: type[Request]) -> dict[str, FieldInfo]:
+    """Return the options that users may give, with a request's own before those it inherits."""
     return {
         name: request.model_fields[name]
         for request in requests
@@ -23,10 +23,16 @@ def offered(*requests: type[Request]) -> dict[str, FieldInfo]:
     }
 
 
-def takes(*requests: type[Request]) -> Callable[[Function], Function]:
+def with_options(*requests: type[Request]) -> Callable[[Function], Function]:
+    """Replace ``**options`` in a function's signature by the options of these requests.
+
+    Each option that is not hidden also gets a ``:param:`` line in the docstring.
+    """
+
     def decorate(function: Function) -> Function:
-        signature, options = inspect.signature(function), offered(*requests)
-        *own, _ = signature.parameters.values()
+        signature = inspect.signature(function)
+        options = public_options(*requests)
+        *explicit, _ = signature.parameters.values()
         keywords = [
             inspect.Parameter(
                 name,
@@ -36,7 +42,7 @@ def takes(*requests: type[Request]) -> Callable[[Function], Function]:
             for name, field in options.items()
             if name not in signature.parameters
         ]
-        signature = signature.replace(parameters=[*own, *keywords])
+        signature = signature.replace(parameters=[*explicit, *keywords])
 
         @wraps(function)
         def checked(*arguments: Any, **given: Any) -> Any:
@@ -47,7 +53,7 @@ def takes(*requests: type[Request]) -> Callable[[Function], Function]:
         lines = [
             f":param {name}: {field.description}"
             for name, field in options.items()
-            if f":param {name}:" not in text
+            if field.description != HIDDEN and f":param {name}:" not in text
         ]
         checked.__doc__ = "\n".join([text if ":param" in text else f"{text}\n", *lines])
         checked.__signature__ = signature  # type: ignore[attr-defined]

@@ -10,8 +10,8 @@ from bertgan import requests
 from bertgan.adapters.files.prompts import PromptTable, read_prompts
 from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.tables import STDOUT
-from bertgan.adapters.files.texts import strings
-from bertgan.api.keywords import takes
+from bertgan.adapters.files.texts import as_string_list
+from bertgan.api.keywords import with_options
 from bertgan.config import configure
 from bertgan.domain.filling import Fill
 from bertgan.errors import BertganError
@@ -20,38 +20,39 @@ from bertgan.services import answer as answering
 from bertgan.services import augment as augmenting
 from bertgan.services.destination import require_safe_file
 from bertgan.services.fill import fills
-from bertgan.services.generate import samples
+from bertgan.services.generate import generate_samples
 from bertgan.services.loaded import Hurried, LoadedModel
 
 T = TypeVar("T")
 
 
 class MaskedLM:
-    """A model's weights and tokeniser, as :func:`load` gives them.
+    """A model's weights and tokeniser, as :func:`load` returns them.
 
-    Each call draws afresh, unless you give it a ``seed``. Several threads may share one model, and
-    another process that is sent it loads it again. Warnings go to the logger ``bertgan``.
+    Each call uses a new random seed, unless you give it a ``seed``. Several threads may share one
+    model. It can be pickled, and is then loaded again from its files. Warnings go to the logger
+    ``bertgan``.
     """
 
     def __init__(self, loaded: LoadedModel) -> None:
         self._loaded = loaded
 
-    @takes(Generate)
+    @with_options(Generate)
     def generate(self, count: int = 5, **options: Any) -> list[str]:
         """Write ``count`` new texts.
 
-        A generator that a run saved remembers its corpus's lengths, and often how the run sampled.
-        Those replace the defaults here.
+        A generator that a run saved has its own generation defaults: its corpus's lengths, and
+        often the run's sampling options. Those replace the defaults here.
 
         :param sampler: The name of a sampling method, or a method of your own.
         :param guide: Steer towards a label of a Hugging Face classifier, as ``"CLASSIFIER:LABEL"``.
-            Or a function that takes a list of texts and returns a number for each: a text that
-            scores 1 more becomes e (2.7) times as likely.
+            This may also be a function that takes a list of texts and returns a score for each. A
+            text's probability is multiplied by ``exp(strength * score)``.
         """
         request = Generate.of(options | {"count": count})
-        return _gathered(samples(self._loaded, request), request.stream)
+        return _collect(generate_samples(self._loaded, request), request.stream)
 
-    @takes(requests.Fill)
+    @with_options(requests.Fill)
     def fill(self, texts: str | Iterable[str], count: int = 1, **options: Any) -> list[Fill]:
         """Fill the gaps of a text, or of each of several, ``count`` times.
 
@@ -59,24 +60,25 @@ class MaskedLM:
         ``[MASK:1-3]`` the model chooses how many.
         """
         request = requests.Fill.of(options | {"count": count})
-        return _gathered(fills(self._loaded, _listed(texts), request), request.stream)
+        return _collect(fills(self._loaded, _as_list(texts), request), request.stream)
 
-    @takes(Answer)
+    @with_options(Answer)
     def answer(
         self, prompts: str | Iterable[str], count: int = 1, **options: Any
     ) -> list[list[str]]:
-        """For each prompt, a list of ``count`` different answers, best first.
+        """Return a list of ``count`` different answers for each prompt, best first.
 
         The model must be the generator of a run that was trained on prompts and answers. If too
         few answers can be found, the list is shorter and a warning says so.
 
         :param guide: Prefer answers with a label of a Hugging Face classifier, as
-            ``"CLASSIFIER:LABEL"``. Or a function that gives a number to each of a list of answers.
+            ``"CLASSIFIER:LABEL"``. This may also be a function that takes a list of answers and
+            returns a score for each.
         """
         request = Answer.of(options | {"count": count})
-        return answering.of_table(self._loaded, PromptTable(_listed(prompts, "prompts")), request)
+        return answering.of_table(self._loaded, PromptTable(_as_list(prompts, "prompts")), request)
 
-    @takes(Augment)
+    @with_options(Augment)
     def augment(
         self,
         texts: Any,
@@ -86,7 +88,7 @@ class MaskedLM:
         label_column: str | int | None = None,
         **options: Any,
     ) -> Any:
-        """For each text, a list of ``count`` variants, which say the same in other words.
+        """Return a list of ``count`` variants of each text, which say the same in other words.
 
         A few words are replaced by synonyms, or a word such as "really" is added. If too few
         variants can be found, the list is shorter and a warning says so. Names, numbers,
@@ -108,7 +110,7 @@ class MaskedLM:
             raise BertganError(
                 "Only a pandas or Polars frame has columns. Leave out column and label_column."
             )
-        return augmenting.of_texts(self._loaded, _listed(texts), request)
+        return augmenting.of_texts(self._loaded, _as_list(texts), request)
 
     def __repr__(self) -> str:
         model, backend = self._loaded.checkpoint, self._loaded.backend
@@ -119,7 +121,7 @@ class MaskedLM:
         )
 
     def __deepcopy__(self, memo: object) -> "MaskedLM":
-        return self  # nothing can change it
+        return self  # the model is immutable
 
     def __reduce__(self) -> tuple[Any, ...]:
         folder, config = self._loaded.checkpoint.folder, self._loaded.config
@@ -132,7 +134,7 @@ class MaskedLM:
         return partial(load, **config.model_dump(include=set(Load.model_fields))), (name,)
 
 
-@takes(Load)
+@with_options(Load)
 def load(model: str | Path | Any = None, *, tokenizer: Any = None, **options: Any) -> MaskedLM:
     """Load a masked language model, to generate, fill, answer or augment with many times.
 
@@ -143,31 +145,31 @@ def load(model: str | Path | Any = None, *, tokenizer: Any = None, **options: An
     if isinstance(model, str | Path | None):
         if tokenizer is not None:
             raise BertganError("A name or a folder has its own tokeniser. Leave out tokenizer.")
-        return _whole(_named(model, options))
+        return _load_eagerly(_lazy_model(model, options))
     if not all(hasattr(each, "save_pretrained") for each in (model, tokenizer)):
         raise BertganError(
             "Give a model's name or folder, or else a transformers model with its tokeniser, as "
             "in load(model, tokenizer=tokenizer)."
         )
-    # Every backend reads the same files, so they are the one way in.
+    # Every backend loads from files, so a model in memory is saved to a temporary folder first.
     with TemporaryDirectory(ignore_cleanup_errors=True) as parent:
         folder = Path(parent, type(model).__name__)
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
-        return _whole(_named(folder, options))
+        return _load_eagerly(_lazy_model(folder, options))
 
 
-@takes(Generate, Load)
+@with_options(Generate, Load)
 def generate(count: int = 5, *, model: str | Path | None = None, **options: Any) -> list[str]:
     """Load a model, which is bert-base unless you name another, and write ``count`` new texts.
 
     The same call always gives the same texts, because ``seed`` is 9 unless you give another.
     To generate many times, :func:`load` the model once, and call :meth:`MaskedLM.generate`.
     """
-    return MaskedLM(_named(model, options)).generate(count, **_of_the_job(options))
+    return MaskedLM(_lazy_model(model, options)).generate(count, **_request_options(options))
 
 
-@takes(requests.Fill, Load)
+@with_options(requests.Fill, Load)
 def fill(
     texts: str | Iterable[str], count: int = 1, *, model: str | Path | None = None, **options: Any
 ) -> list[Fill]:
@@ -176,10 +178,10 @@ def fill(
     The same call always gives the same fills, because ``seed`` is 9 unless you give another.
     To fill many times, :func:`load` the model once, and call :meth:`MaskedLM.fill`.
     """
-    return MaskedLM(_named(model, options)).fill(texts, count, **_of_the_job(options))
+    return MaskedLM(_lazy_model(model, options)).fill(texts, count, **_request_options(options))
 
 
-@takes(Answer, Load)
+@with_options(Answer, Load)
 def answer(
     prompts: str | Iterable[str] | Path,
     count: int = 1,
@@ -200,7 +202,8 @@ def answer(
     :param out: A table to write too, with every column of the prompts and then ``answer``. Its
         suffix gives its format: CSV, TSV, JSON, JSON Lines or Parquet.
     """
-    request, loaded = Answer.of(_of_the_job(options) | {"count": count}), _named(model, options)
+    request = Answer.of(_request_options(options) | {"count": count})
+    loaded = _lazy_model(model, options)
     if out is not None:
         guide = str(request.guide).rpartition(":")[0] or None
         file = prompts if isinstance(prompts, Path) else None
@@ -209,11 +212,11 @@ def answer(
         trained = loaded.answering.column if loaded.answering else ""
         table = read_prompts(prompts, reading or Reading(), trained)
     else:
-        table = PromptTable(_listed(prompts, "prompts"))
+        table = PromptTable(_as_list(prompts, "prompts"))
     return answering.of_table(loaded, table, request, None if out is None else Path(out))
 
 
-@takes(Augment, Load)
+@with_options(Augment, Load)
 def augment(
     texts: Any,
     count: int = 1,
@@ -232,11 +235,12 @@ def augment(
     :param column: The frame's text column. The default is the only one, or ``text``.
     :param label_column: The frame's column of labels, as for :meth:`MaskedLM.augment`.
     """
-    loaded, options = MaskedLM(_named(model, options)), _of_the_job(options)
+    loaded = MaskedLM(_lazy_model(model, options))
+    options = _request_options(options)
     return loaded.augment(texts, count, column=column, label_column=label_column, **options)
 
 
-@takes(Augment, Load)
+@with_options(Augment, Load)
 def augment_file(
     file: str | Path,
     out: str | Path = STDOUT,
@@ -258,32 +262,34 @@ def augment_file(
     :param test: A file of other rows with the same columns. The result's ``test`` then gives a
         quick classifier's accuracy on them, with the variants and with as many copies.
     """
-    request = Augment.of(_of_the_job(options) | {"count": count})
-    loaded, reading = _named(model, options), reading or Reading()
+    request = Augment.of(_request_options(options) | {"count": count})
+    loaded = _lazy_model(model, options)
+    reading = reading or Reading()
     tested = None if test is None else Path(test)
     if Path(out) != STDOUT:
         require_safe_file(Path(out), {"input": Path(file), "test": tested}, [model, request.check])
     return augmenting.of_file(loaded, Path(file), reading, label_column, Path(out), tested, request)
 
 
-def _named(model: str | Path | None, options: dict[str, Any]) -> LoadedModel:
-    """The model, of which nothing is read until a request has passed its checks."""
-    where = Load.of({name: options.get(name) for name in Load.model_fields})
-    return Hurried(configure(where.given(), {} if model is None else {"model": model}))
+def _lazy_model(model: str | Path | None, options: dict[str, Any]) -> LoadedModel:
+    """Return a model that loads its parts on first use, so that a bad request fails quickly."""
+    load_request = Load.of({name: options.get(name) for name in Load.model_fields})
+    return Hurried(configure(load_request.given(), {} if model is None else {"model": model}))
 
 
-def _of_the_job(options: dict[str, Any]) -> dict[str, Any]:
+def _request_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that are not about loading the model, with a fixed default seed."""
     given = {k: v for k, v in options.items() if k not in Load.model_fields and v is not None}
     return {"seed": SEED} | given
 
 
-def _whole(loaded: LoadedModel) -> MaskedLM:
-    """Load every part now, so that a fault shows here and no later call waits."""
+def _load_eagerly(loaded: LoadedModel) -> MaskedLM:
+    """Load every part now, so that any error is raised here and no later call waits."""
     _ = loaded.tokenizer.spelling, loaded.weights, loaded.answering
     return MaskedLM(loaded)
 
 
-def _gathered(results: Iterable[T], stream: Callable[[T], Any] | None) -> list[T]:
+def _collect(results: Iterable[T], stream: Callable[[T], Any] | None) -> list[T]:
     found = []
     for each in results:
         found.append(each)
@@ -292,5 +298,5 @@ def _gathered(results: Iterable[T], stream: Callable[[T], Any] | None) -> list[T
     return found
 
 
-def _listed(texts: str | Iterable[str], name: str = "texts") -> list[str]:
-    return [texts] if isinstance(texts, str) else strings(texts, name)
+def _as_list(texts: str | Iterable[str], name: str = "texts") -> list[str]:
+    return [texts] if isinstance(texts, str) else as_string_list(texts, name)

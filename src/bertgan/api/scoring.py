@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from bertgan.adapters.files.rows import Reading
-from bertgan.adapters.files.texts import read, strings, tidied
+from bertgan.adapters.files.texts import as_string_list, normalize_text, read
 from bertgan.adapters.progress import chosen
-from bertgan.api.keywords import takes
+from bertgan.api.keywords import with_options
 from bertgan.config import configure
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
@@ -17,8 +17,8 @@ from bertgan.requests import Compare, Score
 from bertgan.services import score_each as each
 from bertgan.services import sheet
 from bertgan.services.destination import require_safe_folder
-from bertgan.services.score import Texts, compared
-from bertgan.services.score_answers import Answers, scored
+from bertgan.services.score import Texts, compare_sets
+from bertgan.services.score_answers import Answers, evaluate_answers
 
 
 class _Comparison(Shown, dict[str, Evaluation]):
@@ -38,15 +38,15 @@ def read_texts(
     format: str = "auto",
     sentences: bool = False,
 ) -> list[str]:
-    """The texts of a plain-text, CSV, TSV, JSON or Parquet file, as every command reads them."""
+    """Read the texts of a plain-text, CSV, TSV, JSON or Parquet file, as every command does."""
     return read(Path(path), Reading(str(column or ""), encoding, format, sentences)).texts
 
 
-@takes(Score)
+@with_options(Score)
 def score(
     samples: Texts, references: Mapping[str, Texts] | Texts | None = None, **options: Any
 ) -> Evaluation:
-    """Every score of some samples: a list of strings, or the ``Path`` of a file.
+    """Compute every score of some samples, given as a list of strings or the ``Path`` of a file.
 
     ``references`` is another list or ``Path``, a dictionary of them by name, or a built-in
     corpus such as ``"starter"``. A list is named ``reference``, and a file by its stem.
@@ -58,24 +58,24 @@ def score(
     return compare({"samples": samples}, references, **options)["samples"]
 
 
-@takes(Compare)
+@with_options(Compare)
 def compare(
     sets: Mapping[str, Texts], references: Mapping[str, Texts] | Texts | None = None, **options: Any
 ) -> dict[str, Evaluation]:
-    """:func:`score` for several named sets of samples.
+    """Run :func:`score` on several named sets of samples.
 
-    If they are too unequal to compare, each set's warnings say so.
+    If their sizes or mean lengths differ too much to compare, each set's warnings say so.
     """
-    return _Comparison(compared(sets, references, Compare.of(options)))
+    return _Comparison(compare_sets(sets, references, Compare.of(options)))
 
 
 def score_answers(
     answers: Answers, references: Mapping[str, Answers] | Answers, *, cased: bool | None = None
 ) -> Evaluation:
-    """sacreBLEU's BLEU and chrF of some answers, each against its own prompt's references.
+    """Compute sacreBLEU's BLEU and chrF of answers, each against its own prompt's references.
 
-    Both are pairs of a prompt and an answer, in any order. ``references`` may also be a dictionary
-    of such sets by name.
+    ``answers`` and ``references`` are both (prompt, answer) pairs, in any order. ``references`` may
+    also be a dictionary of such sets by name.
 
     >>> pairs = [("Where is it?", "It is on the shelf.")]
     >>> round(score_answers(pairs, pairs).scores["sacrebleu/reference"])
@@ -84,13 +84,13 @@ def score_answers(
     :param cased: Whether letter case counts. By default it does, if the references have capitals.
     """
     named = references if isinstance(references, Mapping) else {"reference": references}
-    return scored(answers, named, cased)
+    return evaluate_answers(answers, named, cased)
 
 
 def write_scores(
     scores: Mapping[str, Evaluation], out: str | Path, *, inputs: Iterable[Path] = ()
 ) -> None:
-    """Write what :func:`compare` found into a folder, as tables and a chart.
+    """Write the result of :func:`compare` into a folder, as tables and a chart.
 
     :param inputs: The files that were scored, which are never replaced.
     """
@@ -110,10 +110,10 @@ def score_each(
     device: str = "auto",
     progress: bool | Progress | None = None,
 ) -> list[dict[str, float | None]]:
-    """The figures of each text, to filter or rank them by. One that is undefined is ``None``.
+    """Score each text on its own, to filter or rank the texts. An undefined score is ``None``.
 
-    :param judge: A left-to-right model gives ``perplexity``, and a masked one such as BERT
-        ``pseudo_perplexity``. Lower is more natural.
+    :param judge: The language model that scores the texts. A causal model gives ``perplexity``, and
+        a masked one such as BERT gives ``pseudo_perplexity``. Lower is more natural.
     :param discriminator: The folder of a discriminator, or of its run. It gives
         ``probability_real``, from 0 to 1.
     :param cased: With ``False``, the judge reads the texts in lower case.
@@ -123,10 +123,10 @@ def score_each(
     )
     if config.scoring.judge == "none" and discriminator is None:
         raise BertganError("To score each text, give a judge, a discriminator or both.")
-    listed = read_texts(texts) if isinstance(texts, Path) else strings(texts, "texts")
-    listed = [tidied(text) for text in listed]
+    listed = read_texts(texts) if isinstance(texts, Path) else as_string_list(texts, "texts")
+    listed = [normalize_text(text) for text in listed]
     with chosen(progress) as show:
-        return each.figures(listed, config, discriminator, show)
+        return each.score_texts(listed, config, discriminator, show)
 
 
 def write_sheet(
@@ -140,6 +140,7 @@ def write_sheet(
     """Write ``sheet.csv``, of shuffled samples for people to rate, and its key, ``key.csv``.
 
     :param count: The most samples to take from each named set.
-    :param same_style: Lower-case all texts and space them alike, so that no style gives one away.
+    :param same_style: Lower-case all texts and normalise their spacing, so that raters cannot tell
+        the systems apart by formatting.
     """
     return sheet.write_sheet(sets, expanded(out), count, seed, same_style)

@@ -12,7 +12,7 @@ __all__ = ["Study", "StudyResult"]
 
 
 class Study:
-    """An experiment, run once for each seed. The default is the twenty seeds of the thesis.
+    """An experiment, run once for each seed. The default is the 20 seeds of Longwill (2020).
 
     >>> Study(Experiment.from_preset("tiny"), seeds=range(3)).seeds
     (0, 1, 2)
@@ -22,7 +22,7 @@ class Study:
         self._setup = experiment._setup()
         #: The seeds, in the order in which their trials are started.
         self.seeds: tuple[int, ...] = checked_seeds(seeds)
-        #: Where ``bertgan study`` puts it by default: ``runs/NAME-study``.
+        #: The default output folder of ``bertgan study``: ``runs/NAME-study``.
         self.folder: Path = Path(f"runs/{experiment._name}-study")
 
     def run(
@@ -33,7 +33,7 @@ class Study:
         keep_models: bool = True,
         progress: bool | Progress = True,
     ) -> StudyResult:
-        """Run what is missing from the folder ``out``, each trial in a process of its own.
+        """Run the trials that are unfinished in the folder ``out``, each in its own process.
 
         Trials run on this machine, one to a device, unless ``scheduler`` is the address of a
         Dask scheduler or a Dask cluster. A trial that fails does not stop the others, and raises

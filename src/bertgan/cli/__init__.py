@@ -15,7 +15,7 @@ import typer
 from typer.core import TyperCommand
 
 from bertgan import process
-from bertgan.api.reading import encodes
+from bertgan.api.reading import can_encode
 from bertgan.cli.answer import answer
 from bertgan.cli.augment import augment
 from bertgan.cli.download import download
@@ -26,7 +26,7 @@ from bertgan.cli.run import run
 from bertgan.cli.score import score
 from bertgan.cli.sheet import sheet
 from bertgan.cli.study import study
-from bertgan.domain.display import visible
+from bertgan.domain.display import escape_controls
 from bertgan.errors import ON_COMMAND_LINE, BertganError
 
 
@@ -67,11 +67,11 @@ def _options(
         ),
     ] = False,
 ) -> None:
-    """The options that come before a command's name."""
+    """Declare the options that come before a command's name."""
 
 
 def main() -> None:
-    """Run a command. A user's mistake exits with 2 and one message."""
+    """Run a command. A user's mistake prints one message and exits with status 2."""
     process.claim()
     # What is printed may be saved and read back, and Windows would use its own code page.
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -80,20 +80,20 @@ def main() -> None:
     logging.getLogger("bertgan").addHandler(logging.lastResort or logging.NullHandler())
     # As it exits, Python would spend half a second looking for garbage among PyTorch's objects.
     atexit.register(gc.freeze)
-    earlier = ON_COMMAND_LINE.set(True)
+    token = ON_COMMAND_LINE.set(True)
     try:
-        _require_text(sys.argv[1:])
+        _require_utf8(sys.argv[1:])
         _run()
     except BertganError as error:
-        print(visible(f"Error: {error}"), file=sys.stderr)
+        print(escape_controls(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)
     finally:
-        ON_COMMAND_LINE.reset(earlier)
+        ON_COMMAND_LINE.reset(token)
 
 
-def _require_text(arguments: list[str]) -> None:
+def _require_utf8(arguments: list[str]) -> None:
     for argument in arguments:
-        if not encodes(argument, "utf-8"):
+        if not can_encode(argument, "utf-8"):
             raise BertganError(
                 f"The argument {os.fsencode(argument)!r:.80} is not UTF-8. Convert the text to "
                 "UTF-8 or, if it is a file's name, rename the file."
@@ -112,7 +112,7 @@ def _run() -> None:
         # Python would try to write the rest as it exits, and report that failure too.
         sys.stdout = io.StringIO()
         if error.errno == errno.EPIPE:
-            sys.exit(1)  # the reader, such as head, has all that it wants
+            sys.exit(1)  # the reader, such as head, has closed the pipe
         raise BertganError(
             f"Cannot write {error.filename or 'the output'}: {error.strerror}. Free some space, "
             "or write to another disk."

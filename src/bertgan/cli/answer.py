@@ -44,17 +44,17 @@ def answer(
     format: Format = "auto",
     **options: Any,
 ) -> None:
-    """Answer a prompt, or each one in a file, with a model that was trained to.
+    """Answer a prompt, or each prompt in a file, with a model trained on prompts and answers.
 
-    It prints one answer to a line, in the prompts' order, with each prompt's best first. An
-    answer with line breaks is then a JSON string, unless it is the only answer to PROMPT.
+    This prints one answer per line, in the prompts' order, with each prompt's best answer first. An
+    answer with line breaks is printed as a JSON string, unless it is the only answer to PROMPT.
     """
     if (prompt is None) == (file is None):
         raise BertganError('Give a prompt, as in "Where is my card?", or else --file FILE.')
     count = Answer.of({"count": options.get("count")}).count
 
     def show(answers: list[str]) -> None:
-        # Each row of a file takes as many lines, so that the output lines up with the input.
+        # Each row of a file gets exactly `count` lines, so that the output lines up with the input.
         lines = [*map(as_line, answers), *[""] * (count - len(answers) if file else 0)]
         common.say("\n".join(lines if file or count > 1 else answers))
 

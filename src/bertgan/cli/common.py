@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from bertgan.domain.display import visible
+from bertgan.domain.display import escape_controls
 
 Model = Annotated[
     str | None,
@@ -22,7 +22,10 @@ Model = Annotated[
 
 @contextmanager
 def stoppable(left: str) -> Iterator[None]:
-    """On Ctrl-C or SIGTERM, say what is ``left``, and exit with the shell's usual status."""
+    """On Ctrl-C or SIGTERM, print a message and exit with status 128 + the signal number.
+
+    ``left`` is the sentence that tells the user what state the output is left in.
+    """
     received: int = signal.SIGINT
 
     def interrupt(number: int, frame: object) -> None:
@@ -30,14 +33,14 @@ def stoppable(left: str) -> Iterator[None]:
         received = number
         raise KeyboardInterrupt
 
-    earlier = signal.signal(signal.SIGTERM, interrupt)
+    old_handler = signal.signal(signal.SIGTERM, interrupt)
     try:
         yield
     except KeyboardInterrupt:
         tell(f"Stopped. {left}")
         raise Exit(128 + received) from None
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        signal.signal(signal.SIGTERM, old_handler)
 
 
 def warn(warnings: Iterable[str]) -> None:
@@ -46,10 +49,10 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def say(text: str) -> None:
-    """Print a result at once, with any control character spelt out."""
-    print(visible(text), flush=True)
+    """Print to standard output and flush, with control characters escaped."""
+    print(escape_controls(text), flush=True)
 
 
 def tell(text: str) -> None:
-    """The same on standard error."""
-    print(visible(text), file=sys.stderr)
+    """Print to standard error, with control characters escaped."""
+    print(escape_controls(text), file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Turns the options of a request into a command's flags."""
+"""Generating a command's flags from request classes."""
 
 import inspect
 from collections.abc import Callable
@@ -8,14 +8,14 @@ from typing import Annotated, Any
 from pydantic.fields import FieldInfo
 from typer import Option
 
-from bertgan.api.keywords import offered
+from bertgan.api.keywords import public_options
 from bertgan.errors import BadOption, BertganError
-from bertgan.requests import Request
+from bertgan.requests import HIDDEN, Request
 
 Command = Callable[..., None]
 
-#: What a flag's value is called in the help. A name in a list may be repeated, and a switch has
-#: its spellings in place of a name.
+#: Maps each option to its metavar in the help. A metavar in a list marks a repeatable flag. A
+#: boolean flag has its spellings in place of a metavar.
 FLAGS: dict[str, str | list[str]] = {
     "count": "N",
     "length": "L|MIN-MAX",
@@ -56,11 +56,14 @@ FLAGS: dict[str, str | list[str]] = {
 
 
 def flags(*requests: type[Request]) -> Callable[[Command], Command]:
-    """The command's ``**options`` are the flags that were given. The request checks their text."""
+    """Add a flag for each option of these requests.
+
+    The command gets the flags that were given as ``**options``, and the request validates them.
+    """
 
     def decorate(command: Command) -> Command:
-        *own, _ = inspect.signature(command).parameters.values()
-        options = offered(*requests)
+        *explicit, _ = inspect.signature(command).parameters.values()
+        options = public_options(*requests)
         added = {name: options[name] for name in FLAGS if name in options}
 
         @wraps(command)
@@ -71,8 +74,8 @@ def flags(*requests: type[Request]) -> Callable[[Command], Command]:
                 name, problem = error.args
                 raise BertganError(f"--{name.replace('_', '-')} {problem}") from None
 
-        own = [each.replace(kind=each.KEYWORD_ONLY) for each in own]
-        parameters = [*own[:1], *(_flag(*each) for each in added.items()), *own[1:]]
+        explicit = [each.replace(kind=each.KEYWORD_ONLY) for each in explicit]
+        parameters = [*explicit[:1], *(_flag(*each) for each in added.items()), *explicit[1:]]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in parameters}
         return run
@@ -81,19 +84,23 @@ def flags(*requests: type[Request]) -> Callable[[Command], Command]:
 
 
 def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
-    value, help = FLAGS[name], field.description or ""
+    metavar = FLAGS[name]
+    help = field.description or ""
+    hidden = help == HIDDEN
     spellings = [*(["-n"] if name == "count" else []), f"--{name.replace('_', '-')}"]
     kind: Any
-    if isinstance(value, list):
-        kind, flag = list[str], Option(*spellings, metavar=value[0], help=f"{help} Repeatable.")
-    elif value.startswith("--"):
-        kind, flag = (
-            bool,
-            Option(value, help=help + " This is the default." * (field.default is True)),
-        )
+    if isinstance(metavar, list):
+        kind = list[str]
+        flag = Option(*spellings, metavar=metavar[0], help=f"{help} Repeatable.", hidden=hidden)
+    elif metavar.startswith("--"):
+        kind = bool
+        default = " This is the default." if field.default is True else ""
+        flag = Option(metavar, help=help + default, hidden=hidden)
     else:
-        usual = f" Default: {field.default}." if field.default and not field.default_factory else ""
-        kind, flag = str, Option(*spellings, metavar=value, help=help + usual)
+        kind = str
+        has_default = field.default and not field.default_factory
+        default = f" Default: {field.default}." if has_default else ""
+        flag = Option(*spellings, metavar=metavar, help=help + default, hidden=hidden)
     annotation = Annotated[kind | None, flag]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation

@@ -30,8 +30,8 @@ def generate(
 ) -> None:
     """Write new texts with a masked language model, and print one on each line.
 
-    A generator that a run saved remembers its corpus's lengths and how to sample. Those settings
-    replace the defaults below.
+    A generator that a run saved has its own defaults for the lengths and the sampling options, in
+    its sampling.json. Those replace the defaults below.
     """
     reading = Reading(column, encoding, format, sentences)
     corpora = load_corpora([lengths_from] if lengths_from else [], reading)

@@ -1,4 +1,4 @@
-"""The options that say how to read users' files, and the account of their rows."""
+"""The options for reading the user's files, and the summary of the rows that were read."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -33,25 +33,25 @@ Sentences = Annotated[bool, Option("--sentences", help="Split paragraphs or cell
 
 
 def read_files(files: Sequence[Path], reading: Reading) -> dict[str, Texts]:
-    return {name: read(file, reading) for name, file in named(files).items()}
+    return {name: read(file, reading) for name, file in by_name(files).items()}
 
 
-def named(files: Sequence[Path]) -> dict[str, Path]:
-    """Each file under its name or, if two share a name, its path."""
+def by_name(files: Sequence[Path]) -> dict[str, Path]:
+    """Key the files by their names or, if two share a name, by their paths."""
     if len(set(files)) < len(files):
         raise BertganError("A file is named twice. Name each once.")
-    apart = len({file.name for file in files}) == len(files)
-    return {file.name if apart else str(file): file for file in files}
+    unique_names = len({file.name for file in files}) == len(files)
+    return {file.name if unique_names else str(file): file for file in files}
 
 
 def account(rows: Mapping[str, Mapping[str, int]]) -> None:
     """Print how many of each file's rows were read, kept and dropped."""
     for name, counts in rows.items():
         reasons = {key: n for key, n in counts.items() if key not in ("read", "kept")}
-        dropped = f"; dropped: {listed(reasons)}" if reasons else ""
+        dropped = f"; dropped: {format_counts(reasons)}" if reasons else ""
         line = f"{name}: {counts['read']} rows read, {counts['kept']} kept{dropped}"
         tell(line)
 
 
-def listed(counts: Mapping[str, int]) -> str:
+def format_counts(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {key.replace('_', ' ')}" for key, count in counts.items() if count)

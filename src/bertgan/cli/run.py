@@ -9,15 +9,15 @@ from typer import Option
 
 from bertgan.api.experiment import Result
 from bertgan.cli import common, trials
-from bertgan.cli.reading import account, listed
+from bertgan.cli.reading import account, format_counts
 from bertgan.cli.tables import brief_table
 
 _STAGES = ("before", "after", "selected", "baseline", "copy", "real")
-# Of the trained model, and of each other stage.
-_SHOWN_AFTER, _SHOWN = 8, 3
+# How many samples are printed for the trained model, and for each other stage.
+_SAMPLES_SHOWN_AFTER, _SAMPLES_SHOWN = 8, 3
 
 
-@trials.of_an_experiment
+@trials.with_experiment_options
 def run(
     out: Annotated[
         Path | None,
@@ -33,7 +33,7 @@ def run(
 ) -> None:
     """Train a model, and score its samples before and after training.
 
-    If the run is stopped, the same command goes on from where it was.
+    If the run is stopped, the same command resumes it.
     """
     experiment = trials.experiment(out=out, seed=seed, **options)
     out = out or experiment.folder
@@ -46,7 +46,8 @@ def _show(result: Result) -> None:
     stages = [stage for stage in _STAGES if stage in result.stages]
     account(result.rows)
     print(
-        f"{'Pairs' if result.prompts else 'Sentences'}: {listed(result.sentences)}", file=sys.stderr
+        f"{'Pairs' if result.prompts else 'Sentences'}: {format_counts(result.sentences)}",
+        file=sys.stderr,
     )
     last = result.training[-1] if result.training else {}
     if best := last.get("validation", {}).get("best_epoch"):
@@ -69,12 +70,14 @@ def _show(result: Result) -> None:
 def _show_samples(result: Result, stages: list[str]) -> None:
     for stage in (stage for stage in stages if stage != "real"):
         print(f"\nFirst samples, {stage}:")
-        for sample in result.samples[stage][: _SHOWN_AFTER if stage == "after" else _SHOWN]:
+        for sample in result.samples[stage][
+            : _SAMPLES_SHOWN_AFTER if stage == "after" else _SAMPLES_SHOWN
+        ]:
             common.say(f"  {sample}")
 
 
 def _show_answers(result: Result, stages: list[str]) -> None:
-    for number, (prompt, references) in enumerate(list(result.prompts.items())[:_SHOWN]):
+    for number, (prompt, references) in enumerate(list(result.prompts.items())[:_SAMPLES_SHOWN]):
         common.say(f"\n{prompt}")
         texts = {stage: result.samples[stage][number] for stage in stages if stage != "copy"}
         for name, text in (texts | {"reference": references[0]}).items():

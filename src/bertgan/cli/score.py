@@ -14,9 +14,9 @@ from bertgan.api.reading import Reading, load_corpora, read_pairs
 from bertgan.api.scoring import compare, score_answers, score_each, write_scores
 from bertgan.cli.common import warn
 from bertgan.cli.flags import flags
-from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, named, read_files
+from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, by_name, read_files
 from bertgan.cli.tables import score_table
-from bertgan.domain.display import inert, visible
+from bertgan.domain.display import escape_controls, escape_formula
 from bertgan.errors import BertganError
 from bertgan.ports import Evaluation
 from bertgan.requests import Compare
@@ -61,8 +61,8 @@ def score(
         bool,
         Option(
             "--each",
-            help="Print a line for each text, with its figures by --judge and --discriminator. "
-            "The judge may then be a masked model, which gives a pseudo-perplexity.",
+            help="Score each text on its own, by --judge and --discriminator, and print a line "
+            "for each. The judge may then be a masked model, which gives a pseudo-perplexity.",
         ),
     ] = False,
     discriminator: Annotated[
@@ -131,7 +131,7 @@ def score(
             name: read_pairs(
                 file, Reading(column, encoding, format), prompt_column, empty_answers=True
             )
-            for name, file in named(files).items()
+            for name, file in by_name(files).items()
         }
         real = {pair[:2] for corpus in corpora.values() for pair in corpus.pairs}
         if one_column and any(real >= {pair[:2] for pair in each} for each, _ in tables.values()):
@@ -203,7 +203,7 @@ def _print_each(texts: list[str], rows: list[dict[str, float | None]], as_json: 
         print(f"Columns: {', '.join(rows[0])}, text", file=sys.stderr)
     for text, figures in zip(texts, rows, strict=True):
         if as_json:
-            print(visible(json.dumps({"text": text, **figures}, ensure_ascii=False)))
+            print(escape_controls(json.dumps({"text": text, **figures}, ensure_ascii=False)))
         else:
             cells = ("" if value is None else f"{value:.4f}" for value in figures.values())
-            print(*cells, visible(inert(text)), sep="\t")
+            print(*cells, escape_controls(escape_formula(text)), sep="\t")

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from bertgan.api.reading import Reading
 from bertgan.api.scoring import write_sheet
 from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
-from bertgan.domain.display import visible
+from bertgan.domain.display import escape_controls
 
 
 def sheet(
@@ -27,7 +27,10 @@ def sheet(
     seed: Annotated[int, Option(metavar="N", help="The seed of the shuffle.")] = 9,
     same_style: Annotated[
         bool,
-        Option(help="Lower-case all texts and space them alike, so that no style gives one away."),
+        Option(
+            help="Lower-case all texts and normalise their spacing, so that raters cannot tell "
+            "the systems apart by formatting."
+        ),
     ] = True,
     column: Column = "",
     encoding: Encoding = "utf-8",
@@ -39,4 +42,4 @@ def sheet(
     texts = {name: each.texts for name, each in sets.items()}
     rated, key = write_sheet(texts, out, count, seed=seed, same_style=same_style)
     account({name: each.rows for name, each in sets.items()})
-    print(visible(f"Give raters {rated}, and keep {key}"))
+    print(escape_controls(f"Give raters {rated}, and keep {key}"))

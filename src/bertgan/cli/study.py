@@ -11,7 +11,7 @@ from bertgan.cli import common, trials
 from bertgan.cli.report import show_report
 
 
-@trials.of_an_experiment
+@trials.with_experiment_options
 def study(
     out: Annotated[
         Path | None,

@@ -1,4 +1,4 @@
-"""Options that the commands which run trials share."""
+"""Options shared by the commands that run trials."""
 
 import inspect
 import tomllib
@@ -16,14 +16,14 @@ from bertgan.cli.common import Model, stoppable
 from bertgan.cli.flags import Command, flags
 from bertgan.cli.reading import account
 from bertgan.errors import BertganError
-from bertgan.requests import Where
+from bertgan.requests import DeviceOptions
 
 Preset = Annotated[
     str | None,
     Argument(
         metavar="[PRESET|FILE.toml]",
         help=f"The settings to start from: a preset ({', '.join(PRESETS)}) or a TOML file. "
-        "Default: quick or, with --from, that run's.",
+        "Default: quick or, with --from, that run's settings.",
     ),
 ]
 Changes = Annotated[
@@ -54,7 +54,7 @@ StartFrom = Annotated[
     Option(
         "--from",
         metavar="RUN",
-        help="Go on training the models of this finished run. Its corpus and settings are kept, "
+        help="Continue training the models of this finished run. Its corpus and settings are kept, "
         "except those that you name.",
     ),
 ]
@@ -74,10 +74,10 @@ KeepModels = Annotated[
 ]
 
 
-def assignments(texts: Iterable[str]) -> dict[str, Any]:
-    """Settings from ``KEY=VALUE``. A value is TOML, or else a bare string.
+def parse_assignments(texts: Iterable[str]) -> dict[str, Any]:
+    """Parse ``KEY=VALUE`` texts into settings. A value is TOML, or else a bare string.
 
-    >>> assignments(["sampling.count=8", "model=runs/first/generator"])
+    >>> parse_assignments(["sampling.count=8", "model=runs/first/generator"])
     {'sampling.count': 8, 'model': 'runs/first/generator'}
     """
     settings = {}
@@ -105,14 +105,17 @@ def experiment(
     start_from: StartFrom = None,
     **options: Any,
 ) -> Experiment:
-    """A preset's or a file's settings, changed by ``--set`` and then by the other options."""
+    """Build an experiment from a preset or a file, then ``--set``, then the other options."""
     if start_from and model:
         raise BertganError("Give --model or --from, not both: --from names the model too.")
     load = partial(Experiment.from_source, source, options.pop("out", None))
     options |= {"model": model, "data.column": column, "data.test": test}
     options["data.prompt_column"] = prompt_column
-    options["training.start_from"] = "" if model else start_from  # which a file may have set
-    settings = assignments(changes or []) | {k: v for k, v in options.items() if v is not None}
+    # --model overrides a file's start_from.
+    options["training.start_from"] = "" if model else start_from
+    settings = parse_assignments(changes or []) | {
+        k: v for k, v in options.items() if v is not None
+    }
     if corpora == ["-"]:
         data = load(**settings).config.data
         reading = Reading(data.column, data.encoding, data.format, data.sentences, "data.")
@@ -129,18 +132,17 @@ def experiment(
     return load(**settings)
 
 
-def of_an_experiment(command: Command) -> Command:
-    """Adds the options of :func:`experiment`, which the command gets as its ``**options``."""
-    (source, *shared, _), own = (
-        inspect.signature(each).parameters.values() for each in (experiment, command)
-    )
-    parameters = [source, *list(own)[:-1], *shared, list(own)[-1]]
+def with_experiment_options(command: Command) -> Command:
+    """Add the options of :func:`experiment` to a command, which gets them as ``**options``."""
+    source, *shared, _ = inspect.signature(experiment).parameters.values()
+    *explicit, options = inspect.signature(command).parameters.values()
+    parameters = [source, *explicit, *shared, options]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return flags(Where)(command)
+    return flags(DeviceOptions)(command)
 
 
 def seed_list(text: str) -> list[int]:
-    """Whole numbers, with commas or spaces between them.
+    """Parse whole numbers that are separated by commas or spaces.
 
     >>> seed_list("9, 1990 99,")
     [9, 1990, 99]

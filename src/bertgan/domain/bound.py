@@ -21,26 +21,27 @@ from bertgan.ports import Floats
 def sentence_bounds(
     read: Reader, rows: Sequence[Sequence[int]], mask: int, draws: int, stream: Stream
 ) -> Floats:
-    """An unbiased estimate of each row's bound, in nats. A row has its start and end tokens.
+    """Return an unbiased estimate of each row's bound, in nats. Rows include special tokens.
 
-    Each row is masked ``draws`` times, with numbers of masks that are spread evenly.
+    Each row is masked ``draws`` times, with mask counts that are stratified over 1 to ``n``.
     """
     questions = []
     for number, row in enumerate(rows):
-        ids, each = np.array(row), np.arange(draws)
+        ids = np.array(row)
+        each = np.arange(draws)
         shares = (each + stream.split("share").uniform(number)) / draws
         orders = stream.uniform(number, each[:, None], np.arange(len(ids) - FRAME)).argsort(1)
         for share, order in zip(shares, orders, strict=True):
             sites = FIRST + order[: int(np.ceil(share * len(order)))]
-            hidden = np.where(np.isin(np.arange(len(ids)), sites), mask, ids)
-            questions.append(Question(hidden.tolist(), sites.tolist(), ids[sites].tolist()))
+            masked = np.where(np.isin(np.arange(len(ids)), sites), mask, ids)
+            questions.append(Question(masked.tolist(), sites.tolist(), ids[sites].tolist()))
     means = np.reshape([-found.mean() for _, found in read(questions, 0)], (len(rows), draws))
     bounds: Floats = means.mean(1, np.float64) * [len(row) - FRAME for row in rows]
     return bounds
 
 
 def per_token(bounds: Floats, lengths: Floats) -> tuple[float, float]:
-    """The bound as a perplexity, and its standard error over the sentences.
+    """Convert sentence bounds to a per-token perplexity, and return it with its standard error.
 
     >>> round(per_token(np.log([8, 2]), np.array([3, 1]))[0], 6)
     2.0

@@ -1,4 +1,4 @@
-"""Several sets of samples side by side."""
+"""Making several sets of samples comparable, and shuffling them for blind rating."""
 
 from collections.abc import Mapping, Sequence
 
@@ -16,18 +16,21 @@ _LENGTH_RATIO = 1.25
 
 
 def equal_counts(sets: Sets) -> dict[str, list[str]]:
-    """The first samples of each set, as many as the smallest has."""
+    """Return the first samples of each set, as many as the smallest has."""
     count = min(map(len, sets.values()))
     return {name: list(samples[:count]) for name, samples in sets.items()}
 
 
 def equal_lengths(sets: Sets, tokens: str) -> dict[str, list[str]]:
-    """Equal counts, with the n-th shortest sample of each set cut to the shortest of those.
+    """Return equal counts of samples, truncated so that all sets have the same lengths.
+
+    The n-th shortest sample of each set is cut to the length of the shortest of those samples.
 
     >>> equal_lengths({"x": ["a b c d", "e"], "y": ["f g", "h i j", "k"]}, "space")
     {'x': ['a b c', 'e'], 'y': ['f', 'h i j']}
     """
-    find, cut = token_pattern(tokens).finditer, equal_counts(sets)
+    find = token_pattern(tokens).finditer
+    cut = equal_counts(sets)
     lengths = np.array([[len(list(find(text))) for text in texts] for texts in cut.values()])
     shortest = np.sort(lengths).min(0)
     for texts, order in zip(cut.values(), lengths.argsort(kind="stable"), strict=True):
@@ -37,7 +40,7 @@ def equal_lengths(sets: Sets, tokens: str) -> dict[str, list[str]]:
 
 
 def incomparable(evaluations: Mapping[str, Evaluation]) -> list[str]:
-    """Why the scores of these sets cannot be set against each other, if they cannot."""
+    """Return warnings if the sets differ too much in size or mean length to be compared."""
     counts = [each.count for each in evaluations.values()]
     lengths = [each.mean_length for each in evaluations.values()]
     warnings = []
@@ -55,7 +58,7 @@ def incomparable(evaluations: Mapping[str, Evaluation]) -> list[str]:
 
 
 def shuffled(sets: Sets, count: int, stream: Stream) -> list[tuple[str, int]]:
-    """``count`` random samples of each set, in random order: its name, and their place in it."""
+    """Pick ``count`` samples from each set, and return their (set name, index) in random order."""
     picks = [
         (name, int(place))
         for number, (name, samples) in enumerate(sets.items())

@@ -1,4 +1,4 @@
-"""All the metrics' scores for one set of samples, and how far chance moves them."""
+"""Combining all metrics' scores for one set of samples, and estimating their standard errors."""
 
 import re
 from collections import Counter
@@ -11,13 +11,14 @@ from bertgan.domain.text.words import token_pattern
 from bertgan.errors import BertganError
 from bertgan.ports import Evaluation, Floats, Metric, Scores
 
-#: The jackknife deals the samples into this many groups, or one each if they are fewer.
+#: The jackknife splits the samples into this many groups, or into single samples if there are
+#: fewer.
 GROUPS = 20
-#: Why a model gives a text no figure.
+#: The reason that warnings give when a model cannot score a text.
 UNSCORED = (
     "each is too short for the model to score, or half or more of its tokens are unknown to it"
 )
-_BY_COUNT = r"self_bleu|unique\d/"
+_DEPENDS_ON_COUNT = r"self_bleu|unique\d/"
 
 
 def evaluate(
@@ -26,7 +27,7 @@ def evaluate(
     warnings: Sequence[str] = (),
     tokens: str = "space",
 ) -> Evaluation:
-    """Gather what each metric finds, after the ``warnings`` already known."""
+    """Run every metric on the samples. The result's warnings start with ``warnings``."""
     return _gather(samples, [metric.measure(samples) for metric in metrics], warnings, tokens)
 
 
@@ -37,8 +38,9 @@ def evaluate_with_errors(
     tokens: str = "space",
     more: Sequence[Scores] = (),
 ) -> tuple[Evaluation, dict[str, float]]:
-    """The same with ``more`` scores, and the standard errors of those that have one."""
-    found, errors = [metric.measure(samples) for metric in metrics], dict[str, float]()
+    """Run :func:`evaluate`, add the precomputed ``more`` scores, and return standard errors too."""
+    found = [metric.measure(samples) for metric in metrics]
+    errors: dict[str, float] = {}
     for metric, scores in zip(metrics, found, strict=True):
         errors |= jackknife(metric, samples) if scores.errors is None else scores.errors
     errors |= {name: error for scores in more for name, error in (scores.errors or {}).items()}
@@ -46,20 +48,21 @@ def evaluate_with_errors(
 
 
 def without_diversity(evaluation: Evaluation) -> Evaluation:
-    """Without the scores that can be compared only between sets of as many samples."""
-    kept = [name for name in evaluation.scores if not re.match(_BY_COUNT, name)]
+    """Drop Self-BLEU and unique n-grams, which are comparable only between sets of equal size."""
+    kept = [name for name in evaluation.scores if not re.match(_DEPENDS_ON_COUNT, name)]
     return replace(
         evaluation,
         scores={name: evaluation.scores[name] for name in kept},
         signatures={name: text for name, text in evaluation.signatures.items() if name in kept},
-        warnings=[text for text in evaluation.warnings if not re.match(_BY_COUNT, text)],
+        warnings=[text for text in evaluation.warnings if not re.match(_DEPENDS_ON_COUNT, text)],
     )
 
 
 def jackknife(metric: Metric, samples: Sequence[str]) -> dict[str, float]:
-    """Standard errors, from leaving out each of g groups: ``sqrt((g − 1) · variance)``.
+    """Estimate standard errors by leaving out each of g groups: ``sqrt((g − 1) · variance)``.
 
-    A bootstrap would repeat samples, which Self-BLEU and unique n-grams take for collapse.
+    A bootstrap would repeat samples, which Self-BLEU and unique n-grams would count as mode
+    collapse.
     """
     if (groups := min(GROUPS, len(samples))) < 2:
         return {}
@@ -75,18 +78,22 @@ def jackknife(metric: Metric, samples: Sequence[str]) -> dict[str, float]:
     }
 
 
-def legible(ids: Sequence[int], unknown: int) -> bool:
-    """Whether a model knows most of a text's tokens. It finds a run of unknown ones very likely."""
+def mostly_known(ids: Sequence[int], unknown: int) -> bool:
+    """Return whether fewer than half of a text's tokens are the unknown token.
+
+    Other texts are not scored, because a model gives a run of unknown tokens a high probability.
+    """
     return 2 * ids.count(unknown) < len(ids)
 
 
 def perplexity_scores(logs: Floats, signature: str) -> Scores:
-    """Both means of the samples' perplexities, from their logarithms; NaN is left out.
+    """Return the arithmetic and geometric mean perplexity from log-perplexities, ignoring NaN.
 
     >>> [round(mean, 6) for mean in perplexity_scores(np.log([2, 8]), "").values.values()]
     [5.0, 4.0]
     """
-    scored, errors = logs[~np.isnan(logs)], dict[str, float]()
+    scored = logs[~np.isnan(logs)]
+    errors: dict[str, float] = {}
     scores = Scores(errors=errors)
     for name, mean in ("perplexity", "arithmetic"), ("perplexity_geometric", "geometric"):
         scores.values[name] = None
@@ -108,12 +115,10 @@ def perplexity_scores(logs: Floats, signature: str) -> Scores:
 def _gather(
     samples: Sequence[str], found: Sequence[Scores], warnings: Sequence[str], tokens: str
 ) -> Evaluation:
-    names, split = (
-        Counter(name for scores in found for name in scores.values),
-        token_pattern(tokens),
-    )
-    if twice := [name for name, count in names.items() if count > 1]:
-        raise BertganError(f"Two metrics give a score called {twice[0]!r}. Rename yours.")
+    names = Counter(name for scores in found for name in scores.values)
+    split = token_pattern(tokens)
+    if duplicates := [name for name, count in names.items() if count > 1]:
+        raise BertganError(f"Two metrics give a score called {duplicates[0]!r}. Rename yours.")
     return Evaluation(
         count=len(samples),
         mean_length=sum(len(split.findall(sample)) for sample in samples) / len(samples),

@@ -1,4 +1,4 @@
-"""Work in batches, which shrink if the device runs out of memory."""
+"""Processing items in batches that shrink if the device runs out of memory."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 
 @dataclass
 class Halving:
-    """A batch size that is halved, for good, whenever a batch does not fit."""
+    """A batch size that is permanently halved whenever a batch does not fit in memory."""
 
     size: int
     #: What to tell the user to change, if not even one text fits.
@@ -19,7 +19,7 @@ class Halving:
     warn: Callable[[str], None] = lambda message: None
 
     def map(self, work: Callable[[slice], Sequence[Item]], count: int) -> list[Item]:
-        """The results for ``count`` items. ``work`` gives one for each item of a slice."""
+        """Return the results for ``count`` items. ``work(slice)`` returns one result per item."""
         results: list[Item] = []
         while len(results) < count:
             size = min(self.size, count - len(results))

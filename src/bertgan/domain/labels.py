@@ -1,4 +1,4 @@
-"""What a classifier's logits, or a user's function, say of some texts."""
+"""Turning a classifier's logits, or the output of a user's function, into scores for texts."""
 
 from collections.abc import Mapping, Set
 from enum import Enum
@@ -12,24 +12,27 @@ from bertgan.ports import Floats
 class Head(Enum):
     """How a classifier's logits are read. The values are transformers' problem types."""
 
-    #: A softmax: a text has exactly one label.
+    #: The logits go through a softmax, and a text has exactly one label.
     SINGLE = "single_label_classification"
-    #: A sigmoid each: a text has any number of labels.
+    #: Each logit goes through a sigmoid, and a text has any number of labels.
     MULTIPLE = "multi_label_classification"
-    #: Each is a quantity.
+    #: Each output is a predicted value.
     REGRESSION = "regression"
 
     @classmethod
     def of(cls, problem_type: str | None, labels: int) -> "Head":
-        """As in transformers, a lone output is a quantity unless its problem is multi-label."""
+        """Return the type of a head with this ``problem_type`` and this number of labels.
+
+        As in transformers, a single output is a regression unless the problem is multi-label.
+        """
         named = next((head for head in cls if head.value == problem_type), cls.SINGLE)
         return cls.REGRESSION if labels == 1 and named is cls.SINGLE else named
 
 
 def label_scores(head: Head, logits: Floats) -> Floats:
-    """Each label's log-odds, or its quantity. Both arrays are ``[..., labels]``.
+    """Return each label's log-odds, or its regression value. Both arrays are ``[..., labels]``.
 
-    A discriminator's lone logit estimates log(real density / generator's density).
+    A discriminator's single logit estimates log(real density / generator's density).
 
     >>> label_scores(Head.SINGLE, np.log([1, 6, 2])).round(3).tolist()
     [-2.079, 0.693, -1.253]
@@ -41,16 +44,17 @@ def label_scores(head: Head, logits: Floats) -> Floats:
     top = np.arange(logits.shape[-1]) == logits.argmax(-1)[..., None]
     total = np.logaddexp.reduce(logits, -1, keepdims=True)
     others = np.where(top, -np.inf, logits)
-    # Taken from the total, a likely label would leave only rounding error.
+    # For the top label, the other labels are summed directly. Subtracting its probability from the
+    # total would leave only rounding error.
     rest = np.logaddexp.reduce(others, -1, keepdims=True)
     odds: Floats = logits - np.where(top, rest, total + np.log1p(-np.exp(others - total)))
     return odds
 
 
 def one_each(found: Any, count: int) -> Any:
-    """What a user's function returned for ``count`` texts, as an array with a row for each.
+    """Convert a user's function's result for ``count`` texts to an array with a row per text.
 
-    It is ``None`` for anything but numbers or strings in the texts' order.
+    Return ``None`` unless the result is an ordered collection of numbers or strings, one per text.
 
     >>> one_each((0.5, 2), 2).tolist(), one_each({0: 0.5, 1: 2}, 2)
     ([[0.5], [2.0]], None)

@@ -29,29 +29,29 @@ def require_safe_file(
     for role, path in inputs.items():
         require_other_file(path, out := expanded(out), role)
     folders = [expanded(each).resolve() for each in models if isinstance(each, str | Path)]
-    names = list(_names(out))
+    names = list(_link_chain(out))
     for name in names:
         if _is_model(name.parent) and (
             os.path.lexists(name) or name.suffix.lower() in _MODEL_SUFFIXES
         ):
-            raise _refusal(out, f"belongs to the model in {name.parent}")
+            raise _overwrite_error(out, f"belongs to the model in {name.parent}")
     for folder in filter(_is_model, folders):
-        if any(_same(out, file) for file in folder.iterdir()):
-            raise _refusal(out, f"belongs to the model in {folder}")
-    near = [folder for name in names for folder in name.parents[:2]]
-    for run in _runs([*near, *folders, *(folder.parent for folder in folders)]):
-        own = filter(run.owns, run.path.glob("**/*"))
-        if any(map(run.owns, names)) or any(_same(out, file) for file in own):
-            raise _refusal(out, f"belongs to the run in {run.path}")
+        if any(_is_same_file(out, file) for file in folder.iterdir()):
+            raise _overwrite_error(out, f"belongs to the model in {folder}")
+    ancestors = [folder for name in names for folder in name.parents[:2]]
+    for run in _runs([*ancestors, *folders, *(folder.parent for folder in folders)]):
+        run_files = filter(run.owns, run.path.glob("**/*"))
+        if any(map(run.owns, names)) or any(_is_same_file(out, file) for file in run_files):
+            raise _overwrite_error(out, f"belongs to the run in {run.path}")
         if _is_corpus(out, run):
-            raise _refusal(out, f"is a corpus or the test file of the run in {run.path}")
-    for study in map(StudyFolder, near):
+            raise _overwrite_error(out, f"is a corpus or the test file of the run in {run.path}")
+    for study in map(StudyFolder, ancestors):
         if _is_study(study.path) and any(map(study.owns, names)):
-            raise _refusal(out, f"belongs to the study in {study.path}")
+            raise _overwrite_error(out, f"belongs to the study in {study.path}")
 
 
 def require_safe_folder(out: Path, subject: Path | None = None) -> None:
-    """Refuse to write tables into a run's or a study's folder, unless it is their ``subject``."""
+    """Refuse to write tables into a run or study folder, unless it is the report's ``subject``."""
     if out.resolve() != subject and (_is_run(out) or _is_study(out)):
         raise BertganError(
             f"{out} is a run or a study, and its own report would be replaced. Choose another "
@@ -59,21 +59,21 @@ def require_safe_folder(out: Path, subject: Path | None = None) -> None:
         )
 
 
-def _refusal(out: Path, reason: str) -> BertganError:
+def _overwrite_error(out: Path, reason: str) -> BertganError:
     return BertganError(f"{out} {reason}. Write the output to another file.")
 
 
-def _names(path: Path) -> Iterator[Path]:
-    """The absolute path, and then the target of each symbolic link in turn.
+def _link_chain(path: Path) -> Iterator[Path]:
+    """Yield the absolute path, and then the target of each symbolic link in turn.
 
-    A model in Hugging Face's cache is a folder of links, which ``resolve`` would pass by.
+    A model in Hugging Face's cache is a folder of links, which ``resolve`` would skip over.
     """
     yield (path := path.parent.resolve() / path.name)
     if os.path.islink(path):  # noqa: PTH114
-        yield from _names(path.parent / path.readlink())
+        yield from _link_chain(path.parent / path.readlink())
 
 
-def _same(out: Path, file: Path) -> bool:
+def _is_same_file(out: Path, file: Path) -> bool:
     with suppress(OSError):
         return out.resolve().samefile(file)
     return False
@@ -93,7 +93,7 @@ def _is_study(folder: Path) -> bool:
 
 
 def _runs(folders: list[Path]) -> Iterator[RunFolder]:
-    """The runs in these folders, and the earlier runs whose generators they started from."""
+    """Yield the runs in these folders, and the earlier runs whose generators they started from."""
     seen = set[Path]()
     while folders:
         if (folder := folders.pop(0)) not in seen and _is_run(folder):
@@ -104,12 +104,12 @@ def _runs(folders: list[Path]) -> Iterator[RunFolder]:
 
 
 def _is_corpus(out: Path, run: RunFolder) -> bool:
-    """Whether the run read this file. A corpus that has moved is known by its checksum."""
+    """Return whether the run read this file. A moved corpus is recognised by its checksum."""
     with suppress(BertganError, KeyError, OSError):
         settings = settings_in(run.config)
         sources = *settings["data.corpora"], settings["data.test"]
         files = {name: Path(file) for name, _, file in (each.partition("=") for each in sources)}
-        if any(_same(out, file) for file in files.values()):
+        if any(_is_same_file(out, file) for file in files.values()):
             return True
         corpora = run.manifest()["corpora"].items()
         moved = [each["sha256"] for name, each in corpora if not files.get(name, Path()).is_file()]

@@ -8,7 +8,7 @@ from bertgan.adapters.files.texts import from_list
 from bertgan.adapters.progress import chosen, warn
 from bertgan.adapters.runs.style import Style
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.opening import is_stray
+from bertgan.domain.sampling.opening import is_junk
 from bertgan.domain.sampling.sources import Lengths, undrawn_warnings
 from bertgan.domain.sampling.state import blank_rows
 from bertgan.domain.text import gaps
@@ -19,32 +19,40 @@ from bertgan.services.drawing.steering import Steering
 from bertgan.services.loaded import LoadedModel
 from bertgan.services.own import OwnCode
 
-# For a model that remembers none.
-_LENGTH = 16
+# The length in tokens, if neither the request nor the model's sampling.json gives one.
+_DEFAULT_LENGTH = 16
 
 
-def samples(model: LoadedModel, request: Generate) -> Iterator[str]:
+def generate_samples(model: LoadedModel, request: Generate) -> Iterator[str]:
     own = OwnCode(sampler=None if isinstance(request.sampler, str) else request.sampler).method
     prefix = " ".join(request.prefix.split())
     if gaps.marked(prefix).sizes:
         raise BertganError("The prefix has a gap. Use fill for that.")
-    taken = len(head := model.tokenizer.encode([prefix])[0])
-    if (room := model.room - taken) < 1:
-        raise BertganError(f"The prefix's {taken} tokens leave the model no room. Shorten it.")
-    style, prose = Style.read(model.checkpoint.folder), request.prose
-    request, lengths = style.under(request), Lengths.between(request.length or _LENGTH)
+    [prefix_ids] = model.tokenizer.encode([prefix])
+    prefix_length = len(prefix_ids)
+    if (room := model.room - prefix_length) < 1:
+        raise BertganError(
+            f"The prefix's {prefix_length} tokens leave the model no room. Shorten it."
+        )
+    defaults = Style.read(model.checkpoint.folder)
+    prose = request.prose
+    request = defaults.apply_to(request)
+    lengths = Lengths.between(request.length or _DEFAULT_LENGTH)
     if request.lengths_from is not None:
         lengths = _lengths_of(model, from_list(request.lengths_from, "lengths_from").texts, room)
-    elif not request.length and (remembered := style.lengths_after(taken, room)):
-        lengths = Lengths(remembered)
+    elif not request.length and (saved_lengths := defaults.lengths_after(prefix_length, room)):
+        lengths = Lengths(saved_lengths)
     if prose is None:
-        prose = request.prose is not False and not (own or is_stray(prefix))
+        prose = request.prose is not False and not (own or is_junk(prefix))
     sampling = Sampling(model, request).but(prefix=prefix, prose=prose).suited(lengths.longest)
     if request.include:
-        lengths = _roomy(lengths, sampling.steering, head)
-    sampling.batches(lengths.longest, taken)  # refuses too large a job before the weights load
-    _ = sampling.steering.judges  # and a wrong label
-    source, mask, undrawn = sampling.source(model.sampler, lengths), model.tokenizer.mask, 0
+        lengths = _lengths_that_fit(lengths, sampling.steering, prefix_ids)
+    # These two refuse too large a job, or a guide's unknown label, before the weights load.
+    sampling.batches(lengths.longest, prefix_length)
+    _ = sampling.steering.judges
+    source = sampling.source(model.sampler, lengths)
+    mask = model.tokenizer.mask
+    undrawn = 0
     stream = Stream(request.seed).split("before")
     with chosen(request.progress) as progress:
         for block in source.blocks(stream, range(request.count), "sampling", progress):
@@ -54,11 +62,12 @@ def samples(model: LoadedModel, request: Generate) -> Iterator[str]:
         warn(warning)
 
 
-def _roomy(lengths: Lengths, steering: Steering, prefix: list[int]) -> Lengths:
-    """The lengths that can hold the words to include."""
-    placing, vocabulary = steering.placing, steering.model.tokenizer.vocabulary
+def _lengths_that_fit(lengths: Lengths, steering: Steering, prefix: list[int]) -> Lengths:
+    """Return only those lengths that can hold the required phrases."""
+    placing = steering.placing
+    vocabulary = steering.model.tokenizer.vocabulary
     least = sum(map(len, placing.words))
-    # A free token before each word keeps them all apart.
+    # One extra token per phrase is enough to separate them all, so no longer length need be tried.
     tried = np.arange(least, min(least + len(placing.words), lengths.longest) + 1)
     fitting = filter(placing.fits, blank_rows(vocabulary, tried, tried, prefix))
     if not (needed := next((len(row.free) for row in fitting), 0)):

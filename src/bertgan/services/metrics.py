@@ -1,10 +1,10 @@
-"""The metrics that some scoring settings name."""
+"""Building the metrics that the scoring settings ask for."""
 
 from collections.abc import Callable, Mapping, Sequence
 
 from bertgan.adapters.huggingface import checkpoints
 from bertgan.adapters.huggingface.checkpoints import Checkpoint
-from bertgan.adapters.huggingface.tokenizers import CausalTokens
+from bertgan.adapters.huggingface.tokenizers import CausalTokenizer
 from bertgan.adapters.metrics.copying import Copying
 from bertgan.adapters.metrics.embedded import EmbeddedMetric
 from bertgan.adapters.metrics.ngrams import NgramMetric
@@ -24,20 +24,20 @@ def counted(
     references: Mapping[str, Sequence[str]],
     trained_on: Sequence[str] | None = None,
 ) -> list[Metric]:
-    """The metrics that count n-grams, and so need no model."""
+    """Return the metrics that count n-grams, and so need no model."""
     cased, tokens = scoring.cased, scoring.tokens
     ngrams = NgramMetric(references, bleu_order=scoring.bleu_order, cased=cased, tokens=tokens)
     return [ngrams, *([Copying(trained_on, cased=cased, tokens=tokens)] if trained_on else [])]
 
 
-def embedded(
+def embedding_metrics(
     name: str,
     references: Mapping[str, Sequence[str]],
     backend: Callable[[], Backend],
     cased: bool,
     progress: Progress,
 ) -> list[Metric]:
-    """MAUVE and the Fréchet distance, if there is an embedder. This loads it."""
+    """Load the embedder, if any, and return the metric for MAUVE and the Fréchet distance."""
     if name == "none":
         return []
     if not references:
@@ -59,7 +59,7 @@ def find_judge(name: str, revision: str | None = None) -> JudgeFiles | None:
 def judged(
     judge: JudgeFiles | None, backend: Callable[[], Backend], cased: bool, progress: Progress
 ) -> list[Metric]:
-    """Perplexity, if there is a judge. This loads it."""
+    """Load the judge, if any, and return the perplexity metric."""
     if not judge:
         return []
     if isinstance(judge, fairseq.FairseqJudge):
@@ -68,8 +68,9 @@ def judged(
 
 
 def perplexity(judge: Checkpoint, device: Backend, cased: bool, progress: Progress) -> Perplexity:
-    model, tokens = device.causal(judge.folder), CausalTokens(judge.folder, judge.config)
-    size = budget.judged_tokens(device, judge)
+    model = device.causal(judge.folder)
+    tokens = CausalTokenizer(judge.folder, judge.config)
+    size = budget.judge_batch_tokens(device, judge)
     return Perplexity(
         model,
         tokens,

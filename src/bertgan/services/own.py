@@ -1,4 +1,4 @@
-"""The user's own code, checked and named."""
+"""Validating the user's own metrics, plan, sampler and objective, and recording their names."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _RESUMING = ("state", "restore")
 
 @dataclass(frozen=True)
 class OwnCode:
-    """What a user passed in Python, in place of a setting or beside it."""
+    """The objects that a user passed in Python, to replace or add to the built-in ones."""
 
     metrics: Iterable[Metric] = ()
     plan: OwnPlan | None = None
@@ -49,7 +49,7 @@ class OwnCode:
         return Planned(OwnOrder(self.plan)) if self.plan else self.sampler
 
     def names(self) -> dict[str, Any]:
-        """The ``own.*`` settings, which record the names of the user's classes and functions."""
+        """Return the ``own.*`` settings, which name the user's classes and functions."""
         plan: str = getattr(self.plan, "__name__", type(self.plan).__name__)
         names = {
             "own.plan": self.plan and plan,

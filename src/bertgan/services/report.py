@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from bertgan.adapters.files.outputs import PAGE, publish
+from bertgan.adapters.files.outputs import PAGE, write_outputs
 from bertgan.adapters.report import summary
 from bertgan.adapters.report.arms import Arm
 from bertgan.adapters.report.folders import read_arms
@@ -14,7 +14,7 @@ from bertgan.services.destination import require_safe_folder
 
 
 class Report:
-    """The figures of a run or a study, or of several side by side. See :func:`write_report`."""
+    """The scores of a run or a study, or of several side by side. See :func:`write_report`."""
 
     def __init__(self, *folders: str | Path, seeds: Iterable[int] = ()) -> None:
         self._arms = read_arms(folders, seeds)
@@ -22,8 +22,8 @@ class Report:
         self._subject = expanded(folders[0]).resolve() if len(self._arms) == 1 else None
         #: The tables of scores. Each has a ``title``, ``headings`` and rows of ``texts()``.
         self.tables: list[summary.Table] = summary.score_tables(self._arms)
-        #: Missing seeds, the scores' own warnings, and scores that cannot be compared.
-        self.warnings: list[str] = list(summary.cautions(self._arms))
+        #: Warnings about missing seeds, from the metrics, and about scores that cannot be compared.
+        self.warnings: list[str] = list(summary.report_warnings(self._arms))
 
     def write(self, out: str | Path | None = None) -> Path:
         """Write the page and the tables, and return the page's path."""
@@ -31,9 +31,9 @@ class Report:
         tables = {table.name: table for table in (summary.sample_table(self._arms), *self.tables)}
         # An earlier report may have had more tables than this one.
         files = {
-            f"tables/{name}.{suffix}": written(tables[name]) if name in tables else None
-            for name in summary.NAMES
-            for suffix, written in FORMATS.items()
+            f"tables/{name}.{suffix}": serialize(tables[name]) if name in tables else None
+            for name in summary.TABLE_NAMES
+            for suffix, serialize in FORMATS.items()
         }
         return write_page(self._arms, out, files)
 
@@ -41,12 +41,12 @@ class Report:
 def write_page(arms: list[Arm], folder: Path, tables: Mapping[str, str | None]) -> Path:
     from bertgan.adapters.report.page import page  # matplotlib is slow to import
 
-    migrate.list_report(folder)
-    publish(folder, {**tables, PAGE: page(arms)})
+    migrate.register_old_report(folder)
+    write_outputs(folder, {**tables, PAGE: page(arms)})
     return folder / PAGE
 
 
 def has_page(folder: Path) -> bool:
-    """Whether the folder's page is there, down to its last line."""
+    """Return whether the folder has a report page that is not truncated."""
     page = folder / PAGE
     return page.is_file() and page.read_bytes().rstrip().endswith(b"</html>")

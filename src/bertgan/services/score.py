@@ -1,4 +1,4 @@
-"""Scoring sets of samples, beside real text and each other."""
+"""Scoring sets of samples against reference texts and against each other."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -23,10 +23,12 @@ from bertgan.services import metrics
 Texts = Iterable[str] | Path
 
 
-def compared(sets: Mapping[str, Texts], references: Any, request: Compare) -> dict[str, Evaluation]:
+def compare_sets(
+    sets: Mapping[str, Texts], references: Any, request: Compare
+) -> dict[str, Evaluation]:
     scoring = request.model_dump(include={"judge", "bleu_order", "cased", "tokens"})
     config = configure({"scoring": scoring, "backend": request.backend, "device": request.device})
-    samples = listed(sets)
+    samples = read_sets(sets)
     unspaced = words.mostly_unspaced([text for texts in samples.values() for text in texts])
     settings = refitted(config, Found(unspaced=unspaced)).scoring
     if request.equal_lengths:
@@ -35,14 +37,17 @@ def compared(sets: Mapping[str, Texts], references: Any, request: Compare) -> di
         samples = comparison.equal_counts(samples)
     training = request.training
     trained_on = None if training is None else from_list(training, "training").texts
-    own, on_device = list(map(OwnMetric, request.metrics)), partial(load_backend, config)
+    own = list(map(OwnMetric, request.metrics))
+    get_backend = partial(load_backend, config)
     find_backend(config.backend)
     with chosen(request.progress) as show:
         real = {name: each.sentences for name, each in corpora.load_references(references).items()}
         measures = metrics.counted(settings, real, trained_on)
-        measures += metrics.embedded(str(request.embedder), real, on_device, settings.cased, show)
+        measures += metrics.embedding_metrics(
+            str(request.embedder), real, get_backend, settings.cased, show
+        )
         judge = metrics.find_judge(settings.judge)
-        measures += metrics.judged(judge, on_device, settings.judge_cased, show) + own
+        measures += metrics.judged(judge, get_backend, settings.judge_cased, show) + own
         found = {
             name: evaluate(texts, measures, (), settings.tokens) for name, texts in samples.items()
         }
@@ -51,8 +56,8 @@ def compared(sets: Mapping[str, Texts], references: Any, request: Compare) -> di
     return found
 
 
-def listed(sets: Mapping[str, Texts]) -> dict[str, list[str]]:
-    """Each named set of samples as a list."""
+def read_sets(sets: Mapping[str, Texts]) -> dict[str, list[str]]:
+    """Return each named set of samples as a list."""
     if not (isinstance(sets, Mapping) and sets):
         raise BertganError('Give each set of samples a name, as in {"ours": samples}.')
     return {name: from_list(texts, name).texts for name, texts in sets.items()}

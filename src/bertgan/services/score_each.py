@@ -1,4 +1,4 @@
-"""From the arguments of ``score_each`` to each text's figures."""
+"""Scoring each text on its own, by perplexity or by a discriminator."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -22,10 +22,10 @@ from bertgan.services.loaded import LoadedModel
 Column = Callable[[Sequence[str]], Floats]
 
 
-def figures(
+def score_texts(
     texts: Sequence[str], config: Config, discriminator: str | Path | None, progress: Progress
 ) -> list[dict[str, float | None]]:
-    """Each text's figures. A warning says why any is ``None``."""
+    """Return each text's scores. A warning says why any is ``None``."""
     rows = [dict[str, float | None]() for _ in texts]
     for name, column in _columns(config, discriminator, progress).items() if texts else ():
         values = column(texts)
@@ -42,13 +42,15 @@ def figures(
 def _columns(
     config: Config, discriminator: str | Path | None, progress: Progress
 ) -> dict[str, Column]:
-    """By its name, what gives each text a figure. The models are loaded first."""
-    name, cased, found = config.scoring.judge, config.scoring.judge_cased, dict[str, Column]()
+    """Load the models, and map each score's name to the function that computes it."""
+    name = config.scoring.judge
+    cased = config.scoring.judge_cased
+    found: dict[str, Column] = {}
     model = LoadedModel(config.model_copy(update={"model": name, "precision": "float32"}))
     if discriminator is not None:
         critic = load_discriminator(discriminator, model.labeller)
         found["probability_real"] = lambda texts: np.where(
-            critic.texts.legible(texts), sigmoid(critic.scorer()(texts)), np.nan
+            critic.texts.mostly_known(texts), sigmoid(critic.scorer()(texts)), np.nan
         )
     if not (judge := metrics.find_judge(name)):
         return found

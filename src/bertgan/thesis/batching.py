@@ -1,4 +1,4 @@
-"""The thesis's text: sentences that are cut or dropped, in batches of one length."""
+"""The thesis's batching: sentences are truncated or dropped, and each batch has one length."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,10 +14,12 @@ from bertgan.ports import Batch, Vocabulary
 
 
 def select_cut(sentences: Rows, vocabulary: Vocabulary, min_ids: int, max_ids: int) -> Selection:
-    """Cut each long sentence, and then drop any that is too short or has an unknown token."""
-    room = max_ids - FRAME
-    cut = sum(len(ids) > room and vocabulary.unknown not in ids[:room] for ids in sentences)
-    return replace(select([ids[:room] for ids in sentences], vocabulary, min_ids), cut=cut)
+    """Truncate long sentences, and then drop any that is too short or has an unknown token."""
+    max_tokens = max_ids - FRAME
+    cut = sum(
+        len(ids) > max_tokens and vocabulary.unknown not in ids[:max_tokens] for ids in sentences
+    )
+    return replace(select([ids[:max_tokens] for ids in sentences], vocabulary, min_ids), cut=cut)
 
 
 def split_by_length(
@@ -28,16 +30,17 @@ def split_by_length(
     validation: int,
     skip: int = 0,
 ) -> Split:
-    """Consecutive sentences of one length, after the ``skip`` sentences of earlier runs.
+    """Make training and validation batches, each of consecutive sentences of one length.
 
     Lengths are taken in random order, each used up in full batches before the next. The first
-    ``training + validation`` batches are then split at random.
+    ``training + validation`` batches are then split at random. ``skip`` is the number of sentences
+    that earlier runs trained on, and the training batches continue after those.
     """
-    groups = _of_each_length(selection.kept)
+    groups = _group_by_length(selection.kept)
     runs = [
         run
         for index in stream.split("lengths").permutation(len(groups))
-        for run in _runs(groups[index], batch_size, stream.split(f"runs/{index}"))
+        for run in _contiguous_batches(groups[index], batch_size, stream.split(f"runs/{index}"))
     ]
     if len(runs) < training + validation:
         raise selection.too_little(
@@ -51,20 +54,22 @@ def split_by_length(
 
 
 def one_length_each(rows: Rows, size: int, stream: Stream) -> list[Batch]:
-    """All the rows, in batches of one length that need not be full."""
-    batches = [batch for group in _of_each_length(rows) for batch in in_order(group, size)]
+    """Put all the rows into shuffled batches of one length each, which need not be full."""
+    batches = [batch for group in _group_by_length(rows) for batch in in_order(group, size)]
     return [batches[index] for index in stream.split("lengths").permutation(len(batches))]
 
 
-def _of_each_length(rows: Rows) -> list[list[Sequence[int]]]:
+def _group_by_length(rows: Rows) -> list[list[Sequence[int]]]:
     groups = defaultdict(list)
     for ids in rows:
         groups[len(ids)].append(ids)
     return [group for _, group in sorted(groups.items())]
 
 
-def _runs(sentences: list[Sequence[int]], size: int, stream: Stream) -> Iterator[Rows]:
-    """Take out runs of neighbours, each from a random place, until too few are left."""
+def _contiguous_batches(
+    sentences: list[Sequence[int]], size: int, stream: Stream
+) -> Iterator[Rows]:
+    """Remove and yield ``size`` consecutive sentences at a random offset, until too few remain."""
     for draw in stream.uniform(np.arange(len(sentences) // size)):
         first = int(draw * (len(sentences) - size + 1))
         yield sentences[first : first + size]

@@ -14,7 +14,7 @@ SEEDS = (
     *(131, 72, 51, 57654, 77777, 1982, 8910, 24367, 54, 33),
 )
 
-# Mean and SD over the trials: before, after, and GPT.
+# Each score's (mean, SD) over the trials: before training, after training, and for GPT.
 _SCORES = {
     "perplexity": ((288.62, 10.23), (236.17, 9.75), (176.65, 4.5)),
     "self_bleu": ((9.01, 0.27), (11.51, 0.72), (39.09, 0.55)),
@@ -34,11 +34,11 @@ _SCORES = {
 # The thesis's number for each of the report's tables that it has.
 _TABLES = {"samples": "4.1", "bleu": "4.2", "unique": "4.3", "perplexity": "4.4"}
 
-#: The title of the curve that only its update moves.
-OWN_CURVE = {"fake_mean_token_id": "Mean token id of the fakes"}
-# Training steps in a window of the curves.
+#: The title of the training curve that matters only for the thesis's generator update.
+THESIS_ONLY_CURVE = {"fake_mean_token_id": "Mean token id of the fakes"}
+# The number of training steps that are averaged into one point of a curve.
 _WINDOW = 12
-#: From his logs: the means over the trials of each window, and their SDs.
+#: Each window's mean over the trials and its SD, from Longwill's training logs.
 CURVES = {
     "fake_mean_token_id": (
         [1567, 1634, 1699, 1757, 1823, 1862, 1909, 1930, 1949],
@@ -60,7 +60,7 @@ CURVES = {
 
 _JUDGE = "adaptive_lm_wiki103.v2"
 
-# The settings, or sections of them, that each thing depends on.
+# The settings, or prefixes of settings, that each stage and each kind of score depends on.
 _DRAWS = ("sampling.length", "sampling.top_k", "sampling.temperature", "sampling.spaced")
 _ORDER = (
     "sampling.sampler",
@@ -87,8 +87,9 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class Published:
-    """What may stand beside some runs of the preset, given each one's changes to its settings."""
+    """The published figures that are comparable with some runs of the preset ``thesis``."""
 
+    #: For each run, the settings that differ from the preset.
     changes: Sequence[Mapping[str, Any]]
     name = "Longwill (2020)"
     note = (
@@ -97,9 +98,11 @@ class Published:
     )
 
     def figures(self, score: str) -> dict[str, tuple[float, float]]:
-        """A score's mean and SD, at each stage on which no change bears."""
+        """Return a score's mean and SD at each stage that no changed setting affects."""
         scoring = next((keys for kind, keys in _KINDS.items() if score.startswith(kind)), ())
-        if score not in _SCORES or (score == "perplexity" and not all(map(_judge, self.changes))):
+        if score not in _SCORES or (
+            score == "perplexity" and not all(map(_uses_thesis_judge, self.changes))
+        ):
             return {}
         return {
             stage: figure
@@ -108,13 +111,13 @@ class Published:
         }
 
     def titled(self, table: str, title: str) -> str:
-        """The title, with the thesis's number for the table if all its n-gram figures apply."""
+        """Add the thesis's table number to a title, if all its n-gram figures are comparable."""
         ngrams = _SCORES.keys() - {"perplexity"}
         same = table in _TABLES and all(self.figures(s).keys() == _STAGES.keys() for s in ngrams)
         return f"{title} (the thesis's Table {_TABLES[table]})" if same else title
 
     def bands(self) -> dict[str, tuple[Floats, Floats, Floats]]:
-        """For each curve that applies, its windows' middle steps and their means ± 2 SD."""
+        """Return (steps, mean − 2 SD, mean + 2 SD) for each training curve that is comparable."""
         curves = CURVES if self._unchanged(_TRAINING) else {}
         return {key: _band(*np.array(curve)) for key, curve in curves.items()}
 
@@ -123,7 +126,7 @@ class Published:
         return not any(key.startswith(settings) for key in keys)
 
 
-def _judge(changes: Mapping[str, Any]) -> bool:
+def _uses_thesis_judge(changes: Mapping[str, Any]) -> bool:
     kind, _, path = changes.get("scoring.judge", "").partition(":")
     return kind == "fairseq" and _JUDGE in PurePath(path).parts[-2:]
 

@@ -2,7 +2,7 @@
 
 import re
 
-#: Its sample files begin each line with its number, as in "[12/1000]<tab>".
+#: The thesis's sample files begin each line with its number, as in "[12/1000]<tab>".
 NUMBERING = re.compile(r"^\[\d+/\d+\]\t")
-#: The words that it replaces in each corpus.
+#: The words that the thesis replaces in each corpus.
 REPLACED = {"wiki103": {"@@UNKNOWN@@": "[UNK]"}, "tbc": {"``": '"', "''": '"'}}

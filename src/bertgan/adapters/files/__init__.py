@@ -1,1 +1,1 @@
-"""Users' files: reading their texts, and writing without losing any."""
+"""Reading the user's files, and writing outputs without overwriting the user's data."""

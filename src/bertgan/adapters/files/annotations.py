@@ -1,6 +1,7 @@
-"""Recognising a field that describes the very words of its row's text, as entities and tags do.
+"""Detecting fields that depend on the exact wording of a row's text, such as entity spans.
 
-A variant would make such a field wrong. A label, which fits any wording, is not one.
+Augmenting the text would make such a field wrong. A class label is not such a field, because it
+stays valid when the text is reworded.
 """
 
 import ast
@@ -19,59 +20,63 @@ _OFFSET = re.compile(
     r"|(char|word|token)[ _]?(pos|position|idx|index)$|\.(from|to|pos|position)$",
     re.IGNORECASE,
 )
-# As in "14:19", or in "14:19:city,24:29:date". A time of day is known by its field's name.
+# This matches a span such as "14:19" or "14:19:city,24:29:date". A time of day looks the same, so
+# the field's name must also match _SPANS.
 _SPAN = re.compile(r"(\d+)[-:, ]+(\d+)(?=$|[:, ])")
 _SPANS = re.compile("span|offset|slots|entit", re.IGNORECASE)
 _LABEL = re.compile("label|intent|categor|class|topic|sentiment|emotion", re.IGNORECASE)
 _TAGS = re.compile(r"((O|[A-Z]-\S+|[A-Z]{2,5}\$?|[\d.,])( |$)){3,}")
 
 
-def annotation(rows: Iterable[tuple[str, Iterable[tuple[str, Any]]]]) -> str | None:
-    """Given each text and its other fields, what one of the fields does to the text, if any.
+def find_annotation(rows: Iterable[tuple[str, Iterable[tuple[str, Any]]]]) -> str | None:
+    """Describe the first field that depends on the text's wording, or return ``None``.
 
-    It must do so with nine in ten of its values, since a label may be in a text by chance.
+    Each row is a text and the (name, value) pairs of its other fields. A field counts only if at
+    least 90% of its values depend on the text, since a label may occur in a text by chance.
 
-    >>> annotation([("fly to Leeds", [("entities", [[7, 12, "CITY"]])])])
+    >>> find_annotation([("fly to Leeds", [("entities", [[7, 12, "CITY"]])])])
     "'entities' points into the text"
     """
     seen, held = Counter[str](), Counter[str]()
     for text, fields in rows:
-        words = _words(text)
+        words = _normalized_words(text)
         for name, value in fields:
-            for relation, holds in _relations(name, _unpacked(value), text, words):
+            for relation, holds in _dependencies(name, _parse_cell(value), text, words):
                 seen[relation] += 1
                 held[relation] += holds
     return next((each for each in seen if held[each] >= 0.9 * seen[each]), None)
 
 
 def quotations(text: str, values: Iterable[Any]) -> Iterator[str]:
-    """The parts of the text that the values quote, however deep they lie.
+    """Yield the parts of the text that occur in the values, including nested lists and objects.
 
     >>> list(quotations("fly to Leeds", ["travel", {"city": ["Leeds"]}, "Fly to Leeds!"]))
     ['Leeds']
     >>> list(quotations("a pub in the city centre", ["kind[pub], area[city centre]"]))
     ['pub', 'city centre']
     """
-    words = _words(text)
-    for value in map(_unpacked, values):
+    words = _normalized_words(text)
+    for value in map(_parse_cell, values):
         if isinstance(value, dict | list | tuple):
             yield from quotations(text, value.values() if isinstance(value, dict) else value)
-        elif isinstance(value, str) and words not in _words(value):
+        elif isinstance(value, str) and words not in _normalized_words(value):
             parts = re.split(r"[][(){}|;:=]", value)
-            yield from (part for part in parts if _words(part) in words)
+            yield from (part for part in parts if _normalized_words(part) in words)
 
 
-def _relations(name: str, value: Any, text: str, words: str) -> Iterator[tuple[str, bool]]:
-    """Each way in which a value of its type could depend on the text, and whether it does."""
+def _dependencies(name: str, value: Any, text: str, words: str) -> Iterator[tuple[str, bool]]:
+    """Yield (description, whether it holds) for each way the value could depend on the text."""
     match value:
         case dict():
             for key, each in value.items():
-                yield from _relations(f"{name}.{key}", each, text, words)
+                yield from _dependencies(f"{name}.{key}", each, text, words)
         case int() if _OFFSET.search(name) and not isinstance(value, bool) and value >= 0:
             yield f"{name!r} points into the text", value <= len(text)
         case str() if _SPANS.search(name) and (span := _SPAN.match(value)):
             yield f"{name!r} points into the text", float(span[1]) < float(span[2]) <= len(text)
-        case str() if any(map(str.isalpha, value)) and (quoted := _words(value)) != words:
+        case str() if (
+            any(map(str.isalpha, value)) and (quoted := _normalized_words(value)) != words
+        ):
             if not _LABEL.search(name):
                 yield f"{name!r} quotes the text", quoted in words
             if "[" in value or "</" in value:  # as in "wake me at [time: six]"
@@ -86,11 +91,11 @@ def _relations(name: str, value: Any, text: str, words: str) -> Iterator[tuple[s
             if len(value) > 2 or not fits:  # two labels may well go with two words
                 yield f"{name!r} has an entry for each word of the text", fits
             for each in value:
-                yield from _relations(name, each, text, words)
+                yield from _dependencies(name, each, text, words)
 
 
-def _unpacked(value: Any) -> Any:
-    """The number, list or object that a cell holds as a string, or else the value as it is."""
+def _parse_cell(value: Any) -> Any:
+    """Parse a string that holds a number, a list or an object. Return other values unchanged."""
     if not isinstance(value, str):
         return value
     if _TAGS.fullmatch(cell := value.strip()):
@@ -102,7 +107,10 @@ def _unpacked(value: Any) -> Any:
     return value
 
 
-def _words(text: str) -> str:
-    """The words between spaces. Scripts other than Latin may lack spaces, and go by letters."""
+def _normalized_words(text: str) -> str:
+    """Return the normalised words, separated and surrounded by single spaces.
+
+    Each non-Latin letter counts as a word, because its script may be written without spaces.
+    """
     words = re.findall(r"[a-z0-9]+|\w", folded(text))
     return f" {' '.join(words)} "

@@ -1,4 +1,4 @@
-"""Writing a table of prompts, with every column that they had, and their answers."""
+"""Writing a table that has the prompts, their other columns, and their answers."""
 
 import csv
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,9 +10,9 @@ from typing import Any
 from bertgan.adapters.files.files import replacing
 from bertgan.adapters.files.pairs import ANSWER
 from bertgan.adapters.files.prompts import PromptTable
-from bertgan.adapters.files.records import dumped, spelt
+from bertgan.adapters.files.records import to_cell, to_json
 from bertgan.adapters.files.rows import SUFFIXES, folded
-from bertgan.domain.display import inert
+from bertgan.domain.display import escape_formula
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
 
@@ -23,10 +23,11 @@ Record = dict[str, Any]
 def answers_writer(
     out: Path, table: PromptTable, column: str
 ) -> Iterator[Callable[[Sequence[Sequence[str]]], int]]:
-    """Yields ``write(answers)``, which takes each prompt's answers and writes a row for each.
+    """Yield ``write(answers)``, which takes each prompt's answers and writes one row per answer.
 
-    It returns how many cells got a ``'`` so that a spreadsheet cannot run them. ``column`` names
-    prompts that have no header. What could go wrong is tried on entry, before any work is done.
+    ``write`` returns how many cells it prefixed with ``'`` so that a spreadsheet does not run them
+    as formulas. ``column`` is the header for prompts that have none. The output path and format are
+    checked on entry, before any prompt is answered.
     """
     if not (format := SUFFIXES.get((out := expanded(out)).suffix.lower())):
         raise BertganError(f"{out} must be a table. End its name with {', '.join(SUFFIXES)}.")
@@ -36,16 +37,20 @@ def answers_writer(
 
         if not stored:
             names, records = _records(table, column)
-            stored = parquet.of_columns({name: [r.get(name) for r in records] for name in names})
+            stored = parquet.from_columns({name: [r.get(name) for r in records] for name in names})
         place = table.contents.place if table.contents else 0
-        names = _beside_answers(stored.table.column_names, place)
-        put = partial(parquet.write_with, stored, [*names, ANSWER])
+        names = _output_column_names(stored.table.column_names, place)
+        write_rows = partial(parquet.write_with_column, stored, [*names, ANSWER])
     else:
-        put = partial(_write_text, format, *_records(table, column))
+        write_rows = partial(_write_text, format, *_records(table, column))
 
-    def write(found: Sequence[Sequence[str]]) -> int:
-        rows = [(row, answer) for row, each in enumerate(found) for answer in each or [""]]
-        return put(unfinished, *zip(*rows, strict=True)) if rows else put(unfinished, (), ())
+    def write(answers: Sequence[Sequence[str]]) -> int:
+        rows = [(row, answer) for row, each in enumerate(answers) for answer in each or [""]]
+        return (
+            write_rows(unfinished, *zip(*rows, strict=True))
+            if rows
+            else write_rows(unfinished, (), ())
+        )
 
     with replacing(out.resolve()) as unfinished:
         unfinished.touch()
@@ -53,14 +58,14 @@ def answers_writer(
 
 
 def _records(table: PromptTable, column: str) -> tuple[list[str], list[Record]]:
-    """The names of the columns in their order, and each prompt's row under those names."""
+    """Return the column names in order, and each prompt's row as a dictionary."""
     contents = table.contents
     if contents and contents.parquet:
         names, rows = contents.parquet.table.column_names, contents.parquet.rows()
         place = contents.place
     else:
         others = [
-            _distinct(contents.others(source)) if contents and source is not None else {}
+            _with_unique_names(contents.others(source)) if contents and source is not None else {}
             for source in table.sources or table.prompts
         ]
         keys = list(dict.fromkeys(key for fields in others for key in fields))
@@ -69,31 +74,33 @@ def _records(table: PromptTable, column: str) -> tuple[list[str], list[Record]]:
         rows = [[fields.get(key, ...) for key in keys] for fields in others]
         for row, prompt in zip(rows, table.prompts, strict=True):
             row.insert(place, prompt)
-    names = _beside_answers(names, place)
+    names = _output_column_names(names, place)
     # An ellipsis stands for a field that a record lacks, which is not the same as null.
     return names, [{n: v for n, v in zip(names, row, strict=True) if v is not ...} for row in rows]
 
 
-def _beside_answers(names: Sequence[str], place: int) -> list[str]:
-    """Distinct names for the columns, none of them ``answer``. The prompts are at ``place``."""
-    free = [
+def _output_column_names(names: Sequence[str], place: int) -> list[str]:
+    """Return unique column names that leave ``answer`` free. ``place`` is the prompts' column."""
+    renamed = [
         ("prompt" if number == place else "reference") if folded(name) == ANSWER else name
         for number, name in enumerate(names)
     ]
-    # The columns that had a name first keep it.
-    order = sorted(range(len(names)), key=lambda number: (free[number] != names[number], number))
-    final = {number: name for name, number in _distinct((free[n], n) for n in order).items()}
+    # If two names clash, the column that was not renamed above keeps its name.
+    order = sorted(range(len(names)), key=lambda number: (renamed[number] != names[number], number))
+    final = {
+        number: name for name, number in _with_unique_names((renamed[n], n) for n in order).items()
+    }
     return [final[number] for number in range(len(names))]
 
 
-def _distinct(fields: Iterable[tuple[str, Any]]) -> Record:
-    """The fields by name. A repeated name gets a number, as in ``note_2``."""
+def _with_unique_names(fields: Iterable[tuple[str, Any]]) -> Record:
+    """Return the fields as a dictionary. A repeated name gets a number, as in ``note_2``."""
     record: Record = {}
     for name, value in fields:
-        free, number = name, 1
-        while free in record:
-            free = f"{name}_{(number := number + 1)}"
-        record[free] = value
+        unique, number = name, 1
+        while unique in record:
+            unique = f"{name}_{(number := number + 1)}"
+        record[unique] = value
     return record
 
 
@@ -106,19 +113,21 @@ def _write_text(
     answers: Sequence[str],
 ) -> int:
     written = [records[row] | {ANSWER: answer} for row, answer in zip(rows, answers, strict=True)]
-    # Half of an escaped pair, which a JSON field may hold, is written as its escape.
+    # A JSON field may hold a lone surrogate, which is written as a backslash escape.
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         if format in ("json", "jsonl"):
             for each in [written] if format == "json" else written:
-                print(dumped(each), file=file)
+                print(to_json(each), file=file)
             return 0
         header = [*names, ANSWER]
-        cells = [header, *([spelt(record.get(name)) for name in header] for record in written)]
+        cells = [header, *([to_cell(record.get(name)) for name in header] for record in written)]
         # Quotes around its header show a reader that a TSV file's quotes are not part of the text.
-        broken = format == "tsv" and any({*cell} & {*"\r\n"} for row in cells for cell in row)
+        has_line_breaks = format == "tsv" and any(
+            {*cell} & {*"\r\n"} for row in cells for cell in row
+        )
         csv.writer(
             file,
             delimiter="," if format == "csv" else "\t",
-            quoting=csv.QUOTE_ALL if broken else csv.QUOTE_MINIMAL,
-        ).writerows(map(inert, row) for row in cells)
-        return sum(inert(cell) != cell for row in cells for cell in row)
+            quoting=csv.QUOTE_ALL if has_line_breaks else csv.QUOTE_MINIMAL,
+        ).writerows(map(escape_formula, row) for row in cells)
+        return sum(escape_formula(cell) != cell for row in cells for cell in row)

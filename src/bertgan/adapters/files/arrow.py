@@ -7,7 +7,7 @@ import pyarrow as pa
 
 
 def with_index(table: pa.Table) -> pa.Table:
-    """The table, with a column for each pandas index that is stored only as a range.
+    """Return the table, with a column for each pandas index that is stored only as a range.
 
     pandas keeps a range in the metadata, which no longer fits once rows repeat. Its default index,
     0, 1, 2 with no name, holds no information and gets no column.
@@ -32,31 +32,29 @@ def with_index(table: pa.Table) -> pa.Table:
 
 
 def index_columns(table: pa.Table) -> list[str]:
-    """The names of the columns that hold a pandas index."""
+    """Return the names of the columns that hold a pandas index."""
     levels = (table.schema.pandas_metadata or {}).get("index_columns", [])
     return [level for level in levels if isinstance(level, str)]
 
 
-def taken(table: pa.Table, rows: Sequence[int]) -> pa.Table:
-    """The rows with these numbers. ``Table.take`` lacks some types, such as ``string_view``."""
+def take_rows(table: pa.Table, rows: Sequence[int]) -> pa.Table:
+    """Return the rows at these indices. ``Table.take`` fails on types such as ``string_view``."""
     slices = [table.slice(row, 1) for row in rows] or [table.slice(0, 0)]
     return pa.concat_tables(slices).combine_chunks()
 
 
 def with_texts(table: pa.Table, place: int, texts: Sequence[str]) -> pa.Table:
-    """The table, with these texts in the column of that number."""
+    """Return the table with the column at index ``place`` replaced by ``texts``."""
     field = table.field(place)
-    if pa.types.is_dictionary(field.type):  # its categories have no room for new texts
+    if pa.types.is_dictionary(field.type):  # a categorical column cannot hold new values
         field = field.with_type(field.type.value_type)
     return table.set_column(place, field, pa.array(texts, field.type))
 
 
-def renamed(table: pa.Table, names: Sequence[str]) -> pa.Table:
-    """The table with these names for its columns, in pandas' metadata too."""
-    metadata, new = (
-        table.schema.metadata or {},
-        dict(zip(table.column_names[::-1], names[::-1], strict=True)),
-    )
+def rename_columns(table: pa.Table, names: Sequence[str]) -> pa.Table:
+    """Return the table with its columns renamed, in the pandas metadata too."""
+    metadata = table.schema.metadata or {}
+    new = dict(zip(table.column_names[::-1], names[::-1], strict=True))
     if pandas := table.schema.pandas_metadata:
         for column in pandas["columns"]:
             if (name := new.get(column["field_name"])) not in (None, column["field_name"]):

@@ -1,4 +1,4 @@
-"""Corpora: published ones, the one that ships with the package, and users' files."""
+"""Loading corpora: published ones, the one that ships with the package, and the user's files."""
 
 import hashlib
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bertgan.adapters.files.pairs import Pair, has_capitals, listed_pairs, read_pairs
 from bertgan.adapters.files.rows import Reading
-from bertgan.adapters.files.texts import STDIN, from_list, read, strings
+from bertgan.adapters.files.texts import STDIN, as_string_list, from_list, read
 from bertgan.errors import BertganError, worded
 from bertgan.paths import expanded
 from bertgan.thesis.text import REPLACED
@@ -23,7 +23,7 @@ _E2E = f"{_GITHUB}/tuetschek/e2e-dataset/ab0d967dd5729ce455ef14ba9ffafc456a33526
 @dataclass(frozen=True)
 class _Published:
     url: str
-    #: ``None`` if only the commit in the URL fixes the contents.
+    #: The file's checksum, or ``None`` if only the commit in the URL pins its contents.
     sha256: str | None
 
     @property
@@ -69,19 +69,19 @@ _STARTER = Path(__file__).parents[2] / "data" / "starter.txt"
 
 @dataclass(frozen=True)
 class Corpus:
-    """Sentences, and the file that they came from with its checksum."""
+    """A corpus's sentences, with the path and checksum of the file that they came from."""
 
     sentences: list[str]
     path: Path | None
     sha256: str
     #: How many rows were read, kept, and dropped for each reason.
     rows: dict[str, int]
-    #: If the sentences are answers, each with its prompt.
+    #: The (prompt, answer) pairs, if the sentences are answers to prompts.
     pairs: Sequence[Pair] = ()
 
     @property
     def cased(self) -> bool:
-        """Whether letter case counts, by default, in answers that are scored against these."""
+        """Whether answers are scored against this corpus case-sensitively by default."""
         uncased = (_PUBLISHED[name].sha256 for name in _UNCASED)
         return self.sha256 not in uncased and has_capitals(self.pairs)
 
@@ -89,10 +89,10 @@ class Corpus:
 def load_corpora(
     sources: Sequence[str], reading: Reading | None = None, prompt_column: str = ""
 ) -> dict[str, Corpus]:
-    """Corpora by name. A source is a built-in name, ``FILE`` or ``NAME=FILE``."""
+    """Load corpora and return them by name. A source is a built-in name, FILE or NAME=FILE."""
     corpora = {}
     for source in sources:
-        name, file = _parts(source)
+        name, file = _split_source(source)
         if name in corpora or name in ("", "self"):
             raise BertganError(
                 f"The corpus {source!r} needs a name of its own, and not 'self'. Write NAME=FILE."
@@ -109,13 +109,13 @@ def load_corpora(
 
 
 def of_texts(texts: Iterable[str], name: str, sentences: bool = False) -> Corpus:
-    """A corpus of a caller's own strings."""
+    """Build a corpus from strings in memory."""
     found = from_list(texts, name, sentences)
     return Corpus(found.texts, None, _digest(found.texts), found.rows)
 
 
 def of_pairs(rows: Sequence[Sequence[str]], name: str) -> Corpus:
-    """A corpus of a caller's own prompts and answers."""
+    """Build a corpus from (prompt, answer) pairs in memory."""
     pairs = listed_pairs(rows, name)
     sha256 = _digest([json.dumps(pair[:2]) for pair in pairs])
     counts = {"read": len(pairs), "kept": len(pairs)}
@@ -125,16 +125,16 @@ def of_pairs(rows: Sequence[Sequence[str]], name: str) -> Corpus:
 def load_references(
     references: Mapping[str, Iterable[str] | Path] | Iterable[str] | Path | None,
 ) -> dict[str, Corpus]:
-    """What a Python caller gave as references, by name.
+    """Load the ``references`` argument of the Python API as corpora, keyed by name.
 
-    A list of texts is called ``reference``, and a ``Path`` by its file's name without the suffix.
+    A list of texts is named ``reference``, and a ``Path`` is named by its file's stem.
     """
     if references is None or isinstance(references, str):
         return load_corpora([] if references is None else [references])
     if isinstance(references, Path):
         references = {_name(references): references}
     elif not isinstance(references, Mapping):
-        texts = strings(references, "references")
+        texts = as_string_list(references, "references")
         if texts and set(texts) <= set(_BUILT_IN):
             raise BertganError(
                 "A list of references holds the texts themselves. For a built-in corpus, give "
@@ -150,11 +150,11 @@ def load_references(
 
 
 def anchored(source: str, called: str = "") -> str:
-    """The source with an absolute path, so that it means the same from any working directory.
+    """Return the source with an absolute path, so that it works from any working directory.
 
-    A file gets the name ``called``, if one is given.
+    If the source is a file and ``called`` is given, that becomes the corpus's name.
     """
-    name, file = _parts(source)
+    name, file = _split_source(source)
     if Path(file) == STDIN:
         raise BertganError(
             "Standard input cannot be one of several corpora. "
@@ -168,8 +168,11 @@ def anchored(source: str, called: str = "") -> str:
     return f"{called or name}={path.resolve()}" if file else source
 
 
-def _parts(source: str) -> tuple[str, str]:
-    """The corpus's name, and its file unless it is built in. A file of that name comes first."""
+def _split_source(source: str) -> tuple[str, str]:
+    """Return (name, file), where the file is empty for a built-in corpus.
+
+    An existing file takes precedence over a built-in corpus of the same name.
+    """
     path = expanded(source)
     # Unlike Path's methods, these do not raise for a name that is too long.
     readable = path == STDIN or (os.path.exists(path) and not os.path.isdir(path))  # noqa: PTH110, PTH112
@@ -184,10 +187,11 @@ def _name(path: Path) -> str:
 
 
 def read_corpus(path: Path, reading: Reading | None = None) -> Corpus:
-    """The corpus in a file, a pipe or standard input."""
+    """Read a corpus from a file, a pipe or standard input."""
     found = read(path, reading)
-    sentences, sha256 = found.texts, checksum(path) if path.is_file() else _digest(found.texts)
-    # Known by checksum, so that a published corpus scores the same under any name.
+    sentences = found.texts
+    sha256 = checksum(path) if path.is_file() else _digest(found.texts)
+    # A published corpus is recognised by its checksum, so it scores the same under any file name.
     for name, words in REPLACED.items():
         if _PUBLISHED[name].sha256 == sha256:
             sentences = [" ".join(words.get(w, w) for w in each.split()) for each in sentences]
@@ -230,5 +234,5 @@ def _digest(texts: Sequence[str]) -> str:
 
 
 def checksum(path: Path) -> str:
-    """The file's SHA-256, as a run's manifest has it."""
+    """Return the file's SHA-256, as recorded in a run's manifest."""
     return hashlib.sha256(path.read_bytes()).hexdigest()

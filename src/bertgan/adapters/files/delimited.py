@@ -10,9 +10,9 @@ from contextlib import suppress
 from typing import Any
 
 from bertgan.adapters.files import headers
-from bertgan.adapters.files.headers import NO_SEPARATOR, Header, filled
+from bertgan.adapters.files.headers import NO_SEPARATOR, Header, count_filled
 from bertgan.adapters.files.rows import NO_HEADER, Contents, Dropped, Reading, Row, folded, line_end
-from bertgan.domain.display import inert
+from bertgan.domain.display import escape_formula
 from bertgan.errors import BertganError
 
 # The options of csv.reader.
@@ -20,21 +20,25 @@ _Dialect = dict[str, Any]
 
 
 def parse(lines: Sequence[str], name: str, reading: Reading, format: str) -> Contents:
-    """A table in one of the CSV or TSV formats."""
+    """Parse the lines of a CSV or TSV file."""
     kind = format.removesuffix(NO_HEADER)
-    header = (headers.named if kind == format else headers.numbered)(lines, name, reading, kind)
-    separator, end, escaped = header.separator, line_end(lines), list[str]()
+    header = (headers.find_header if kind == format else headers.number_columns)(
+        lines, name, reading, kind
+    )
+    separator = header.separator
+    end = line_end(lines)
+    escaped: list[str] = []
     tabs = separator == "\t" or (separator == NO_SEPARATOR and kind != "csv")
-    quoted = not tabs or (kind != "tsv-unquoted" and _quotes_cells(lines, header, name, reading))
-    top = lines[max(header.line - 1, 0)]
-    padded = top.count(separator) == top.count(f"{separator} ") > 0
+    quoted = not tabs or (kind != "tsv-unquoted" and _uses_quoting(lines, header, name, reading))
+    header_line = lines[max(header.line - 1, 0)]
+    padded = header_line.count(separator) == header_line.count(f"{separator} ") > 0
     quote = '"' if quoted else None
     dialect: _Dialect = {"delimiter": separator, "quotechar": quote, "skipinitialspace": padded}
 
     def cells_of(source: str) -> list[str]:
         return next(csv.reader([source], **dialect))
 
-    def joined(cells: list[str]) -> str:
+    def format_row(cells: list[str]) -> str:
         escaped.extend(filter(_is_formula, cells))
         cells = [f"'{cell}" if _is_formula(cell) else cell for cell in cells]
         if not quoted or (tabs and not any(re.search(r'^"|[\t\r\n]', cell) for cell in cells)):
@@ -47,36 +51,37 @@ def parse(lines: Sequence[str], name: str, reading: Reading, format: str) -> Con
         cells = cells_of(source)
         cells += [""] * (header.place + 1 - len(cells))
         cells[header.place] = text
-        return joined(cells)
+        return format_row(cells)
 
     def others(source: str) -> list[tuple[str, str]]:
         cells = list(zip(header.names, cells_of(source), strict=False))
         return cells[: header.place] + cells[header.place + 1 :]
 
     above = lines[: max(header.line - 1, 0)]
-    titles = [joined(cells_of(t)) if any(map(_is_formula, cells_of(t))) else t for t in above]
+    titles = [format_row(cells_of(t)) if any(map(_is_formula, cells_of(t))) else t for t in above]
     _, _, names = next(_split(lines, header, dialect, name))
-    opening = "".join(titles) + (joined(names) if header.line else "")
+    opening = "".join(titles) + (format_row(names) if header.line else "")
     rows = [
-        Row(line, Dropped.ABOVE if filled(cells_of(title)) else Dropped.EMPTY)
+        Row(line, Dropped.ABOVE if count_filled(cells_of(title)) else Dropped.EMPTY)
         for line, title in enumerate(above, 1)
     ]
     rows += _rows(lines, header, dialect, name)
-    format, column = "tsv" if tabs else "csv", header.names[header.place] if header.line else ""
+    format = "tsv" if tabs else "csv"
+    column = header.names[header.place] if header.line else ""
     return Contents(
         format, rows, rewrite, others, opening, escaped=escaped, column=column, place=header.place
     )
 
 
 def _is_formula(cell: str) -> bool:
-    # A spreadsheet takes off the quotes that an unquoted file means as characters.
-    return inert(seen := cell.removeprefix('"')) != seen
+    # A spreadsheet strips a leading quote, even if the file means it as an ordinary character.
+    return escape_formula(seen := cell.removeprefix('"')) != seen
 
 
 def _split(
     lines: Sequence[str], header: Header, dialect: _Dialect, name: str
 ) -> Iterator[tuple[int, int, list[str]]]:
-    """The first line, last line and cells of each row, from the header on."""
+    """Yield (first line number, last line number, cells) for each row, from the header on."""
     start = line = max(header.line, 1)
     reader = csv.reader(lines[start - 1 :], strict=True, **dialect)
     try:
@@ -92,21 +97,22 @@ def _split(
 
 def _rows(lines: Sequence[str], header: Header, dialect: _Dialect, name: str) -> Iterator[Row]:
     width = len(header.names)
-    # Alone in its row, "Text" under the header "text" is more likely a text than a header.
+    # Repeated headers are dropped. In a table of one column the match is case-sensitive, because a
+    # row "Text" under the header "text" is more likely to be data.
     key = folded if width > 1 else str.strip
-    names, final = None, (0, "")
+    names = None
+    final = (0, "")  # the line number and first cell of the last data row
     # Some programs end every row but the header with a separator.
-    [(usual, _)] = Counter(len(row[2]) for row in _split(lines, header, dialect, name)).most_common(
-        1
-    )
+    widths = Counter(len(row[2]) for row in _split(lines, header, dialect, name))
+    [(usual_width, _)] = widths.most_common(1)
     for line, last, cells in _split(lines, header, dialect, name):
         if line == header.line:
             names = list(map(key, cells))
-        elif not filled(cells):
+        elif not count_filled(cells):
             yield Row(line, "", blank=len(cells) > 1 or width == 1)
         elif list(map(key, cells)) == names:
             yield Row(line, Dropped.REPEATED)
-        elif len(cells) > max(width, usual) or filled(cells[width:]):
+        elif len(cells) > max(width, usual_width) or count_filled(cells[width:]):
             raise BertganError(
                 f"{name}, line {line}, has {len(cells)} cells in a table of {width} columns. Put "
                 f"quotes around any text that holds {header.separator!r}."
@@ -117,14 +123,17 @@ def _rows(lines: Sequence[str], header: Header, dialect: _Dialect, name: str) ->
             final = line, cells[0]
     if header.place == 0 and folded(final[1]) == "total":
         body = _split(lines, header, dialect, name)
-        if _ends_in_sums(
-            [cells for line, _, cells in body if line > header.line and filled(cells)]
+        if _ends_in_totals(
+            [cells for line, _, cells in body if line > header.line and count_filled(cells)]
         ):
             raise BertganError(f"{name}, line {final[0]}, is a row of totals. Delete it.")
 
 
-def _ends_in_sums(rows: Sequence[Sequence[str]]) -> bool:
-    """Whether the last number of some column is the sum of the others, and not one of them."""
+def _ends_in_totals(rows: Sequence[Sequence[str]]) -> bool:
+    """Return whether some column ends in the sum of its other numbers.
+
+    A sum that is 0, or that equals one of those numbers, does not count.
+    """
     for column in zip(*rows, strict=False):
         with suppress(ValueError):
             *numbers, last = (float(cell or 0) for cell in column)
@@ -133,10 +142,13 @@ def _ends_in_sums(rows: Sequence[Sequence[str]]) -> bool:
     return False
 
 
-def _quotes_cells(lines: Sequence[str], header: Header, name: str, reading: Reading) -> bool:
-    """Spreadsheets quote the cells of a TSV file, but to most programs a quote is a character."""
+def _uses_quoting(lines: Sequence[str], header: Header, name: str, reading: Reading) -> bool:
+    """Return whether the quotes in a TSV file enclose cells, or are ordinary characters.
+
+    Spreadsheets quote cells, but most other programs do not. An ambiguous file is refused.
+    """
     try:
-        doubtful = [
+        ambiguous = [
             (line, last)
             for line, last, cells in _split(lines, header, {"delimiter": header.separator}, name)
             if last > line and (len(header.names) == 1 or "\t" in "".join(cells))
@@ -144,8 +156,9 @@ def _quotes_cells(lines: Sequence[str], header: Header, name: str, reading: Read
     except BertganError:
         return False
     quoted_header = header.line and lines[header.line - 1].startswith('"')
-    if doubtful and not (reading.format.startswith("csv") or quoted_header):
-        (line, last), rest = doubtful[0], "" if header.line else NO_HEADER
+    if ambiguous and not (reading.format.startswith("csv") or quoted_header):
+        line, last = ambiguous[0]
+        rest = "" if header.line else NO_HEADER
         raise BertganError(
             f"{name}, line {line}, opens a quote that closes on line {last}. If those lines are "
             f"one row, set {reading.option('format')} to csv{rest}. If each is a row, set it to "

@@ -1,4 +1,4 @@
-"""Writes that happen whole or not at all, and JSON files that state their format."""
+"""Atomic writes, and JSON files that record their format version."""
 
 import glob
 import json
@@ -13,7 +13,7 @@ from uuid import uuid4
 from bertgan.errors import BertganError, worded
 
 FORMAT = 3
-#: The cure for a lost file that cannot be made again.
+#: The advice in an error about a lost file that cannot be regenerated.
 RESTORE = "Restore it from a copy, or choose another folder."
 _UNFINISHED = f".{'[0-9a-f]' * 8}.unfinished"
 
@@ -35,10 +35,10 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A place to write a file or folder, which takes the name ``path`` once it is on the disk.
+    """Yield a temporary path to write a file or folder to, then atomically rename it to ``path``.
 
-    A file keeps the permissions of the one that it replaces. What a killed process left of an
-    earlier attempt is deleted.
+    A file keeps the permissions of the one that it replaces. Temporary files that a killed process
+    left behind for the same path are deleted.
     """
     unfinished = path.with_name(f".{path.name}.{uuid4().hex[:8]}.unfinished")
     try:
@@ -64,13 +64,13 @@ def flush(path: Path) -> None:
 
 
 def discard_unfinished(folder: Path) -> None:
-    """Delete what killed processes were writing. The caller must hold the folder's lock."""
+    """Delete the temporary files of killed processes. The caller must hold the folder's lock."""
     for path in list(folder.rglob(f".*{_UNFINISHED}")):
         remove(path)
 
 
 def occupied(path: Path) -> bool:
-    """Whether the path is a file, or a folder with more in it than hidden files."""
+    """Return whether the path is a file, or a folder that holds anything but hidden files."""
     return path.exists() and (
         not path.is_dir() or any(not p.name.startswith(".") for p in path.iterdir())
     )
@@ -86,12 +86,16 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 
 def read_json(path: Path, cure: str = RESTORE) -> dict[str, Any]:
-    """What ``write_json`` wrote. Another program's file, or a later format, is refused."""
+    """Read a file that :func:`write_json` wrote.
+
+    Another program's file, or a newer format version, is refused. ``cure`` is the advice in the
+    error for an unreadable file.
+    """
     return read_with_format(path, cure)[0]
 
 
 def read_with_format(path: Path, cure: str = RESTORE) -> tuple[dict[str, Any], int]:
-    """The same as :func:`read_json`, and the format that the file was written in."""
+    """Read a file as :func:`read_json` does, and also return its format version."""
     try:
         content = dict(json.loads(path.read_text("utf-8")))
     except OSError as error:
@@ -105,7 +109,7 @@ def read_with_format(path: Path, cure: str = RESTORE) -> tuple[dict[str, Any], i
 
 
 def require_known(format: object, path: Path) -> None:
-    """Refuse a file that a later bertgan wrote."""
+    """Refuse a file whose format version is newer than this release can read."""
     if format not in range(1, FORMAT + 1):
         raise BertganError(
             f"{path} has format {format}, and this bertgan reads formats up to {FORMAT}. Upgrade "

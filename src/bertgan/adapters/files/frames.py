@@ -1,4 +1,4 @@
-"""The rows of a data frame, and a frame of the same kind in which their texts are replaced."""
+"""Reading the rows of a data frame, and building a frame of the same kind with new texts."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,10 +13,12 @@ from bertgan.errors import BertganError
 
 
 class Frame:
-    """A pandas or Polars frame, or an Arrow table. A row's source is its position."""
+    """A pandas or Polars frame, or an Arrow table. Each ``Row.source`` is a row's position."""
 
     def __init__(self, native: Any, name: str, reading: Reading) -> None:
-        self._name, self._reading, self._index = name, reading, list[str]()
+        self._name = name
+        self._reading = reading
+        self._index: list[str] = []
         if nw.dependencies.is_pyarrow_table(native):
             from bertgan.adapters.files import arrow  # pyarrow is an extra
 
@@ -33,17 +35,18 @@ class Frame:
             )
         names = list(map(str, frame.columns))  # pandas allows numbers
         places = reading.matches(names)
-        own = [place for place, each in enumerate(names) if each not in self._index]
-        if not places and (len(own) != 1 or reading.column):
-            raise BertganError(reading.lacking(name, names))
+        data_columns = [place for place, each in enumerate(names) if each not in self._index]
+        if not places and (len(data_columns) != 1 or reading.column):
+            raise BertganError(reading.missing_column_message(name, names))
         if len(places) > 1:
             raise BertganError(f"{name} has two columns {names[places[0]]!r}. Rename one.")
-        #: The text's column, from 0.
-        self.place = (places or own)[0]
-        self._frame, self._column = frame, frame.columns[self.place]
+        #: The 0-based index of the text column.
+        self.place = (places or data_columns)[0]
+        self._frame = frame
+        self._column = frame.columns[self.place]
 
     def contents(self, first: int) -> Contents:
-        """Messages count the rows from ``first``."""
+        """Return the frame's rows. Error messages number them starting from ``first``."""
         rows = []
         for row, text in enumerate(_values(self._frame.get_column(self._column))):
             text = as_text(text) if self._reading.numbers else text
@@ -65,15 +68,17 @@ class Frame:
         )
 
     def rewritten(self, rows: Sequence[int], texts: Sequence[str]) -> Any:
-        """Those rows, with these texts. In pandas, each keeps its label in the index."""
+        """Return a frame of the given rows with their texts replaced. A pandas index is kept."""
         if self._frame.implementation.is_pyarrow():
             from bertgan.adapters.files import arrow
 
-            return arrow.with_texts(arrow.taken(self._frame.to_native(), rows), self.place, texts)
+            return arrow.with_texts(
+                arrow.take_rows(self._frame.to_native(), rows), self.place, texts
+            )
         frame = self._frame[np.array(rows, int)]
         column = frame.get_column(self._column)
         if rows:
-            # A column of categories has no room for new texts.
+            # A categorical column cannot hold new values.
             column = column if column.dtype == nw.String else column.cast(nw.String)
             column = column.scatter(list(range(len(rows))), list(texts))
         return frame.with_columns(column).to_native()
@@ -83,7 +88,7 @@ class Frame:
 
     @cached_property
     def _fields(self) -> dict[str, list[Any]]:
-        """The other columns, except dates and times, some of which Python's types cannot hold."""
+        """The values of the other columns. Dates are left out, as some overflow Python's types."""
         fields = {}
         for column in self._frame.iter_columns():
             if column.name != self._column and not column.dtype.is_temporal():
@@ -97,13 +102,13 @@ def _values(column: nw.Series[Any]) -> list[Any]:
     if column.dtype == nw.Float32:  # 0.1 would otherwise read 0.10000000149011612
         values = [float(str(np.float32(v))) if isinstance(v, float) else v for v in values]
     cells = zip(values, column.is_null().to_list(), strict=True)
-    return [None if missing else _plain(value) for value, missing in cells]
+    return [None if missing else _to_python(value) for value, missing in cells]
 
 
-def _plain(value: Any) -> Any:
-    """With lists in place of the arrays in which pandas keeps them."""
+def _to_python(value: Any) -> Any:
+    """Convert NumPy arrays and scalars, in which pandas stores lists, to Python values."""
     if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
+        return {key: _to_python(each) for key, each in value.items()}
     if isinstance(value, np.ndarray | np.generic):
-        return list(map(_plain, value.tolist())) if value.dtype == object else value.tolist()
+        return list(map(_to_python, value.tolist())) if value.dtype == object else value.tolist()
     return value

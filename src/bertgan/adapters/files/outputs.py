@@ -14,7 +14,7 @@ from bertgan.adapters.files.files import read_json, remove, write_json, write_te
 from bertgan.adapters.files.tables import require_other_file
 from bertgan.errors import BertganError
 
-LIST = ".bertgan-outputs.json"
+OUTPUT_LIST = ".bertgan-outputs.json"
 PAGE = "report.html"
 _PAGE_OPENING = (
     b'<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
@@ -22,18 +22,22 @@ _PAGE_OPENING = (
 )
 
 
-def publish(folder: Path, files: Mapping[str, str | None], inputs: Iterable[Path] = ()) -> None:
-    """Write each text under its name. For ``None``, delete what bertgan wrote under that name.
+def write_outputs(
+    folder: Path, files: Mapping[str, str | None], inputs: Iterable[Path] = ()
+) -> None:
+    """Write each text to the file of its name. ``None`` deletes bertgan's earlier file, if any.
 
-    If one of the user's files or of the command's ``inputs`` is in the way, nothing is written.
+    Nothing is written if that would overwrite one of the user's files or of the ``inputs``.
     """
-    listed = _listed(folder)
+    listed = _read_list(folder)
     wanted = {name: _checksum(text.encode()) for name, text in files.items() if text is not None}
-    found = {name: _found(folder / name) for name in files if os.path.lexists(folder / name)}
+    found = {
+        name: _file_checksum(folder / name) for name in files if os.path.lexists(folder / name)
+    }
     ours = {
         name: checksum
         for name, checksum in found.items()
-        if checksum in listed.get(name, ()) or (name == PAGE and _is_cut_short(folder / name))
+        if checksum in listed.get(name, ()) or (name == PAGE and _is_truncated(folder / name))
     }
     for path, name in product(inputs, ours):
         require_other_file(path, folder / name)
@@ -43,9 +47,10 @@ def publish(folder: Path, files: Mapping[str, str | None], inputs: Iterable[Path
                 f"{folder / name} is in the way: bertgan did not write it, or it has been edited "
                 "since. Move it or choose another folder, and try again."
             )
-    # Both versions are listed first, so that a stop leaves no file of ours unlisted.
+    # The old and new checksums are both recorded first, so that every file is still recognised if
+    # the writing is interrupted.
     both = {name: [new, ours.get(name, new)] for name, new in wanted.items()}
-    write_json(folder / LIST, {"files": listed | both})
+    write_json(folder / OUTPUT_LIST, {"files": listed | both})
     for name, text in files.items():
         if text is not None:
             write_text(folder / name, text)
@@ -53,24 +58,24 @@ def publish(folder: Path, files: Mapping[str, str | None], inputs: Iterable[Path
             remove(folder / name)
 
 
-def adopt(folder: Path, names: Iterable[str]) -> None:
-    """List files as bertgan's own."""
-    files = {name: [_found(folder / name)] for name in names}
-    write_json(folder / LIST, {"files": _listed(folder) | files})
+def record_outputs(folder: Path, names: Iterable[str]) -> None:
+    """Record existing files as bertgan's own, so that it may replace them."""
+    files = {name: [_file_checksum(folder / name)] for name in names}
+    write_json(folder / OUTPUT_LIST, {"files": _read_list(folder) | files})
 
 
 def is_output(folder: Path, file: Path) -> bool:
-    """Whether the path is that of the folder's page, one of its tables, or its list of those."""
+    """Return whether the path is the folder's report page, a table, or its output list."""
     tables = file.parent == folder / "tables" and file.suffix in (".csv", ".md", ".tex")
-    return tables or file in (folder / PAGE, folder / LIST)
+    return tables or file in (folder / PAGE, folder / OUTPUT_LIST)
 
 
 def has_unlisted_page(folder: Path) -> bool:
-    """Whether the folder has a page that begins as bertgan's do, and is not on its list."""
-    return PAGE not in _listed(folder) and _begins_as_a_page(folder / PAGE)
+    """Return whether the folder has a page that looks like bertgan's but is not on its list."""
+    return PAGE not in _read_list(folder) and _begins_as_a_page(folder / PAGE)
 
 
-def _is_cut_short(page: Path) -> bool:
+def _is_truncated(page: Path) -> bool:
     return _begins_as_a_page(page) and b"</html>" not in page.read_bytes()
 
 
@@ -78,12 +83,13 @@ def _begins_as_a_page(path: Path) -> bool:
     return path.is_file() and _PAGE_OPENING.startswith(path.read_bytes()[: len(_PAGE_OPENING)])
 
 
-def _listed(folder: Path) -> dict[str, list[str]]:
-    path, cure = folder / LIST, "Delete it, with the tables that bertgan wrote beside it."
+def _read_list(folder: Path) -> dict[str, list[str]]:
+    path = folder / OUTPUT_LIST
+    cure = "Delete it, with the tables that bertgan wrote beside it."
     return dict(read_json(path, cure)["files"]) if path.is_file() else {}
 
 
-def _found(path: Path) -> str:
+def _file_checksum(path: Path) -> str:
     try:
         return _checksum(path.read_bytes())
     except OSError:

@@ -6,30 +6,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from bertgan.adapters.files.rows import Contents, Dropped, Reading, as_text, encodes, folded
-from bertgan.adapters.files.texts import counted, intact, name_of, parse
+from bertgan.adapters.files.rows import Contents, Dropped, Reading, as_text, can_encode, folded
+from bertgan.adapters.files.texts import count_rows, intact, name_of, parse
 from bertgan.errors import BertganError, worded
 
 ANSWER = "answer"
-# The stems of columns that each hold one of a prompt's answers, such as ref0 to ref3.
+# The name prefixes of numbered answer columns, such as ref0 to ref3.
 _STEMS = ("ref", "reference", ANSWER, "target")
 
 
 class Pair(NamedTuple):
     prompt: str
     answer: str
-    #: How a message about it begins, such as ``replies.csv, line 3,``.
+    #: The pair's location, with which an error message begins, such as ``replies.csv, line 3,``.
     place: str = ""
 
 
-class OfPrompts(Reading):
-    """Reads a table by its column of prompts, and names that column's option in messages."""
+class PromptReading(Reading):
+    """Reading options whose text column is the prompts' column. Errors name that option."""
 
     numbers: ClassVar[bool] = True
 
     @classmethod
-    def of(cls, reading: Reading, prompt_column: str) -> "OfPrompts":
-        """``reading`` says how to read the table, and may name the answers' column."""
+    def of(cls, reading: Reading, prompt_column: str) -> "PromptReading":
+        """Copy ``reading``, which may name the answers' column, to read ``prompt_column``."""
         if folded(reading.column) == folded(prompt_column):
             raise BertganError(
                 f"The prompts and the answers are both in {prompt_column!r}. Name two columns."
@@ -46,8 +46,8 @@ class OfPrompts(Reading):
 def read_pairs(
     path: Path, reading: Reading, prompt_column: str, empty_answers: bool = False
 ) -> tuple[list[Pair], dict[str, int]]:
-    """A file's pairs, and the count of its rows."""
-    contents, _ = parse(path, OfPrompts.of(reading, prompt_column))
+    """Return a file's pairs, and the numbers of rows read, kept and dropped."""
+    contents, _ = parse(path, PromptReading.of(reading, prompt_column))
     if contents.format == "lines":
         raise BertganError(
             f"{name_of(path)} is not a table, so it has no prompts and answers. Save it as CSV, "
@@ -59,9 +59,9 @@ def read_pairs(
 def pairs_in(
     contents: Contents, name: str, reading: Reading, empty_answers: bool = False
 ) -> tuple[list[Pair], dict[str, int]]:
-    """The pairs of a table whose texts are prompts, and the count of its rows.
+    """Return the pairs of a table that was read by its prompts' column, and its row counts.
 
-    A row with only one side is refused, unless that is its prompt and ``empty_answers`` is set.
+    A row with no prompt is refused. So is a row with no answer, unless ``empty_answers`` is set.
     """
     rows = list(contents.rows)
     data = [(row, contents.others(row.source)) for row in rows if row.source is not None]
@@ -73,18 +73,19 @@ def pairs_in(
         place = f"{name}, {contents.unit} {row.place},"
         cells = {folded(key): value for key, value in fields} | dict(fields)
         found = (cells.get(column, cells.get(folded(column))) for column in columns)
-        prompt, *answers = (text_of(cell, place) for cell in (row.text, *found))
+        prompt, *answers = (cell_text(cell, place) for cell in (row.text, *found))
         for answer in list(filter(str.strip, answers)) or [""] * bool(prompt.strip()):
-            pairs.append(checked(Pair(prompt, answer, place), empty_answers))
-    return pairs, counted([row.text for row in rows], name).rows
+            pairs.append(check_pair(Pair(prompt, answer, place), empty_answers))
+    return pairs, count_rows([row.text for row in rows], name).rows
 
 
 def _answer_columns(
     reading: Reading, name: str, contents: Contents, rows: Sequence[Sequence[tuple[str, Any]]]
 ) -> list[str]:
-    """The answers' column, or several numbered ones.
+    """Return the name of the answers' column, or the names of several numbered ones.
 
-    Unless ``reading`` names it, it is ``answer``, ``ref0`` and so on, ``text``, or the only one.
+    Unless ``reading`` names the column, these are tried in order: ``answer``, numbered columns such
+    as ``ref0``, ``text``, and the only column beside the prompts.
     """
     names = list(dict.fromkeys(key for fields in rows for key, _ in fields if key.strip()))
 
@@ -99,29 +100,38 @@ def _answer_columns(
     if reading.column:
         choices = [called(reading.column), numbered(reading.column)]
     else:
-        own = [each for each in names if each not in contents.index]
-        choices = [called(ANSWER), *map(numbered, _STEMS), called("text"), own * (len(own) == 1)]
+        data_columns = [each for each in names if each not in contents.index]
+        choices = [
+            called(ANSWER),
+            *map(numbered, _STEMS),
+            called("text"),
+            data_columns * (len(data_columns) == 1),
+        ]
     if not (columns := next(filter(None, choices), [])):
         wanted = replace(reading, column=reading.column or ANSWER)
-        raise BertganError(wanted.lacking(name, [*filter(None, [contents.column]), *names]))
-    if twice := [each for each in columns if [key for key, _ in rows[0]].count(each) > 1]:
-        raise BertganError(f"{name} has two columns {twice[0]!r}. Rename one.")
+        raise BertganError(
+            wanted.missing_column_message(name, [*filter(None, [contents.column]), *names])
+        )
+    if duplicates := [each for each in columns if [key for key, _ in rows[0]].count(each) > 1]:
+        raise BertganError(f"{name} has two columns {duplicates[0]!r}. Rename one.")
     return columns
 
 
 def listed_pairs(rows: Sequence[Any], name: str, empty_answers: bool = False) -> list[Pair]:
-    """A caller's pairs, each of which passes :func:`is_pair`."""
+    """Convert in-memory rows, each of which must satisfy :func:`is_pair`, to checked pairs."""
     places = (f"{name}[{number}]" for number in range(len(rows)))
     return [
         row
         if isinstance(row, Pair)
-        else checked(Pair(text_of(row[0], place), text_of(row[1], place), place), empty_answers)
+        else check_pair(
+            Pair(cell_text(row[0], place), cell_text(row[1], place), place), empty_answers
+        )
         for row, place in zip(rows, places, strict=True)
     ]
 
 
 def is_pair(row: Any) -> bool:
-    """Whether a caller's row is two cells, such as a prompt and its answer."""
+    """Return whether a row consists of two cells, such as a prompt and its answer."""
     if isinstance(row, Pair):
         return True
     cells = row if isinstance(row, tuple | list) else ()
@@ -129,12 +139,12 @@ def is_pair(row: Any) -> bool:
 
 
 def has_capitals(pairs: Iterable[Pair]) -> bool:
-    """Whether any answer has a capital letter."""
+    """Return whether any answer has a capital letter."""
     return any(pair.answer != pair.answer.lower() for pair in pairs)
 
 
-def checked(pair: Pair, empty_answers: bool = False) -> Pair:
-    """The pair, with its inner white space kept. One with an empty side is refused."""
+def check_pair(pair: Pair, empty_answers: bool = False) -> Pair:
+    """Normalise a pair, keeping its inner white space. An empty prompt or answer is refused."""
     pair = Pair(intact(pair.prompt), intact(pair.answer), pair.place)
     if not (pair.prompt and (pair.answer or empty_answers)):
         side = "answer" if pair.prompt else "prompt"
@@ -142,10 +152,10 @@ def checked(pair: Pair, empty_answers: bool = False) -> Pair:
     return pair
 
 
-def text_of(cell: Any, place: str) -> str:
-    """A cell as a prompt or an answer. A number is its digits, and a missing value is empty."""
+def cell_text(cell: Any, place: str) -> str:
+    """Convert a cell to text. A number becomes its digits, and a missing value becomes ``""``."""
     if isinstance(text := as_text(cell), Dropped | None):
         return ""
-    if not (isinstance(text, str) and encodes(text, "utf-8")):
+    if not (isinstance(text, str) and can_encode(text, "utf-8")):
         raise BertganError(f"{place} has {cell!r:.40} in place of a text. Give each side a string.")
     return text

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from bertgan.adapters.files.frames import Frame
-from bertgan.adapters.files.records import spelt
-from bertgan.adapters.files.rows import Contents, Literal, Reading, as_text
+from bertgan.adapters.files.records import to_cell
+from bertgan.adapters.files.rows import Contents, JsonNumber, Reading, as_text
 from bertgan.errors import BertganError
 
 try:
@@ -38,7 +38,7 @@ class Parquet:
         return pq.ParquetWriter(file, self.table.schema, use_deprecated_int96_timestamps=self.int96)
 
     def rows(self) -> list[list[Any]]:
-        """Each row's values, for a format that is text. NaN, which JSON lacks, is ``None``."""
+        """Return the rows as Python values, for a text format. NaN becomes ``None``, for JSON."""
         columns = []
         for name, column in zip(self.table.column_names, self.table.columns, strict=True):
             try:
@@ -51,9 +51,9 @@ class Parquet:
 
 
 def parse(path: Path | None, name: str, reading: Reading) -> Contents:
-    """The table in a file or, for ``None``, on standard input."""
+    """Parse a Parquet file, or standard input if ``path`` is ``None``."""
     try:
-        # Read whole, because a pipe cannot seek to the index at the file's end.
+        # The whole file is read first, because a pipe cannot seek to Parquet's footer.
         stored = _read(path.read_bytes() if path else sys.stdin.buffer.read())
     except (OSError, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or str(error).rstrip(". \n")
@@ -68,18 +68,19 @@ def _read(content: bytes) -> Parquet:
     table = file.read(use_threads=False)
     table.validate(full=True)
     if int96 := any(column.physical_type == "INT96" for column in file.schema):
-        # Nanoseconds wrap round outside the years 1677 to 2262, so such a column is read coarser.
+        # Nanosecond timestamps overflow outside the years 1677 to 2262, so a column with such dates
+        # is read in microseconds.
         coarse = pq.ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit="us")
         micro = coarse.read(use_threads=False)
         for place, field in enumerate(table.schema):
-            if not _fits(micro.column(place), field.type):
+            if not _can_cast(micro.column(place), field.type):
                 table = table.set_column(place, micro.field(place), micro.column(place))
     # A writer stores all of a file's timestamps as INT96 or none, and INT96 has no time zone.
     others = any(column.logical_type.type == "TIMESTAMP" for column in file.schema)
     return Parquet(arrow.with_index(table), int96 and not others)
 
 
-def _fits(column: pa.ChunkedArray, type: pa.DataType) -> bool:
+def _can_cast(column: pa.ChunkedArray, type: pa.DataType) -> bool:
     with suppress(pa.ArrowException):
         column.cast(type)
         return True
@@ -93,7 +94,7 @@ def _writer(stored: Parquet, place: int, file: BinaryIO) -> Iterator[Callable[[i
     rows, texts = list[int](), list[str]()
 
     def group() -> pa.Table:
-        return arrow.with_texts(arrow.taken(stored.table, rows), place, texts)
+        return arrow.with_texts(arrow.take_rows(stored.table, rows), place, texts)
 
     def write(row: int, text: str) -> None:
         rows.append(row)
@@ -108,26 +109,31 @@ def _writer(stored: Parquet, place: int, file: BinaryIO) -> Iterator[Callable[[i
             writer.write_table(group())
 
 
-def of_columns(columns: Mapping[str, Sequence[Any]]) -> Parquet:
-    """A table of a text file's cells. Only a column of numbers or of truth values is not text."""
+def from_columns(columns: Mapping[str, Sequence[Any]]) -> Parquet:
+    """Build a table from a text file's cells. Numbers and booleans keep their types."""
 
     def typed(values: Sequence[Any]) -> pa.Array:
         kinds = {type(value) for value in values if value is not None}
-        if kinds == {bool} or (kinds and kinds <= {int, float, Literal}):
+        if kinds == {bool} or (kinds and kinds <= {int, float, JsonNumber}):
             with suppress(OverflowError, pa.ArrowException):  # an integer is too large
-                return pa.array([float(v.spelling) if type(v) is Literal else v for v in values])
-        texts = (v if v is None else spelt(v).encode(errors="backslashreplace") for v in values)
+                return pa.array([float(v.spelling) if type(v) is JsonNumber else v for v in values])
+        texts = (v if v is None else to_cell(v).encode(errors="backslashreplace") for v in values)
         return pa.array(texts, pa.string())
 
     return Parquet(pa.table({name: typed(values) for name, values in columns.items()}))
 
 
-def write_with(
+def write_with_column(
     stored: Parquet, names: Sequence[str], path: Path, rows: Sequence[int], texts: Sequence[str]
 ) -> int:
-    """Write those rows with a last column of texts, under these names. No cell is escaped."""
-    table = arrow.taken(stored.table, rows).append_column(names[-1], pa.array(texts, pa.string()))
-    table = arrow.renamed(table, names)
+    """Write the given rows, with ``texts`` as a last column and ``names`` as the column names.
+
+    Return the number of cells escaped as formulas, which for Parquet is always 0.
+    """
+    table = arrow.take_rows(stored.table, rows).append_column(
+        names[-1], pa.array(texts, pa.string())
+    )
+    table = arrow.rename_columns(table, names)
     with replace(stored, table=table).writer(path) as writer:
         writer.write_table(table)
     return 0

@@ -11,35 +11,39 @@ from uuid import uuid4
 from bertgan.adapters.files.rows import (
     Contents,
     Dropped,
-    Literal,
+    JsonNumber,
     Reading,
     Row,
     as_text,
-    encodes,
+    can_encode,
     line_end,
 )
 from bertgan.errors import BertganError
 
-_MARK = uuid4().hex
+_NUMBER_MARKER = uuid4().hex
 
 
 def parse(lines: Sequence[str], name: str, reading: Reading) -> Contents:
-    """The records of a file: the elements of one array or one object, or else one to a line."""
+    """Parse a JSON array, an object of objects, or JSON Lines."""
     records, array = _records(lines, name)
     index: list[str] = []
-    if not array and len(records) == 1 and _keyed(whole := records[0]):
+    if not array and len(records) == 1 and _is_object_of_objects(whole := records[0]):
         if len(json.loads("".join(lines), object_pairs_hook=list)) > len(whole):
             raise BertganError(f"{name} has two records under the same key. Rename one.")
-        (records, index), array = _with_ids(whole, reading), True
+        records, index = _with_ids(whole, reading)
+        array = True
     return contents(records, name, reading, array, line_end(lines), index)
 
 
-def _keyed(value: Any) -> bool:
+def _is_object_of_objects(value: Any) -> bool:
     return isinstance(value, dict) and {type(each) for each in value.values()} == {dict}
 
 
 def _with_ids(whole: dict[str, Any], reading: Reading) -> tuple[list[Any], list[str]]:
-    """The records of an object of objects, each with its key in a new field, and that field."""
+    """Convert an object of objects to records, each with its key in a new ``id`` field.
+
+    Return the records, and a list that holds that field's name.
+    """
     if reading.matches(list(whole)):  # pandas writes each column as an object
         ids = dict.fromkeys(key for column in whole.values() for key in column)
         whole = {key: {name: each.get(key) for name, each in whole.items()} for key in ids}
@@ -57,28 +61,28 @@ def contents(
     end: str = "\n",
     index: Sequence[str] = (),
 ) -> Contents:
-    """Records as a table. ``array`` and the lines' ``end`` say how they are written back."""
+    """Present records as a table. They are written back as an ``array`` or as JSON Lines."""
     unit = "record" if array else "line"
     keys = list(dict.fromkeys(key for each in records if isinstance(each, dict) for key in each))
-    own = [key for key in keys if key not in index]
-    if not reading.matches(keys) and (len(own) > 1 or (keys and reading.column)):
-        raise BertganError(reading.lacking(name, keys))
-    usual = [*(keys[place] for place in reading.matches(keys)), *own, "text"][0]
+    data_keys = [key for key in keys if key not in index]
+    if not reading.matches(keys) and (len(data_keys) > 1 or (keys and reading.column)):
+        raise BertganError(reading.missing_column_message(name, keys))
+    text_key = [*(keys[place] for place in reading.matches(keys)), *data_keys, "text"][0]
 
     def key_in(record: dict[str, Any]) -> str:
-        return next((list(record)[place] for place in reading.matches(list(record))), usual)
+        return next((list(record)[place] for place in reading.matches(list(record))), text_key)
 
     def row(place: int, record: Any) -> Row:
         text = record.get(key_in(record), Dropped.MISSING) if isinstance(record, dict) else record
         text = as_text(text) if reading.numbers else text
         if not isinstance(text, str | Dropped | None):
             raise BertganError(
-                f"{name}, {unit} {place}, has {dumped(text):.40} in place of a text. Give each "
+                f"{name}, {unit} {place}, has {to_json(text):.40} in place of a text. Give each "
                 "text a string or an object of its own, in one array or one to a line, or name a "
                 f"key that holds strings with {reading.option('column')}."
             )
-        # Half of an escaped pair, as a tweet cut short may end, cannot be written or tokenised.
-        if isinstance(text, str) and not encodes(text, "utf-8"):
+        # A lone surrogate, as at the end of a truncated tweet, cannot be written or tokenised.
+        if isinstance(text, str) and not can_encode(text, "utf-8"):
             raise BertganError(
                 f"{name}, {unit} {place}, has half of a character that is written as two \\u "
                 "codes. Delete that half."
@@ -87,7 +91,7 @@ def contents(
 
     def rewrite(record: Any, text: str) -> str:
         new = record | {key_in(record): text} if isinstance(record, dict) else text
-        written = dumped(new, escape=not encodes(dumped(new), reading.encoding))
+        written = to_json(new, escape=not can_encode(to_json(new), reading.encoding))
         return end + written if array else written + end
 
     def others(record: Any) -> list[tuple[str, Any]]:
@@ -96,7 +100,7 @@ def contents(
         return [(key, value) for key, value in fields if key != text]
 
     rows = (row(place, record) for place, record in enumerate(records, 1))
-    column, place = (usual, keys.index(usual)) if usual in keys else ("", 0)
+    column, place = (text_key, keys.index(text_key)) if text_key in keys else ("", 0)
     found = Contents("jsonl", rows, rewrite, others, unit=unit, column=column, place=place)
     if array:
         closing = f"{end}]{end}"
@@ -105,7 +109,7 @@ def contents(
 
 
 def is_json(lines: Sequence[str]) -> bool:
-    """Whether the first line is a JSON object, or the whole file an object or array."""
+    """Return whether the first line is a JSON object, or the whole file an object or array."""
     first = next(filter(str.strip, lines)).lstrip()
     try:
         whole = first.startswith("{") and first.rstrip().endswith("}")
@@ -115,9 +119,9 @@ def is_json(lines: Sequence[str]) -> bool:
 
 
 def _records(lines: Sequence[str], name: str) -> tuple[list[Any], bool]:
-    """The records, with ``None`` for a blank line, and whether they are those of one array."""
+    """Return the records, with ``None`` for a blank line, and whether they came from one array."""
     records: list[Any] = []
-    decode = json.JSONDecoder(parse_float=Literal).decode
+    decode = json.JSONDecoder(parse_float=JsonNumber).decode
     try:
         try:
             whole = decode("".join(lines))
@@ -128,7 +132,8 @@ def _records(lines: Sequence[str], name: str) -> tuple[list[Any], bool]:
         for line in lines:
             records.append(decode(line.rstrip()) if line.strip() else None)
     except (ValueError, RecursionError) as error:
-        opening = getattr(error, "doc", "").strip() in ("{", "[")  # of one of several, indented
+        # A line with only an opening bracket suggests several pretty-printed records.
+        opening = getattr(error, "doc", "").strip() in ("{", "[")
         problem = (
             "only begins a record" if opening else f"is not JSON ({getattr(error, 'msg', error)})"
         )
@@ -139,19 +144,20 @@ def _records(lines: Sequence[str], name: str) -> tuple[list[Any], bool]:
     return records, False
 
 
-def dumped(value: Any, escape: bool = False) -> str:
-    """The value as JSON. A number keeps its digits, and a type that JSON lacks becomes a string."""
+def to_json(value: Any, escape: bool = False) -> str:
+    """Serialise a value. A number keeps its digits, and a type that JSON lacks becomes a string."""
 
-    # json writes only its own types, so a number goes in as a marked string, and loses its quotes.
+    # json cannot write a number's exact digits, so the number is written as a marked string, and
+    # the marker and the quotes are then removed.
     def marked(other: Any) -> str:
-        return _MARK * isinstance(other, Literal | Decimal) + str(other)
+        return _NUMBER_MARKER * isinstance(other, JsonNumber | Decimal) + str(other)
 
     text = json.dumps(value, ensure_ascii=escape, default=marked)
-    return re.sub(f'"{_MARK}(.*?)"', r"\1", text)
+    return re.sub(f'"{_NUMBER_MARKER}(.*?)"', r"\1", text)
 
 
-def spelt(value: Any) -> str:
-    """A value of any type as the text of a cell. A list or an object is written as JSON."""
+def to_cell(value: Any) -> str:
+    """Convert any value to the text of a CSV cell. A list or an object is written as JSON."""
     if isinstance(value, list | tuple | dict):
-        return dumped(value)
+        return to_json(value)
     return "" if (text := as_text(value)) is None else str(text)

@@ -23,17 +23,18 @@ DOCUMENTS = {".xlsx", ".xls", ".ods", ".docx", ".pdf", ".gz", ".zip"}
 class Reading:
     """How to read a file."""
 
-    #: The text column's name or, in a table with no header, its number from 1. If this is empty,
-    #: it is the only column, or the one called ``text``.
+    #: The text column's name or, in a table with no header, its 1-based number. By default it is
+    #: the only column, or the one called ``text``.
     column: str = ""
     encoding: str = "utf-8"
-    #: One of ``FORMATS``. With ``auto``, the file's suffix decides.
+    #: The file's format, such as ``csv``, ``jsonl`` or ``lines``. With ``auto``, the suffix
+    #: decides.
     format: str = "auto"
     #: Whether to split each paragraph or cell into sentences.
     sentences: bool = False
-    #: How a command's messages begin these options' names: ``--``, ``--ref-`` or ``data.``.
+    #: The prefix of these options' names in error messages: ``--``, ``--ref-`` or ``data.``.
     prefix: str = "--"
-    # Whether a number in the text column is a text, as it is in a column of prompts.
+    # Whether a number in the text column is accepted as text, as it is in a column of prompts.
     numbers: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -43,24 +44,30 @@ class Reading:
             )
 
     def option(self, name: str) -> str:
-        """What the user calls one of these options, for a message."""
+        """Return the name by which the user knows one of these options, for an error message."""
         if self.prefix == "data.":
             flag = "--column" if name == "column" else f"--set data.{name}=NAME"
             return f"data.{name}" + worded("", f" ({flag})")
         return worded(f"the argument {name}", self.prefix + name)
 
     def matches(self, names: Sequence[str]) -> list[int]:
-        """The places of the names that mean the text column. Letter case only breaks a tie."""
+        """Return the indices of the names that match the text column.
+
+        Case is ignored, unless there is an exact match.
+        """
         wanted = self.column.strip() or "text"
         exact = [n for n, name in enumerate(names) if name.strip() == wanted]
         return exact or [n for n, name in enumerate(names) if folded(name) == folded(wanted)]
 
     def may_be_a_header(self, line: str) -> bool:
-        """Whether to refuse a file of lines that begins with this one, if it looks like a table."""
+        """Return whether this first line may be a header.
+
+        If it may, a file of unknown format that looks like a table is not read as plain text.
+        """
         return True
 
-    def lacking(self, file: str, names: Sequence[str]) -> str:
-        """The message for a file whose columns have only these names."""
+    def missing_column_message(self, file: str, names: Sequence[str]) -> str:
+        """Return the error message for a file that lacks the text column and has only ``names``."""
         listed = ", ".join(f"{each!r:.30}" for each in names[:12])
         return (
             f"{file} has no column {self.column or 'text'!r}, but {listed}. Name the one that "
@@ -80,18 +87,19 @@ class Dropped(Enum):
 class Row(NamedTuple):
     """A line of plain text, a row of a table, or a JSON value."""
 
-    #: The line on which it begins or, in a JSON array, its place. Both count from 1.
+    #: The 1-based number of the row's first line or, in a JSON array, of the record.
     place: int
     text: str | Dropped
-    #: The whole row, as its format holds it. A blank row, a title or a header has none.
+    #: The whole row, in its format's own form. It is ``None`` for a blank row, a title or a header.
     source: Any = None
-    #: Whether it is empty and yet counts as a row. In a CSV file ``,,`` does, and a bare line not.
+    #: Whether the row is empty but still counts as a row, as ``,,`` does in a CSV file. An empty
+    #: line between CSV rows does not.
     blank: bool = False
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Literal:
-    """A JSON number as its file spells it. A float would round it, or make ``1e400`` infinite."""
+class JsonNumber:
+    """A JSON number's exact digits. A float would round it, or make ``1e400`` infinite."""
 
     spelling: str
 
@@ -101,60 +109,62 @@ class Literal:
 
 @dataclass(frozen=True)
 class Contents:
-    """A file's rows, and how to write more like them."""
+    """A file's rows, and what is needed to write new rows in the same format."""
 
     #: ``lines``, ``csv``, ``tsv``, ``jsonl``, ``json`` for an array, ``parquet`` or ``frame``.
     format: str
-    #: They can be gone through once.
+    #: The rows. This may be an iterator, so it can be consumed only once.
     rows: Iterable[Row]
-    #: From a row's source and a new text, the row to write.
+    #: ``rewrite(row.source, text)`` returns the serialised row with its text replaced.
     rewrite: Callable[[Any, str], str]
-    #: From a row's source, the name and value of each field but the text.
+    #: ``others(row.source)`` returns the (name, value) of each field except the text.
     others: Callable[[Any], Sequence[tuple[str, Any]]]
+    #: What is written before the first row, between two rows, and after the last row.
     opening: str = ""
     between: str = ""
     closing: str = ""
-    #: What a message calls a row's place.
+    #: The word for ``Row.place`` in error messages: ``line``, ``record`` or ``row``.
     unit: str = "line"
-    #: The cells that have been given an apostrophe so far, because they would run as formulas.
+    #: The cells that have been prefixed with an apostrophe so far, so as not to run as formulas.
     escaped: list[str] = field(default_factory=list)
     #: The name of the text's column, if it has one.
     column: str = ""
-    #: The place of the text's column among all the columns, from 0.
+    #: The 0-based index of the text column.
     place: int = 0
     #: The columns that only identify a row: a pandas index, or the keys of a JSON object.
     index: Sequence[str] = ()
     #: A Parquet file's table, with its columns' types.
     parquet: Any = None
-    #: For a format that is not text. Given a file, it yields ``write(source, text)``.
+    #: The writer of a binary format. ``writer(file)`` is a context that yields
+    #: ``write(source, text)``.
     writer: Callable[[BinaryIO], AbstractContextManager[Callable[[Any, str], None]]] | None = None
 
 
 def line_end(lines: Sequence[str]) -> str:
-    """The characters that end the first line."""
+    """Return the characters that end the first line."""
     return lines[0][len(lines[0].rstrip("\r\n")) :] or "\n"
 
 
 def as_text(cell: Any) -> Any:
-    """A number or a truth value as JSON spells it, and ``None`` for NaN. Any other cell stays.
+    """Convert a number or a boolean to its JSON text, and NaN to ``None``. Keep other values.
 
-    >>> [as_text(cell) for cell in (2.5, Literal("2.50"), True, math.nan, [1])]
+    >>> [as_text(cell) for cell in (2.5, JsonNumber("2.50"), True, math.nan, [1])]
     ['2.5', '2.50', 'true', None, [1]]
     """
     if isinstance(cell, float) and math.isnan(cell):
         return None
     if isinstance(cell, bool):
         return str(cell).lower()
-    return str(cell) if isinstance(cell, Number | Literal) else cell
+    return str(cell) if isinstance(cell, Number | JsonNumber) else cell
 
 
 def folded(name: str) -> str:
-    """A column's name, whatever its letter case and spacing."""
+    """Normalise a column name's case, spacing and Unicode form, for comparison."""
     return " ".join(normalize("NFC", name).casefold().split())
 
 
-def encodes(text: str, encoding: str) -> bool:
-    """Whether the encoding has every character of the text."""
+def can_encode(text: str, encoding: str) -> bool:
+    """Return whether the encoding has every character of the text."""
     try:
         text.encode(encoding)
     except UnicodeError:

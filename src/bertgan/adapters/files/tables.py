@@ -1,4 +1,4 @@
-"""A file's rows, and a file of the same format in which their texts are replaced."""
+"""Reading a file's rows, and writing a file of the same format with new texts."""
 
 import codecs
 import os
@@ -10,11 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-from bertgan.adapters.files.annotations import annotation, quotations
+from bertgan.adapters.files.annotations import find_annotation, quotations
 from bertgan.adapters.files.files import replacing
-from bertgan.adapters.files.rows import DOCUMENTS, SUFFIXES, Contents, Reading, Row, encodes
-from bertgan.adapters.files.texts import STDIN, counted, name_of, parse
-from bertgan.domain.display import visible
+from bertgan.adapters.files.rows import DOCUMENTS, SUFFIXES, Contents, Reading, Row, can_encode
+from bertgan.adapters.files.texts import STDIN, count_rows, name_of, parse
+from bertgan.domain.display import escape_controls
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
 
@@ -46,33 +46,36 @@ class Table:
         return len(self.contents.escaped)
 
     def place(self, row: int) -> str:
-        """What a message calls a row: ``line 3`` or, in a JSON array, ``record 3``."""
+        """Return a row's location for messages: ``line 3`` or, in a JSON array, ``record 3``."""
         return f"{self.contents.unit} {self.data[row].place}"
 
     def quoted(self, row: int) -> Iterator[str]:
-        """The parts of a row's text that its other fields quote."""
+        """Yield the parts of a row's text that also occur in its other fields."""
         fields = self.contents.others(self.data[row].source)
         return quotations(self.texts[row], (value for _, value in fields))
 
     def can_hold(self, text: str) -> bool:
-        """Whether this text can be written in the file's encoding. Some formats hold any."""
-        return self.contents.format in ("json", "jsonl", "parquet") or encodes(text, self.encoding)
+        """Return whether the file's encoding can hold this text. JSON and Parquet hold any text."""
+        return self.contents.format in ("json", "jsonl", "parquet") or can_encode(
+            text, self.encoding
+        )
 
 
 def read_table(path: Path, reading: Reading) -> Table:
-    """The rows of a file, or of standard input for ``-``. They are never split into sentences."""
-    (contents, mark), name = parse(path, reading), name_of(path)
+    """Read a file, or standard input for ``-``. Texts are never split into sentences."""
+    contents, mark = parse(path, reading)
+    name = name_of(path)
     rows = list(contents.rows)
-    counts = counted([row.text for row in rows], name).rows
+    counts = count_rows([row.text for row in rows], name).rows
     table = table_of(replace(contents, rows=rows), name)
     return replace(table, rows=counts, path=path, encoding=reading.encoding, mark=mark)
 
 
 def table_of(contents: Contents, name: str) -> Table:
-    """It is refused if new texts would make one of its other fields wrong."""
+    """Build a table. It is refused if a field depends on the text's wording, as spans do."""
     data = [row for row in contents.rows if row.source is not None]
     rows = ((r.text, contents.others(r.source)) for r in data if isinstance(r.text, str) and r.text)
-    if relation := annotation(rows):
+    if relation := find_annotation(rows):
         raise BertganError(
             f"In {name}, the field {relation}, so it would be wrong for a variant. Augment a copy "
             "without that field, and annotate the variants afresh."
@@ -82,13 +85,14 @@ def table_of(contents: Contents, name: str) -> Table:
 
 @contextmanager
 def writing(table: Table, out: Path) -> Iterator[Callable[[int, str], None]]:
-    """Yields ``write(row, text)``, which writes the table's row of that index with a new text.
+    """Yield ``write(row, text)``, which writes the table's row of that index with a new text.
 
     Rows may come in any order, and any number of times. The file ``out`` is replaced only when
     the block ends without an error. ``-`` is standard output. Check each new text with
     :meth:`Table.can_hold` first.
     """
-    contents, between = table.contents, ""
+    contents = table.contents
+    between = ""
     with _output(table, out) as file:
         if contents.writer:
             with contents.writer(file) as add:
@@ -98,7 +102,7 @@ def writing(table: Table, out: Path) -> Iterator[Callable[[int, str], None]]:
 
         def put(text: str) -> None:
             if file.isatty():
-                print(visible(text), end="", flush=True)
+                print(escape_controls(text), end="", flush=True)
             else:
                 file.write(encode(text))
                 file.flush()
@@ -126,11 +130,12 @@ def _output(table: Table, out: Path) -> Iterator[BinaryIO]:
 
 
 def require_other_file(path: Path | None, out: Path, role: str = "input") -> None:
-    """Refuse an output that is not a file, or is the file ``path``, whatever leads to either."""
+    """Refuse an output that is not a regular file, or is the same file as ``path`` by any link."""
     if os.path.islink(os.path.realpath(out)):  # noqa: PTH114
         raise BertganError(f"{out} is a link that leads back to itself. Name another file.")
     with suppress(OSError):  # it does not exist yet
-        # A path such as new/../file does not exist as it is typed, but it is written to.
+        # If the folder "new" is missing, new/../file does not exist, but writing would still
+        # replace file.
         status = (target := out if out.exists() else Path(os.path.realpath(out))).stat()
         if not target.is_file():
             what = "a folder" if target.is_dir() else "not an ordinary file"

@@ -1,4 +1,4 @@
-"""Users' texts, from a file or standard input, with every row accounted for."""
+"""Reading the user's texts from a file or standard input, and counting the dropped rows."""
 
 import csv
 import re
@@ -29,11 +29,11 @@ from bertgan.thesis.text import NUMBERING
 STDIN = Path("-")
 #: The most characters that a line may have. A novel on one line has fewer.
 LONGEST_LINE = 5_000_000
-#: The same in a ``.json`` file, which may hold a whole data set on one line.
+#: The limit for a ``.json`` file, which may hold a whole data set on one line.
 LONGEST_JSON_LINE = 200_000_000
 
 _UNDECODED = re.compile("[\ud800-\udfff]")
-_CSV_LIMIT = Lock()
+_CSV_LIMIT_LOCK = Lock()
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Texts:
 
 
 def read(path: Path, reading: Reading | None = None) -> Texts:
-    """A file's texts, with spacing and accents tidied. The path ``-`` is standard input."""
+    """Read a file's texts, and normalise their spacing and accents. ``-`` is standard input."""
     reading = reading or Reading()
     contents, _ = parse(path, reading)
     if contents.format == "lines":
@@ -54,23 +54,23 @@ def read(path: Path, reading: Reading | None = None) -> Texts:
         contents = replace(contents, rows=rows)
     texts = _texts(contents, reading)
     found = [NUMBERING.sub("", text) if isinstance(text, str) else text for text in texts]
-    return _tidied(found, name_of(path), reading.sentences)
+    return _normalize_rows(found, name_of(path), reading.sentences)
 
 
 def read_verbatim(path: Path, reading: Reading) -> Texts:
-    """Each line, or each cell of the text column, exactly as it is. Blank ones are kept."""
-    return counted(_texts(parse(path, reading)[0], reading), name_of(path), blanks=True)
+    """Read each line, or each cell of the text column, exactly as it is. Blank ones are kept."""
+    return count_rows(_texts(parse(path, reading)[0], reading), name_of(path), blanks=True)
 
 
 def from_list(texts: Iterable[str] | Path, name: str, sentences: bool = False) -> Texts:
-    """A caller's strings, tidied as a file's are, or the texts of a caller's file."""
+    """Normalise in-memory strings as :func:`read` does, or read the file if given a ``Path``."""
     if isinstance(texts, Path):
         return read(texts, Reading(sentences=sentences))
-    return _tidied(strings(texts, name), name, sentences)
+    return _normalize_rows(as_string_list(texts, name), name, sentences)
 
 
-def strings(texts: Iterable[str], name: str) -> list[str]:
-    """The texts as a list. A bare string or a whole table is refused.
+def as_string_list(texts: Iterable[str], name: str) -> list[str]:
+    """Return the texts as a list. A bare string or a whole table is refused.
 
     Iterating over those would give single letters, or the names of the columns.
     """
@@ -93,13 +93,13 @@ def strings(texts: Iterable[str], name: str) -> list[str]:
     return listed
 
 
-def tidied(text: str) -> str:
-    """On one line, with single spaces and composed accents."""
+def normalize_text(text: str) -> str:
+    """Collapse all white space to single spaces, and apply Unicode NFC."""
     return normalize("NFC", " ".join(text.split()))
 
 
 def intact(text: str) -> str:
-    r"""A prompt or an answer, with its ends stripped, its accents composed, and LF for CRLF.
+    r"""Normalise a prompt or an answer: strip its ends, apply NFC, and turn CRLF into LF.
 
     >>> intact(" 1.\tOpen  it\r\n2. Shut it\n")
     '1.\tOpen  it\n2. Shut it'
@@ -108,12 +108,12 @@ def intact(text: str) -> str:
 
 
 def name_of(path: Path) -> str:
-    """What a message calls the file."""
+    """Return the file's name for error messages."""
     return "Standard input" if path == STDIN else str(path)
 
 
-def counted(found: Sequence[str | Dropped], name: str, blanks: bool = False) -> Texts:
-    """The texts among the rows, and the counts. A file with no text at all is refused."""
+def count_rows(found: Sequence[str | Dropped], name: str, blanks: bool = False) -> Texts:
+    """Return the rows' texts and the row counts. A file with no text at all is refused."""
     found = [r if blanks or isinstance(r, Dropped) or r.strip() else Dropped.EMPTY for r in found]
     texts = [row for row in found if isinstance(row, str)]
     if not any(text.strip() for text in texts):
@@ -123,8 +123,9 @@ def counted(found: Sequence[str | Dropped], name: str, blanks: bool = False) -> 
 
 
 def parse(path: Path, reading: Reading) -> tuple[Contents, str]:
-    """A file's rows, and its byte-order mark if it has one."""
-    name, suffix = name_of(path), path.suffix.lower()
+    """Return a file's rows, and its byte-order mark or ``""``."""
+    name = name_of(path)
+    suffix = path.suffix.lower()
     if suffix in DOCUMENTS:
         raise BertganError(f"{name} is not a text file. Save it as CSV or plain text.")
     format = SUFFIXES.get(suffix) if reading.format == "auto" else reading.format
@@ -134,17 +135,17 @@ def parse(path: Path, reading: Reading) -> tuple[Contents, str]:
         return parquet.parse(None if path == STDIN else expanded(path), name, reading), ""
     lines = list(_lines(path, reading, LONGEST_JSON_LINE if format == "json" else LONGEST_LINE))
     mark = "\ufeff" if lines and lines[0].startswith("\ufeff") else ""
-    # Files that were joined end to end have a mark at each join.
+    # Concatenated files have a byte-order mark at each join.
     lines = [line.removeprefix("\ufeff") for line in lines]
-    with _CSV_LIMIT:  # the limit belongs to the whole process, so it is put back
-        usual = csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
+    with _CSV_LIMIT_LOCK:  # csv's field size limit is global, so it is restored
+        old_limit = csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
         try:
-            return _parsed(lines or [""], name, reading, format), mark
+            return _parse_lines(lines or [""], name, reading, format), mark
         finally:
-            csv.field_size_limit(usual)
+            csv.field_size_limit(old_limit)
 
 
-def _parsed(lines: list[str], name: str, reading: Reading, format: str | None) -> Contents:
+def _parse_lines(lines: list[str], name: str, reading: Reading, format: str | None) -> Contents:
     first, *rest = list(filter(str.strip, lines)) or [""]
     if first and format != "lines":
         if first.startswith("```") and rest and rest[-1].strip() == "```":
@@ -153,13 +154,14 @@ def _parsed(lines: list[str], name: str, reading: Reading, format: str | None) -
             return records.parse(lines, name, reading)
         if format:
             return delimited.parse(lines, name, reading, format)
-        table = (is_json := records.is_json(lines)) or headers.begins_a_table(lines, reading)
+        table = (is_json := records.is_json(lines)) or headers.looks_like_table(lines, reading)
         if table and reading.may_be_a_header(first):
             raise BertganError(
                 f"{name} begins like a table. Set {reading.option('format')} to "
                 f"{'json or jsonl' if is_json else 'csv'}, or to lines if it is plain text."
             )
-    texts, end = (line.rstrip("\r\n") for line in lines), line_end(lines)
+    texts = (line.rstrip("\r\n") for line in lines)
+    end = line_end(lines)
     rows = [
         Row(line, text, text) if text.strip() else Row(line, text, blank=True)
         for line, text in enumerate(texts, 1)
@@ -171,13 +173,13 @@ def _parsed(lines: list[str], name: str, reading: Reading, format: str | None) -
 
 def _texts(contents: Contents, reading: Reading) -> Sequence[str | Dropped]:
     if reading.sentences and contents.format == "lines":
-        return list(_unwrapped([str(row.text) for row in contents.rows]))
+        return list(_join_wrapped_lines([str(row.text) for row in contents.rows]))
     return [row.text for row in contents.rows]
 
 
-def _tidied(found: Sequence[str | Dropped], name: str, sentences: bool) -> Texts:
-    tidy = [tidied(r) if isinstance(r, str) else r for r in found]
-    whole = counted(tidy, name)
+def _normalize_rows(found: Sequence[str | Dropped], name: str, sentences: bool) -> Texts:
+    tidy = [normalize_text(r) if isinstance(r, str) else r for r in found]
+    whole = count_rows(tidy, name)
     if not sentences:
         return whole
     from sentencex import segment
@@ -186,17 +188,24 @@ def _tidied(found: Sequence[str | Dropped], name: str, sentences: bool) -> Texts
     return Texts([piece for piece in pieces if piece], whole.rows)
 
 
-def _unwrapped(lines: list[str]) -> Iterator[str]:
-    """Join each paragraph's lines. In a file with no blank line, each may be a paragraph."""
-    runs = [list(run) for blank, run in groupby(lines, lambda line: not line.strip()) if not blank]
-    for run in runs:
-        wrapped = len(runs) > 1 or any(line.lstrip()[0].islower() for line in run[1:])
-        yield from [" ".join(run)] if wrapped else run
+def _join_wrapped_lines(lines: list[str]) -> Iterator[str]:
+    """Join the lines of each hard-wrapped paragraph.
+
+    In a file with no blank line, each line is its own paragraph, unless a line after the first
+    starts in lower case.
+    """
+    blocks = [
+        list(block) for blank, block in groupby(lines, lambda line: not line.strip()) if not blank
+    ]
+    for block in blocks:
+        wrapped = len(blocks) > 1 or any(line.lstrip()[0].islower() for line in block[1:])
+        yield from [" ".join(block)] if wrapped else block
 
 
 def _lines(path: Path, reading: Reading, longest: int) -> Iterator[str]:
-    """The lines with their ends. Reading stops at the first bad one, however large the file."""
-    name, cure = name_of(path), f"Name its encoding with {reading.option('encoding')}"
+    """Yield the lines with their line ends. An error is raised as soon as a bad line is read."""
+    name = name_of(path)
+    cure = f"Name its encoding with {reading.option('encoding')}"
     try:
         with open(
             sys.stdin.fileno() if path == STDIN else expanded(path),

@@ -14,14 +14,14 @@ from bertgan.adapters.huggingface.families import family_of
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
 
-# Configuration, tokeniser and safetensors: never code or pickles.
+# Only the configuration, the tokeniser and safetensors are downloaded, never code or pickles.
 _FILES = ["*.json", "*.txt", "*.model", "model.safetensors", "model*-of-*.safetensors"]
-# Another library may have cached only part of a model. A whole one has a file of each group.
+# Another library may have cached only part of a model. A complete one has a file of each group.
 _NEEDED = ["tokenizer_config.json"], ["tokenizer.json", "vocab.*", "*.model"]
-# These types count positions from after their padding token.
+# In these model types, position ids start at pad_token_id + 1.
 _AFTER_PADDING = "roberta|camembert|data2vec|esm$|ibert|layoutlmv3|lilt|longformer|luke|mpnet|xmod"
 _LIMITS = "max_position_embeddings", "n_positions", "max_seq_len"
-#: A revision: the one that is in the cache, with no wait for the network, or else the latest.
+#: A special revision: use the cached one without going online or, if there is none, the latest.
 CACHED = "cached"
 
 
@@ -38,7 +38,7 @@ class Checkpoint:
 
     @property
     def positions(self) -> int:
-        """The longest input, in ids; 1,024 for a model that states no limit."""
+        """The maximum input length in tokens, or 1,024 for a model that states no limit."""
         config = self.config
         stated = (config.get(key) or 0 for key in _LIMITS)
         rows = int(next((limit for limit in stated if limit > 0), 1024))
@@ -48,12 +48,12 @@ class Checkpoint:
 
     @property
     def architectures(self) -> str:
-        """The classes of transformers that it was saved from, if it says."""
+        """The ``architectures`` of ``config.json``, joined by spaces."""
         return " ".join(self.config.get("architectures") or ())
 
     @property
     def masked(self) -> bool:
-        """Whether it may be a masked language model, and not one that writes left to right."""
+        """Whether the model may be a masked language model, rather than a causal one."""
         config = self.config
         causal = re.search("CausalLM|LMHead", self.architectures)
         decoder = config.get("is_decoder") or config.get("is_encoder_decoder")
@@ -67,7 +67,7 @@ class Checkpoint:
 
 
 def anchored(name: str) -> str:
-    """The name, such that it means the same from any working directory."""
+    """Make a local folder's path absolute. A Hugging Face name is returned unchanged."""
     folder = expanded(name)
     return str(folder.resolve()) if folder.is_dir() else name
 
@@ -93,9 +93,9 @@ def fetch(name: str, revision: str | None = None) -> Checkpoint:
         inner = folder / "generator"
         cure = f"Use {inner}." if inner.is_dir() else "Use a model saved by save_pretrained."
         raise BertganError(f"{name} is not a model: it has no valid config.json. {cure}") from None
-    if lacking := [path.name for path in files if not path.is_file()]:
+    if missing := [path.name for path in files if not path.is_file()]:
         raise BertganError(
-            f"{name} has no {lacking[0]}, and pickled weights are not read. Save it again with "
+            f"{name} has no {missing[0]}, and pickled weights are not read. Save it again with "
             "save_pretrained."
         )
     return Checkpoint(name, folder, _checksum(files) if local else folder.name, config)
@@ -107,7 +107,7 @@ def _download(name: str, revision: str | None) -> Path:
     from huggingface_hub.utils.tqdm import tqdm
 
     class Bar(tqdm):
-        """Stays hidden for a model that is already in the cache."""
+        """A progress bar that appears only after a delay, so that a cached model shows none."""
 
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"delay": 2, "leave": False})  # type: ignore[no-untyped-call]
@@ -118,17 +118,17 @@ def _download(name: str, revision: str | None) -> Path:
     if revision == CACHED:
         with suppress(OSError, ValueError):
             cached = Path(snapshot(local_files_only=True))
-            if _whole(name, cached):
+            if _is_complete(name, cached):
                 return cached
         revision = None
     try:
         folder = snapshot(revision=revision)
     except Exception as error:  # the hub's errors share no base class with its HTTP client's
-        raise BertganError(_refusal(name, revision, error)) from error
+        raise BertganError(_download_error_message(name, revision, error)) from error
     return Path(folder)
 
 
-def _whole(name: str, cached: Path) -> bool:
+def _is_complete(name: str, cached: Path) -> bool:
     from huggingface_hub import get_cached_repo_tree
     from huggingface_hub.errors import CachedRepoTreeNotFoundError
 
@@ -140,7 +140,7 @@ def _whole(name: str, cached: Path) -> bool:
     return all(found) and all(path.is_file() for path in files)
 
 
-def _refusal(name: str, revision: str | None, error: Exception) -> str:
+def _download_error_message(name: str, revision: str | None, error: Exception) -> str:
     from huggingface_hub.errors import (
         GatedRepoError,
         RepositoryNotFoundError,

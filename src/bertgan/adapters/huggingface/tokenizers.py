@@ -16,7 +16,7 @@ from bertgan.errors import BertganError
 from bertgan.ports import Spelling, Vocabulary
 
 # Placeholders, control characters, and bytes that are not a whole character.
-_UNFIT = re.compile(r"[\[<]unused|madeupword\d|<[ST]>|\[UNK\]|\|\|\|[A-Z]|[\x00-\x1f\x7f\ufffd]")
+_UNUSABLE = re.compile(r"[\[<]unused|madeupword\d|<[ST]>|\[UNK\]|\|\|\|[A-Z]|[\x00-\x1f\x7f\ufffd]")
 # A protein model also has tokens for rare or uncertain residues, and for gaps in alignments.
 _AMINO_ACIDS = frozenset("ACDEFGHIKLMNPQRSTVWY")
 
@@ -25,9 +25,9 @@ class _Pretrained:
     def __init__(self, folder: Path, size: int | None) -> None:
         self._folder = folder
         try:
-            #: ``protein`` is whether a text is a token for each residue, with no spaces between.
+            #: ``protein`` is whether each token is a residue, written with no spaces between.
             self._tokenizer, self._names, self.protein = tokenizer_files.read(folder)
-        except Exception as error:  # tokenizers raises nothing more particular
+        except Exception as error:  # tokenizers raises only bare exceptions
             raise unreadable(folder, error, "tokeniser") from error
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
@@ -40,20 +40,20 @@ class _Pretrained:
             near = error.object[max(0, error.start - 20) : error.end]
             raise BertganError(f"A text has a broken character: {near!r}. Remove it.") from None
         encoded = self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
-        return self._embedded([encoding.ids for encoding in encoded])
+        return self._check_ids([encoding.ids for encoding in encoded])
 
     @cached_property
     def unknown(self) -> int:
-        """The id of whatever the vocabulary lacks; −1 if there is none."""
+        """The id of the unknown token, or −1 if there is none."""
         return -1 if (found := self._special("unk")) is None else found
 
     def _special(self, role: str) -> int | None:
-        """The id of the token that the tokeniser's files name, or else of a customary one."""
+        """Return the id of a special token such as ``mask``, by its configured or usual name."""
         names = self._names.get(f"{role}_token"), f"[{role.upper()}]", f"<{role}>"
         found = (self._tokenizer.token_to_id(name) for name in names if name)
         return next((index for index in found if index is not None), None)
 
-    def _embedded(self, rows: list[list[int]]) -> list[list[int]]:
+    def _check_ids(self, rows: list[list[int]]) -> list[list[int]]:
         self._require_embedding(max((max(ids) for ids in rows if ids), default=0))
         return rows
 
@@ -74,7 +74,8 @@ class MaskedTokens(_Pretrained):
         super().__init__(folder, size)
         tokenizer = self._tokenizer
         self._tokens: list[str | None] = [tokenizer.id_to_token(index) for index in range(size)]
-        # WordPiece marks the pieces that go on a word, and the others those that begin one.
+        # WordPiece marks the tokens that continue a word (##). Other models mark those that begin
+        # one.
         self._wordpiece = isinstance(tokenizer.model, WordPiece)
         mask, pad = map(self._special, ("mask", "pad"))
         frame = tokenizer.encode("").ids
@@ -85,12 +86,12 @@ class MaskedTokens(_Pretrained):
                 "google-bert/bert-base-uncased."
             )
         self._require_embedding(max(*frame, mask))
-        #: How the mask token reads in a sample.
+        #: The mask token's text, such as ``[MASK]``.
         self.mask = str(self._tokens[mask])
         added = tokenizer.get_added_tokens_decoder()
         self._specials = {*frame, mask, pad, self.unknown, *(n for n in added if added[n].special)}
         ordinary = [
-            bool(text) and index not in self._specials and not _UNFIT.search(text)
+            bool(text) and index not in self._specials and not _UNUSABLE.search(text)
             for index, text in enumerate(self.surfaces)
         ]
         if self.protein and _AMINO_ACIDS.issubset(self._tokens):
@@ -106,7 +107,7 @@ class MaskedTokens(_Pretrained):
 
     @cached_property
     def spelling(self) -> Spelling:
-        """What filling gaps needs to know of each token. A residue counts as a word."""
+        """Each token's spacing and character class. A protein's residue counts as a word."""
         return Spelling(
             visible=np.array([bool(text.strip()) for text in self.surfaces]),
             lettered=np.array([words.has_letter(text) for text in self.surfaces]),
@@ -115,13 +116,13 @@ class MaskedTokens(_Pretrained):
         )
 
     def located(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
-        """The text's ids, and where each token starts and stops, without its leading space."""
+        """Return the text's ids, and each token's character offsets without its leading space."""
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         spans = [(stop - len(text[start:stop].lstrip()), stop) for start, stop in encoding.offsets]
-        return self._embedded([encoding.ids])[0], spans
+        return self._check_ids([encoding.ids])[0], spans
 
     def encode_whole_words(self, texts: Sequence[str]) -> list[list[int]]:
-        """One id for each white-space word: the unknown token, if it would take several pieces.
+        """Encode each space-separated word as one id, or as unknown if it needs several tokens.
 
         This is what transformers did in 2020 when given lists of words, as the thesis gave it.
         """
@@ -137,10 +138,10 @@ class MaskedTokens(_Pretrained):
         rows = [
             [unknown if (n := find(word)) is None else n for word in each] for each in sentences
         ]
-        return self._embedded(rows)
+        return self._check_ids(rows)
 
     def decode(self, ids: Sequence[int]) -> str:
-        """The spaced form: words, marks or residues, with a space between each two."""
+        """Decode with a space between all words, punctuation marks or residues: ``don ' t``."""
         if self.protein:
             return " ".join(self.surfaces[token] for token in ids)
         if self._wordpiece:
@@ -148,20 +149,20 @@ class MaskedTokens(_Pretrained):
         return words.spaced(self.write(ids))
 
     def write(self, ids: Sequence[int]) -> str:
-        """The text as a person writes it, on one line."""
+        """Decode on one line, with natural spacing around punctuation: ``don't``."""
         if self._wordpiece:
             return words.written(self.decode(ids))
         return " ".join(self._tokenizer.decode(list(ids), skip_special_tokens=False).split())
 
     def verbatim(self, ids: Sequence[int]) -> str:
-        """The text with the tokens' own spacing. It is empty if one is a special token."""
+        """Decode with the tokens' own spacing. Return ``""`` if any of them is a special token."""
         if self._wordpiece:
             return self.decode(ids) if self.vocabulary.ordinary[list(ids)].all() else ""
         return str(self._tokenizer.decode(list(ids))) if self._specials.isdisjoint(ids) else ""
 
     @cached_property
     def surfaces(self) -> list[str]:
-        """What each token adds to a text that it follows."""
+        """Each token's text when it follows other text, such as ``" play"`` or ``"ing"``."""
         if self._wordpiece:
             return [f" {token or '[UNK]'}".replace(" ##", "") for token in self._tokens]
         # A decoder drops the space at the start of a text, so each token comes after another.
@@ -174,39 +175,44 @@ class MaskedTokens(_Pretrained):
         tokenizer_files.copy(self._folder, folder)
 
 
-class FramedTokens(_Pretrained):
-    """For a classifier or an embedder that has ``size`` embeddings and reads ``positions`` ids."""
+class WindowTokenizer(_Pretrained):
+    """The tokeniser of a classifier or an embedder, which splits long texts into windows.
+
+    ``size`` is the model's vocabulary size, and ``positions`` its maximum input length.
+    """
 
     def __init__(self, folder: Path, size: int | None, positions: int) -> None:
         super().__init__(folder, size)
-        self._room: int = positions - self._tokenizer.num_special_tokens_to_add(False)
+        self._max_tokens: int = positions - self._tokenizer.num_special_tokens_to_add(False)
 
     def windows(self, texts: Sequence[str]) -> list[list[list[int]]]:
-        """Each text's ids in rows of about equal length, each within its special tokens."""
+        """Split each text into windows of about equal length, each with its special tokens."""
         found = []
         for text in self._tokenizer.encode_batch(list(texts), add_special_tokens=False):
-            if (count := -(-len(text) // self._room)) > 1:
+            if (count := -(-len(text) // self._max_tokens)) > 1:
                 text.truncate(-(-len(text) // count))
             first = self._tokenizer.post_process(text)
-            found.append(self._embedded([each.ids for each in (first, *first.overflowing)]))
+            found.append(self._check_ids([each.ids for each in (first, *first.overflowing)]))
         return found
 
 
-class CausalTokens(_Pretrained):
+class CausalTokenizer(_Pretrained):
     """The tokeniser of a causal model with this ``config.json``."""
 
     def __init__(self, folder: Path, config: Mapping[str, Any], spaced: bool = False) -> None:
         super().__init__(folder, config.get("vocab_size"))
-        known, start = self._tokenizer.get_vocab_size(), config.get("bos_token_id")
-        #: The last token that both the tokeniser and the model have.
+        known = self._tokenizer.get_vocab_size()
+        start = config.get("bos_token_id")
+        #: The highest token id that both the tokeniser and the model have.
         self.last: int = min(known, self._size) - 1
         self.start: int | None = start if start is not None and start < known else None
         self._require_embedding(self.start or 0)
         self._ends = set(np.atleast_1d(config.get("eos_token_id", [])).tolist())
-        self._first_gpt, self._spaced = config["model_type"] == "openai-gpt", spaced
+        self._first_gpt = config["model_type"] == "openai-gpt"
+        self._spaced = spaced
 
     def decode(self, ids: Sequence[int]) -> str:
-        """The text on one line. If ``spaced``, the first GPT's word pieces are not glued."""
+        """Decode on one line. If ``spaced``, GPT-1's subword tokens keep spaces between them."""
         if self._first_gpt:
             pieces = map(self._tokenizer.id_to_token, ids)
             text = " ".join((" " * self._spaced).join(pieces).replace("</w>", " ").split())

@@ -1,1 +1,1 @@
-"""Scores, the same for every backend."""
+"""The metrics, which give the same scores on every backend."""

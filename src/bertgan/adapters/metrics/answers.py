@@ -1,7 +1,7 @@
 """sacreBLEU's BLEU and chrF of answers, each against its own prompt's references.
 
-sacreBLEU would read a prompt's references again for each of its answers, and a label has thousands
-of both. Here they are read once, and the figures are the same.
+sacreBLEU would process a prompt's references again for each of its answers. When the prompt is a
+class label, there can be thousands of both. Here they are processed once, with the same results.
 """
 
 import re
@@ -22,11 +22,11 @@ from bertgan.ports import Scores
 
 class _Prompt(NamedTuple):
     references: list[str]
-    #: The numbers of its answers.
+    #: The indices of this prompt's answers among the samples.
     answers: list[int]
 
 
-class _Matched(NamedTuple):
+class _AnswerStatistics(NamedTuple):
     """An answer, its counts of matching n-grams, and the reference that chrF compares it with."""
 
     answer: str
@@ -36,32 +36,33 @@ class _Matched(NamedTuple):
 
 @dataclass(frozen=True)
 class AnswerMetric:
-    """Curly quotes and apostrophes are scored as straight ones."""
+    """BLEU and chrF of answers. Curly quotes and apostrophes are scored as straight ones."""
 
-    #: By the name of a set, the references of some of the answers, under those answers' numbers.
-    #: The answers to one prompt share one list.
+    #: ``references[set name][answer index]`` holds an answer's references. The answers to one
+    #: prompt share the same list object.
     references: Mapping[str, Mapping[int, Sequence[str]]]
     cased: bool
-    #: Whether to find standard errors, from the spread of groups of answers.
+    #: Whether to estimate standard errors, from the variance between groups of answers.
     errors: bool = True
 
     def measure(self, samples: Sequence[str]) -> Scores:
         errors: dict[str, float] = {}
         scores = Scores(errors=errors)
         for name, references in self.references.items():
-            prompts, curly = _prompts(references)
+            prompts, curly = _group_by_prompt(references)
             bleu, chrf = self._metrics(prompts)
-            found = self._matched(samples, prompts, bleu)
-            rows, groups = [found[number] for number in references], min(GROUPS, len(found))
+            found = self._statistics(samples, prompts, bleu)
+            rows = [found[number] for number in references]
+            groups = min(GROUPS, len(found))
             # A group of a few answers may have no 4-gram, however long the others are.
-            for kind, metric, whole, of_group in (
+            for kind, metric, score_all, score_group in (
                 ("sacrebleu", bleu, partial(_bleu, bleu.effective_order), partial(_bleu, True)),
                 ("chrf", chrf, partial(_chrf, self.cased), partial(_chrf, self.cased)),
             ):
-                scores.values[key := f"{kind}/{name}"] = whole(rows)
+                scores.values[key := f"{kind}/{name}"] = score_all(rows)
                 scores.signatures[key] = str(metric.get_signature()) + "|quotes:straight" * curly
                 if self.errors and groups > 1:
-                    parts = [of_group(rows[first::groups]) for first in range(groups)]
+                    parts = [score_group(rows[first::groups]) for first in range(groups)]
                     errors[key] = float(np.std(parts, ddof=1) / np.sqrt(groups))
             if bleu.effective_order:
                 scores.warnings.append(
@@ -71,39 +72,47 @@ class AnswerMetric:
         return scores
 
     def _metrics(self, prompts: Sequence[_Prompt]) -> tuple[BLEU, CHRF]:
-        """sacreBLEU's metrics, with the settings that suit these references."""
+        """Return sacreBLEU's metrics, with the settings that suit these references."""
 
         def mostly(holds: Callable[[list[str]], object]) -> bool:
             votes = (len(each.answers) * (1 if holds(each.references) else -1) for each in prompts)
             return sum(votes) > 0
 
-        # sacreBLEU's usual tokens are split at spaces, which some scripts do not have.
+        # sacreBLEU's default tokeniser splits at spaces, which some scripts do not have.
         unspaced = mostly(lambda texts: re.search(f"[{RUN_ON}]", texts[0]))
         bleu = BLEU(not self.cased, force=True, tokenize="char" if unspaced else "13a")
         # With no 4-gram to count, the usual BLEU is 0 even for perfect answers.
         bleu.effective_order = mostly(
             lambda texts: any(len(bleu.tokenizer(text).split()) < 4 for text in texts)
         )
-        chrf, sizes = CHRF(lowercase=not self.cased), {len(each.references) for each in prompts}
+        chrf = CHRF(lowercase=not self.cased)
+        sizes = {len(each.references) for each in prompts}
         bleu.num_refs = chrf.num_refs = sizes.pop() if len(sizes) == 1 else -1  # -1 prints as var
         return bleu, chrf
 
-    def _matched(
+    def _statistics(
         self, samples: Sequence[str], prompts: Iterable[_Prompt], bleu: BLEU
-    ) -> dict[int, _Matched]:
+    ) -> dict[int, _AnswerStatistics]:
         found = {}
         for references, numbers in prompts:
-            answers, streams = [straight(samples[n]) for n in numbers], [[r] for r in references]
+            answers = [straight(samples[n]) for n in numbers]
+            streams = [[reference] for reference in references]
             known = BLEU(bleu.lowercase, True, bleu.tokenizer_signature, references=streams)
             closest = closest_by_chrf(answers, references, self.cased)
             for number, answer, reference in zip(numbers, answers, closest, strict=True):
-                found[number] = _Matched(answer, known.corpus_score([answer], None), reference)
+                found[number] = _AnswerStatistics(
+                    answer, known.corpus_score([answer], None), reference
+                )
         return found
 
 
-def _prompts(references: Mapping[int, Sequence[str]]) -> tuple[list[_Prompt], bool]:
-    """The prompts, with straight quotes in their references, and whether any was curly."""
-    prompts, curly = dict[int, _Prompt](), False
+def _group_by_prompt(references: Mapping[int, Sequence[str]]) -> tuple[list[_Prompt], bool]:
+    """Group the answers by prompt, and straighten the quotes in the references.
+
+    Return the prompts, and whether any reference had a curly quote.
+    """
+    prompts: dict[int, _Prompt] = {}
+    curly = False
     for number, texts in references.items():
         if id(texts) not in prompts:
             prompts[id(texts)] = _Prompt(plain := list(map(straight, texts)), [])
@@ -112,7 +121,7 @@ def _prompts(references: Mapping[int, Sequence[str]]) -> tuple[list[_Prompt], bo
     return list(prompts.values()), curly
 
 
-def _bleu(effective_order: bool, rows: Sequence[_Matched]) -> float:
+def _bleu(effective_order: bool, rows: Sequence[_AnswerStatistics]) -> float:
     counts = [row.counts for row in rows]
     pooled = BLEU.compute_bleu(
         np.sum([each.counts for each in counts], 0).tolist(),
@@ -125,6 +134,6 @@ def _bleu(effective_order: bool, rows: Sequence[_Matched]) -> float:
     return float(pooled.score)
 
 
-def _chrf(cased: bool, rows: Sequence[_Matched]) -> float:
+def _chrf(cased: bool, rows: Sequence[_AnswerStatistics]) -> float:
     answers, _, closest = zip(*rows, strict=True)
     return float(CHRF(lowercase=not cased).corpus_score(answers, [closest]).score)

@@ -11,19 +11,22 @@ from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.ports import Scores
 
-# A small set is masked several times, up to about this many passes or tokens in all.
-_PASSES, _TOKENS, _MOST_DRAWS = 2000, 100_000, 8
-# No trial's seed is used, so that every model meets the same masks.
+# A small set is masked up to _MOST_DRAWS times, within a budget of forward passes and of tokens.
+_PASSES = 2000
+_TOKENS = 100_000
+_MOST_DRAWS = 8
+# The seed is fixed, so that every model is evaluated on the same masks.
 _MASKS = Stream(0, "bound")
 
 
 def bound_scores(read: Reader, held_out: Mapping[str, Sequence[list[int]]], mask: int) -> Scores:
-    """``perplexity_bound/NAME`` for each set of rows, which have their start and end tokens."""
+    """Score ``perplexity_bound/NAME`` for each set of rows, which include their special tokens."""
     errors = dict[str, float]()
     scores = Scores(errors=errors)
     for name, rows in held_out.items():
-        room = min(_PASSES // len(rows), _TOKENS // sum(map(len, rows)))
-        key, draws = f"perplexity_bound/{name}", int(np.clip(room, 1, _MOST_DRAWS))
+        affordable = min(_PASSES // len(rows), _TOKENS // sum(map(len, rows)))
+        key = f"perplexity_bound/{name}"
+        draws = int(np.clip(affordable, 1, _MOST_DRAWS))
         bounds = sentence_bounds(read, rows, mask, draws, _MASKS)
         scores.values[key], errors[key] = per_token(bounds, np.array(list(map(len, rows))) - FRAME)
         scores.signatures[key] = (

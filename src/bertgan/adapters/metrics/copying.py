@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bertgan.adapters.metrics.counts import CountTable, as_typed, checksum, split
+from bertgan.adapters.metrics.counts import CountTable, checksum, split, split_verbatim
 from bertgan.ports import Scores
 
 _ORDER = 8
@@ -22,16 +22,17 @@ class Copying:
         self._tokens, self._cased = tokens, cased
         sentences = split(training, tokens, cased)
         self._training = CountTable(sentences, _ORDER)
-        digest = checksum(map(" ".join, as_typed(training, tokens, cased)))
+        digest = checksum(map(" ".join, split_verbatim(training, tokens, cased)))
         self._signature = (
             f"order:{_ORDER}|tok:{tokens}|case:{'mixed' if cased else 'lower'}"
             f"|training:{len(sentences)}|sha256:{digest}"
         )
 
     def measure(self, samples: Sequence[str]) -> Scores:
-        """The score ``copied8``, from 0 to 100."""
+        """Return the score ``copied8``, from 0 to 100."""
         table = CountTable(split(samples, self._tokens, self._cased), _ORDER)
-        counts, found = table.orders[-1].total, table.most_in(self._training)[-1] > 0
+        counts = table.orders[-1].total
+        found = table.max_counts_in(self._training)[-1] > 0
         scores = Scores({_NAME: None}, {_NAME: self._signature})
         if counts.any():
             scores.values[_NAME] = 100 * int(counts[found].sum()) / int(counts.sum())

@@ -15,54 +15,54 @@ from bertgan.ports import Ints
 
 
 def split(texts: Sequence[str], tokens: str, cased: bool) -> list[list[str]]:
-    r"""Each text's tokens. An accent counts the same whether or not it is a separate character.
+    r"""Tokenise each text. An accent counts the same whether or not it is a separate character.
 
-    So does every form of apostrophe or quote, unless the tokens are ``space``.
+    All forms of apostrophe or quote count the same too, unless ``tokens`` is ``space``.
 
     >>> split(["Cafe\u0301 noir"], "space", cased=False) == [["caf\u00e9", "noir"]]
     True
     >>> split(["I\u2019m"], "punctuation", cased=True)
     [['I', "'", 'm']]
     """
-    alike = texts if tokens == "space" else [folded(text, cased) for text in texts]
-    return as_typed(alike, tokens, cased)
+    normalized = texts if tokens == "space" else [folded(text, cased) for text in texts]
+    return split_verbatim(normalized, tokens, cased)
 
 
-def as_typed(texts: Sequence[str], tokens: str, cased: bool) -> list[list[str]]:
-    """The tokens with their own apostrophes, from which a corpus's checksum is made."""
+def split_verbatim(texts: Sequence[str], tokens: str, cased: bool) -> list[list[str]]:
+    """Tokenise without unifying apostrophes. A corpus's checksum is computed from these tokens."""
     find = _treebank() if tokens == "treebank" else token_pattern(tokens).findall
     composed = (unicodedata.normalize("NFC", text if cased else text.lower()) for text in texts)
-    # Interned, so that memory holds each word once.
+    # The tokens are interned, so that each distinct word is stored once.
     return [list(map(sys.intern, find(text))) for text in composed]
 
 
 @cache
 def _treebank() -> Callable[[str], list[str]]:
-    """It remembers its last texts, because standard errors score the same ones twenty times."""
+    """Return NLTK's tokeniser with a cache, because the jackknife scores each text 20 times."""
     from nltk.tokenize import NLTKWordTokenizer  # slow to import
 
     return lru_cache(maxsize=2**15)(NLTKWordTokenizer().tokenize)
 
 
 def checksum(texts: Iterable[str]) -> str:
-    """What stands for a corpus in a score's signature."""
+    """Return the short hash that identifies a corpus in a score's signature."""
     return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
 class Counts:
-    """The distinct n-grams of one length n. An n-gram's number is its index in ``codes``."""
+    """The distinct n-grams of one order n. An n-gram is identified by its index in ``codes``."""
 
-    #: Sorted. A code is ``place of the first n − 1 words × vocabulary size + last word``.
+    #: The sorted codes: ``index of the (n − 1)-gram prefix × vocabulary size + last word's id``.
     codes: Ints
-    #: One entry for each n-gram in each sentence: the n-gram, the sentence, and how often.
-    grams: Ints
-    owners: Ints
+    #: A sparse matrix in three arrays: the n-gram's index, the sentence's index, and the count.
+    ngrams: Ints
+    sentence_ids: Ints
     counts: Ints
     #: For each n-gram: its total count, and its largest and second-largest counts in one sentence.
     total: Ints
-    most: Ints
-    second: Ints
+    max_count: Ints
+    second_count: Ints
 
 
 class CountTable:
@@ -76,20 +76,22 @@ class CountTable:
             np.int64,
         )
         owner = np.repeat(np.arange(len(sentences)), self.lengths)
-        room = np.cumsum(self.lengths)[owner] - np.arange(len(ids))  # words left in the sentence
+        # The number of words from each position to the end of its sentence.
+        remaining = np.cumsum(self.lengths)[owner] - np.arange(len(ids))
         prefix = np.zeros_like(ids)
         self.orders: list[Counts] = []
         for n in range(1, order + 1):
-            starts = np.flatnonzero(room >= n)
+            starts = np.flatnonzero(remaining >= n)
             codes, prefix[starts] = np.unique(
                 prefix[starts] * len(self.words) + ids[starts + n - 1], return_inverse=True
             )
             self.orders.append(_tally(codes, prefix[starts], owner[starts], len(sentences)))
 
-    def most_in(self, other: "CountTable") -> list[Ints]:
-        """By order, each of our n-grams' largest count in any one sentence of ``other``."""
+    def max_counts_in(self, other: "CountTable") -> list[Ints]:
+        """For each order, return each n-gram's largest count in any one sentence of ``other``."""
         words = np.array([other.words.get(word, -1) for word in self.words], np.int64)
-        places = np.zeros(1, np.int64)  # of our previous order's n-grams in theirs; −1 if absent
+        # The index in `other` of each of our (n − 1)-grams, or −1 if it is absent there.
+        places = np.zeros(1, np.int64)
         found = []
         for ours, theirs in zip(self.orders, other.orders, strict=True):
             prefix, word = np.divmod(ours.codes, len(self.words))
@@ -98,16 +100,17 @@ class CountTable:
             at = np.searchsorted(theirs.codes, codes)
             present = (prefix >= 0) & (word >= 0) & (np.append(theirs.codes, -1)[at] == codes)
             places = np.where(present, at, -1)
-            found.append(np.append(theirs.most, 0)[places])
+            found.append(np.append(theirs.max_count, 0)[places])
         return found
 
 
-def _tally(codes: Ints, occurrences: Ints, owners: Ints, sentences: int) -> Counts:
-    pairs, counts = np.unique(occurrences * sentences + owners, return_counts=True)
-    grams = pairs // sentences
-    holders = np.bincount(grams, minlength=len(codes))
-    ascending, last = counts[np.lexsort((counts, grams))], np.cumsum(holders) - 1
-    second = np.where(holders > 1, ascending[last - 1], 0)
+def _tally(codes: Ints, occurrences: Ints, sentence_ids: Ints, sentences: int) -> Counts:
+    pairs, counts = np.unique(occurrences * sentences + sentence_ids, return_counts=True)
+    ngrams = pairs // sentences
+    sentence_counts = np.bincount(ngrams, minlength=len(codes))
+    ascending = counts[np.lexsort((counts, ngrams))]
+    last = np.cumsum(sentence_counts) - 1
+    second_count = np.where(sentence_counts > 1, ascending[last - 1], 0)
     total = np.bincount(occurrences, minlength=len(codes))
-    fields = grams, pairs % sentences, counts, total, ascending[last], second
+    fields = ngrams, pairs % sentences, counts, total, ascending[last], second_count
     return Counts(codes, *(field.astype(np.int32) for field in fields))

@@ -6,15 +6,19 @@ import numpy as np
 
 from bertgan.ports import Floats, Ints
 
-# Pillutla et al.'s settings.
-_VARIANCE_KEPT, _POINTS_PER_CLUSTER, _SCALING, _MIXTURES = 0.9, 10, 5, 25
-_CLUSTERINGS, _ITERATIONS = 5, 20
+# These are the settings of Pillutla et al. (2021).
+_VARIANCE_KEPT = 0.9
+_POINTS_PER_CLUSTER = 10
+_SCALING = 5
+_MIXTURES = 25
+_CLUSTERINGS = 5
+_ITERATIONS = 20
 
 
 def frechet(first: Floats, second: Floats) -> float:
-    """``|μ₁ − μ₂|² + tr(Σ₁ + Σ₂ − 2 (Σ₁Σ₂)^½)``, between the Gaussians that fit the two sets.
+    """Return the Fréchet distance between Gaussians fitted to the two sets of vectors.
 
-    Semeniuta et al. (2018) brought it to text.
+    It is ``|μ₁ − μ₂|² + tr(Σ₁ + Σ₂ − 2 (Σ₁Σ₂)^½)``. Semeniuta et al. (2018) applied it to text.
 
     >>> points = np.array([[0.0, 0], [1, 0], [0, 2]])
     >>> round(frechet(points, points + [3, 4]), 6)
@@ -32,7 +36,7 @@ def frechet(first: Floats, second: Floats) -> float:
 
 
 def mauve(first: Floats, second: Floats) -> float:
-    """From 0, for sets that share no cluster, to 1 (Pillutla et al., 2021).
+    """Return MAUVE (Pillutla et al., 2021): 0 if the sets share no cluster, and at most 1.
 
     The vectors should have unit length. The result is a mean over several clusterings.
     """
@@ -46,7 +50,9 @@ def mauve(first: Floats, second: Floats) -> float:
 
 
 def curve_area(p: Floats, q: Floats) -> float:
-    """The area under ``(exp(−5 KL(q|r)), exp(−5 KL(p|r)))``, as ``r`` goes from ``q`` to ``p``.
+    """Return the area under MAUVE's divergence curve.
+
+    The curve is ``(exp(−5 KL(q|r)), exp(−5 KL(p|r)))``, as the mixture ``r`` goes from q to p.
 
     >>> round(curve_area(np.array([0.3, 0.7]), np.array([0.3, 0.7])), 6)
     1.0

@@ -1,4 +1,4 @@
-"""Scores that compare whole sets of texts, by a model's vectors for them."""
+"""Scores that compare two sets of texts by their embeddings."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -9,16 +9,16 @@ from bertgan.adapters.metrics.distances import frechet, mauve
 from bertgan.domain.noise import Stream
 from bertgan.ports import Floats, Scores
 
-# Both scores need two points a side. MAUVE's authors advise thousands.
-_LEAST, _RELIABLE = 2, 1000
+# Both scores need at least two texts in each set. MAUVE's authors advise thousands.
+_MIN_TEXTS, _RELIABLE_TEXTS = 2, 1000
 _SCORES = {"mauve": mauve, "frechet": frechet}
 
 
 class EmbeddedMetric:
-    """MAUVE and the Fréchet distance to each corpus, beside what its own texts score.
+    """MAUVE and the Fréchet distance from the samples to each reference corpus.
 
-    Both depend on the number of texts. So ``n`` samples are set against ``n`` texts of the corpus,
-    and so are ``n`` other texts of it.
+    Both depend on the number of texts, so ``n`` samples are compared with ``n`` references. Another
+    ``n`` references are scored in the same way, as ``mauve_real`` and ``frechet_real``.
     """
 
     def __init__(
@@ -34,26 +34,28 @@ class EmbeddedMetric:
 
     def measure(self, samples: Sequence[str]) -> Scores:
         counts = {name: min(len(samples), len(t) // 2) for name, t in self._references.items()}
-        scores, vectors = Scores(), self._vectors(samples, max(counts.values()))
+        scores = Scores()
+        vectors = self._vectors(samples, max(counts.values()))
         for name, count in counts.items():
-            references, found = self._references[name], dict[str, float]()
-            if count >= _LEAST:
+            references = self._references[name]
+            found: dict[str, float] = {}
+            if count >= _MIN_TEXTS:
                 target, real = self._real_text(name, count)
                 found = real | {key: f(vectors[:count], target) for key, f in _SCORES.items()}
             signature = f"samples:{count}|refs:{len(references)}|sha256:{checksum(references)}"
-            for key in (f"{score}{whose}" for score in _SCORES for whose in ("", "_real")):
+            for key in (f"{score}{suffix}" for score in _SCORES for suffix in ("", "_real")):
                 scores.values[f"{key}/{name}"] = found.get(key)
                 scores.signatures[f"{key}/{name}"] = f"{self._signature}|{signature}"
-            if count < _RELIABLE:
+            if count < _RELIABLE_TEXTS:
                 scores.warnings.append(
                     f"mauve/{name} and frechet/{name} are {'rough' if found else 'undefined'}, "
-                    f"with only {count} texts a side. Give at least {_RELIABLE:,} samples and "
-                    f"{2 * _RELIABLE:,} references."
+                    f"with only {count} texts a side. Give at least {_RELIABLE_TEXTS:,} samples "
+                    f"and {2 * _RELIABLE_TEXTS:,} references."
                 )
         return scores
 
     def _real_text(self, name: str, count: int) -> tuple[Floats, dict[str, float]]:
-        """The vectors to compare with, and the scores of as many other texts of the corpus."""
+        """Return ``count`` references' embeddings, and the scores of ``count`` other references."""
         if (name, count) not in self._real:
             target, others = np.split(self._vectors(self._references[name], 2 * count), 2)
             real = {f"{key}_real": score(others, target) for key, score in _SCORES.items()}
@@ -61,6 +63,6 @@ class EmbeddedMetric:
         return self._real[name, count]
 
     def _vectors(self, texts: Sequence[str], count: int) -> Floats:
-        """Of ``count`` texts taken at random, since a file may be sorted."""
+        """Embed ``count`` of the texts, chosen at random because a file may be sorted."""
         chosen = [texts[n] for n in Stream(0).split("embedded").permutation(len(texts))[:count]]
         return np.array(self._embed(chosen if self._cased else [text.lower() for text in chosen]))

@@ -10,7 +10,7 @@ from bertgan.ports import Metric, Scores
 
 @dataclass(frozen=True)
 class OwnMetric:
-    """Values become plain floats, and a score with no signature is signed with the class's name."""
+    """Wraps a user's metric. Values become floats, and the default signature is its class name."""
 
     metric: Metric
 
@@ -29,12 +29,12 @@ class OwnMetric:
         if not isinstance(found, Scores):
             raise BertganError(f"{self.name}.measure must return Scores({{name: value}}).")
         return Scores(
-            {name: _plain(value) for name, value in found.values.items()},
+            {name: _finite_or_none(value) for name, value in found.values.items()},
             dict.fromkeys(found.values, f"metric:{self.name}") | found.signatures,
             found.warnings,
             found.errors and {name: float(error) for name, error in found.errors.items()},
         )
 
 
-def _plain(value: float | None) -> float | None:
+def _finite_or_none(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bertgan.domain.evaluation import legible, perplexity_scores
+from bertgan.domain.evaluation import mostly_known, perplexity_scores
 from bertgan.domain.halving import Halving
 from bertgan.domain.text.batching import pad
 from bertgan.ports import Floats, Judge, Progress, Scores, Tokenizer
@@ -16,33 +16,34 @@ from bertgan.ports import Floats, Judge, Progress, Scores, Tokenizer
 class _Window:
     sample: int
     ids: list[int]
-    #: How many of the first ids are only context.
+    #: How many leading ids are only context, and are not scored.
     context: int
 
 
 @dataclass(frozen=True)
 class Perplexity:
-    """The arithmetic and geometric means of each sample's own perplexity.
+    """The arithmetic and geometric means of the samples' perplexities under a causal model.
 
-    The end of a sample is not scored, nor is its first token if the judge has no start token.
-    A sample longer than ``positions`` is scored in windows that overlap by half.
+    The judge is the model that scores. No end-of-sequence token is scored, nor is the first token
+    if the judge has no start token. A sample longer than ``positions`` is scored in windows that
+    overlap by half.
     """
 
     judge: Judge
     tokenizer: Tokenizer
     start: int | None
     positions: int
-    #: Names the judge in signatures.
+    #: The judge's name, for the scores' signatures.
     name: str
     progress: Progress
     cased: bool = False
-    #: Bounds the logits held at once: 512 tokens of GPT-2 take 100 MB.
+    #: This limits the memory for logits: 512 tokens of GPT-2 take 100 MB.
     tokens_per_batch: int = 512
-    #: The token for what the judge cannot read, which is not scored.
+    #: The id of the judge's unknown token, which is not scored.
     unknown: int = -1
 
     def measure(self, samples: Sequence[str]) -> Scores:
-        """Both means. ``perplexity`` is the arithmetic one, which one bad sample can swamp."""
+        """Return both means. ``perplexity`` is the arithmetic one, which outliers dominate."""
         signature = (
             f"judge:{self.name}|start:{'no' if self.start is None else 'yes'}|end:no"
             f"|window:{self.positions}|case:{'mixed' if self.cased else 'lower'}"
@@ -50,7 +51,7 @@ class Perplexity:
         return perplexity_scores(self.log_perplexities(samples), signature)
 
     def log_perplexities(self, samples: Sequence[str]) -> Floats:
-        """Each sample's mean negative log-probability; NaN if it has too little to score."""
+        """Return each sample's mean negative log-probability, or NaN if it cannot be scored."""
         loss, tokens = np.zeros(len(samples)), np.zeros(len(samples))
         self.progress("perplexity", 0, len(samples))
         parts = Halving(self.tokens_per_batch, "Use a smaller judge, or the device cpu.")
@@ -69,7 +70,8 @@ class Perplexity:
         return list(self.judge.log_probs(pad([window.ids for window in windows[part]])))
 
     def _batches(self, samples: Sequence[str]) -> Iterator[list[_Window]]:
-        batch, width = list[_Window](), 0
+        batch: list[_Window] = []
+        width = 0
         for window in self._windows(samples):
             width = max(width, len(window.ids))
             if batch and width * (len(batch) + 1) > self.tokens_per_batch:
@@ -82,7 +84,7 @@ class Perplexity:
     def _windows(self, samples: Sequence[str]) -> Iterator[_Window]:
         for number, sample in enumerate(samples):
             [ids] = self.tokenizer.encode([sample if self.cased else sample.lower()])
-            if not legible(ids, self.unknown):
+            if not mostly_known(ids, self.unknown):
                 continue
             if self.start is not None:
                 ids = [self.start, *ids]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bertgan.domain.asking import Question, Reader
-from bertgan.domain.evaluation import legible
+from bertgan.domain.evaluation import mostly_known
 from bertgan.domain.layout import FIRST, framed
 from bertgan.ports import Floats, Progress, Writer
 
@@ -13,29 +13,35 @@ _TEXTS_AT_ONCE = 64
 
 
 def log_pseudo_perplexities(
-    texts: Sequence[str], read: Reader, tokenizer: Writer, room: int, progress: Progress
+    texts: Sequence[str], read: Reader, tokenizer: Writer, max_tokens: int, progress: Progress
 ) -> Floats:
-    """Each text's mean −log p of a known token, when it alone is masked; NaN if it has too few.
+    """Return each text's mean −log p(token), with one token masked at a time.
 
-    In a text of over ``room`` tokens, each is seen with those nearest to it.
+    Unknown tokens are skipped, and a text that is mostly unknown gets NaN. In a text of more than
+    ``max_tokens``, each token is predicted from a window around it.
     """
-    vocabulary, unknown, means = tokenizer.vocabulary, tokenizer.vocabulary.unknown, list[float]()
+    vocabulary = tokenizer.vocabulary
+    unknown = vocabulary.unknown
+    means: list[float] = []
 
-    def question(ids: list[int], place: int) -> Question:
-        first = max(0, min(place - room // 2, len(ids) - room))
-        seen = [*ids[first:place], vocabulary.mask, *ids[place + 1 : first + room]]
-        return Question(framed(vocabulary, seen), [FIRST + place - first], [ids[place]])
+    def question(ids: list[int], position: int) -> Question:
+        first = max(0, min(position - max_tokens // 2, len(ids) - max_tokens))
+        context = [*ids[first:position], vocabulary.mask, *ids[position + 1 : first + max_tokens]]
+        return Question(framed(vocabulary, context), [FIRST + position - first], [ids[position]])
 
     for done in range(0, len(texts), _TEXTS_AT_ONCE):
         progress("pseudo-perplexity", done, len(texts))
         rows = tokenizer.encode(texts[done : done + _TEXTS_AT_ONCE])
-        asked = [
-            [question(ids, place) for place, token in enumerate(ids) if token != unknown]
-            if legible(ids, unknown)
+        questions = [
+            [question(ids, position) for position, token in enumerate(ids) if token != unknown]
+            if mostly_known(ids, unknown)
             else []
             for ids in rows
         ]
-        found = iter(read([each for some in asked for each in some], 0))
-        means += [-sum(next(found)[1].item() for _ in its) / (len(its) or np.nan) for its in asked]
+        found = iter(read([each for some in questions for each in some], 0))
+        means += [
+            -sum(next(found)[1].item() for _ in text_questions) / (len(text_questions) or np.nan)
+            for text_questions in questions
+        ]
     progress("pseudo-perplexity", len(texts), len(texts))
     return np.array(means)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bertgan.adapters.huggingface import checkpoints
-from bertgan.adapters.models.framed import FramedTexts
+from bertgan.adapters.models.framed import WindowedTexts
 from bertgan.adapters.runs.migrate_answering import read_answering
 from bertgan.domain.augmenting.checking import Check, keeps_label
 from bertgan.domain.labels import Head, label_scores
@@ -19,17 +19,18 @@ from bertgan.ports import Backend, Floats
 
 
 class Labeller:
-    """Gives each text's logit for every label. A long text's is the mean over its windows."""
+    """A classifier that returns each text's logits. A long text's are averaged over its windows."""
 
     def __init__(self, name: str, backend: Backend) -> None:
-        self._name, checkpoint = name, checkpoints.fetch(name, checkpoints.CACHED)
+        self._name = name
+        checkpoint = checkpoints.fetch(name, checkpoints.CACHED)
         kinds = checkpoint.architectures
         if kinds and "ForSequenceClassification" not in kinds:
             raise BertganError(
                 f"{name} is a {kinds}, which does not label whole texts. Use a classifier such as "
                 "distilbert/distilbert-base-uncased-finetuned-sst-2-english."
             )
-        self.texts = FramedTexts(checkpoint, backend, "classifier")
+        self.texts = WindowedTexts(checkpoint, backend, "classifier")
         self._model = backend.classifier(checkpoint.folder)
         named = checkpoint.config.get("id2label") or {0: "LABEL_0", 1: "LABEL_1"}
         #: The labels' names, in order.
@@ -42,22 +43,25 @@ class Labeller:
 
     @property
     def check(self) -> Check:
-        """Passes the variants that keep their source's label."""
+        """The check that accepts an augmented text only if it keeps its source's label."""
         return Check(self, partial(keeps_label, self._head))
 
     def scorer(self, label: str = "") -> Callable[[Sequence[str]], Floats]:
-        """Gives each text's score for this label, in any letter case. A lone one needs no name."""
+        """Return a function that gives each text's score for this label.
+
+        The label's case is ignored. A classifier with only one output needs no label.
+        """
         label = label or (self.labels[0] if len(self.labels) == 1 else "")
-        alike = [each for each in self.labels if folded(each.strip()) == folded(label.strip())]
-        if not alike:
+        matches = [each for each in self.labels if folded(each.strip()) == folded(label.strip())]
+        if not matches:
             problem = f"has no label {label!r}" if label else "needs a label after a colon"
             raise BertganError(f"{self._name} {problem}. Its labels are {', '.join(self.labels)}.")
-        index = self.labels.index(label if label in alike else alike[0])
+        index = self.labels.index(label if label in matches else matches[0])
         return lambda texts: label_scores(self._head, np.array(self(texts), float))[:, index]
 
 
 def discriminator_folder(folder: str | Path) -> Path:
-    """``folder`` is its own, or its run's."""
+    """Return a discriminator's folder, given either that folder or its run's folder."""
     if not ((path := expanded(folder)) / "manifest.json").is_file():
         return path
     if not (path / "discriminator").is_dir():

@@ -5,21 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from bertgan.adapters.huggingface.checkpoints import Checkpoint
-from bertgan.adapters.models.framed import FramedTexts
+from bertgan.adapters.models.framed import WindowedTexts
 from bertgan.domain.text.batching import pad
 from bertgan.errors import BertganError
 from bertgan.ports import Backend, Floats, Progress
 
 
 class Embedder:
-    """A text's vector is the mean of its last hidden states."""
+    """Embeds each text by mean pooling of its last hidden states, normalised to unit length."""
 
     def __init__(self, checkpoint: Checkpoint, backend: Backend, progress: Progress) -> None:
-        self._texts = FramedTexts(checkpoint, backend, "embedder")
-        self._model, self._progress = backend.encoder(checkpoint.folder), progress
+        self._texts = WindowedTexts(checkpoint, backend, "embedder")
+        self._model = backend.encoder(checkpoint.folder)
+        self._progress = progress
 
     def __call__(self, texts: Sequence[str]) -> list[Floats]:
-        if texts and self._texts.legible(texts).mean() < 0.5:
+        if texts and self._texts.mostly_known(texts).mean() < 0.5:
             raise BertganError(
                 "The embedder does not know the tokens of most of these texts, so they would all "
                 "look alike. Use one that was trained on their language."

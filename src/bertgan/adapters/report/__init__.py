@@ -1,1 +1,1 @@
-"""What people read: progress, tables, charts and the report's page."""
+"""Reports: their statistics, tables, charts and HTML page."""

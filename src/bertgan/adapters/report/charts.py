@@ -17,7 +17,7 @@ from matplotlib.ticker import LogFormatter
 
 from bertgan.adapters.report.arms import Arm, published
 from bertgan.adapters.report.kinds import diversity_score, quality_scores
-from bertgan.domain.display import visible
+from bertgan.domain.display import escape_controls
 
 _CURVES = {
     "mlm_loss": "Masked-LM loss",
@@ -38,7 +38,7 @@ _LINES = {"before": ":", "after": "-"}
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _BAND = "#cccccc"
-#: The training steps whose mean is a dot.
+#: The number of training steps that are averaged into one dot of a curve.
 WINDOW = 12
 
 
@@ -57,14 +57,14 @@ def svg(chart: Callable[[Figure], None]) -> bytes:
 
 
 def training(arms: Sequence[Arm], figure: Figure) -> None:
-    """A panel for each logged figure: its mean over trials at each step, and in each window."""
+    """Draw a panel for each logged value: its mean over trials, per step and per window."""
     titles = _CURVES | {key: title for arm in arms for key, title in arm.curves.items()}
     bands = paper.bands() if (paper := published(arms)) else {}
     panels: list[Callable[[Axes, Sequence[Arm]], None]] = []
-    if any(_logs(arm, "validation_before") for arm in arms):
+    if any(_is_logged(arm, "validation_before") for arm in arms):
         panels.append(_bound_by_epoch)
     for key, title in titles.items():
-        if any(_logs(arm, key) for arm in arms):
+        if any(_is_logged(arm, key) for arm in arms):
             panels.append(partial(_by_step, key, title, bands.get(key)))
     if any(trial.critic for arm in arms for trial in arm.trials):
         panels.append(_critic_losses)
@@ -72,7 +72,7 @@ def training(arms: Sequence[Arm], figure: Figure) -> None:
         axes.locator_params("x", integer=True)
         panel(axes, arms)
     band = [Patch(color=_BAND, label=f"{paper.name}, mean ± 2 SD")] if paper and bands else []
-    legend(figure, [*_arm_keys(arms), *band])
+    legend(figure, [*_arm_legend(arms), *band])
 
 
 def _grid(figure: Figure, count: int, height: float) -> list[Axes]:
@@ -109,14 +109,14 @@ def _critic_losses(axes: Axes, arms: Sequence[Arm]) -> None:
 
 
 def _bound_by_epoch(axes: Axes, arms: Sequence[Arm]) -> None:
-    """A line for each trial."""
+    """Plot the validation perplexity by epoch, with a line for each trial."""
     answers = all(arm.trials[0].prompts for arm in arms)
     title = "Perplexity of validation answers" if answers else "Perplexity bound on validation text"
     axes.set(title=title, xlabel="Epoch", yscale="log")
-    axes.yaxis.set_major_formatter(LogFormatter())  # the usual one writes TeX
+    axes.yaxis.set_major_formatter(LogFormatter())  # the default formatter writes TeX
     axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
     for index, arm in enumerate(arms):
-        for log in (trial.training for trial in arm.trials if _logs(arm, "validation_before")):
+        for log in (trial.training for trial in arm.trials if _is_logged(arm, "validation_before")):
             epochs = [log[0]["validation_before"]]
             epochs += [record["validation"] for record in log if "validation" in record]
             bounds = [each.get("perplexity") or each["perplexity_bound"] for each in epochs]
@@ -131,7 +131,7 @@ def _bound_by_epoch(axes: Axes, arms: Sequence[Arm]) -> None:
 
 
 def quality_and_diversity(arms: Sequence[Arm], figure: Figure) -> None:
-    """BLEU against Self-BLEU, with a panel for each corpus and a point for each trial and stage."""
+    """Plot BLEU against Self-BLEU, with a panel per corpus and a point per trial and stage."""
     scores = list(dict.fromkeys(s for arm in arms for s in quality_scores(arm.signatures)))
     for score, axes in quality_panels(scores, figure).items():
         names = diversity_score(score), score
@@ -147,15 +147,15 @@ def quality_and_diversity(arms: Sequence[Arm], figure: Figure) -> None:
         for stage, marker in _MARKERS.items()
         if any(stage in arm.stages for arm in arms)
     ]
-    legend(figure, [*_arm_keys(arms), *stages])
+    legend(figure, [*_arm_legend(arms), *stages])
 
 
 def quality_panels(scores: Sequence[str], figure: Figure) -> dict[str, Axes]:
-    """Empty axes for each BLEU score, against its Self-BLEU."""
+    """Return empty, labelled axes for plotting each BLEU score against its Self-BLEU."""
     panels = dict(zip(scores, _grid(figure, len(scores), 3.3), strict=True))
     for score, axes in panels.items():
         axes.set_xlabel(f"{diversity_score(score)} (lower is more varied)")
-        axes.set_ylabel(f"{visible(score)}\n(higher is closer)")
+        axes.set_ylabel(f"{escape_controls(score)}\n(higher is closer)")
     return panels
 
 
@@ -176,13 +176,14 @@ def colour_of(index: int) -> str:
     return _COLOURS[index % len(_COLOURS)]
 
 
-def _logs(arm: Arm, key: str) -> bool:
+def _is_logged(arm: Arm, key: str) -> bool:
     return all(any(key in step for step in trial.training) for trial in arm.trials)
 
 
-def _arm_keys(arms: Sequence[Arm]) -> list[Patch]:
+def _arm_legend(arms: Sequence[Arm]) -> list[Patch]:
     return [
-        Patch(color=colour_of(index), label=visible(arm.name)) for index, arm in enumerate(arms)
+        Patch(color=colour_of(index), label=escape_controls(arm.name))
+        for index, arm in enumerate(arms)
     ]
 
 

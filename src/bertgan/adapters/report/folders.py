@@ -16,22 +16,24 @@ from bertgan.config.automatic import by_thesis
 from bertgan.domain.training.own import BOOKKEEPING
 from bertgan.errors import BertganError
 from bertgan.paths import expanded
-from bertgan.thesis.published import OWN_CURVE
+from bertgan.thesis.published import THESIS_ONLY_CURVE
 
 # Files may move between trials, so the manifest's checksums are compared in place of these.
 _PATHS = ("data.corpora", "data.test", "training.start_from", *MODELS.values())
 
 
 def read_arms(folders: Sequence[str | Path], seeds: Iterable[int] = ()) -> list[Arm]:
-    """The finished trials of each folder, named by enough of its path to tell it from the rest."""
+    """Read each folder's finished trials as an arm, named by its path below the common parent."""
     if not (paths := list(dict.fromkeys(expanded(f).resolve() for f in folders))):
         raise BertganError("Name at least one run or study folder.")
-    common, expected = os.path.commonpath([path.parent for path in paths]), list(seeds)
+    common = os.path.commonpath([path.parent for path in paths])
+    expected = list(seeds)
     return [_arm(path, str(path.relative_to(common)), expected) for path in paths]
 
 
 def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
-    study, missing = StudyFolder(path), []
+    study = StudyFolder(path)
+    missing = []
     if seeds := study.seeds():
         planned = {seed: study.run(seed) for seed in (*seeds, *expected)}
         missing = [seed for seed, run in planned.items() if not run.finished()]
@@ -49,13 +51,14 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
             "it again to finish it."
         )
 
-    trials, first = [], dict[str, tuple[Any, str]]()
+    trials = []
+    first: dict[str, tuple[Any, str]] = {}  # each fact's first value, and the run that had it
     for run in runs:
         config = configure(stored_settings(run))
         if seeds and run.path != study.run(config.seed).path:
             raise BertganError(f"{run.path} holds a run of seed {config.seed}. Rename or move it.")
         # A user's metric may give a score in some trials only.
-        for key, value in _facts(run, config).items():
+        for key, value in _pooling_facts(run, config).items():
             theirs, other = first.setdefault(key, (value, run.path.name))
             if value != theirs:
                 raise BertganError(
@@ -65,9 +68,9 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
         damage.check_results(run)
         trials.append(read_result(run, config.seed))
     base = preset(config.preset) if config.preset in PRESETS else {}
-    usual = _settings(configure(base, {"found": config.found.model_dump()}))
-    changes = {key: value for key, value in _settings(config).items() if value != usual[key]}
-    curves = OWN_CURVE if by_thesis(config) else {}
+    defaults = _settings(configure(base, {"found": config.found.model_dump()}))
+    changes = {key: value for key, value in _settings(config).items() if value != defaults[key]}
+    curves = THESIS_ONLY_CURVE if by_thesis(config) else {}
     if config.own.objective:
         curves = {key: key for step in trials[0].training for key in step if key not in BOOKKEEPING}
     return Arm(name, trials, missing, changes, config.preset, config.sampling.temperature, curves)
@@ -78,8 +81,8 @@ def _settings(config: Config) -> dict[str, Any]:
     return {key: value for key, value in described(config).items() if not key.startswith(others)}
 
 
-def _facts(run: RunFolder, config: Config) -> dict[str, Any]:
-    """All that must agree between trials that are pooled."""
+def _pooling_facts(run: RunFolder, config: Config) -> dict[str, Any]:
+    """Return the settings, checksums and signatures that must match for trials to be pooled."""
     manifest = run.manifest()
     signatures = {
         f"the signature of {score} ({stage})": signature

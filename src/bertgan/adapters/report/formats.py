@@ -1,4 +1,4 @@
-"""A table as CSV, Markdown or LaTeX. Users' text stays text in each."""
+"""Writing a table as CSV, Markdown or LaTeX, with the user's text escaped for each."""
 
 import csv
 import io
@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from bertgan.adapters.report.arms import COLUMNS
 from bertgan.adapters.report.statistics import Estimate
 from bertgan.adapters.report.summary import CHANGE, Cell, Table
-from bertgan.domain.display import inert, visible
+from bertgan.domain.display import escape_controls, escape_formula
 
 _MARKDOWN = re.compile(r"[\\`*_{}\[\]<>|$&~#]")
 _IN_A_HEADING = re.compile(rf"(?!(?<=[^\W_])_[^\W_]){_MARKDOWN.pattern}")
@@ -23,24 +23,24 @@ _LATEX = str.maketrans(
 
 
 def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
-    """The rows as CSV, with the first row's keys as the header and no raw control character."""
+    """Return the rows as CSV, headed by the first row's keys, with control characters escaped."""
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)
-    return visible(text.getvalue())
+    return escape_controls(text.getvalue())
 
 
 def as_csv(table: Table) -> str:
-    """The figures unrounded, with a column for each standard deviation and interval end."""
+    """Return CSV with unrounded values, and columns for standard deviations and interval ends."""
 
     def fields(heading: str, cell: Cell) -> dict[str, object]:
         if isinstance(cell, str):
-            return {heading.lower(): inert(cell)}
+            return {heading.lower(): escape_formula(cell)}
         if not table.holds_figures(heading):
             return {heading.lower(): None}
         cell = cell or Estimate(None)
-        if not table.spread:
+        if not table.has_sd:
             return {heading.lower() if heading.istitle() else heading: cell.value}
         if heading == CHANGE:
             return {"change": cell.value, "change_low": cell.low, "change_high": cell.high}
@@ -56,7 +56,9 @@ def as_csv(table: Table) -> str:
 def as_markdown(table: Table) -> str:
     figures = [table.holds_figures(heading) for heading in table.headings]
     # A heading may hold a corpus's name. An underscore within a word means nothing in Markdown.
-    headings = [_IN_A_HEADING.sub(r"\\\g<0>", visible(heading)) for heading in table.headings]
+    headings = [
+        _IN_A_HEADING.sub(r"\\\g<0>", escape_controls(heading)) for heading in table.headings
+    ]
     rows = [headings, ["--:" if figure else "---" for figure in figures]]
     rows += [
         [text if figure else _MARKDOWN.sub(r"\\\g<0>", text) for text, figure in pairs]
@@ -67,7 +69,7 @@ def as_markdown(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """A ``tabular`` that needs no package."""
+    """Return a LaTeX ``tabular`` that needs no package."""
 
     def column(heading: str) -> str:
         if table.holds_figures(heading):
@@ -75,7 +77,7 @@ def as_latex(table: Table) -> str:
         return r"p{0.2\linewidth}" if heading.lower() in (*COLUMNS, "prompt", "references") else "l"
 
     def line(row: list[str]) -> str:
-        return " & ".join(visible(text).translate(_LATEX) for text in row) + r" \\"
+        return " & ".join(escape_controls(text).translate(_LATEX) for text in row) + r" \\"
 
     begin = rf"\begin{{tabular}}{{{''.join(map(column, table.headings))}}}"
     lines = [begin, r"\hline", line(table.headings), r"\hline", *map(line, table.texts())]

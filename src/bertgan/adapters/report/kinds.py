@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-#: By the name of its table's files, a pattern for the names of each kind's scores.
+#: Maps each kind of score, which also names its table's files, to a pattern for its scores' names.
 KINDS = {
     "bleu": r"(self_)?bleu\d?(/|$)",
     "texygen": r"(self_)?bleu_texygen\d?(/|$)",
@@ -16,16 +16,16 @@ KINDS = {
 
 
 def quality_scores(signatures: Mapping[str, str]) -> list[str]:
-    """Texygen's BLEU for samples that were split into its tokens, and else the pooled one."""
+    """Return the names of the BLEU scores: Texygen's with treebank tokens, else corpus BLEU."""
     return [
         score
         for score, signature in signatures.items()
-        if re.match(r"bleu_texygen\d?/" if in_treebank(signature) else r"bleu\d?/", score)
+        if re.match(r"bleu_texygen\d?/" if uses_treebank(signature) else r"bleu\d?/", score)
     ]
 
 
 def main_scores(signatures: Mapping[str, str]) -> list[str]:
-    """The few scores that sum a trial up, and then the user's own."""
+    """Return the names of the few scores that summarise a trial, followed by the user's own."""
     quality = quality_scores(signatures)
     main = {*quality, *map(diversity_score, quality)}
     ours = [
@@ -36,12 +36,12 @@ def main_scores(signatures: Mapping[str, str]) -> list[str]:
     return ours + [name for name in signatures if not re.match("|".join(KINDS.values()), name)]
 
 
-def in_treebank(signature: str) -> bool:
+def uses_treebank(signature: str) -> bool:
     return "|tok:treebank|" in signature
 
 
 def diversity_score(quality: str) -> str:
-    """The Self-BLEU of the same kind and order.
+    """Return the name of the Self-BLEU score of the same kind and order as a BLEU score.
 
     >>> diversity_score("bleu_texygen4/test")
     'self_bleu_texygen4'

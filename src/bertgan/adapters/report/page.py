@@ -11,15 +11,15 @@ from bertgan.adapters.report import charts, summary
 from bertgan.adapters.report.arms import Arm, published
 from bertgan.adapters.report.kinds import quality_scores
 from bertgan.adapters.report.verdict import verdict
-from bertgan.domain.display import visible
+from bertgan.domain.display import escape_controls
 
 # matplotlib's settings and fonts belong to the whole process, so threads draw in turn.
-_DRAWING = Lock()
+_MATPLOTLIB_LOCK = Lock()
 
 
 def page(arms: Sequence[Arm]) -> str:
-    """The HTML of the report on these runs or studies."""
-    with _DRAWING:
+    """Return the HTML of the report on these runs or studies."""
+    with _MATPLOTLIB_LOCK:
         training = charts.svg(partial(charts.training, arms))
         plotted = any(quality_scores(arm.signatures) for arm in arms)
         quality = charts.svg(partial(charts.quality_and_diversity, arms)) if plotted else b""
@@ -29,11 +29,11 @@ def page(arms: Sequence[Arm]) -> str:
         arms=arms,
         verdicts=list(map(verdict, arms)),
         papers={paper.note for arm in arms if (paper := published([arm]))},
-        cautions=list(summary.cautions(arms)),
+        cautions=list(summary.report_warnings(arms)),
         scores=summary.score_tables(arms),
         samples=summary.sample_table(arms),
         window=charts.WINDOW,
         training=b64encode(training).decode(),
         quality=b64encode(quality).decode(),
     )
-    return visible(html)
+    return escape_controls(html)

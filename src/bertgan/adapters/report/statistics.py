@@ -11,7 +11,7 @@ from bertgan.domain.evaluation import GROUPS
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure, with its SD over trials or its 95% interval where it has one."""
+    """A value, with its standard deviation over trials or its 95% confidence interval, if any."""
 
     value: float | None
     sd: float | None = None
@@ -31,7 +31,9 @@ class Estimate:
 
 
 def mean(values: Sequence[float | None]) -> Estimate:
-    """The mean and sample SD. It is undefined if any value is, so that no trial drops out unseen.
+    """Return the mean and the sample standard deviation.
+
+    The mean is undefined if any value is ``None``, so that no trial is silently dropped.
 
     >>> print(mean([1, 2, 3]))
     2.00 ± 1.00
@@ -43,24 +45,30 @@ def mean(values: Sequence[float | None]) -> Estimate:
 
 
 def change(arm: Arm, score: str) -> Estimate:
-    """After minus before, with Student's interval: paired over seeds, or over one run's samples."""
+    """Return a score after training minus the score before, with a 95% Student's t interval.
+
+    With several trials the interval is paired over seeds. With one, it comes from the standard
+    errors over that trial's samples.
+    """
     pairs = zip(arm.values("before", score), arm.values("after", score), strict=True)
-    gap = mean([None if old is None or new is None else new - old for old, new in pairs])
-    if gap.value is None:
-        return gap
-    if gap.sd is not None:
-        return _interval(gap.value, gap.sd / np.sqrt(len(arm.trials)), len(arm.trials) - 1)
+    difference = mean([None if old is None or new is None else new - old for old, new in pairs])
+    if difference.value is None:
+        return difference
+    if difference.sd is not None:
+        return _interval(
+            difference.value, difference.sd / np.sqrt(len(arm.trials)), len(arm.trials) - 1
+        )
     [trial] = arm.trials
     errors = [trial.errors.get(stage, {}).get(score) for stage in ("before", "after")]
     if None in errors:
-        return gap
+        return difference
     # The two stages' samples are drawn independently.
     error = float(np.linalg.norm(np.array(errors, float)))
-    return _interval(gap.value, error, min(GROUPS, trial.stages["after"].count) - 1)
+    return _interval(difference.value, error, min(GROUPS, trial.stages["after"].count) - 1)
 
 
-def _interval(value: float, error: float, freedom: int) -> Estimate:
-    from scipy.special import stdtrit  # which is slow to import
+def _interval(value: float, error: float, degrees_of_freedom: int) -> Estimate:
+    from scipy.special import stdtrit  # slow to import
 
-    half = float(stdtrit(freedom, 0.975) * error)
+    half = float(stdtrit(degrees_of_freedom, 0.975) * error)
     return Estimate(value, low=value - half, high=value + half)

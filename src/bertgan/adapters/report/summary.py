@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from itertools import product
 
 from bertgan.adapters.report.arms import COLUMNS, Arm, published
-from bertgan.adapters.report.kinds import KINDS, in_treebank
+from bertgan.adapters.report.kinds import KINDS, uses_treebank
 from bertgan.adapters.report.statistics import Estimate, change, mean
-from bertgan.domain.display import visible
+from bertgan.domain.display import escape_controls
 
 Cell = str | Estimate | None
 
 CHANGE = "After − before"
 _SAMPLES_SHOWN, _REFERENCES_SHOWN = 5, 2
-# By file name, each table's title and a pattern for the names of its scores.
+# Maps each table's file name to its title and a pattern for the names of its scores.
 _SCORE_TABLES = {
     "bleu": ("BLEU and Self-BLEU", KINDS["bleu"]),
     "texygen": ("Texygen's BLEU and Self-BLEU", KINDS["texygen"]),
@@ -28,21 +28,21 @@ _SCORE_TABLES = {
         f"(?!{'|'.join(names for kind, names in KINDS.items() if kind != 'embedded')})",
     ),
 }
-_OF_CRITIC = {"AUC": "auc", "Accuracy": "accuracy", "Calibration error": "calibration_error"}
-#: Of all the tables that a report can have.
-NAMES = ("samples", *_SCORE_TABLES, "temperatures", "critic")
+_CRITIC_COLUMNS = {"AUC": "auc", "Accuracy": "accuracy", "Calibration error": "calibration_error"}
+#: The names of all the tables that a report can have.
+TABLE_NAMES = ("samples", *_SCORE_TABLES, "temperatures", "critic")
 
 
 @dataclass(frozen=True)
 class Table:
     """Rows that map the same headings to cells. ``None`` is an empty cell."""
 
-    #: The name of its files, without a suffix.
+    #: The name of the table's files, without a suffix.
     name: str
     title: str
     rows: list[dict[str, Cell]]
-    #: Whether its figures are means over trials, which have standard deviations.
-    spread: bool = True
+    #: Whether the table's values are means over trials, which have standard deviations.
+    has_sd: bool = True
 
     @property
     def headings(self) -> list[str]:
@@ -53,12 +53,14 @@ class Table:
         return any(isinstance(row[heading], Estimate) for row in self.rows)
 
     def texts(self) -> list[list[str]]:
-        """The cells as people read them."""
-        return [[visible(str(row[key] or "")) for key in self.headings] for row in self.rows]
+        """Return each row's cells, formatted for display."""
+        return [
+            [escape_controls(str(row[key] or "")) for key in self.headings] for row in self.rows
+        ]
 
 
 def sample_table(arms: Sequence[Arm]) -> Table:
-    """The first samples of each arm's first trial."""
+    """Return a table of the first samples of each arm's first trial."""
     rows: list[dict[str, Cell]] = []
     for arm in arms:
         trial = arm.trials[0]
@@ -68,17 +70,21 @@ def sample_table(arms: Sequence[Arm]) -> Table:
             row: dict[str, Cell] = {"Run": arm.name, "Seed": str(trial.seed), "Prompt": prompt}
             row |= {stage.title(): None for stage in COLUMNS}
             shown = [stage for stage in arm.stages if number < len(trial.samples[stage])]
-            shown = [stage for stage in shown if stage != "copy"]  # which is the prompt
+            # That stage only repeats the prompt.
+            shown = [stage for stage in shown if stage != "copy"]
             row |= {stage.title(): trial.samples[stage][number] for stage in shown}
             rows.append(row | {"References": " / ".join(references[:_REFERENCES_SHOWN]) or None})
     return Table("samples", _titled("samples", "Uncurated samples", arms), rows)
 
 
 def score_tables(arms: Sequence[Arm]) -> list[Table]:
-    """A row for each score and arm, and one for the published figures where they are comparable."""
+    """Return the tables of scores, with a row for each score and arm.
+
+    The thesis's published figures get a row too, where they are comparable.
+    """
     signatures = {score: text for arm in arms for score, text in arm.signatures.items()}
     # Texygen's kind of BLEU is comparable only on its own tokens.
-    kind = "texygen" if any(map(in_treebank, signatures.values())) else "bleu"
+    kind = "texygen" if any(map(uses_treebank, signatures.values())) else "bleu"
     scores = [s for s in signatures if kind == "texygen" or not re.match(KINDS["texygen"], s)]
     tables = [
         Table(
@@ -94,31 +100,32 @@ def score_tables(arms: Sequence[Arm]) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def cautions(arms: Sequence[Arm]) -> Iterator[str]:
-    """Missing seeds, the scores' own warnings, and scores that differ in kind between arms."""
+def report_warnings(arms: Sequence[Arm]) -> Iterator[str]:
+    """Yield warnings about missing seeds, from the metrics, and about incomparable scores."""
     for arm in arms:
         if arm.missing:
-            yield f"{arm.name} is incomplete. Missing seeds: {listed(arm.missing)}."
+            yield f"{arm.name} is incomplete. Missing seeds: {join_items(arm.missing)}."
         seeds: dict[str, list[int]] = {}
         for trial in arm.trials:
             for stage, evaluation in trial.stages.items():
                 for warning in evaluation.warnings:
                     seeds.setdefault(f"{stage}: {warning}", []).append(trial.seed)
         for warning, each in seeds.items():
-            yield f"{arm.name} (seed {listed(each)}), {warning}"
+            yield f"{arm.name} (seed {join_items(each)}), {warning}"
         for score, stage in product(arm.signatures, arm.stages):
-            if 0 < len(lacking := arm.lacking(stage, score)) < len(arm.trials):
+            if 0 < len(missing := arm.seeds_without(stage, score)) < len(arm.trials):
                 yield (
-                    f"{arm.name} (seed {listed(lacking)}), {stage}: the metric gave no {score}, so "
-                    "the mean over seeds is left blank."
+                    f"{arm.name} (seed {join_items(missing)}), {stage}: the metric gave no "
+                    f"{score}, so the mean over seeds is left blank."
                 )
     signed = dict.fromkeys(pair for arm in arms for pair in arm.signatures.items())
     kinds = Counter(score for score, _ in signed)
-    if unlike := [score for score, count in kinds.items() if count > 1]:
-        yield f"Not comparable between these runs, whose signatures differ: {listed(unlike)}."
+    if differing := [score for score, count in kinds.items() if count > 1]:
+        names = join_items(differing)
+        yield f"Not comparable between these runs, whose signatures differ: {names}."
 
 
-def listed(items: Sequence[object]) -> str:
+def join_items(items: Sequence[object]) -> str:
     return ", ".join(map(str, items))
 
 
@@ -127,7 +134,7 @@ def _titled(name: str, title: str, arms: Sequence[Arm]) -> str:
 
 
 def _mean(arm: Arm, stage: str, score: str) -> Estimate | None:
-    return None if arm.lacking(stage, score) else mean(arm.values(stage, score))
+    return None if arm.seeds_without(stage, score) else mean(arm.values(stage, score))
 
 
 def _curve_table(arms: Sequence[Arm], scores: Sequence[str]) -> Table:
@@ -147,7 +154,9 @@ def _critic_table(arms: Sequence[Arm]) -> Table:
     for arm in arms:
         found = [r["validation"] for t in arm.trials for r in t.critic[-1:] if "validation" in r]
         if found:
-            means = {name: mean([100 * f[key] for f in found]) for name, key in _OF_CRITIC.items()}
+            means = {
+                name: mean([100 * f[key] for f in found]) for name, key in _CRITIC_COLUMNS.items()
+            }
             rows.append({"Run": arm.name, "Pairs": str(found[0]["pairs"]), **means})
     return Table("critic", "The critic on held-out real and fake texts, %", rows)
 
@@ -163,7 +172,7 @@ def _rows(arms: Sequence[Arm], score: str) -> Iterator[dict[str, Cell]]:
 
 
 def _row(
-    score: str, run: str, means: dict[str, Estimate], gap: Estimate | None = None
+    score: str, run: str, means: dict[str, Estimate], difference: Estimate | None = None
 ) -> dict[str, Cell]:
     before, after, *others = ((stage.title(), means.get(stage)) for stage in COLUMNS)
-    return dict([("Score", score), ("Run", run), before, after, (CHANGE, gap), *others])
+    return dict([("Score", score), ("Run", run), before, after, (CHANGE, difference), *others])

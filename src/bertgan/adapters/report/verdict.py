@@ -10,21 +10,24 @@ from bertgan.adapters.report.statistics import change
 
 
 def verdict(arm: Arm) -> str:
-    """It says that a score moved only if the 95% interval of the change leaves out 0."""
+    """Summarise what training changed, in one sentence.
+
+    A score is said to have risen or fallen only if the 95% interval of its change excludes 0.
+    """
     logs = [trial.training for trial in arm.trials]
     if all(log and log[-1].get("validation", {}).get("best_epoch") == 0 for log in logs):
         return "No epoch predicted held-out text better, so the model is kept as it began."
     if not any(logs):
         return "The generator was not trained."
     if arm.trials[0].prompts:
-        return _answers(arm)
+        return _answers_verdict(arm)
     if "before" not in arm.stages:
         return "The model was not sampled before training, so no change was measured."
-    clauses = filter(None, (_bound(arm), _samples(arm)))
-    doubts = [_seeds(arm)]
+    clauses = filter(None, (_bound_clause(arm), _samples_clause(arm)))
+    caveats = [_seeds(arm)]
     if any("discriminator_loss" in record for record in logs[0]):
-        doubts.append("with no control to show what the discriminator added")
-    sentence = f"{'; '.join(clauses)} ({', '.join(doubts)})."
+        caveats.append("with no control to show what the discriminator added")
+    sentence = f"{'; '.join(clauses)} ({', '.join(caveats)})."
     return sentence[0].upper() + sentence[1:]
 
 
@@ -32,8 +35,9 @@ def _seeds(arm: Arm) -> str:
     return "one seed" if len(arm.trials) == 1 else f"{len(arm.trials)} seeds"
 
 
-def _answers(arm: Arm) -> str:
-    score, name = next(each for each in arm.signatures if each.startswith("sacrebleu/")), "BLEU"
+def _answers_verdict(arm: Arm) -> str:
+    score = next(each for each in arm.signatures if each.startswith("sacrebleu/"))
+    name = "BLEU"
     if "|eff:yes|" in arm.signatures[score]:  # the references are too short for 4-grams
         score, name = f"chrf/{score.partition('/')[2]}", "chrF"
     means = {stage: np.mean(np.array(arm.values(stage, score), float)) for stage in arm.stages}
@@ -53,7 +57,7 @@ def _answers(arm: Arm) -> str:
     )
 
 
-def _bound(arm: Arm) -> str:
+def _bound_clause(arm: Arm) -> str:
     scores = [score for score in arm.signatures if score.startswith("perplexity_bound/")]
     if not scores:
         return ""
@@ -61,16 +65,18 @@ def _bound(arm: Arm) -> str:
     return f"training took the perplexity bound on held-out text from {old:,.1f} to {new:,.1f}"
 
 
-def _samples(arm: Arm) -> str:
+def _samples_clause(arm: Arm) -> str:
     quality = quality_scores(arm.signatures)
     names = {s: "BLEU" if len(quality) == 1 else f"the score {s}" for s in quality[-2:]}
     names |= {s: "Self-BLEU" for s in arm.signatures if re.fullmatch("self_bleu4?", s)}
     names |= {s: "perplexity" for s in arm.signatures if s == "perplexity_geometric"}
     moved: dict[str, list[str]] = {"rose": [], "fell": [], "did not clearly change": []}
     for score, name in names.items():
-        gap = change(arm, score)
-        way = "rose" if (gap.low or 0) > 0 else "fell" if (gap.high or 0) < 0 else None
-        moved[way or "did not clearly change"].append(name)
-    parts = [f"{' and '.join(each)} {way}" for way, each in moved.items() if each]
+        difference = change(arm, score)
+        direction = (
+            "rose" if (difference.low or 0) > 0 else "fell" if (difference.high or 0) < 0 else None
+        )
+        moved[direction or "did not clearly change"].append(name)
+    parts = [f"{' and '.join(each)} {direction}" for direction, each in moved.items() if each]
     *first, last = parts
     return f"in the samples, {''.join(f'{part}, ' for part in first)}{'and ' * bool(first)}{last}"

@@ -1,29 +1,30 @@
-"""Noticing that a run folder has lost a file, or the end of one, that its other files rely on."""
+"""Detecting missing or truncated files in a run folder."""
 
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.errors import BertganError
 
-_AGAIN = "Restore it, or else delete {}, and the run's command makes it again."
+_ADVICE = "Restore it, or else delete {}, and the run's command makes it again."
 
 
 def check_results(run: RunFolder) -> None:
-    """Refuse a run whose finished stages lack their samples, their errors or some of the log."""
-    errors, steps = run.errors(), run.manifest().get("steps", 0)
+    """Refuse a run that lacks samples, standard errors or log lines of its finished stages."""
+    errors = run.errors()
+    steps = run.manifest().get("steps", 0)
     for stage, evaluation in run.evaluations().items():
         if (found := len(run.samples(stage))) < evaluation.count:
             raise BertganError(
                 f"{run.samples_file(stage)} is missing or cut short: it has {found} of the "
-                f"{evaluation.count} samples that were scored. {_AGAIN.format('results.json')}"
+                f"{evaluation.count} samples that were scored. {_ADVICE.format('results.json')}"
             )
         if stage not in errors:
             raise BertganError(
                 f"{run.path / 'errors.json'} is missing, or lacks the stage {stage}. "
-                + _AGAIN.format("results.json")
+                + _ADVICE.format("results.json")
             )
     if run.trained() and (found := len(run.training())) < steps:
         raise BertganError(
             f"{run.log} is missing or cut short: it has {found} of the {steps} steps that were "
-            f"trained. {_AGAIN.format('results.json and the folder generator')}"
+            f"trained. {_ADVICE.format('results.json and the folder generator')}"
         )
     _check_critic(run)
 
@@ -33,12 +34,12 @@ def _check_critic(run: RunFolder) -> None:
     if (found := len(run.critic.training())) < steps:
         raise BertganError(
             f"{run.critic.log} is missing or cut short: it has {found} of the {steps} steps that "
-            f"were trained. {_AGAIN.format('results.json and the folder discriminator')}"
+            f"were trained. {_ADVICE.format('results.json and the folder discriminator')}"
         )
 
 
 def check_models(run: RunFolder) -> None:
-    """Refuse a saved model that is there in part. A model deleted whole is no damage."""
+    """Refuse a saved model with a missing or truncated file. A fully deleted model is allowed."""
     damaged = [
         path
         for name, sizes in run.manifest().get("saved", {}).items()

@@ -1,6 +1,6 @@
-"""Files that grow a line at a time.
+"""Append-only files of lines.
 
-A kill or a full disk can leave the last line without its end. Such a line does not count.
+A killed process or a full disk can leave the last line without a newline. That line is ignored.
 """
 
 import os
@@ -12,13 +12,13 @@ from bertgan.errors import BertganError
 
 
 class Lines:
-    """Adding a line costs the same however long the file is."""
+    """An append-only file, in which adding a line takes constant time."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def read(self) -> list[bytes]:
-        """The whole lines, each with its end. A missing file has none."""
+        """Return the complete lines, each with its newline. A missing file has none."""
         try:
             content = self.path.read_bytes()
         except FileNotFoundError:
@@ -28,7 +28,7 @@ class Lines:
         return content[: content.rfind(b"\n") + 1].splitlines(keepends=True)
 
     def add(self, lines: Iterable[str]) -> None:
-        """Write after the last whole line."""
+        """Append lines, after discarding any incomplete last line."""
         with writing(self.path), self.path.open("ab+") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
             if file.read() not in (b"", b"\n"):
@@ -36,7 +36,7 @@ class Lines:
             file.write("".join(f"{line}\n" for line in lines).encode())
 
     def keep(self, count: int) -> None:
-        """Delete all but the first lines."""
+        """Truncate the file to its first ``count`` lines."""
         with writing(self.path), self.path.open("ab") as file:
             file.truncate(sum(map(len, self.read()[:count])))
 

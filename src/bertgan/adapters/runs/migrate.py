@@ -1,4 +1,4 @@
-"""Brings what an earlier release stored to today's format. Nothing else knows of older ones.
+"""Upgrading what an earlier release stored to the current format. No other module handles this.
 
 Formats 1 and 2 lack the settings that were added since, and never wrote a sample as a JSON string.
 The oldest manifests lack some facts. The functions that fill them in change no file, so that a
@@ -20,8 +20,8 @@ from bertgan.adapters.files.files import FORMAT, read_with_format, replacing
 from bertgan.adapters.runs.lines import Lines
 from bertgan.domain.display import from_line
 
-# The last setting of each section. Only a file that a run stored has them all.
-_MARKS = (
+# The last setting of each section. Only a configuration that a run stored has them all.
+_STORED_RUN_KEYS = (
     "model",
     "data.max_ids",
     "sampling.batch_size",
@@ -32,8 +32,8 @@ _MARKS = (
     "scoring.tokens",
     "own.metrics",
 )
-# How format 1 ran, where it had no setting to say so.
-_IMPLIED = {
+# The values that reproduce format 1's behaviour, for the settings that it lacked.
+_FORMAT_1_DEFAULTS = {
     "data.test": "",
     "data.whole_texts": False,
     "training.clipping": "twice",
@@ -53,12 +53,12 @@ _IMPLIED = {
     "found.width": 0,
     "found.unspaced": False,
 }
-# What the first runs of format 2 lack as well.
-_WITHOUT_PROMPTS = {"data.prompt_column": "", "found.pairs": 0}
-# What format 3 added.
-_BEFORE_3 = {"data.test_texts": [], "found.cased": False, "found.by_position": True}
+# The settings that the earliest runs of format 2 also lack.
+_EARLY_FORMAT_2_DEFAULTS = {"data.prompt_column": "", "found.pairs": 0}
+# The settings that format 3 added.
+_FORMAT_2_DEFAULTS = {"data.test_texts": [], "found.cased": False, "found.by_position": True}
 _MODEL_FILE = re.compile(r"(config|.*token.*|vocab|merges)\.(json|txt)|.*\.(safetensors|model)")
-# How the reports' tables begin, in CSV, Markdown and LaTeX.
+# This matches the start of a report's table, in CSV, Markdown or LaTeX.
 _TABLE = re.compile(
     rb"(\| |\\begin\{tabular\}\S+\s+\\hline\s+)?(score[ ,|&]+run|run[ ,|&]+(seed|model|pairs))",
     re.IGNORECASE,
@@ -66,26 +66,29 @@ _TABLE = re.compile(
 
 
 def settings(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """A run's dotted settings, with the values that it ran with. Other settings are unchanged."""
-    if not all(key in stored for key in _MARKS):
+    """Add the settings that an older run lacks, with the values that it effectively ran with.
+
+    Settings that were not stored by a run, such as a user's own file, are returned unchanged.
+    """
+    if not all(key in stored for key in _STORED_RUN_KEYS):
         return dict(stored)
-    stored = _WITHOUT_PROMPTS | _BEFORE_3 | dict(stored)
+    stored = _EARLY_FORMAT_2_DEFAULTS | _FORMAT_2_DEFAULTS | dict(stored)
     if "format" in stored:
         return stored
     by_thesis = stored.get("data.batching") == "by-length" and stored.get("data.whole_words")
-    following = {
+    derived = {
         "preset": "thesis" if by_thesis else "",
         "critic.strength": 1.0 if stored.get("critic.samples") else 1000.0,
         "sampling.spaced": stored["scoring.tokens"] != "treebank",
         "scoring.judge_cased": stored.get("scoring.cased", False),
     }
-    return {"format": FORMAT} | _IMPLIED | following | dict(stored)
+    return {"format": FORMAT} | _FORMAT_1_DEFAULTS | derived | dict(stored)
 
 
 def manifest(stored: Mapping[str, Any], format: int, run: Path) -> dict[str, Any]:
-    """A run's manifest, with the steps that it trained and the sizes of its models' files."""
+    """Return a run's manifest, adding its step count and model file sizes if it lacks them."""
     stored = {"rows": {}, **stored}
-    if format < 3 and (literal := _like_json(run)):
+    if format < 3 and (literal := _literal_samples(run)):
         stored = {**stored, "literal_samples": literal}
     models = [run / name for name in ("discriminator", "generator") if (run / name).is_dir()]
     if "steps" in stored or not (
@@ -93,20 +96,20 @@ def manifest(stored: Mapping[str, Any], format: int, run: Path) -> dict[str, Any
     ):
         return dict(stored)
     added: dict[str, Any] = {"saved": {model.name: _sizes(model) for model in models}}
-    with suppress(OSError, ValueError, KeyError):  # whoever reads the settings reports their damage
+    with suppress(OSError, ValueError, KeyError):  # a damaged config.toml is reported elsewhere
         training = tomllib.loads((run / "config.toml").read_text("utf-8-sig"))["training"]
         added["steps"] = training["epochs"] * int(training["batches"])
     return added | dict(stored)
 
 
-def list_report(folder: Path) -> None:
-    """List the page and tables of a report of format 1 as bertgan's, so that they can be renewed.
+def register_old_report(folder: Path) -> None:
+    """Record the page and tables of a format 1 report as bertgan's, so that they can be replaced.
 
-    Nothing shows whether they were edited, so a copy of each is kept.
+    There is no way to tell whether the user edited them, so a copy of each is kept.
     """
     files = [folder / outputs.PAGE] if outputs.has_unlisted_page(folder) else []
     stored = any(any(folder.glob(each)) for each in ("manifest.json", "seed-*/manifest.json"))
-    if stored and not (folder / outputs.LIST).exists():
+    if stored and not (folder / outputs.OUTPUT_LIST).exists():
         files += [
             p for p in folder.glob("tables/*") if p.is_file() and _TABLE.match(p.read_bytes())
         ]
@@ -116,13 +119,14 @@ def list_report(folder: Path) -> None:
         for path in files:
             with replacing(copies / path.name) as copy:
                 shutil.copyfile(path, copy)
-        outputs.adopt(folder, [path.relative_to(folder).as_posix() for path in files])
+        outputs.record_outputs(folder, [path.relative_to(folder).as_posix() for path in files])
 
 
 def set_aside_training(run: Path) -> Path | None:
-    """Move away the unfinished training of a run on pairs of format 2, and return its new folder.
+    """Move aside the unfinished training of a format 2 run on prompts and answers.
 
-    Its model read text in another encoding, so the training cannot go on.
+    Its model used another text encoding, so the training cannot be resumed. Return the folder that
+    the files were moved to, or ``None`` if there was nothing to move.
     """
     stored, format = read_with_format(run / "manifest.json")
     if format > 2 or not stored.get("prompts") or (run / "generator").is_dir():
@@ -134,8 +138,8 @@ def set_aside_training(run: Path) -> Path | None:
     return folder if files else None
 
 
-def _like_json(run: Path) -> list[str]:
-    """The samples that only happen to read like those that format 3 writes as JSON strings."""
+def _literal_samples(run: Path) -> list[str]:
+    """Return the old samples that look like format 3's JSON strings, and must not be decoded."""
     lines = (
         line for path in run.glob("samples/*.txt") if path.is_file() for line in Lines(path).read()
     )

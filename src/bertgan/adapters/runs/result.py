@@ -17,9 +17,9 @@ class Result(Shown):
 
     #: The run folder.
     folder: Path
-    #: The scores of ``"after"``, and of those that the settings ask for: ``"before"``,
-    #: ``"baseline"``, ``"real"``, ``"copy"``, ``"selected"``, and further temperatures as in
-    #: ``"after@0.8"``.
+    #: The scores of each stage. There is always ``"after"``. Depending on the settings, there are
+    #: also ``"before"``, ``"baseline"``, ``"real"``, ``"copy"``, ``"selected"``, and further
+    #: temperatures as in ``"after@0.8"``.
     stages: dict[str, Evaluation]
     #: The samples of the same stages.
     samples: dict[str, list[str]]
@@ -32,19 +32,20 @@ class Result(Shown):
     #: A record of each step of a critic's training, as in ``critic.jsonl``. The last holds its
     #: ``"validation"``.
     critic: list[dict[str, Any]] = field(default_factory=list)
-    #: By stage and score, its standard error over the samples.
+    #: The standard errors over the samples, as ``errors[stage][score]``.
     errors: dict[str, dict[str, float]] = field(default_factory=dict)
     #: The trial's seed.
     seed: int = 0
-    #: The names of the few scores that sum the trial up, and of your own.
+    #: The names of the few scores that summarise the trial, followed by your own.
     main_scores: list[str] = field(default_factory=list)
     #: One sentence on what training changed.
     verdict: str = ""
-    #: If the samples are answers: their prompts, in order, each with its reference answers.
+    #: If the samples are answers, this maps each prompt, in order, to its reference answers.
     prompts: dict[str, list[str]] = field(default_factory=dict)
 
     def _grid(self) -> Grid:
-        columns, notes = {}, [self.verdict]
+        columns = {}
+        notes = [self.verdict]
         for stage, found in self.stages.items():
             errors = self.errors.get(stage, {})
             names = [name for name in self.main_scores or found.scores if name in found.scores]
@@ -58,18 +59,18 @@ class Result(Shown):
 
 
 def read_result(run: RunFolder, seed: int) -> Result:
-    """Without the main scores and the verdict, which a report works out."""
-    stages, manifest = run.evaluations(), run.manifest()
+    """Read a finished trial. ``main_scores`` and ``verdict`` are left for the caller to fill in."""
+    stages = run.evaluations()
+    manifest = run.manifest()
     samples = {stage: run.samples(stage) for stage in stages}
-    text = manifest["rows"], manifest["sentences"]
-    critic = run.critic.training()
     return Result(
         run.path,
         stages,
         samples,
         run.training(),
-        *text,
-        critic,
+        manifest["rows"],
+        manifest["sentences"],
+        run.critic.training(),
         run.errors(),
         seed,
         prompts=run.prompts(),

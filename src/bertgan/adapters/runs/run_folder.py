@@ -30,33 +30,41 @@ from bertgan.domain.display import as_line, from_line
 from bertgan.errors import BertganError
 from bertgan.ports import Evaluation, Saveable
 
-_LOCK, _SEEN, _PROMPTS = ".lock", ".trained-on", "samples/prompts.json"
+_LOCK = ".lock"
+_SEEN = ".trained-on"
+_PROMPTS = "samples/prompts.json"
 _MODELS = ("discriminator", "generator")
-# Every file that a run writes, now or when it goes on, except those of its models.
-_OWN = re.compile(
+# This matches every path that a run may write, except the files inside its models' folders.
+_RUN_FILES = re.compile(
     r"config\.toml|(manifest|results|errors)\.json|(training|critic)\.jsonl|(snapshot|critic)\.npz"
     r"|generator|discriminator|\.lock|\.trained-on|samples(/prompts\.json)?"
     r"|samples/(real|copy|baseline|before|after|fakes|selected)(@[\d.e+-]+)?\.txt"
 )
-# What the manifest says of the machine, which may change while a run is stopped.
-_MACHINE = ("versions", "device", "precision")
+# The manifest's keys that describe the machine, which may change when a run is resumed.
+_MACHINE_KEYS = ("versions", "device", "precision")
 
 
 class RunFolder(TrainingLog):
-    """A trial's files. The log and the samples grow by lines, and the rest are replaced whole."""
+    """A trial's files. Logs and samples are appended to, and the others are replaced atomically."""
 
     def __init__(self, path: Path, *shared: Saveable, style: Saveable | None = None) -> None:
-        """What is ``shared`` is saved with both models, and the ``style`` with the generator."""
+        """``shared`` objects, such as the tokeniser, are saved with both models.
+
+        ``style`` holds the generation defaults, which are saved only with the generator.
+        """
         super().__init__(path / "training.jsonl", path / "snapshot.npz")
         self.path = path
         self.config = path / "config.toml"
         self.generator = path / "generator"
         self.discriminator = path / "discriminator"
         self.critic = TrainingLog(path / "critic.jsonl", path / "critic.npz")
-        self._beside = {"discriminator": shared, "generator": (*shared, style) if style else shared}
+        self._saved_with = {
+            "discriminator": shared,
+            "generator": (*shared, style) if style else shared,
+        }
 
     def holds_run(self) -> bool:
-        """Whether a run was begun here. A folder that holds anything else is refused."""
+        """Return whether a run was begun here. A folder that holds anything else is refused."""
         if not occupied(self.path):
             return False
         names = {path.name for path in self.path.glob("[!.]*")}
@@ -75,9 +83,9 @@ class RunFolder(TrainingLog):
         return True
 
     def owns(self, file: Path) -> bool:
-        """Whether the path is that of one of the run's files, which need not exist yet."""
+        """Return whether the path is one of the run's files, which need not exist yet."""
         name = file.relative_to(self.path).as_posix() if file.is_relative_to(self.path) else ""
-        return bool(_OWN.fullmatch(name)) or outputs.is_output(self.path, file)
+        return bool(_RUN_FILES.fullmatch(name)) or outputs.is_output(self.path, file)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -98,7 +106,7 @@ class RunFolder(TrainingLog):
             yield
 
     def begin(self, settings: Mapping[str, Any], manifest: Mapping[str, Any]) -> None:
-        """Record what a new run is."""
+        """Write the manifest and the settings of a new run."""
         write_json(self.path / "manifest.json", {**manifest, "seconds": {}})
         self.write_settings(settings)
 
@@ -107,28 +115,29 @@ class RunFolder(TrainingLog):
         write_text(self.config, tomli_w.dumps({"format": FORMAT, **settings}))
 
     def go_on(self, manifest: Mapping[str, Any]) -> None:
-        """Record the machine that a stopped run goes on with, and where its models are now."""
-        was = self.manifest()
-        now = was | {key: manifest[key] for key in _MACHINE}
-        now["models"] = was["models"] | manifest["models"]
-        if any(was[key] != now[key] for key in _MACHINE):
-            left = {key: was[key] for key in (*_MACHINE, "seconds")}
-            now["earlier"] = [*was.get("earlier", ()), left]
-        # Even if nothing changed, it must state today's format before any sample is added.
-        write_json(self.path / "manifest.json", now)
+        """Record the machine on which a stopped run is resumed, and its models' current paths."""
+        old = self.manifest()
+        new = old | {key: manifest[key] for key in _MACHINE_KEYS}
+        new["models"] = old["models"] | manifest["models"]
+        if any(old[key] != new[key] for key in _MACHINE_KEYS):
+            previous = {key: old[key] for key in (*_MACHINE_KEYS, "seconds")}
+            new["earlier"] = [*old.get("earlier", ()), previous]
+        # The manifest is always rewritten, so that it has the current format before samples are
+        # added.
+        write_json(self.path / "manifest.json", new)
 
     def manifest(self) -> dict[str, Any]:
         return migrate.manifest(*read_with_format(self.path / "manifest.json"), self.path)
 
     def seen(self) -> set[str]:
-        """The fingerprints of the texts that this run, and those before it, may have trained on."""
+        """Return the hashes of the texts that this run or its predecessors may have trained on."""
         return {line.decode().strip() for line in Lines(self.path / _SEEN).read()}
 
     def record_seen(self, fingerprints: Iterable[str]) -> None:
         write_text(self.path / _SEEN, "".join(f"{each}\n" for each in sorted(fingerprints)))
 
     def prompts(self) -> dict[str, list[str]]:
-        """If the samples are answers: their prompts, in order, each with its references."""
+        """Map each prompt, in order, to its references. It is empty unless samples are answers."""
         if not self.manifest().get("prompts"):
             return {}
         cure = "Delete results.json, and the run's command makes it again."
@@ -136,7 +145,7 @@ class RunFolder(TrainingLog):
 
     def record_prompts(self, references: Mapping[str, Sequence[str]]) -> None:
         write_json(self.path / _PROMPTS, {"references": references})
-        self._record({"prompts": len(references)})
+        self._update_manifest({"prompts": len(references)})
 
     def samples_file(self, stage: str) -> Path:
         return self.path / "samples" / f"{stage}.txt"
@@ -161,7 +170,7 @@ class RunFolder(TrainingLog):
         return {stage: Evaluation(**fields) for stage, fields in stages.items()}
 
     def errors(self) -> dict[str, dict[str, float]]:
-        """Each stage's standard errors over its samples."""
+        """Return each stage's standard errors over its samples."""
         return self._stages("errors.json", "it and results.json")
 
     def finished(self) -> bool:
@@ -176,10 +185,10 @@ class RunFolder(TrainingLog):
     def save_models(self, generator: Saveable, discriminator: Saveable | None) -> None:
         Lines(self.log).flush()
         # Training again, perhaps on another device, need not give the same generator.
-        self._forget("after", "fakes", "selected")
-        self._drop("discriminator")
+        self._delete_stages("after", "fakes", "selected")
+        self._delete_model("discriminator")
         self.critic.drop_snapshot()
-        self._record({"steps": len(Lines(self.log).read())})
+        self._update_manifest({"steps": len(Lines(self.log).read())})
         # The generator's folder comes last, because it marks training as finished.
         for name, model in zip(_MODELS, (discriminator, generator), strict=True):
             if model:
@@ -188,8 +197,8 @@ class RunFolder(TrainingLog):
 
     def save_critic(self, discriminator: Saveable) -> None:
         Lines(self.critic.log).flush()
-        self._forget("selected")
-        self._record({"critic_steps": len(self.critic.training())})
+        self._delete_stages("selected")
+        self._update_manifest({"critic_steps": len(self.critic.training())})
         self._save("discriminator", discriminator)
         self.critic.drop_snapshot()
 
@@ -205,7 +214,7 @@ class RunFolder(TrainingLog):
         self.drop_snapshot()
         self.critic.drop_snapshot()
         for name in () if keep_models else _MODELS:
-            self._drop(name)
+            self._delete_model(name)
 
     def add_time(self, task: str, seconds: float) -> None:
         manifest = self.manifest()
@@ -222,25 +231,26 @@ class RunFolder(TrainingLog):
         write_json(self.path / "results.json", {"stages": content})
 
     def _save(self, name: str, model: Saveable) -> None:
-        self._drop(name)
+        self._delete_model(name)
         with replacing(self.path / name) as unfinished:
             unfinished.mkdir()
             model.save(unfinished)
-            for each in self._beside[name]:
+            for each in self._saved_with[name]:
                 each.save(unfinished)
-            # These show later whether one of a model's files is missing or cut short.
+            # The sizes later reveal whether one of a model's files is missing or truncated.
             sizes = {file.name: file.stat().st_size for file in sorted(unfinished.iterdir())}
-            self._record({"saved": self.manifest().get("saved", {}) | {name: sizes}})
+            self._update_manifest({"saved": self.manifest().get("saved", {}) | {name: sizes}})
 
-    def _drop(self, name: str) -> None:
+    def _delete_model(self, name: str) -> None:
         """Delete a saved model, but no file that the user has put beside it."""
-        folder, saved = self.path / name, self.manifest().get("saved", {}).get(name, ())
+        folder = self.path / name
+        saved = self.manifest().get("saved", {}).get(name, ())
         for path in [path for path in folder.glob("*") if path.name in saved]:
             remove(path)
         with suppress(OSError):
             folder.rmdir()
 
-    def _forget(self, *models: str) -> None:
+    def _delete_stages(self, *models: str) -> None:
         """Delete these stages' samples and scores, at every temperature."""
         stages = self.evaluations()
         kept = {stage: each for stage, each in stages.items() if not stage.startswith(models)}
@@ -250,8 +260,8 @@ class RunFolder(TrainingLog):
         for path in [path for path in self.path.glob("samples/*") if ours.fullmatch(path.name)]:
             remove(path)
         if (self.path / outputs.PAGE).exists():
-            migrate.list_report(self.path)
-            outputs.publish(self.path, {outputs.PAGE: None})
+            migrate.register_old_report(self.path)
+            outputs.write_outputs(self.path, {outputs.PAGE: None})
 
-    def _record(self, facts: Mapping[str, Any]) -> None:
+    def _update_manifest(self, facts: Mapping[str, Any]) -> None:
         write_json(self.path / "manifest.json", self.manifest() | dict(facts))

@@ -1,4 +1,4 @@
-"""The settings in a file, such as those that a run stored."""
+"""Reading settings from a TOML file, such as a run's ``config.toml``."""
 
 from pathlib import Path
 from typing import Any
@@ -16,14 +16,14 @@ MODELS = {"model": "model", "baseline": "baseline.model", "judge": "scoring.judg
 
 
 def settings_in(path: Path) -> dict[str, Any]:
-    """The settings of a TOML file, under dotted keys and in today's format."""
+    """Read a TOML file's settings under dotted keys, upgraded to the current format."""
     settings = migrate.settings(read_settings(path))
     require_known(settings.pop("format", FORMAT), path)
     return settings
 
 
 def stored_settings(run: RunFolder) -> dict[str, Any]:
-    """The run's ``config.toml``. Defaults must not fill in a lost end."""
+    """Read a run's ``config.toml``. A truncated file is refused, and not filled from defaults."""
     try:
         settings = settings_in(run.config)
     except BertganError as error:

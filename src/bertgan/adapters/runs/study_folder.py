@@ -10,7 +10,7 @@ from bertgan.adapters.runs.run_folder import RunFolder
 
 
 class StudyFolder:
-    """``study.json`` is optional, so that separate runs into ``seed-N`` make a study too."""
+    """A study's files. ``study.json`` is optional, so separate ``seed-N`` runs form a study too."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -20,18 +20,18 @@ class StudyFolder:
         return RunFolder(self.path / f"seed-{seed}")
 
     def seeds(self) -> list[int]:
-        """Those last planned, in their order, and then any others that have a folder."""
+        """Return the seeds in ``study.json``, in order, and then any others that have a folder."""
         cure = "Delete it: the study's command writes it again."
         planned = read_json(self.plan, cure)["seeds"] if self.plan.is_file() else []
         names = (re.fullmatch(r"seed-(0|[1-9][0-9]*)", p.name) for p in self.path.glob("seed-*/"))
         return list(dict.fromkeys([*planned, *sorted(int(name[1]) for name in names if name)]))
 
     def begun(self) -> dict[int, RunFolder]:
-        """The runs that have begun, by seed."""
+        """Return the runs that have begun, by seed."""
         return {seed: run for seed in self.seeds() if (run := self.run(seed)).holds_run()}
 
     def owns(self, file: Path) -> bool:
-        """Whether the path is that of the study's plan, or of a part of its report."""
+        """Return whether the path is ``study.json`` or a part of the study's report."""
         return file == self.plan or is_output(self.path, file)
 
     def record(self, seeds: Sequence[int]) -> None:

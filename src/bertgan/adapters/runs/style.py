@@ -1,4 +1,4 @@
-"""How a saved generator writes like its corpus: the lengths, and the sampling that suits it."""
+"""The generation defaults that are saved with a generator: sample lengths and sampling options."""
 
 import json
 from pathlib import Path
@@ -8,20 +8,20 @@ from pydantic import Field
 
 from bertgan.config.settings import Count
 from bertgan.errors import BertganError
-from bertgan.requests import Generate, Habits
+from bertgan.requests import Generate, GenerationDefaults
 
 _FILE = "sampling.json"
 
 
-class Style(Habits):
-    """The file ``sampling.json`` in a generator's folder."""
+class Style(GenerationDefaults):
+    """The contents of ``sampling.json``, which is like transformers' ``GenerationConfig``."""
 
-    #: How many of the corpus's sentences have each number of tokens.
+    #: A histogram of the training corpus: the number of sentences of each length in tokens.
     lengths: dict[Count, Annotated[int, Field(ge=1, le=10**8)]] = Field(default={})
 
     @classmethod
     def read(cls, folder: Path) -> "Style":
-        """An empty one, if the folder has none."""
+        """Read a model folder's defaults. They are empty if it has no ``sampling.json``."""
         if not (path := folder / _FILE).is_file():
             return cls()
         try:
@@ -37,20 +37,25 @@ class Style(Habits):
         given = {"lengths": dict(sorted(self.lengths.items())), **given}
         (folder / _FILE).write_text(json.dumps(given, indent=2) + "\n", "utf-8")
 
-    def under(self, request: Generate) -> Generate:
-        """The request, with what is remembered in place of the options that it leaves out."""
-        given, remembered = request.given(), self.given()
-        # A generator that remembers its sampler has learnt its corpus, and needs no help.
-        remembered.setdefault("prose", False if "sampler" in remembered else None)
-        stale = {"lengths"}
-        if "sampler" in given and given["sampler"] != remembered.get("sampler"):
-            stale |= {"steps", "burn_in_share"}
-        if given.keys() & {"top_k", "top_p"}:  # which a remembered burn-in might ignore
-            stale.add("burn_in_share")
-        kept = {name: value for name, value in remembered.items() if name not in stale}
+    def apply_to(self, request: Generate) -> Generate:
+        """Return the request, with the saved defaults for the options that it leaves out."""
+        given = request.given()
+        saved = self.given()
+        # A generator with a saved sampler was fine-tuned, and so needs no prose constraints.
+        saved.setdefault("prose", False if "sampler" in saved else None)
+        ignored = {"lengths"}
+        if "sampler" in given and given["sampler"] != saved.get("sampler"):
+            ignored |= {"steps", "burn_in_share"}
+        if given.keys() & {"top_k", "top_p"}:  # a saved burn-in would ignore these options
+            ignored.add("burn_in_share")
+        kept = {name: value for name, value in saved.items() if name not in ignored}
         return request.model_copy(update=kept | given)
 
-    def lengths_after(self, taken: int, room: int) -> list[int]:
-        """The number of tokens that each sentence has after its first ``taken``, if any."""
-        left = {n - taken: count for n, count in sorted(self.lengths.items()) if n > taken}
-        return [min(n, room) for n, count in left.items() for _ in range(count)]
+    def lengths_after(self, prefix_length: int, max_length: int) -> list[int]:
+        """Return how many tokens follow the prefix in each corpus sentence longer than it."""
+        left = {
+            n - prefix_length: count
+            for n, count in sorted(self.lengths.items())
+            if n > prefix_length
+        }
+        return [min(n, max_length) for n, count in left.items() for _ in range(count)]

@@ -1,4 +1,4 @@
-"""A record of each training step, and the snapshot from which training can go on."""
+"""The log of training steps, and the snapshot (checkpoint) from which training can resume."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from bertgan.ports import Resumable
 
 
 class TrainingLog:
-    """The log grows by lines, and the snapshot is replaced whole."""
+    """The log is appended to, and the snapshot is replaced atomically."""
 
     def __init__(self, log: Path, snapshot: Path) -> None:
         self.log, self._snapshot = log, snapshot
@@ -37,7 +37,8 @@ class TrainingLog:
             np.savez(file, step=step, **arrays)
 
     def restore_snapshot(self, models: Mapping[str, Resumable]) -> list[dict[str, Any]]:
-        log, step = Lines(self.log), self._restore(models) if self._snapshot.exists() else 0
+        log = Lines(self.log)
+        step = self._restore(models) if self._snapshot.exists() else 0
         records = self._records(log.read()[:step])
         if len(records) < step:
             raise BertganError(

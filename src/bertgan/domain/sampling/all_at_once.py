@@ -1,15 +1,15 @@
-"""Sampling every site in each pass (Wang and Cho, 2019)."""
+"""Sampling every position in parallel in each forward pass (Wang and Cho, 2019)."""
 
 import numpy as np
 
 from bertgan.domain.sampling.plans import Planned, Schedule, strided
-from bertgan.domain.sampling.state import Named, State
+from bertgan.domain.sampling.state import MethodSpec, State
 
 
 def all_at_once(state: State) -> Schedule:
-    """Each step redraws every site, from a pass that sees the old tokens unmasked."""
+    """Resample every position at each step, from a pass that sees the old tokens unmasked."""
     lengths = state.free.sum(1)
     return Schedule(strided(np.ones_like(lengths), lengths, state.draws.steps), masking=False)
 
 
-METHOD = Named(Planned(all_at_once), steps=lambda length: 10, burn_in_share=lambda *_: 0.5)
+METHOD = MethodSpec(Planned(all_at_once), steps=lambda length: 10, burn_in_share=lambda *_: 0.5)

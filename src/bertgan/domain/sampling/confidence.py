@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from bertgan.domain.sampling.state import Models, Named, State
+from bertgan.domain.sampling.state import MethodSpec, Models, State
 
 
 class Confidence:
     """Step ``t`` of ``T`` redraws the ``⌈n · (T − t) / T⌉`` least likely of a row's ``n`` tokens.
 
-    The first step therefore draws them all, unless it starts from a draft: then no step redraws
-    over a quarter, which would lose the draft. A token keeps the probability that it had when it
-    was drawn. The paper takes the likeliest token, which is a top-k of 1.
+    The first step therefore samples them all. If sampling starts from a draft, no step resamples
+    more than a quarter, so that the draft is not lost. A token keeps the probability that it had
+    when it was sampled. The paper decodes greedily, which is a top-k of 1.
     """
 
     def step(self, state: State, models: Models) -> State:
@@ -22,4 +22,4 @@ class Confidence:
         return models.redraw(state, order.argsort(1) < counts)
 
 
-METHOD = Named(Confidence(), steps=lambda length: 10)
+METHOD = MethodSpec(Confidence(), steps=lambda length: 10)

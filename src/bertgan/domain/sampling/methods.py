@@ -1,9 +1,9 @@
 """The sampling methods that users can name."""
 
 from bertgan.domain.sampling import all_at_once, ancestral, confidence, gibbs, left_to_right, sweep
-from bertgan.domain.sampling.state import Named
+from bertgan.domain.sampling.state import MethodSpec
 
-METHODS: dict[str, Named] = {
+METHODS: dict[str, MethodSpec] = {
     "gibbs": gibbs.METHOD,
     "sweep": sweep.METHOD,
     "short-sweep": sweep.SHORT,

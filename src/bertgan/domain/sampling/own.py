@@ -1,4 +1,4 @@
-"""A user's own order of sites, as a method."""
+"""Turning a user's plan function into a sampling schedule."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,19 +9,19 @@ from bertgan.domain.sampling.plans import Schedule
 from bertgan.domain.sampling.state import State
 from bertgan.errors import BertganError
 
-#: From a length, a number of steps and a source of randomness, the positions (from 0) that each
-#: step redraws.
+#: ``plan(length, steps, rng)`` returns, for each step, the 0-based positions to resample.
 OwnPlan = Callable[[int, int, np.random.Generator], Iterable[Iterable[int]]]
 
 
 @dataclass(frozen=True)
 class OwnOrder:
-    """The order that a user's function gives for each row."""
+    """Builds a schedule by calling a user's plan function for each row."""
 
     function: OwnPlan
 
     def __call__(self, state: State) -> Schedule:
-        seeds, lengths = state.keys("sites").astype(np.uint32), state.free.sum(1).tolist()
+        seeds = state.keys("sites").astype(np.uint32)
+        lengths = state.free.sum(1).tolist()
         orders = [
             self._places(length, state.draws.steps, np.random.default_rng(seed))
             for seed, length in zip(seeds, lengths, strict=True)

@@ -1,4 +1,4 @@
-"""The one way to run a sampling method."""
+"""Running a sampling method on batches of rows."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -8,35 +8,35 @@ from bertgan.domain.asking import by_length
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.state import Draws, Method, Models, Row, State, first_state
-from bertgan.domain.sampling.sweep import drafted
+from bertgan.domain.sampling.sweep import make_draft
 from bertgan.domain.text.given import Given
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
 
-#: Is called with the share of some work that is done, from 0 to 1.
+#: A progress callback, which takes the fraction of the work that is done, from 0 to 1.
 Advance = Callable[[float], None]
 
 
 @dataclass(frozen=True)
 class Drawn:
-    """A row, once its method has run."""
+    """A row after sampling."""
 
-    #: With the start and end tokens.
+    #: The token ids, including the start and end tokens.
     ids: list[int]
-    #: Of each token when it was last drawn; 0 at a fixed site.
+    #: Each token's log-probability when it was last sampled, or 0 at a fixed position.
     log_probs: Floats = field(compare=False)
-    #: Those of its row.
+    #: The ``Row.numbers`` of the row that was sampled.
     numbers: tuple[int, ...] = ()
-    #: The words that it was made to include.
+    #: The required phrases that were placed in the row, keyed by their positions.
     given: Given = field(default_factory=dict)
 
 
-#: Gives the logarithms of some samples' weights, to steer by.
+#: A function that returns each sample's log-weight, for steering.
 Scorer = Callable[[Sequence[Drawn]], Floats]
 
 
 def drawn_rows(state: State, rows: list[int] | slice = slice(None)) -> list[Drawn]:
-    """Some rows of a batch, or all, without their padding."""
+    """Return some rows of a batch, or all, without their padding."""
     fields = state.ids, state.log_probs, state.lengths, state.numbers
     return [
         Drawn(ids[:end].tolist(), log_probs[:end], tuple(numbers.tolist()))
@@ -45,17 +45,17 @@ def drawn_rows(state: State, rows: list[int] | slice = slice(None)) -> list[Draw
 
 
 class Drawer(Protocol):
-    """A :class:`Runner`, or something that steers one."""
+    """A :class:`Runner`, or a wrapper that adds steering or constraints to one."""
 
     def __call__(
         self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None
     ) -> list[Drawn]:
-        """The rows with their free sites drawn, in their order."""
+        """Sample the free positions of each row, and return the rows in the same order."""
 
 
 @dataclass(frozen=True)
 class Runner:
-    """Runs a method on any number of rows, with like lengths in a batch to spare padding."""
+    """Runs a method on any number of rows, batched by length to reduce padding."""
 
     method: Method
     draws: Draws
@@ -65,14 +65,14 @@ class Runner:
     def __call__(
         self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None, width: int = 0
     ) -> list[Drawn]:
-        """The rows, in their order. Every batch is padded to at least ``width``."""
+        """Sample the rows, and return them in order. Batches are padded to at least ``width``."""
         done = 0
 
         def batch(part: list[Row]) -> list[Drawn]:
             nonlocal done
             state = first_state(part, stream, self.draws, width)
             if self.draws.opening is not None:
-                state = drafted(state, self.models)
+                state = make_draft(state, self.models)
             while state.step < self.draws.steps:
                 state = self._step(state)
                 if advance:

@@ -1,4 +1,4 @@
-"""Numbered samples as text, a block at a time, so that memory does not grow with their number."""
+"""Generating numbered samples as text, a block at a time, so that memory use stays bounded."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -18,14 +18,14 @@ from bertgan.ports import Baseline, Ints, Progress, Tokenizer, Writer
 
 @dataclass(frozen=True)
 class Lengths:
-    """The samples' lengths: random ones of the choices, or the nth for sample n if ``in_order``."""
+    """The samples' lengths. Each is a random choice, or ``choices[n]`` for sample n if in order."""
 
     choices: Sequence[int]
     in_order: bool = False
 
     @classmethod
     def between(cls, length: int | tuple[int, int]) -> "Lengths":
-        """One length, or all from the least to the greatest."""
+        """Return one fixed length, or every length in an inclusive (min, max) range."""
         return cls([length] if isinstance(length, int) else range(length[0], length[1] + 1))
 
     @property
@@ -43,17 +43,17 @@ class Lengths:
 
 @dataclass(frozen=True)
 class Source:
-    """A model with all its sampling settings."""
+    """A source of text samples: a model with all its sampling settings."""
 
-    #: From the samples' numbers, their texts.
+    #: ``texts(stream, sample numbers, progress callback)`` returns those samples' texts.
     texts: Callable[[Stream, Ints, Advance], list[str]]
-    #: How many to ask it for at a time.
+    #: How many samples to generate in one call of ``texts``.
     block: int
 
     def blocks(
         self, stream: Stream, samples: range, task: str, progress: Progress
     ) -> Iterator[list[str]]:
-        """The samples numbered by ``samples``. Progress is in thousandths of a sample."""
+        """Yield the samples with these numbers, in blocks. Progress counts 1,000 per sample."""
         progress(task, 1000 * samples.start, 1000 * samples.stop)
         for first in samples[:: self.block]:
             numbers = np.arange(first, min(first + self.block, samples.stop))
@@ -64,11 +64,11 @@ class Source:
             yield self.texts(stream, numbers, advance)
 
 
-def sample_writer(tokenizer: Writer, prefix: str, spaced: bool) -> Callable[[Drawn], str]:
-    """Gives a row's text, spaced or as a person writes it."""
-    [head] = tokenizer.encode([prefix])
+def sample_decoder(tokenizer: Writer, prefix: str, spaced: bool) -> Callable[[Drawn], str]:
+    """Return a function that decodes a row, with spaces around punctuation if ``spaced``."""
+    [prefix_ids] = tokenizer.encode([prefix])
     # The tokeniser may change the prefix's case and accents, so the user's own is put back.
-    letters = re.compile(rf"^(?: ?\S){{{len(tokenizer.write(head).replace(' ', ''))}}}")
+    letters = re.compile(rf"^(?: ?\S){{{len(tokenizer.write(prefix_ids).replace(' ', ''))}}}")
 
     def text(row: Drawn) -> str:
         whole = as_given(tokenizer, row.ids, Layout.of(row.ids).text, row.given, spaced)
@@ -80,11 +80,12 @@ def sample_writer(tokenizer: Writer, prefix: str, spaced: bool) -> Callable[[Dra
 def masked_source(
     draw: Drawer, tokenizer: Writer, lengths: Lengths, block: int, prefix: str, spaced: bool
 ) -> Source:
-    """Samples of a masked model that go on from ``prefix``."""
-    [head], text = tokenizer.encode([prefix]), sample_writer(tokenizer, prefix, spaced)
+    """Return a source of a masked model's samples that begin with ``prefix``."""
+    [prefix_ids] = tokenizer.encode([prefix])
+    text = sample_decoder(tokenizer, prefix, spaced)
 
     def texts(stream: Stream, samples: Ints, advance: Advance) -> list[str]:
-        rows = blank_rows(tokenizer.vocabulary, samples, lengths.of(stream, samples), head)
+        rows = blank_rows(tokenizer.vocabulary, samples, lengths.of(stream, samples), prefix_ids)
         return [text(drawn) for drawn in draw(rows, stream, advance)]
 
     return Source(texts, block)
@@ -99,7 +100,7 @@ def causal_source(
     top_k: int,
     temperature: float,
 ) -> Source:
-    """Samples of a left-to-right model."""
+    """Return a source of a causal model's samples."""
     temperature = float(bounded(temperature))
 
     def texts(stream: Stream, samples: Ints, advance: Advance) -> list[str]:
@@ -115,7 +116,7 @@ def causal_source(
 
 
 def undrawn_warnings(count: int, mask: str) -> list[str]:
-    """A warning, if there were too few steps to visit every site."""
+    """Return a warning if ``count`` masks remain, because there were too few steps."""
     if not count:
         return []
-    return [f"{count} sites were never drawn and still read {mask}. Take more sampling steps."]
+    return [f"{count} positions were never drawn and still read {mask}. Take more sampling steps."]

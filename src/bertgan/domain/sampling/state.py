@@ -1,4 +1,4 @@
-"""What a sampling method sees and may do. It is a kernel: ``step(state, models) -> state``."""
+"""The interface of a sampling method, which is a kernel: ``step(state, models) -> state``."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -31,19 +31,19 @@ _FIXED = -1
 
 @dataclass(frozen=True)
 class Row:
-    """One text's ids, with the mask token at each site that is free to be drawn."""
+    """One text's token ids, with the mask token at each position that is to be sampled."""
 
     ids: Sequence[int]
-    #: For each free site, its kind: a number from 0 that only the method gives a meaning.
+    #: Maps each free position to its kind, a non-negative number that only the method interprets.
     free: Mapping[int, int]
-    #: What the row's noise depends on, such as its number among the samples.
+    #: The coordinates that key the row's random numbers, such as its index among the samples.
     numbers: tuple[int, ...]
 
 
 def blank_rows(
     vocabulary: Vocabulary, numbers: Ints, lengths: Ints, prefix: Sequence[int] = ()
 ) -> list[Row]:
-    """Rows of a start token, the prefix, ``length`` free sites and an end token."""
+    """Return rows of a start token, the prefix, ``length`` free masks and an end token."""
     return [
         Row(
             framed(vocabulary, [*prefix, *[vocabulary.mask] * length]),
@@ -56,31 +56,34 @@ def blank_rows(
 
 @dataclass(frozen=True)
 class Draws:
-    """How tokens are drawn, by whatever method."""
+    """The sampling options that every method shares."""
 
     vocabulary: Vocabulary
     #: ``[tokens]``: which tokens may be drawn.
     allowed: Bools
     #: How many steps a method may take.
     steps: int
-    #: This share of the steps comes first and draws from all allowed tokens, not the top k.
+    #: The fraction of the steps, at the start, that ignores top-k and top-p.
     burn_in_share: float
     cut: Cut
     temperature: float
-    #: ``[tokens]``: the words from which a draft is made, if the method is to start from one.
+    #: ``[tokens]``: the words that initialise a draft, or ``None`` to start without a draft.
     opening: Bools | None = None
     #: ``[tokens]``: the words that ``short-sweep`` starts from. ``None`` stands for all tokens.
     words: Bools | None = None
 
     @property
     def burn_in(self) -> int:
-        """The number of steps that ignore the cut."""
+        """The number of initial steps that ignore top-k and top-p."""
         return round(self.burn_in_share * self.steps)
 
 
 @dataclass(frozen=True)
 class State:
-    """A batch of texts between two steps. Site 0 of each row holds the start token."""
+    """A batch of texts between two steps.
+
+    A *site* is a position in a row. Site 0 of each row holds the start token.
+    """
 
     #: ``[rows, width]``: the token ids, padded on the right. A site not yet drawn holds the mask.
     ids: Ints
@@ -89,7 +92,9 @@ class State:
     log_probs: Floats
     #: ``[rows]``: how many ids of each row are not padding.
     lengths: Ints
+    # ``[rows, width]``: each free site's kind from ``Row.free``, and −1 at a fixed site.
     kinds: Ints
+    # ``[rows, coordinates]``: each row's ``Row.numbers``.
     numbers: Ints
     stream: Stream
     #: The user's settings, such as ``draws.steps``.
@@ -106,21 +111,24 @@ class State:
         return free
 
     @property
-    def whole(self) -> Bools:
-        """``[rows]``: which have no mask left to draw, and so can be scored."""
-        whole: Bools = ~((self.ids == self.draws.vocabulary.mask) & self.free).any(1)
-        return whole
+    def complete(self) -> Bools:
+        """``[rows]``: which rows have no mask left to sample, and so can be scored."""
+        complete: Bools = ~((self.ids == self.draws.vocabulary.mask) & self.free).any(1)
+        return complete
 
     def random(self) -> Floats:
-        """``[rows, width]``: uniform numbers for this step, the same in any batch or backend."""
+        """Return ``[rows, width]`` uniform numbers for this step.
+
+        A row's numbers are the same in any batch and on any backend.
+        """
         return self.uniform("random", self.step, np.arange(self.ids.shape[1])[None])
 
     def finish(self) -> "State":
-        """Return this from ``step`` to stop early: the same state, with no steps left."""
+        """Return the same state with no steps left. Return this from ``step`` to stop early."""
         return replace(self, step=self.draws.steps)
 
     def keys(self, purpose: str, *coordinates: ArrayLike) -> Keys:
-        # The first axis of an array of coordinates is the rows'.
+        # The first axis of each array of coordinates runs over the rows.
         axes = max([1, *map(np.ndim, coordinates)])
         rows = self.numbers.T.reshape(-1, len(self.ids), *[1] * (axes - 1))
         return self.stream.split(purpose).keys(*rows, *coordinates)
@@ -129,8 +137,10 @@ class State:
         draws: Floats = unit_interval(self.keys(purpose, *coordinates))
         return draws
 
-    def phase(self, sites: Ints, keys: Keys, cut: Cut | None, heat: Floats | float = 1) -> Phase:
-        temperatures = np.full(sites.shape[1], self.draws.temperature) * heat
+    def phase(
+        self, sites: Ints, keys: Keys, cut: Cut | None, temperature_scale: Floats | float = 1
+    ) -> Phase:
+        temperatures = np.full(sites.shape[1], self.draws.temperature) * temperature_scale
         return Phase(sites, keys, bounded(temperatures), cut)
 
     def plan(self, *phases: Phase) -> Plan:
@@ -139,19 +149,20 @@ class State:
 
 
 def first_state(rows: Sequence[Row], stream: Stream, draws: Draws, width: int = 0) -> State:
-    """The rows as a batch that is at least ``width`` wide."""
+    """Pad the rows into the initial state of a batch that is at least ``width`` wide."""
     batch = pad([row.ids for row in rows], draws.vocabulary.pad, width)
     kinds = np.full(batch.ids.shape, _FIXED)
     for line, row in zip(kinds, rows, strict=True):
         line[list(row.free)] = list(row.free.values())
-    numbers, log_probs = np.array([row.numbers for row in rows]), np.zeros(kinds.shape, np.float32)
+    numbers = np.array([row.numbers for row in rows])
+    log_probs = np.zeros(kinds.shape, np.float32)
     return State(batch.ids, log_probs, batch.lengths, kinds, numbers, stream, draws)
 
 
-def listed_sites(chosen: Bools) -> Ints:
-    """``[rows, sites]``: each row's chosen sites in order, and then −1.
+def chosen_sites(chosen: Bools) -> Ints:
+    """Convert a boolean mask to ``[rows, sites]``: each row's true positions, padded with −1.
 
-    >>> listed_sites(np.array([[False, True, True], [True, False, False]])).tolist()
+    >>> chosen_sites(np.array([[False, True, True], [True, False, False]])).tolist()
     [[1, 2], [0, -1]]
     """
     sites = np.argsort(~chosen, kind="stable")[:, : max(1, chosen.sum(1).max())]
@@ -160,7 +171,7 @@ def listed_sites(chosen: Bools) -> Ints:
 
 @dataclass(frozen=True)
 class Models:
-    """The models that a method may ask."""
+    """The models that a sampling method can run."""
 
     masked: Sampler
 
@@ -170,13 +181,15 @@ class Models:
         ``chosen`` holds booleans, as ``[rows, width]`` or as ``[width]`` for all rows alike. Sites
         that are not free are left as they are.
         """
-        chosen, shape = np.asarray(chosen), state.ids.shape
+        chosen = np.asarray(chosen)
+        shape = state.ids.shape
         if chosen.dtype != bool or chosen.shape not in (shape, shape[1:], (1, *shape[1:])):
             raise BertganError(
                 f"redraw needs booleans of the shape of state.ids, which is {shape}. It was given "
                 f"{chosen.dtype} of shape {chosen.shape}."
             )
-        sites, draws = listed_sites(chosen & state.free)[:, None], state.draws
+        sites = chosen_sites(chosen & state.free)[:, None]
+        draws = state.draws
         keys = state.keys("tokens", state.step, sites)
         phase = state.phase(sites, keys, None if state.step < draws.burn_in else draws.cut)
         return replace(self.run(state, state.plan(phase), 0, 1), step=state.step + 1)
@@ -187,24 +200,24 @@ class Models:
 
 
 class Method(Protocol):
-    """A way to sample."""
+    """A sampling method."""
 
     def step(self, state: State, models: Models) -> State:
         """Return the state after at least one more step. A row must not depend on other rows."""
 
 
 @dataclass(frozen=True)
-class Named:
-    """A built-in method, with the settings that it takes unless the user gives others."""
+class MethodSpec:
+    """A built-in sampling method, with its default settings and its properties."""
 
     method: Method
-    #: From the samples' length, the number of steps.
+    #: ``steps(length)`` returns the default number of steps.
     steps: Callable[[int], int]
-    #: From the length and the number of steps, the share of the steps that ignores top-k.
+    #: ``burn_in_share(length, steps)`` returns the default fraction of steps that ignores top-k.
     burn_in_share: Callable[[int, int], float] = lambda length, steps: 0.0
-    #: The fewest steps in which it can draw every site of a sample of some length.
+    #: ``fewest(length)`` returns the fewest steps in which the method samples every position.
     fewest: Callable[[int], int] = lambda length: 1
-    #: Whether it draws every site many times, so that a guide can steer it as it goes.
+    #: Whether the method resamples every position many times, so that a guide can steer each step.
     chain: bool = False
-    #: Whether it draws each site once, and so takes no more steps than a row has sites.
+    #: Whether the method samples each position once, and so needs no more steps than positions.
     once: bool = False

@@ -1,7 +1,7 @@
-"""Gibbs sampling of several distant sites at a time.
+"""Blocked Gibbs sampling, which resamples several distant positions in each step.
 
-Each step redraws evenly spaced sites, and a sweep of such steps covers them all. Close strides mix
-fast, and a last, wide sweep gives each token the most context.
+Each step resamples evenly spaced positions, and a *sweep* of such steps covers them all. Small
+strides mix fast, and a last sweep with a large stride gives each token the most context.
 """
 
 from collections.abc import Callable
@@ -11,56 +11,68 @@ from functools import partial
 import numpy as np
 
 from bertgan.domain.sampling.plans import Planned, Schedule, strided
-from bertgan.domain.sampling.state import Models, Named, State
+from bertgan.domain.sampling.state import MethodSpec, Models, State
 
-#: A stride, the number of steps that keep to it, and their factor on the temperature.
+#: A stage is (stride, number of steps, factor on the temperature).
 Stage = tuple[int, int, float]
-#: The distance between the sites of one pass, in the last sweep.
+#: The distance between the positions of one step, in the last sweep.
 LAST_STRIDE = 8
-#: Two sweeps, which fit in one slice of a plan.
+#: The number of steps in a draft: two sweeps, which fit in one slice of a plan.
 DRAFT_STEPS = 8
-# By stride, how far its sites move at each step: to near the middle of the gaps just left.
+# _HOPS[stride] is how far the positions shift at each step. They land near the middle of the gaps
+# that the previous step left.
 _HOPS = np.array([1, 1, 1, 1, 1, 2, 1, 3, 3])
 
 
 def sweep(stages: Callable[[int], list[Stage]], state: State) -> Schedule:
-    lengths, parts, heat = state.free.sum(1), [], []
+    lengths = state.free.sum(1)
+    parts = []
+    temperature_scales = []
     for stride, steps, factor in stages(state.draws.steps):
         strides = np.minimum(lengths, stride)
         parts.append(strided(strides, lengths, steps, _HOPS[strides], first=-1))
-        heat += [factor] * steps
+        temperature_scales += [factor] * steps
     most = max(part.shape[2] for part in parts)
     padded = [
         np.pad(p, [(0, 0), (0, 0), (0, most - p.shape[2])], constant_values=-1) for p in parts
     ]
-    return Schedule(np.concatenate(padded, 1), np.array(heat))
+    return Schedule(np.concatenate(padded, 1), np.array(temperature_scales))
 
 
-def from_masks(steps: int) -> list[Stage]:
-    """Given only masks, BERT favours punctuation, so a hot first sweep seeds varied words.
+def stages_from_masks(steps: int) -> list[Stage]:
+    """Return the stages for sampling that starts from masks.
 
-    >>> from_masks(50)
+    Given only masks, BERT favours punctuation, so the first sweep has a higher temperature.
+
+    >>> stages_from_masks(50)
     [(5, 5, 1.25), (4, 12, 1), (5, 25, 1), (8, 8, 0.98)]
     """
     if (middle := steps - 5 - LAST_STRIDE) < 5:
         return [(min(5, steps), steps, 1)]
-    close = 4 * (middle // 12)
-    return [(5, 5, 1.25), (4, close, 1), (5, middle - close, 1), (LAST_STRIDE, LAST_STRIDE, 0.98)]
+    stride_4_steps = 4 * (middle // 12)
+    return [
+        (5, 5, 1.25),
+        (4, stride_4_steps, 1),
+        (5, middle - stride_4_steps, 1),
+        (LAST_STRIDE, LAST_STRIDE, 0.98),
+    ]
 
 
-def from_words(steps: int) -> list[Stage]:
-    """Cool sweeps make random words cohere, and a last, warmer one restores their variety.
+def stages_from_words(steps: int) -> list[Stage]:
+    """Return the stages for sampling that starts from random words.
 
-    >>> from_words(25)
+    Sweeps at a low temperature make the words cohere, and a last, warmer one restores variety.
+
+    >>> stages_from_words(25)
     [(4, 12, 0.9), (5, 5, 0.9), (8, 8, 1.02)]
     """
-    if (close := steps - 5 - LAST_STRIDE) < 4:
+    if (stride_4_steps := steps - 5 - LAST_STRIDE) < 4:
         return [(min(4, steps), steps, 0.9)]
-    return [(4, close, 0.9), (5, 5, 0.9), (LAST_STRIDE, LAST_STRIDE, 1.02)]
+    return [(4, stride_4_steps, 0.9), (5, 5, 0.9), (LAST_STRIDE, LAST_STRIDE, 1.02)]
 
 
-def scattered(state: State) -> State:
-    """A random word at each free site. The first steps redraw them all."""
+def fill_with_random_words(state: State) -> State:
+    """Put a random word at each free position. The first steps resample them all."""
     draws = state.draws
     words = draws.allowed if draws.words is None else draws.words & draws.allowed
     choices = np.flatnonzero(words if words.any() else draws.allowed)
@@ -69,19 +81,22 @@ def scattered(state: State) -> State:
     return replace(state, ids=np.where(state.free, drawn, state.ids))
 
 
-def drafted(state: State, models: Models) -> State:
-    """A rough text in place of the masks, for another method to start from."""
+def make_draft(state: State, models: Models) -> State:
+    """Replace the masks by a quickly sampled text, for another method to start from."""
     draws = replace(state.draws, words=state.draws.opening, steps=DRAFT_STEPS, burn_in_share=0)
     start = replace(state, draws=draws, stream=state.stream.split("draft"))
     draft = SHORT.method.step(start, Models(models.masked))
     return replace(state, ids=draft.ids, log_probs=draft.log_probs)
 
 
-METHOD = Named(
-    Planned(partial(sweep, from_masks)),
+METHOD = MethodSpec(
+    Planned(partial(sweep, stages_from_masks)),
     steps=lambda length: 50,
     burn_in_share=lambda *_: 0.1,
     chain=True,
 )
-# This is no chain to steer, since a guide would hold on to its random words.
-SHORT = Named(Planned(partial(sweep, from_words), start=scattered), steps=lambda length: 25)
+# This method is not marked as a chain, since a guide would hold on to its random initial words.
+SHORT = MethodSpec(
+    Planned(partial(sweep, stages_from_words), start=fill_with_random_words),
+    steps=lambda length: 25,
+)

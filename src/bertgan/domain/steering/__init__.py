@@ -1,4 +1,4 @@
-"""Steering samples: towards what a scorer prefers, and to have or lack given words.
+"""Steering samples towards a scorer's preference, and including or excluding given words.
 
-With ``p`` the distribution of unsteered samples, a scorer steers towards ``p(x) · exp(score(x))``.
+If ``p`` is the distribution of unsteered samples, a scorer steers towards ``p(x) · exp(score(x))``.
 """

@@ -1,4 +1,4 @@
-"""Where a row of ids spells a word or a phrase that must not be written."""
+"""Finding excluded words and phrases in rows of token ids."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,23 +14,24 @@ from bertgan.ports import Bools, Ints, Writer
 
 @dataclass(frozen=True)
 class Excluded:
-    """Some phrases, and how a model's tokens read."""
+    """The phrases that must not be generated, with the tokeniser that is needed to find them."""
 
     phrases: Phrases
     tokenizer: Writer
-    #: What each token adds to a text that it follows.
+    #: Each token's text when it follows other text, such as ``" play"`` or ``"ing"``.
     surfaces: Sequence[str]
 
     def tokens(self) -> Bools:
-        """``[tokens]``: those that are one of the phrases, and so need never be drawn."""
+        """Return ``[tokens]``: which single tokens are an excluded phrase, and can be banned."""
         return np.array([text[:1] == " " and text in self.phrases for text in self.surfaces])
 
     def sites(self, ids: Sequence[int]) -> list[range]:
-        """The sites of each phrase in a row. No phrase runs through a mask."""
+        """Return the positions of each excluded phrase in a row. A phrase cannot span a mask."""
         if not self.phrases:
             return []
-        parts, mask = list[str](), self.tokenizer.vocabulary.mask
-        # Some tokens are only a character's bytes, and cannot be read one by one.
+        parts: list[str] = []
+        mask = self.tokenizer.vocabulary.mask
+        # Some tokens are only part of a character's bytes, and cannot be decoded one by one.
         for partial, run in groupby(ids[TEXT], lambda token: "\ufffd" in self.surfaces[token]):
             tokens = list(run)
             if partial:
@@ -42,15 +43,18 @@ class Excluded:
 
     @cached_property
     def _endings(self) -> Bools:
-        """``[tokens]``: those that may be the last of a phrase."""
+        """``[tokens]``: which tokens could be the last token of an excluded phrase."""
         ends = {word[first:] for word in self.phrases.last_words for first in range(len(word))}
         found = np.array([folded(text.strip()) in ends for text in self.surfaces])
-        # Any other token may be part of a character.
+        # A token that is not ordinary may be part of a character, so it could end a phrase too.
         endings: Bools = found | ~self.tokenizer.vocabulary.ordinary
         return endings
 
     def completing(self, decode: Callable[[list[int]], str], texts: Ints, tokens: Ints) -> Bools:
-        """Which of the ``[..., candidates]`` would end a phrase after ``[..., length]`` ids."""
+        """Return which ``tokens`` would complete an excluded phrase if appended to ``texts``.
+
+        ``texts`` is ``[..., length]``. ``tokens`` and the result are ``[..., candidates]``.
+        """
         found = self._endings[tokens]
         for at in map(tuple, np.argwhere(found)):
             found[at] = bool(self.phrases.spans(decode([*texts[at[:-1]], tokens[at]])))

@@ -1,4 +1,4 @@
-"""Several chains for each row, resampled part-way (Singhal et al., 2025)."""
+"""Sequential Monte Carlo steering, with several particles for each row (Singhal et al., 2025)."""
 
 from dataclasses import dataclass, replace
 
@@ -11,8 +11,8 @@ from bertgan.ports import Batch, Chains, Floats, Ints, Plan
 
 
 @dataclass(frozen=True)
-class InBatches(Models):
-    """Runs a plan on a batch of its rows at a time, since one text's copies may fill many."""
+class BatchedModels(Models):
+    """Runs a plan one batch of rows at a time, since a text's particles may fill many batches."""
 
     batches: Halving
 
@@ -32,10 +32,10 @@ class InBatches(Models):
 
 @dataclass(frozen=True)
 class Particles:
-    """Runs a method on copies of each row, and after each of its steps lets the best multiply.
+    """Runs a method on ``count`` particles (copies) of each row, and resamples after each step.
 
-    A copy's weight is ``exp(new − old score)``, so the weights along its line of descent multiply
-    to ``exp(score)`` of its last text. A row that still has a mask is not scored.
+    A particle's weight is ``exp(new − old score)``, so the weights along its ancestry multiply to
+    ``exp(score)`` of its final text. A row that still has a mask is not scored.
     """
 
     method: Method
@@ -43,42 +43,44 @@ class Particles:
     count: int
 
     def step(self, state: State, models: Models) -> State:
-        copies, old = state.memory or self._copied(state)
-        copies = self.method.step(copies, models)
+        particles, old = state.memory or self._initial_particles(state)
+        particles = self.method.step(particles, models)
         new = old.copy()
-        if rows := np.flatnonzero(copies.whole).tolist():
-            numbered = replace(copies, numbers=state.numbers.repeat(self.count, 0))
-            # A finite floor lets impossible texts tie.
+        if rows := np.flatnonzero(particles.complete).tolist():
+            numbered = replace(particles, numbers=state.numbers.repeat(self.count, 0))
+            # Clipping −∞ to a finite floor keeps new − old from being NaN.
             new[rows] = self.score(drawn_rows(numbered, rows)).clip(-1e30)
         parents = self._parents(state, new - old)
-        copies = replace(copies, ids=copies.ids[parents], log_probs=copies.log_probs[parents])
+        particles = replace(
+            particles, ids=particles.ids[parents], log_probs=particles.log_probs[parents]
+        )
         kept = self._survivors(state)
         return replace(
             state,
-            ids=copies.ids[kept],
-            log_probs=copies.log_probs[kept],
-            step=copies.step,
-            memory=(copies, new[parents]),
+            ids=particles.ids[kept],
+            log_probs=particles.log_probs[kept],
+            step=particles.step,
+            memory=(particles, new[parents]),
         )
 
-    def _copied(self, state: State) -> tuple[State, Floats]:
+    def _initial_particles(self, state: State) -> tuple[State, Floats]:
         rows, copy = np.divmod(np.arange(len(state.ids) * self.count), self.count)
         names = "ids", "log_probs", "lengths", "kinds"
         arrays = {name: getattr(state, name)[rows] for name in names}
         numbers = np.column_stack([state.numbers[rows], copy])
         return replace(state, numbers=numbers, **arrays), np.zeros(len(rows))
 
-    def _parents(self, state: State, gains: Floats) -> Ints:
-        """Systematic resampling, which leaves copies of equal weight as they are."""
-        gains = gains.reshape(-1, self.count)
-        totals = np.exp(gains - gains.max(1, keepdims=True)).cumsum(1)
-        marks = state.uniform("particles", state.step)[:, None] + np.arange(self.count)
-        below = totals[:, None] / totals[:, None, -1:] < marks[..., None] / self.count
-        parents: Ints = below.sum(2) + self.count * np.arange(len(gains))[:, None]
+    def _parents(self, state: State, log_weights: Floats) -> Ints:
+        """Pick parents by systematic resampling, which keeps equal-weight particles unchanged."""
+        log_weights = log_weights.reshape(-1, self.count)
+        totals = np.exp(log_weights - log_weights.max(1, keepdims=True)).cumsum(1)
+        thresholds = state.uniform("particles", state.step)[:, None] + np.arange(self.count)
+        below = totals[:, None] / totals[:, None, -1:] < thresholds[..., None] / self.count
+        parents: Ints = below.sum(2) + self.count * np.arange(len(log_weights))[:, None]
         return parents.ravel()
 
     def _survivors(self, state: State) -> Ints:
-        """One copy of each row, at random."""
+        """Return the index of one random particle of each row."""
         copy = (self.count * state.uniform("survivor", state.step)).astype(int)
         kept: Ints = self.count * np.arange(len(copy)) + copy.clip(max=self.count - 1)
         return kept

@@ -1,4 +1,4 @@
-"""Choosing where in a row the words go that it must include."""
+"""Choosing the positions of the words and phrases that a sample must include."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,22 +23,24 @@ _MOST_DEAD_ENDS = 1000
 
 
 @dataclass(frozen=True)
-class Placing:
-    """Fixes each word in turn, at a place drawn by the probability of its first token there.
+class PhrasePlacer:
+    """Places each required phrase in turn, and fixes its tokens.
 
-    No word goes where it would spell an excluded phrase with its fixed neighbours, or would leave
-    the later words no place.
+    A phrase's position is sampled in proportion to the probability of its first token there.
+
+    No phrase goes where it would form an excluded phrase with its fixed neighbours, or would leave
+    no room for the later phrases.
     """
 
-    #: Each one's ids.
+    #: Each required phrase's token ids.
     words: Sequence[Sequence[int]]
-    #: Each one as the user gave it.
+    #: Each required phrase as the user spelt it.
     spellings: Sequence[str]
     excluded: Excluded
 
     @cached_property
-    def joins(self) -> Bools:
-        """``[tokens]``: which would go on the word before them."""
+    def continues_word(self) -> Bools:
+        """``[tokens]``: which tokens would continue the word before them."""
         tokenizer = self.excluded.tokenizer
         return (
             tokenizer.spelling.lettered
@@ -47,7 +49,7 @@ class Placing:
         )
 
     def fits(self, row: Row, first: int = 0) -> bool:
-        """Whether the words can all be placed, from the ``first`` on."""
+        """Return whether all the phrases from index ``first`` on can be placed in the row."""
         return any(islice(self._outcomes(row, first), _MOST_DEAD_ENDS))
 
     def refusal(self, where: str, cure: str) -> BertganError:
@@ -60,8 +62,9 @@ class Placing:
     def __call__(
         self, rows: Sequence[Row], read: Reader, stream: Stream
     ) -> list[tuple[Row, Given]]:
-        """The rows with the words fixed in them, and where those are."""
-        rows, given = list(rows), [dict[range, str]() for _ in rows]
+        """Return each row with the phrases fixed in it, and the positions of those phrases."""
+        rows = list(rows)
+        given = [dict[range, str]() for _ in rows]
         for number, word in enumerate(self.words):
             starts = [list(self._starts(row, number)) for row in rows]
             pairs = zip(rows, starts, strict=True)
@@ -70,37 +73,40 @@ class Placing:
                 key = stream.split("places").keys(*row.numbers, number)
                 [scores] = perturbed(fit[:, 0], np.array(sites, np.int32), key, 1)
                 order = [sites[place] for place in np.argsort(-scores, kind="stable")]
-                rows[n], start = self._at_first(row, number, order)
+                rows[n], start = self._place_at_first_valid(row, number, order)
                 given[n][range(start, start + len(word))] = self.spellings[number]
         return list(zip(rows, given, strict=True))
 
-    def _at_first(self, row: Row, number: int, starts: Sequence[int]) -> tuple[Row, int]:
-        """The row with a word at the first of the places that will do."""
+    def _place_at_first_valid(
+        self, row: Row, number: int, starts: Sequence[int]
+    ) -> tuple[Row, int]:
+        """Place phrase ``number`` at the first valid one of ``starts``. Return (row, start)."""
         for start in starts:
-            placed = self._with(row, number, start)
+            placed = self._place(row, number, start)
             if placed and (not self.excluded.phrases or self.fits(placed, number + 1)):
                 return placed, start
         raise self.refusal("a text", "Make it longer")
 
     def _outcomes(self, row: Row, number: int) -> Iterator[bool]:
-        """For each way to go on from this word, whether it places them all."""
+        """Search the placements from phrase ``number`` on, and yield whether each one succeeds."""
         if number == len(self.words):
             yield True
             return
         for start in self._starts(row, number):
-            placed = self._with(row, number, start)
+            placed = self._place(row, number, start)
             yield from self._outcomes(placed, number + 1) if placed else [False]
 
     def _starts(self, row: Row, number: int) -> Iterator[int]:
-        """The places for a word that leave room for the later ones."""
-        usable, (size, *later) = self._usable(row), map(len, self.words[number:])
+        """Yield the start positions for phrase ``number`` that leave room for the later phrases."""
+        usable = self._usable_sites(row)
+        size, *later = map(len, self.words[number:])
         for start in sorted(usable):
             rest = usable - set(range(start, start + size))
-            if len(usable) - len(rest) == size and _packs(_runs(rest), tuple(later)):
+            if len(usable) - len(rest) == size and _can_pack(_stretch_lengths(rest), tuple(later)):
                 yield start
 
-    def _with(self, row: Row, number: int, start: int) -> Row | None:
-        """``None`` if the word would be part of an excluded phrase there."""
+    def _place(self, row: Row, number: int, start: int) -> Row | None:
+        """Put the phrase at ``start``, or return ``None`` if that forms an excluded phrase."""
         stop = start + len(word := self.words[number])
         ids = [*row.ids[:start], *word, *row.ids[stop:]]
         if any(sites.start < stop and start < sites.stop for sites in self.excluded.sites(ids)):
@@ -108,20 +114,20 @@ class Placing:
         free = {site: kind for site, kind in row.free.items() if not start <= site < stop}
         return replace(row, ids=ids, free=free)
 
-    def _usable(self, row: Row) -> set[int]:
-        """The free sites, but for those that are part of a word of the fixed text."""
+    def _usable_sites(self, row: Row) -> set[int]:
+        """Return the free positions, except those that are part of a word of the fixed text."""
         last = Layout.of(row.ids).text[-1]
         return {
             site
             for site, kind in row.free.items()
-            if kind != PIECE and (site == last or not self.joins[row.ids[site + 1]])
+            if kind != PIECE and (site == last or not self.continues_word[row.ids[site + 1]])
         }
 
 
-def _runs(sites: set[int]) -> tuple[int, ...]:
-    """The sizes of the unbroken stretches, in rising order.
+def _stretch_lengths(sites: set[int]) -> tuple[int, ...]:
+    """Return the lengths of the runs of consecutive positions, in rising order.
 
-    >>> _runs({1, 2, 3, 7})
+    >>> _stretch_lengths({1, 2, 3, 7})
     (1, 3)
     """
     ordered = np.array(sorted(sites))
@@ -129,16 +135,16 @@ def _runs(sites: set[int]) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=10_000)
-def _packs(stretches: tuple[int, ...], sizes: tuple[int, ...]) -> bool:
-    """Whether words of these sizes can share these stretches, with none split between two.
+def _can_pack(stretches: tuple[int, ...], sizes: tuple[int, ...]) -> bool:
+    """Return whether phrases of these sizes fit in these stretches, without splitting a phrase.
 
-    >>> _packs((2, 2), (3,)), _packs((2, 3), (2, 1, 2))
+    >>> _can_pack((2, 2), (3,)), _can_pack((2, 3), (2, 1, 2))
     (False, True)
     """
     if not sizes or sum(sizes) > sum(stretches):
         return not sizes
     return any(
-        _packs(tuple(sorted((*stretches[:n], room - sizes[0], *stretches[n + 1 :]))), sizes[1:])
+        _can_pack(tuple(sorted((*stretches[:n], room - sizes[0], *stretches[n + 1 :]))), sizes[1:])
         for n, room in enumerate(stretches)
         if room >= sizes[0]
     )

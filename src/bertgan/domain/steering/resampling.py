@@ -15,10 +15,11 @@ _TRIES = 8
 
 @dataclass(frozen=True)
 class Resampling:
-    """Draws each row several times, and keeps one with a chance in proportion to its weight.
+    """Samples several candidates for each row, and keeps one with probability ∝ ``exp(score)``.
 
-    The more candidates, the nearer the result is to the scorer's target. Scores that lie far
-    apart make it the best of them. A row's candidates have its length, so lengths are not steered.
+    The more candidates, the nearer the result is to the scorer's target distribution. If the scores
+    lie far apart, the best candidate is kept. All of a row's candidates have the same length, so
+    lengths are not steered.
     """
 
     draw: Drawer
@@ -38,8 +39,8 @@ class Resampling:
 
 
 @dataclass(frozen=True)
-class Insisting:
-    """Draws a row again while its score is −∞, which says that the text must not be written."""
+class RejectionSampling:
+    """Samples a row again while its score is −∞, by which a guide forbids a text."""
 
     draw: Drawer
     score: Scorer
@@ -48,10 +49,11 @@ class Insisting:
         self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None
     ) -> list[Drawn]:
         drawn = self.draw(rows, stream, advance)
-        doubtful, tries = [n for n, row in enumerate(rows) if row.free], 1
-        while doubtful:
-            scores = self.score([drawn[n] for n in doubtful])
-            if not (doubtful := np.array(doubtful)[np.isneginf(scores)].tolist()):
+        pending = [n for n, row in enumerate(rows) if row.free]
+        tries = 1
+        while pending:
+            scores = self.score([drawn[n] for n in pending])
+            if not (pending := np.array(pending)[np.isneginf(scores)].tolist()):
                 break
             if tries == _TRIES:
                 raise BertganError(
@@ -59,8 +61,8 @@ class Insisting:
                     "Raise the number of candidates, or give finite scores that rise as a text "
                     "comes nearer to what you want."
                 )
-            again = self.draw([rows[n] for n in doubtful], stream.split(f"insisting/{tries}"))
-            for n, each in zip(doubtful, again, strict=True):
+            again = self.draw([rows[n] for n in pending], stream.split(f"insisting/{tries}"))
+            for n, each in zip(pending, again, strict=True):
                 drawn[n] = each
             tries += 1
         return drawn

@@ -1,4 +1,4 @@
-"""Sentences kept from training: as references, and as real text to set beside the samples."""
+"""Holding sentences out of training, as references and as real text to score like samples."""
 
 import hashlib
 from collections.abc import Collection, Sequence
@@ -8,7 +8,7 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.text.matching import folded
 from bertgan.errors import BertganError
 
-#: No trial's seed is used, so that every trial is scored against the same sentences.
+#: The seed is fixed, so that every trial is scored against the same sentences.
 HOLDOUT = Stream(0, "holdout")
 
 
@@ -29,12 +29,12 @@ def hold_out(
     seen: Collection[str] = (),
     by_position: bool = False,
 ) -> Parts:
-    """Hold out the sentences with the lowest fingerprints, and drop their repeats.
+    """Hold out the sentences with the lowest hashes, and drop their duplicates from training.
 
     The choice does not depend on the corpus's order, so a model that was trained on the same
-    sentences before has not seen these. Only if ``by_position`` is it made by row number.
-    ``seen`` has the fingerprints of sentences that an earlier run trained on. Those are passed
-    over, unless that would leave nothing to hold out.
+    sentences before has not seen these. With ``by_position``, it is made by row number instead.
+    ``seen`` has the fingerprints of sentences that an earlier run trained on. Those are skipped,
+    unless that would leave nothing to hold out.
 
     >>> hold_out("mine", ["a", "b", "c", "A", "B", "C"], references=1, real=1)
     Parts(training=['a', 'A'], references=['c'], real=['b'])
@@ -49,14 +49,14 @@ def hold_out(
         )
     shuffled = [texts[index] for index in HOLDOUT.permutation(len(texts))]
     order = shuffled if by_position else sorted(texts, key=fingerprint)
-    fresh = [text for text in order if fingerprint(text) not in seen] if seen else order
-    held = (fresh if len(fresh) > 1 else order)[: references + real]
+    unseen = [text for text in order if fingerprint(text) not in seen] if seen else order
+    held = (unseen if len(unseen) > 1 else order)[: references + real]
     references = -(-references * len(held) // (references + real))
     return Parts(without(sentences, held), held[:references], held[references:])
 
 
 def distinct(sentences: Sequence[str]) -> list[str]:
-    """The first of each sentence, however it is typed."""
+    """Remove duplicate sentences, ignoring case, apostrophes, Unicode form and spaces."""
     first: dict[str, str] = {}
     for sentence in sentences:
         first.setdefault(_key(sentence), sentence)
@@ -64,17 +64,17 @@ def distinct(sentences: Sequence[str]) -> list[str]:
 
 
 def without(sentences: Sequence[str], others: Sequence[str]) -> list[str]:
-    """The sentences that are not among the others, however they are typed.
+    """Return the sentences that are not in ``others``, compared as in :func:`distinct`.
 
     >>> without(["It rains.", "It snows."], ["it rains ."])
     ['It snows.']
     """
-    apart = set(map(_key, others))
-    return [sentence for sentence in sentences if _key(sentence) not in apart]
+    excluded = set(map(_key, others))
+    return [sentence for sentence in sentences if _key(sentence) not in excluded]
 
 
 def fingerprint(sentence: str) -> str:
-    """What stands for a sentence, whatever its case, apostrophes, Unicode form and spaces."""
+    """Return a short hash of a sentence that ignores case, apostrophes, Unicode form and spaces."""
     return hashlib.sha256(_key(sentence).encode()).hexdigest()[:12]
 
 

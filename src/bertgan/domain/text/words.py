@@ -1,4 +1,4 @@
-"""Words and spaces: how text is split for scoring, and how spaced tokens are written out."""
+"""Splitting text into words for scoring, and detokenising space-separated tokens."""
 
 import re
 import string
@@ -6,20 +6,21 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-#: Where a piece of a text starts and stops.
+#: The start and stop offsets of a part of a text.
 Span = tuple[int, int]
 #: The ways to split a text into the tokens that n-gram scores count.
 TOKENS = ("space", "punctuation", "characters")
 
-#: Chinese characters, which BERT takes one by one.
+#: The range of Chinese characters, each of which is a separate token for BERT.
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
 #: Chinese characters, kana and the punctuation beside which no space is written.
 UNSPACED = HAN + "\u3000-\u30ff\uff00-\uff65"
 _KANA = "\u3040-\u30ff\uff66-\uff9f"
-#: The letters of scripts that put no space between words: also Thai, Lao, Burmese and Khmer.
+#: The letters of scripts with no spaces between words: Chinese, kana, Thai, Lao, Burmese, Khmer.
 RUN_ON = HAN + _KANA + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _SPECIAL = r"\[[A-Za-z]{3,6}\d*\]|</?[a-z]{1,4}>"
-# More than a word of Thai, Lao, Tibetan, Burmese, Khmer or kana, or else one long word.
+# This matches eight letters in a row of Thai, Lao, Tibetan, Burmese, Khmer or kana, or a text that
+# is one word of at least 20 characters.
 _NO_SPACES = re.compile(
     f"[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff{_KANA}]{{8}}|^[^\\W{HAN}]{{20,}}$"
 )
@@ -40,7 +41,7 @@ _JOINS = [
         rf"(?<=[{UNSPACED}]) ()(?=[{UNSPACED}])",
     )
 ]
-# What keyboards and word processors put for an apostrophe, and for a double quote.
+# The characters that keyboards and word processors use for an apostrophe, and for a double quote.
 _APOSTROPHE = re.compile(r"[\u00b4\u02b9\u02bb\u02bc\u2018\u2019\u201b\u2032\uff07]|(?<=\w)`(?=\w)")
 _DOUBLE_QUOTE = re.compile("[\u201c\u201d\u201e]")
 _QUOTE = re.compile(r"""(?:^| )("|'(?!\w))( ?)""")
@@ -48,7 +49,7 @@ _QUOTE = re.compile(r"""(?:^| )("|'(?!\w))( ?)""")
 
 @cache
 def token_pattern(tokens: str) -> re.Pattern[str]:
-    """Matches each token. ``punctuation`` splits as BERT does, before it looks words up.
+    """Return a pattern that matches each token. ``punctuation`` splits as BERT's pre-tokeniser.
 
     ``treebank`` rewrites some marks, so its lengths are counted as those of ``punctuation``.
 
@@ -62,7 +63,7 @@ def token_pattern(tokens: str) -> re.Pattern[str]:
 
 @cache
 def unit_pattern() -> re.Pattern[str]:
-    """Matches what phrases are made of: a word, a mark, or a letter of a script with no spaces."""
+    """Return a pattern that matches a word, a mark, or one letter of a script without spaces."""
     attached = combining_marks()
     letter = rf"[^\W_{RUN_ON}]"
     return re.compile(rf"{letter}(?:{letter}|[{attached}])*|\S[{attached}]*")
@@ -71,11 +72,11 @@ def unit_pattern() -> re.Pattern[str]:
 @cache
 def combining_marks() -> str:
     """Return every accent, vowel sign and joiner that belongs to the letter before it."""
-    return "".join(filter(_attaches, map(chr, range(0x10000))))
+    return "".join(filter(_is_combining, map(chr, range(0x10000))))
 
 
 def straight(text: str) -> str:
-    r"""The text with plain apostrophes and quotes. No character moves.
+    r"""Replace curly apostrophes and quotes by straight ones. Character offsets are unchanged.
 
     >>> straight("doesn\u00b4t, can`t, `code`")
     "doesn't, can't, `code`"
@@ -84,7 +85,7 @@ def straight(text: str) -> str:
 
 
 def mostly_unspaced(texts: Sequence[str]) -> bool:
-    """Whether the words of most texts cannot be told apart, as in Thai, Japanese or a protein.
+    """Return whether most texts lack word boundaries, as in Thai, Japanese or a protein.
 
     >>> mostly_unspaced(["MKTAYIAKQRQISFVKSHFSRQ"]), mostly_unspaced(["Hello", "今天很冷"])
     (True, False)
@@ -95,7 +96,7 @@ def mostly_unspaced(texts: Sequence[str]) -> bool:
 
 
 def spaced(text: str) -> str:
-    """The text with a space around every mark.
+    """Return the text with a space around every mark.
 
     >>> spaced("Don't, <mask>.")
     "Don ' t , <mask> ."
@@ -104,7 +105,7 @@ def spaced(text: str) -> str:
 
 
 def written(text: str) -> str:
-    """Spaced tokens as a person writes them. It only takes spaces out.
+    """Detokenise space-separated tokens into ordinary text. This only ever removes spaces.
 
     >>> written("she said , \\" don ' t pay $ 1 , 200 ( or 3 . 5 % ) . \\"")
     'she said, "don\\'t pay $1,200 (or 3.5%)."'
@@ -114,8 +115,11 @@ def written(text: str) -> str:
     opened: set[str] = set()
 
     def attach(quote: re.Match[str]) -> str:
-        mark, rest = quote[1], text[quote.end() :]
-        plural = mark == "'" and text[: quote.start()].endswith("s") and not _closed(rest)
+        mark = quote[1]
+        rest = text[quote.end() :]
+        plural = (
+            mark == "'" and text[: quote.start()].endswith("s") and not _has_closing_quote(rest)
+        )
         if mark in opened or plural or not rest or rest[0] in ".,;:!?)":
             opened.discard(mark)
             return mark + quote[2]
@@ -125,13 +129,13 @@ def written(text: str) -> str:
     return _QUOTE.sub(attach, text)
 
 
-def _closed(rest: str) -> bool:
-    """Whether the single quotes that follow leave one over, to close a quotation begun here."""
+def _has_closing_quote(rest: str) -> bool:
+    """Return whether an odd number of single quotes follows, so that one closes a quote here."""
     return rest.split().count("'") % 2 == 1
 
 
 def word_spans(text: str) -> Iterator[Span]:
-    """Where each word starts and stops. Over four Chinese characters in a row count one by one.
+    """Yield each word's offsets. In a run of over four Chinese characters, each is a word.
 
     >>> list(word_spans("Don't go, Zoë👋"))
     [(0, 5), (6, 8), (10, 13)]
@@ -146,38 +150,38 @@ def has_letter(text: str) -> bool:
 
 
 def inside_word(before: str) -> bool:
-    """Whether letters that follow this text would belong to its last word.
+    """Return whether letters that follow this text would belong to its last word.
 
     >>> inside_word("walk"), inside_word("लड़कि"), inside_word("walk "), inside_word("今")
     (True, True, False, False)
     """
-    last = next((c for c in reversed(before) if not _attaches(c)), "")
+    last = next((c for c in reversed(before) if not _is_combining(c)), "")
     return last.isalnum() and not re.match(f"[{UNSPACED}]", last)
 
 
 def ends_in_kana(before: str) -> bool:
-    """After kana, a model's next token may be a word or a piece of one."""
+    """Return whether the text ends in kana, after which a token may begin or continue a word."""
     return bool(re.match(f"[{_KANA}]", before[-1:]))
 
 
 def without_emoji(text: str) -> str:
-    """The text with a space in place of each emoji or like sign, so that no word moves."""
+    """Replace each emoji or non-ASCII symbol by a space. Character offsets are unchanged."""
     return re.sub(f"(?![!-~])[{_symbols()}]", " ", text)
 
 
 def is_word(text: str) -> bool:
-    """Whether the text is nothing but letters or digits, with their accents and vowel signs."""
-    return bool(text) and all(c.isalnum() or _attaches(c) for c in straight(text))
+    """Return whether the text is only letters or digits, with their accents and vowel signs."""
+    return bool(text) and all(c.isalnum() or _is_combining(c) for c in straight(text))
 
 
-def _attaches(character: str) -> bool:
-    """Combining marks and joiners belong to the letter before them."""
+def _is_combining(character: str) -> bool:
+    """Return whether the character is a combining mark or a joiner."""
     return unicodedata.category(character).startswith("M") or character in "\u200c\u200d"
 
 
 @cache
 def _symbols() -> str:
-    """Emoji and other signs, with the characters that make an emoji of what they follow."""
+    """Return a character class of emoji and other symbols, including the emoji modifiers."""
     signs = (c for c in map(chr, range(0x10000)) if unicodedata.category(c).startswith("S"))
     return re.escape("".join(signs)) + "\u2139\u20e3\ufe0f\U0001f000-\U0001faff"
 

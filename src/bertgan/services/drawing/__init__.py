@@ -1,1 +1,1 @@
-"""What every use case that draws text shares."""
+"""The setup that the services share for sampling: batch sizes, samplers and steering."""

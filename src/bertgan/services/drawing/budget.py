@@ -1,4 +1,4 @@
-"""How much work fits at once: in a model's positions, and in memory."""
+"""Choosing batch sizes that fit in memory, and checking lengths against a model's limit."""
 
 from dataclasses import dataclass
 
@@ -9,18 +9,18 @@ from bertgan.config.settings import SamplingSettings
 from bertgan.domain.halving import Halving
 from bertgan.errors import BertganError
 from bertgan.ports import Backend
-from bertgan.requests import Job
+from bertgan.requests import BatchOptions
 from bertgan.services.loaded import LoadedModel
 
-# On a CPU, a small batch keeps its activations in cache. A GPU takes a whole stage at once.
+# On a CPU, a small batch keeps its activations in cache. A GPU can take all of a trial's samples.
 _BATCH_ON_CPU, _BATCH_ON_GPU = 32, 1024
-_JUDGED_ON_CPU, _JUDGED_ON_GPU = 512, 32_768
+_JUDGE_TOKENS_ON_CPU, _JUDGE_TOKENS_ON_GPU = 512, 32_768
 _ANSWERS_ON_CPU = 160
-_BATCHES_SORTED = 8
-_CANDIDATES_HELD = 8192
+_BATCHES_PER_BLOCK = 8
+_MAX_CANDIDATES_PER_BLOCK = 8192
 _BATCH_BYTES_ON_CPU = 2 * 2**30
 _MOST_BYTES_ON_CPU = 32 * 2**30
-# In a batch's plan. The thesis's 1,000 samples take 500,000.
+# The most token draws in one batch's plan. The preset "thesis" needs 500,000 for 1,000 samples.
 _MOST_DRAWS = 20_000_000
 _FEWER_CANDIDATES = "Use fewer candidates, a shorter length, a smaller model, or the device cpu."
 
@@ -32,59 +32,70 @@ class Work:
     rows: int
     #: The most tokens in a row.
     length: int
-    #: The most sites that a step draws in a row.
+    #: The most positions that one step samples in a row.
     sites: int
     steps: int
-    #: How many candidates are drawn for each row. Particles are all planned at once.
+    #: How many candidates are sampled for each row. A row's particles all share one plan.
     candidates: int = 1
 
 
-def batches(model: LoadedModel, sampling: SamplingSettings | Job, work: Work) -> Halving:
-    """The user's batch size, or else the best for the device that fits in half its free memory."""
-    config, wanted = model.checkpoint.config, sampling.batch_size
+def batches(model: LoadedModel, sampling: SamplingSettings | BatchOptions, work: Work) -> Halving:
+    """Return the user's batch size, or else the device's best that fits in half its free memory."""
+    config = model.checkpoint.config
+    wanted = sampling.batch_size
     chosen = 1 if wanted == "auto" else min(wanted, work.rows * work.candidates)
     check_draws(max(chosen, work.candidates) * work.steps * work.sites, work.candidates)
-    # A step holds about five arrays of logits, and the baseline every layer's keys and values.
+    # A step holds about five arrays of logits, and a causal baseline holds a key-value cache.
     logits = (5 * work.sites + (0 if family_of(config) else work.length)) * config["vocab_size"]
     cache = 4 * model.shape("num_hidden_layers") * work.length * model.shape("hidden_size")
-    each, on_gpu = 4 * max(logits, cache), model.backend.gpu_memory > 0
+    bytes_each = 4 * max(logits, cache)
+    on_gpu = model.backend.gpu_memory > 0
     if wanted == "auto":
-        room = model.backend.free_memory() // 2 if on_gpu else _BATCH_BYTES_ON_CPU
+        available = model.backend.free_memory() // 2 if on_gpu else _BATCH_BYTES_ON_CPU
         best = _BATCH_ON_GPU if on_gpu else _BATCH_ON_CPU
-        wanted = max(1, min(room // each, best, _MOST_DRAWS // (work.steps * work.sites)))
-    elif not on_gpu and chosen * each > _MOST_BYTES_ON_CPU:
+        wanted = max(
+            1, min(available // bytes_each, best, _MOST_DRAWS // (work.steps * work.sites))
+        )
+    elif not on_gpu and chosen * bytes_each > _MOST_BYTES_ON_CPU:
         raise BertganError(
-            f"A batch of {chosen:,} samples would take about {chosen * each / 1e9:,.0f} GB. "
+            f"A batch of {chosen:,} samples would take about {chosen * bytes_each / 1e9:,.0f} GB. "
             "Lower the batch size, or leave it out."
         )
     return Halving(wanted, _FEWER_CANDIDATES if work.candidates > 1 else Halving.cure, warn)
 
 
-def prompts_at_once(model: LoadedModel, request: Job, answers: int, sites: int) -> int:
-    """Likewise for prompts that have so many answers under way, and keys at so many sites."""
+def prompts_at_once(model: LoadedModel, request: BatchOptions, answers: int, sites: int) -> int:
+    """Return the batch size for answering: the user's, or else the most prompts that fit.
+
+    Each prompt has ``answers`` beams or samples, and a key-value cache of ``sites`` positions.
+    """
     if request.batch_size != "auto":
         return request.batch_size
     cache = 2 * model.shape("num_hidden_layers") * model.shape("hidden_size")
-    each = 4 * (
+    bytes_each = 4 * (
         sites * (cache + 32 * answers) + 5 * answers * model.checkpoint.config["vocab_size"]
     )
     if not model.backend.gpu_memory:
-        return max(1, min(_BATCH_BYTES_ON_CPU // each, _ANSWERS_ON_CPU // answers))
-    return max(1, min(model.backend.free_memory() // 2 // each, _BATCH_ON_GPU))
+        return max(1, min(_BATCH_BYTES_ON_CPU // bytes_each, _ANSWERS_ON_CPU // answers))
+    return max(1, min(model.backend.free_memory() // 2 // bytes_each, _BATCH_ON_GPU))
 
 
 def block(backend: Backend, batch_size: int, varied: bool, candidates: int = 1) -> int:
-    """How many rows to take at a time: several batches, if sorting ``varied`` lengths pays."""
-    rows = batch_size * (_BATCHES_SORTED if varied and not backend.gpu_memory else 1)
-    return rows if candidates == 1 else min(rows, _CANDIDATES_HELD // candidates)
+    """Return how many rows to process in one block.
+
+    On a CPU, rows of ``varied`` lengths are taken several batches at a time, so that sorting them
+    by length saves padding.
+    """
+    rows = batch_size * (_BATCHES_PER_BLOCK if varied and not backend.gpu_memory else 1)
+    return rows if candidates == 1 else min(rows, _MAX_CANDIDATES_PER_BLOCK // candidates)
 
 
-def judged_tokens(backend: Backend, judge: Checkpoint) -> int:
-    """How many tokens a judge scores at once. It holds about three arrays of their logits."""
+def judge_batch_tokens(backend: Backend, judge: Checkpoint) -> int:
+    """Return how many tokens a perplexity model scores at once, given three arrays of logits."""
     if not backend.gpu_memory:
-        return _JUDGED_ON_CPU
-    each = 3 * 4 * int(judge.config.get("vocab_size", 50_000))
-    return max(1, min(backend.free_memory() // 2 // each, _JUDGED_ON_GPU))
+        return _JUDGE_TOKENS_ON_CPU
+    bytes_each = 3 * 4 * int(judge.config.get("vocab_size", 50_000))
+    return max(1, min(backend.free_memory() // 2 // bytes_each, _JUDGE_TOKENS_ON_GPU))
 
 
 def check_fits(setting: str, value: int, limit: int, model: Checkpoint) -> None:

@@ -1,4 +1,4 @@
-"""From a model's vocabulary to sampling that keeps to prose."""
+"""Setting up the prose constraints of ``domain/sampling/prose.py`` for a model's vocabulary."""
 
 from dataclasses import dataclass, replace
 
@@ -15,34 +15,43 @@ from bertgan.ports import Bools
 
 @dataclass(frozen=True)
 class ProseRules:
-    """What keeping to prose needs to know of a vocabulary."""
+    """The sets of tokens that the prose constraints need."""
 
     tokenizer: MaskedTokens
+    #: ``[tokens]``: which tokens are Latin letters, digits or common punctuation.
     plain: Bools
+    #: ``[tokens]``: which tokens are the most common words.
     common: Bools
 
     @classmethod
     def of(cls, tokenizer: MaskedTokens) -> "ProseRules | None":
-        """``None`` for a model of another script, of many languages, or of proteins."""
+        """Return the rules, or ``None`` for a multilingual, non-Latin or protein vocabulary."""
         if (common := common_words(tokenizer.vocabulary, tokenizer.surfaces)) is None:
             return None
         return cls(tokenizer, prose.plain_tokens(tokenizer.surfaces), common)
 
-    def draws(self, draws: Draws, longest: int) -> Draws:
-        """A phrase has no marks at all, since so short a row often locks into them."""
-        allowed = self.plain & (self.tokenizer.spelling.lettered | (longest >= prose.SHORTEST))
+    def restrict(self, draws: Draws, longest: int) -> Draws:
+        """Allow only plain tokens, and start from a draft of common words.
+
+        A very short text gets no punctuation at all, since sampling it often gets stuck on
+        punctuation.
+        """
+        allowed = self.plain & (
+            self.tokenizer.spelling.lettered | (longest >= prose.MIN_SENTENCE_TOKENS)
+        )
         return replace(draws, allowed=draws.allowed & allowed, opening=self.common)
 
-    def around(self, runner: Runner) -> Drawer:
-        tokenizer, allowed = self.tokenizer, runner.draws.allowed
-        first = np.flatnonzero(self.common)[: prose.FUNCTION_WORDS]
-        # Encoded after a word, since a mark may be another token at the start of a text.
-        stops = [ids[-1] for ids in tokenizer.encode([f"it{stop}" for stop in prose.STOPS])]
+    def wrap(self, runner: Runner) -> Drawer:
+        tokenizer = self.tokenizer
+        allowed = runner.draws.allowed
+        function_words = np.flatnonzero(self.common)[: prose.FUNCTION_WORDS]
+        # Each mark is encoded after a word, since it may be another token at the start of a text.
+        stops = [ids[-1] for ids in tokenizer.encode([f"it{stop}" for stop in prose.END_MARKS])]
         return prose.Prose(
             runner,
             Reader(runner.models.masked, runner.batches),
             tokenizer.write,
-            frozenset(tokenizer.surfaces[token].strip().lower() for token in first),
+            frozenset(tokenizer.surfaces[token].strip().lower() for token in function_words),
             [stop for stop in stops if allowed[stop]],
             tokenizer.vocabulary.mask,
         )

@@ -20,7 +20,7 @@ def main() -> None:
     process.claim()
     # Ctrl-C reaches the parent too, which decides what stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Whatever a library prints must stay out of the messages.
+    # Standard output is redirected, so that what a library prints cannot corrupt the messages.
     messages = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
 
@@ -32,7 +32,7 @@ def main() -> None:
     # On Windows, importing SciPy hangs while a thread waits on standard input (numpy#24290).
     parent = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=[parent], daemon=True).start()
     try:
         setup = job.setup()
         if job.out:
@@ -47,8 +47,8 @@ def main() -> None:
         send("failed", f"{type(error).__name__}: {error}")
 
 
-def _end_with(parent: int) -> None:
-    """An orphan would hold its folder's lock against the process that takes over."""
+def _exit_with_parent(parent: int) -> None:
+    """Exit when the parent does, since an orphan would keep its run folder locked."""
     os.read(parent, 1)
     os._exit(1)
 

@@ -1,4 +1,4 @@
-"""Shares a machine's GPUs among trials that separate processes start, as Dask's workers do."""
+"""Sharing a machine's GPUs among trials that separate processes, such as Dask workers, start."""
 
 import os
 import platform
@@ -14,37 +14,37 @@ from filelock import FileLock, Timeout
 
 @contextmanager
 def least_busy() -> Iterator[int | None]:
-    """Hold a place on the GPU with the fewest trials. ``None`` if there is no choice to make.
+    """Reserve a slot on the GPU with the fewest trials, and yield that GPU's index.
 
-    The number counts the GPUs that this process may use. A place is a locked file, which the
-    system frees if its holder dies.
+    The index is among the GPUs that this process may use, or ``None`` if there are fewer than two.
+    A slot is a locked file, which the system releases if its holder dies.
     """
-    if len(names := _allowed()) < 2:
+    if len(names := _visible_gpus()) < 2:
         yield None
         return
     # A cluster's machines often share a home folder.
     folder = platformdirs.user_cache_path("bertgan") / "gpus" / platform.node()
     folder.mkdir(parents=True, exist_ok=True)
-    gpu, place = _first_free([str(folder / name.replace("/", "-")) for name in names])
+    gpu, slot = _first_free([str(folder / name.replace("/", "-")) for name in names])
     try:
         yield gpu
     finally:
-        place.release()
+        slot.release()
 
 
 def _first_free(stems: list[str]) -> tuple[int, FileLock]:
-    """Every GPU's first place is tried before any GPU's second."""
-    turns = count()
+    """Lock the first free slot. Every GPU's first slot is tried before any GPU's second."""
+    attempts = count()
     while True:
-        place, gpu = divmod(next(turns), len(stems))
-        lock = FileLock(f"{stems[gpu]}.{place}.lock")
+        slot, gpu = divmod(next(attempts), len(stems))
+        lock = FileLock(f"{stems[gpu]}.{slot}.lock")
         with suppress(Timeout):
             lock.acquire(blocking=False)
             return gpu, lock
 
 
-def _allowed() -> list[str]:
-    """The GPUs' names. A framework is not asked, since it would take memory on each of them."""
+def _visible_gpus() -> list[str]:
+    """Return the GPUs' ids, without a tensor framework, which would take memory on each GPU."""
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         return visible.split(",")
     if not (program := shutil.which("nvidia-smi")):

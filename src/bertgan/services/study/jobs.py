@@ -29,7 +29,7 @@ class Job:
     #: Where to run the trial. ``None`` only checks that it can be run.
     out: str | None = None
     keep_models: bool = True
-    #: The user's own code, from :func:`packed`.
+    #: The user's own code, serialised by :func:`serialize_code`.
     own: str = ""
     on_command_line: bool = field(default_factory=ON_COMMAND_LINE.get)
 
@@ -39,8 +39,8 @@ class Job:
         return Setup(configure(self.settings), pickle.loads(objects))
 
 
-def packed(own: OwnCode) -> str:
-    """The user's code as text, even if a script or a notebook defined it."""
+def serialize_code(own: OwnCode) -> str:
+    """Serialise the user's code as text, even if a script or a notebook defined it."""
     try:
         objects = cloudpickle.dumps(own)
     except (TypeError, pickle.PicklingError) as error:
@@ -51,15 +51,16 @@ def packed(own: OwnCode) -> str:
     return base64.b64encode(pickle.dumps((sys.path, objects))).decode()
 
 
-class Children:
-    """Runs jobs from any thread, until it is stopped."""
+class ChildProcesses:
+    """Runs each job in a child process. Any thread may call it, until it is stopped."""
 
     def __init__(self) -> None:
         self._started: list[subprocess.Popen[str]] = []
-        self._stopped, self._lock = False, threading.Lock()
+        self._stopped = False
+        self._lock = threading.Lock()
 
     def run(self, job: Job, progress: Progress = silent, gpu: int | None = None) -> int:
-        """Do the job, on one GPU if given. Returns how many GPUs the child saw."""
+        """Run the job, on one GPU if given, and return how many GPUs the child saw."""
         with self._lock:
             if self._stopped:
                 raise BertganError("The study was stopped.")
@@ -89,7 +90,7 @@ class Children:
         raise BertganError(f"Its process ended with status {child.returncode}.")
 
     def stop(self) -> None:
-        """Kill the children. Their folders resume."""
+        """Kill the child processes. Their trials can be resumed later."""
         with self._lock:
             self._stopped = True
             for child in self._started:

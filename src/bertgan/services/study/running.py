@@ -1,4 +1,4 @@
-"""Running what is missing of a study."""
+"""Running the unfinished trials of a study."""
 
 import logging
 from collections import Counter
@@ -18,7 +18,7 @@ from bertgan.paths import expanded
 from bertgan.ports import Progress
 from bertgan.services.report import Report
 from bertgan.services.study import workers
-from bertgan.services.study.jobs import Job, packed
+from bertgan.services.study.jobs import Job, serialize_code
 from bertgan.services.trial.matching import matched
 from bertgan.services.trial.running import run_trial
 from bertgan.services.trial.setup import Setup
@@ -29,7 +29,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class StudyResult:
-    """What became of each seed."""
+    """The result or the failure of each seed's trial."""
 
     #: The study folder, which holds ``report.html`` if any trial finished.
     folder: Path
@@ -45,8 +45,8 @@ def checked_seeds(given: Iterable[int] | None) -> tuple[int, ...]:
     seeds = tuple(configure({"seed": seed}).seed for seed in (SEEDS if given is None else given))
     if not seeds:
         raise BertganError("A study needs at least one seed.")
-    if twice := [seed for seed, count in Counter(seeds).items() if count > 1]:
-        raise BertganError(f"The seed {twice[0]} is given more than once.")
+    if duplicates := [seed for seed, count in Counter(seeds).items() if count > 1]:
+        raise BertganError(f"The seed {duplicates[0]} is given more than once.")
     return seeds
 
 
@@ -58,11 +58,14 @@ def run_study(
     keep_models: bool,
     show: bool | Progress,
 ) -> StudyResult:
-    folder, code = StudyFolder(expanded(out).resolve()), packed(setup.own)
+    folder = StudyFolder(expanded(out).resolve())
+    code = serialize_code(setup.own)
     if not folder.seeds() and occupied(folder.path):
         raise BertganError(f"{out} exists and is not a study. Choose another folder.")
-    settings, begun = as_given(setup.config), folder.begun()
-    for seed, run in begun.items():  # all of them, so that no trial joins unlike ones
+    settings = as_given(setup.config)
+    begun = folder.begun()
+    # Every existing run is checked, so that no trial is pooled with ones of other settings.
+    for seed, run in begun.items():
         settings = as_given(matched(configure(settings, {"seed": seed}), run, keep_models))
     jobs = {
         seed: Job(settings | {"seed": seed}, str(folder.run(seed).path), keep_models, code)
@@ -94,8 +97,9 @@ def run_study(
 
 
 def _failures(futures: dict[Future[int], int], total: int, progress: Progress) -> dict[int, str]:
-    """Wait for the trials, and say by seed why any failed."""
-    reasons, done = {}, total - len(futures)
+    """Wait for the trials, and return the reason for each failure, by seed."""
+    reasons = {}
+    done = total - len(futures)
     progress("study", done, total)
     for count, future in enumerate(as_completed(futures), done + 1):
         try:

@@ -1,4 +1,4 @@
-"""Where a study's jobs run. Each pool first checks the settings there, so a typo fails once."""
+"""The worker pools of a study. Each checks the settings first, so that a typo fails only once."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,15 +10,15 @@ from bertgan.adapters.runs.study_folder import StudyFolder
 from bertgan.errors import BertganError
 from bertgan.ports import Progress
 from bertgan.services.study.gpus import least_busy
-from bertgan.services.study.jobs import Children, Job
+from bertgan.services.study.jobs import ChildProcesses, Job
 
 Submit = Callable[[Job], Future[int]]
 
 
 @contextmanager
 def local(check: Job, progress: Progress) -> Iterator[Submit]:
-    """One trial on each GPU, or else one at a time."""
-    children = Children()
+    """Yield a submit function that runs one trial per GPU, or else one trial at a time."""
+    children = ChildProcesses()
     gpus = children.run(check)
     spread = gpus > 1 and _any_gpu(check)
     devices = list(range(gpus)) if spread else [None]
@@ -45,7 +45,10 @@ def local(check: Job, progress: Progress) -> Iterator[Submit]:
 
 @contextmanager
 def cluster(check: Job, scheduler: Any, folder: StudyFolder) -> Iterator[Submit]:
-    """One trial on each thread of a Dask worker. Dask hands a lost worker's trial to another."""
+    """Yield a submit function that runs one trial per Dask worker thread.
+
+    If a worker is lost, Dask hands its trial to another.
+    """
     try:
         from distributed import Client
     except ModuleNotFoundError:
@@ -68,9 +71,9 @@ def _on_worker(job: Job, folder: StudyFolder | None = None) -> int:
     if folder and not folder.plan.is_file():
         raise BertganError(f"A worker does not see {folder.path}. Use a folder that all share.")
     with least_busy() if _any_gpu(job) else nullcontext() as gpu:
-        return Children().run(job, gpu=gpu)
+        return ChildProcesses().run(job, gpu=gpu)
 
 
 def _any_gpu(job: Job) -> bool:
-    """Whether the settings leave the choice of a GPU to the pool."""
+    """Return whether the settings leave the choice of a GPU to the pool."""
     return job.settings["device"] in ("auto", "cuda")

@@ -1,4 +1,4 @@
-"""The thesis's judge. fairseq does not import on Python 3.11, so it runs in a child process."""
+"""The thesis's perplexity model. fairseq fails to import on Python 3.11, so a child runs it."""
 
 import hashlib
 import json
@@ -26,7 +26,7 @@ _SAMPLES_PER_REQUEST = 32
 
 
 def anchored(name: str) -> str:
-    """The name, such that it means the same from any working directory."""
+    """Return ``fairseq:PATH`` with the path made absolute."""
     return PREFIX + str(expanded(name.removeprefix(PREFIX)).absolute())
 
 
@@ -40,7 +40,8 @@ class FairseqJudge:
         self.name = anchored(name)
         path = Path(self.name.removeprefix(PREFIX))
         self._checkpoint = path / "model.pt" if path.is_dir() else path
-        self.folder, digest = self._checkpoint.parent, hashlib.sha256()
+        self.folder = self._checkpoint.parent
+        digest = hashlib.sha256()
         for needed in self._checkpoint, self.folder / "dict.txt":
             if not needed.is_file():
                 raise BertganError(
@@ -53,7 +54,7 @@ class FairseqJudge:
 
     @cached_property
     def versions(self) -> dict[str, str]:
-        """Of the libraries that the score depends on. Asking for them loads the model."""
+        """The versions of the libraries that the score depends on. Reading this loads the model."""
         if not (python := os.environ.get(_PYTHON)):
             raise BertganError(
                 f"The fairseq judge needs {_PYTHON} to name the Python of an environment that "
@@ -77,39 +78,40 @@ class FairseqJudge:
             ) from None
         stack.callback(self._child.communicate)
         stack.callback(self._child.kill)
-        return dict(self._answer())
+        return dict(self._read_reply())
 
     def log_perplexities(self, samples: Sequence[str]) -> list[float]:
-        """Each sample's mean negative log-probability; NaN for an empty one."""
+        """Return each sample's mean negative log-probability, or NaN for an empty sample."""
         assert self.versions and self._child.stdin
-        with suppress(BrokenPipeError):  # the lack of an answer is reported instead
+        with suppress(BrokenPipeError):  # _read_reply reports the failure
             self._child.stdin.write(json.dumps(samples).encode() + b"\n")
             self._child.stdin.flush()
-        return list(self._answer())
+        return list(self._read_reply())
 
-    def _answer(self) -> Any:
+    def _read_reply(self) -> Any:
         assert self._child.stdout
         if line := self._child.stdout.readline():
             return json.loads(line)
         status = self._child.wait()
         self._log.seek(0)
-        said = self._log.read().decode(errors="replace").strip().splitlines()
+        stderr = self._log.read().decode(errors="replace").strip().splitlines()
+        reason = stderr[-1] if stderr else "no message"
         raise BertganError(
-            f"The fairseq judge ended with status {status} ({said[-1] if said else 'no message'}). "
+            f"The fairseq judge ended with status {status} ({reason}). "
             f"Check {self._checkpoint}, and that {_PYTHON} has fairseq and sacremoses."
         )
 
 
 @dataclass(frozen=True)
 class FairseqPerplexity:
-    """The Metric port: perplexity after the Moses tokeniser, without end-of-sentence."""
+    """Perplexity under a fairseq model, with Moses tokens and no end-of-sentence token."""
 
     judge: FairseqJudge
     progress: Progress
     cased: bool
 
     def measure(self, samples: Sequence[str]) -> Scores:
-        """``perplexity`` is the thesis's arithmetic mean."""
+        """Return both means. ``perplexity`` is the arithmetic one, which the thesis reports."""
         texts = [sample if self.cased else sample.lower() for sample in samples]
         logs: list[float] = []
         for first in range(0, len(texts), _SAMPLES_PER_REQUEST):

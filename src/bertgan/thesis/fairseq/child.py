@@ -1,4 +1,4 @@
-"""Runs in fairseq's environment, without bertgan, and answers each line of JSON with another."""
+"""A script for fairseq's environment, which reads texts and prints their scores as JSON lines."""
 
 import json
 import os
@@ -19,7 +19,7 @@ def main(checkpoint: Path) -> None:
     versions = {name: version(name) for name in ("fairseq", "sacremoses")}
     print(json.dumps(versions), file=answers, flush=True)
     for line in sys.stdin:
-        # One at a time, as in the thesis, so that a score cannot depend on its neighbours.
+        # Texts are scored one at a time, as in the thesis, so that batching cannot affect a score.
         logs = [-model.score(text)["positional_scores"].mean().item() for text in json.loads(line)]
         print(json.dumps(logs), file=answers, flush=True)
 
