@@ -9,19 +9,20 @@ from itertools import cycle, islice
 import numpy as np
 
 from benchmarks.workloads import TOKENS, loaded, repeats
-from bertgan.domain.answering.pairs import Example, to_judge, to_learn
-from bertgan.domain.answering.search import Search
 from bertgan.domain.answering.training import AnswerLoss
+from bertgan.domain.decoding.search import Search
 from bertgan.domain.noise import Stream
+from bertgan.domain.rows import Example, left_to_right, to_judge
 from bertgan.domain.training.adversary import new_head
 from bertgan.domain.training.loop import Step
-from bertgan.ports import Update
+from bertgan.ports import CopyHead, Update
 from bertgan.requests import Answer
 from bertgan.services.drawing import budget
 
 PROMPT, TEST_PROMPT, ANSWER, BEAM, END = 35, 45, 24, 5, 102
 WORDS = np.r_[END, 1000:3493]
-# Of each row's answers. E2E's rows have 3.4 on average.
+HEAD = CopyHead(WORDS, np.arange(1, 10))
+# The number of answers in each row. E2E's rows have 3.4 on average.
 IN_A_ROW = 4, 3, 3, 4, 3
 
 
@@ -53,9 +54,8 @@ def pair_step(models, backend):
 
     def work():
         for _ in range(steps):
-            figures, _ = AnswerLoss().step(generator, to_learn(batch, vocabulary, WORDS), step)
-            generator.step([], update)
-            assert 0 < figures["answer_loss"] < 2 * np.log(len(WORDS))
+            _, [loss] = AnswerLoss().step(generator, left_to_right(batch, vocabulary, HEAD), step)
+            assert 0 < generator.learn([loss.rows], update).losses[0] < 2 * np.log(len(WORDS))
 
     return work, {"units": steps * len(single(model.backend.gpu_memory))}
 
@@ -77,7 +77,7 @@ def pair_trainer(models):
 def answer(models, backend, precision="float32"):
     """With random weights an answer hardly ever ends, so each is stopped at E2E's mean length."""
     model = loaded(models / "six", backend, precision)
-    search = Search(model.weights, model.tokenizer.vocabulary, WORDS, ANSWER, 512)
+    search = Search(model.weights, HEAD, model.tokenizer.vocabulary, ANSWER, 512)
     asked = prompts(model.backend.gpu_memory)
     size = budget.prompts_at_once(model, Answer.of({}), BEAM, TEST_PROMPT + BEAM * ANSWER)
 

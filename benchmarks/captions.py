@@ -19,7 +19,7 @@ from bertgan.domain.sampling.state import blank_rows
 from bertgan.domain.steering.resampling import Resampling
 from bertgan.domain.text.batching import rows_of
 from bertgan.services.drawing.sampling import Sampling
-from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.building import task_of
 
 JUDGE, EMBEDDER = "openai-community/gpt2", "sentence-transformers/all-MiniLM-L6-v2"
 COLUMNS = ("Self-BLEU-4", "BLEU-4", "Perplexity", "MAUVE")
@@ -34,7 +34,7 @@ class Captions:
 
     @cached_property
     def inputs(self):
-        return Inputs(bertgan.Experiment.from_file(self.run / "config.toml").config)
+        return task_of(bertgan.Experiment.from_file(self.run / "config.toml").config)
 
     def samples(self, temperature):
         """Those of the stage `after`, at this temperature."""

@@ -17,7 +17,7 @@ from benchmarks.charts import BLUE, GREEN, GREY, ORANGE, publish
 from bertgan import Experiment
 from bertgan.adapters.metrics.ngrams import NgramMetric
 from bertgan.adapters.runs.run_folder import RunFolder
-from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.building import task_of
 
 HALVES, Z = 400, 1.96
 NGRAMS = {
@@ -76,7 +76,7 @@ def read(path):
     """A run's sets. Real text has no seed or temperature, and 0 stands for both."""
     store = RunFolder(path)
     config = Experiment.from_file(store.config).config
-    text = Inputs(config).text
+    text = task_of(config).text
     references = text.references()
     # The folders that we keep leave out the corpora's sentences.
     real = list(map(text.tokenizer.decode, text.real))

@@ -19,7 +19,7 @@ from bertgan.domain.sampling.sources import Lengths
 from bertgan.services import metrics
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.loaded import LoadedModel
-from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.building import task_of
 
 SEED, MANY, FEW = 2026, 1000, 96
 # A sampler that was tuned is judged on a seed that it has not seen.
@@ -121,7 +121,7 @@ def chart(rows):
 def measured(work, authors, precision, counts):
     """The author's arm and those that ``counts`` asks for, and what scores their n-grams."""
     (work / precision / "samples").mkdir(parents=True, exist_ok=True)
-    inputs = Inputs(config := Experiment.from_preset("thesis").config)
+    inputs = task_of(config := Experiment.from_preset("thesis").config)
     [ngrams] = metrics.counted(config.scoring, inputs.text.references())
     [perplexity] = metrics.judged(inputs.judge, lambda: inputs.model.backend, False, silent)
     theirs = [text for path in authors for text in read_texts(path)]

@@ -23,8 +23,9 @@ from bertgan.adapters.metrics.distances import frechet, mauve
 from bertgan.adapters.models.embedder import Embedder
 from bertgan.adapters.progress import silent
 from bertgan.bootstrap import load_backend
-from bertgan.domain.text.holdout import hold_out, without
+from bertgan.domain.text.holdout import fingerprint
 from bertgan.domain.text.words import spaced
+from bertgan.services.trial.building import task_of
 
 KEPT = Path(__file__).with_name("coco")
 SYSTEMS = {
@@ -67,10 +68,11 @@ def eight(evaluation):
 
 
 def bleu_lines(sets, figures, captions, published):
+    known = set(map(fingerprint, captions))
     yield "| | BLEU-2 | 3 | 4 | 5 | Self-BLEU-2 | 3 | 4 | 5 | Copies, % | Beats on all eight |"
     yield "|---" + "|--:" * 9 + "|---|"
     for name, each in figures.items():
-        copies = 100 * (1 - len(without(sets[name], captions)) / len(sets[name]))
+        copies = 100 * np.mean([fingerprint(text) in known for text in sets[name]])
         margins = {rival: (each - figures[rival]) * [[1], [-1]] for rival in SYSTEMS.values()}
         beaten = ", ".join(rival for rival, margin in margins.items() if (margin > 0).all())
         cells = [f"{figure:.1f}" for figure in (*each.ravel(), copies)]
@@ -115,17 +117,16 @@ def chart(figures, ours):
 
 
 def embedded_lines(sets, parts, backend):
-    rng, count = random.Random(0), len(parts.references)
-    sets = {
-        name: rng.sample(texts, count) for name, texts in (sets | {REAL: parts.training}).items()
-    }
+    training, references, _ = ([pair.answer for pair in each] for each in parts)
+    rng, count = random.Random(0), len(references)
+    sets = {name: rng.sample(texts, count) for name, texts in (sets | {REAL: training}).items()}
     words = (spaced(text).split() for text in sets[REAL])
     sets["Captions with their words shuffled"] = [" ".join(rng.sample(w, len(w))) for w in words]
     sets["Twenty captions, repeated"] = sets[REAL][:20] * (count // 20)
     cells = {name: [] for name in sets}
     for model in EMBEDDERS.values():
         embed = Embedder(fetch(model), backend, silent)
-        target = np.array(embed(parts.references))
+        target = np.array(embed(references))
         for name, texts in sets.items():
             vectors = np.array(embed([text.lower() for text in texts]))
             cells[name] += [f"{score(vectors, target):.3f}" for score in (mauve, frechet)]
@@ -138,7 +139,7 @@ def main(folder, run=None):
     if run:
         keep(run)
     config = bertgan.Experiment.from_file(KEPT / "config.toml").config
-    captions, test = (each.sentences for each in load_corpora(["coco", "coco-test"]).values())
+    captions = load_corpora(["coco"])["coco"].sentences
     theirs = {name: bertgan.read_texts(folder / f"samples/{f}.txt") for f, name in SYSTEMS.items()}
     sets = {REAL: captions} | (ours := our_samples(config)) | theirs
     found = bertgan.compare(
@@ -147,7 +148,7 @@ def main(folder, run=None):
     figures = {name: eight(each) for name, each in found.items()}
     published = csv.DictReader((folder / "published.csv").read_text("utf-8").splitlines())
     publish("texygen", list(bleu_lines(sets, figures, captions, published)), chart(figures, ours))
-    parts = hold_out("coco", without(captions, test), config.data.references, config.data.real)
+    parts = task_of(config).data.parts["coco"]
     publish("texygen-embedded", list(embedded_lines(sets, parts, load_backend(config))))
 
 

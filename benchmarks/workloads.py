@@ -29,8 +29,7 @@ from bertgan.domain.training.fakes import mask_at_random
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.loaded import LoadedModel
 from bertgan.services.own import OwnCode
-from bertgan.services.trial.inputs import Inputs
-from bertgan.services.trial.training import load_training
+from bertgan.services.trial.building import task_of
 from tests.toys import save_random_bert
 
 LENGTH, HIDDEN, LAYERS, TOKENS = 40, 768, 12, 30522
@@ -180,7 +179,7 @@ def gan_step(models, backend):
     config = Experiment.from_preset(
         "thesis", model=models / "bert", backend=backend, data=data
     ).config
-    training = load_training(Inputs(config), OwnCode())
+    training = task_of(config).training(OwnCode())
     words = np.random.default_rng(0).integers(1000, TOKENS, (32, 18))
     real = pad([[training.vocabulary.start, *row, training.vocabulary.end] for row in words])
 
@@ -207,7 +206,7 @@ def masked_batches():
 def mlm_step(models, backend):
     settings = {"data.corpora": ["starter"], "training.patience": 0}
     config = Experiment(model=models / "bert", backend=backend, **settings).config
-    training = replace(load_training(Inputs(config), OwnCode()), stream=Stream(0))
+    training = replace(task_of(config).training(OwnCode()), stream=Stream(0))
     batches = [(real, number) for number, (real, _) in enumerate(masked_batches(), 1)]
     batches *= repeats(load_backend(config).gpu_memory)
 

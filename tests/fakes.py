@@ -7,7 +7,8 @@ from bertgan.domain.noise import Stream, gumbel
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.sampling.run import Runner
 from bertgan.domain.sampling.state import Draws, Models, blank_rows, first_state
-from bertgan.ports import Chains, Cut, Proposal, Vocabulary
+from bertgan.domain.training.proposals import propose
+from bertgan.ports import Chains, Cut, Learnt, LogProbs, Vocabulary
 from tests.toys import BERT_TOKENS, CLS, MASK, PAD, SEP, UNK
 
 VOCABULARY = Vocabulary(CLS, SEP, MASK, PAD, UNK, np.arange(len(BERT_TOKENS)) > MASK)
@@ -55,27 +56,26 @@ class Unigram:
 
     def __init__(self, logits=None):
         self.logits = np.where(VOCABULARY.ordinary, 0.0, -30.0) if logits is None else logits
-        self.updates, self.dropouts, self._learnt = [], [], []
+        self.updates, self.dropouts = [], []
 
-    def propose(self, batch, sites, top_k, *, include=None, dropout=None):
-        self.dropouts.append(dropout)
-        candidates = np.tile(np.argsort(-self.logits)[:top_k], (*sites.shape, 1))
-        if include is not None:
-            candidates = np.concatenate([candidates, include], -1)
+    def log_probs(self, rows, top_k=0, keep=False):
+        self.dropouts.append(rows.dropout)
+        best = np.tile(np.argsort(-self.logits)[:top_k], (len(rows.sites), 1))
+        candidates = np.concatenate([best, rows.targets], -1)
         log_probs = self.logits - np.logaddexp.reduce(self.logits)
-        return Proposal(candidates, log_probs[candidates], candidates)
+        return LogProbs(candidates, log_probs[candidates], keep or None)
 
-    def learn(self, batch, tokens, weights, *, dropout=None):
-        found = self.propose(batch, tokens, 0, include=tokens[..., None], dropout=dropout)
-        self._learnt.append((found.handle, -weights[..., None]))
-        return float(-(weights * found.log_probs[..., 0]).sum())
+    def propose(self, batch, sites, top_k, *, include=None):
+        return propose(self, batch, sites, top_k, include=include)
 
-    def step(self, gradients, update):
+    def learn(self, batches, update):
         self.updates.append(update)
-        gradients, self._learnt = [*gradients, *self._learnt], []
-        for candidates, gradient in gradients:
-            np.subtract.at(self.logits, candidates, update.rate * gradient)
-        return float(np.linalg.norm(gradient))
+        self.dropouts += [rows.dropout for rows in batches if not rows.kept]
+        log_probs = self.logits - np.logaddexp.reduce(self.logits)
+        for rows in batches:
+            np.add.at(self.logits, rows.targets, update.rate * rows.weights)
+        losses = [float(-(rows.weights * log_probs[rows.targets]).sum()) for rows in batches]
+        return Learnt(losses, float(np.linalg.norm(rows.weights)))
 
     def state(self):
         return {"logits": self.logits}

@@ -11,7 +11,7 @@ from bertgan.adapters.progress import silent
 from bertgan.domain.noise import Stream, gumbel
 from bertgan.ports import Chains
 from bertgan.services.drawing.sampling import Sampling
-from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.building import task_of
 
 _causal = cache(AutoModelForCausalLM.from_pretrained)
 
@@ -63,7 +63,7 @@ class Masked:
 def samples(result, stage, folder):
     """What the model in a folder draws with the settings and noise of a trial's stage."""
     config = Experiment.from_file(result.folder / "config.toml").config
-    inputs, numbers = Inputs(config), range(config.sampling.count)
+    inputs, numbers = task_of(config), range(config.sampling.count)
     source = Sampling.of(inputs.model, config.sampling).source(Masked(folder), inputs.text.lengths)
     blocks = source.blocks(Stream(config.seed).split(stage), numbers, stage, silent)
     return [sample for block in blocks for sample in block]

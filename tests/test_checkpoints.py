@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from bertgan import BertganError
 from bertgan.adapters.huggingface.checkpoints import Checkpoint, fetch
 from bertgan.backends.jax import JaxBackend
 from bertgan.backends.torch import TorchBackend
+from bertgan.domain.training.proposals import propose
 from bertgan.ports import Batch
 from tests.toys import CLS, MASK, SEP, with_json
 
@@ -35,7 +37,8 @@ def folder(toy_bert, tmp_path):
 
 
 def ours(model):
-    return model.propose(BATCH, SITES, 1, include=TOKENS).log_probs[0, 0, 1:]
+    read = getattr(model, "propose", None) or partial(propose, model)
+    return read(BATCH, SITES, 1, include=TOKENS).log_probs[0, 0, 1:]
 
 
 def stock(folder):

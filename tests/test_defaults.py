@@ -15,7 +15,7 @@ import bertgan
 from bertgan import Experiment
 from bertgan.adapters.huggingface.checkpoints import fetch
 from bertgan.domain.text.batching import rows_of
-from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.building import task_of
 from tests import stock, toys
 
 THESIS_CHOICES = {
@@ -68,7 +68,7 @@ def test_a_stored_value_follows_a_new_estimator_unless_the_user_chose_it(small, 
 def test_every_token_of_every_text_is_trained_on_or_held_out(small):
     long = " ".join(["a b c d e f g"] * 9)
     texts = [*TEXTS, long, "g", "g g g \N{GRINNING FACE} f"]
-    text = Inputs(Experiment(**small | {"data.texts": texts}).config).text
+    text = task_of(Experiment(**small | {"data.texts": texts}).config).text
     held = [*rows_of(text.split.validation), *text.held_out_rows()["texts"]]
     trained = rows_of(text.split.training)
     words = [toys.BERT_TOKENS[token] for row in trained + held for token in row[1:-1]]
@@ -83,7 +83,7 @@ def test_every_token_of_every_text_is_trained_on_or_held_out(small):
 
 def test_copying_the_training_text_does_not_win(small, tmp_path):
     experiment = Experiment(**small)
-    text, result = Inputs(experiment.config).text, experiment.run(tmp_path, progress=False)
+    text, result = task_of(experiment.config).text, experiment.run(tmp_path, progress=False)
     trained_on, [references] = set(text.training_text()), text.references().values()
     assert trained_on.isdisjoint([*references, *result.samples["real"]])
     assert set(references).isdisjoint(result.samples["real"])
@@ -94,7 +94,7 @@ def test_copying_the_training_text_does_not_win(small, tmp_path):
 
 
 def held_and_trained(experiment):
-    text = Inputs(experiment.config).text
+    text = task_of(experiment.config).text
     held = [*rows_of(text.split.validation), *chain(*text.held_out_rows().values())]
     return set(map(tuple, held)), set(map(tuple, rows_of(text.split.training)))
 
@@ -126,7 +126,7 @@ def test_a_small_corpus_beside_a_large_one_changes_nothing_for_it(toy_bert, tmp_
     for name, texts in ("large", TEXTS), ("small", ["g g g g g g g"]):
         (tmp_path / f"{name}.txt").write_text("\n".join(texts))
     alone, both = (
-        Inputs(Experiment(model=toy_bert, data={"corpora": files}).config)
+        task_of(Experiment(model=toy_bert, data={"corpora": files}).config)
         for files in ([tmp_path / "large.txt"], sorted(tmp_path.glob("*.txt")))
     )
     assert both.text.references() == alone.text.references()

@@ -8,8 +8,7 @@ from bertgan import Experiment
 from bertgan.adapters.progress import silent
 from bertgan.config import flatten
 from bertgan.services.own import OwnCode
-from bertgan.services.trial.inputs import Inputs
-from bertgan.services.trial.training import load_training
+from bertgan.services.trial.building import task_of
 
 KL = "training.kl has no effect, because training.estimator is thesis."
 ESTIMATORS = ["thesis", "blind", "mlm", "straight-through", "policy-gradient"]
@@ -103,7 +102,7 @@ def test_a_setting_warns_exactly_if_training_does_not_read_it(toy_settings, esti
 
     def outcome(changes):
         experiment = Experiment(**base | changes)
-        training = load_training(Inputs(experiment.config), OwnCode())
+        training = task_of(experiment.config).training(OwnCode())
         warned = any(each.startswith(tuple(changes)) for each in experiment.warnings)
         return list(training.run(silent)), warned
 

@@ -23,7 +23,7 @@ from pydantic import (
 )
 
 from bertgan.config.automatic import ANSWER_CANDIDATES
-from bertgan.config.settings import Count, Length, MethodName, Positive, ranged
+from bertgan.config.fields import Count, Length, MethodName, Positive, ranged
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.errors import BadOption, BertganError
 

@@ -9,7 +9,7 @@ from nltk.translate.bleu_score import corpus_bleu
 
 from bertgan import Experiment
 from bertgan.domain.text.words import spaced
-from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.building import task_of
 
 pytestmark = pytest.mark.slow
 
@@ -37,7 +37,7 @@ def test_the_tiny_preset_needs_only_its_own_backend(bertgan, backend, tmp_path):
     assert str(tmp_path) in done.stdout
     assert "training: done" in done.stderr
     assert "Warning" not in done.stderr
-    [held_out] = Inputs(Experiment.from_preset("tiny").config).text.references().values()
+    [held_out] = task_of(Experiment.from_preset("tiny").config).text.references().values()
     corpus = list(map(words, held_out))
     for stage, found in json.loads((tmp_path / "results.json").read_text())["stages"].items():
         texts = (tmp_path / f"samples/{stage}.txt").read_text("utf-8").split("\n")[:-1]

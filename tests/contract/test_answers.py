@@ -11,14 +11,33 @@ from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassificatio
 from bertgan.adapters.huggingface.families import FAMILIES
 from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.adapters.huggingface.weights import read_config
-from bertgan.domain.answering.pairs import Example, to_judge, to_learn
-from bertgan.domain.answering.search import Search, _Tree
+from bertgan.domain.decoding.search import Search, _Decoding
 from bertgan.domain.noise import Stream
+from bertgan.domain.rows import Example, answer_numbers, left_to_right, to_judge
 from bertgan.domain.training.adversary import new_head
-from bertgan.ports import Term, Update
+from bertgan.ports import CopyHead, Term, Update
 from tests import toys
 
 UPDATE = Update(rate=0.01, epsilon=1e-8, betas=(0.9, 0.99), weight_decay=0, clip=1e9)
+
+
+def match(prompt, answer):
+    """Return the length of the longest run of tokens that ends both."""
+    return max(n for n in range(len(answer) + 1) if not n or prompt[-n:] == answer[-n:])
+
+
+def features(prompt, answer):
+    """Return the features of copying each token of the prompt next, from their definitions."""
+    prompt, answer, found = list(prompt), list(answer), []
+    longest = max(match(prompt[:stop], answer) for stop in range(len(prompt) + 1))
+    for site in range(len(prompt)):
+        run = match(prompt[:site], answer)
+        covered = max(match(prompt[: site + 1], answer[:n]) for n in range(len(answer) + 1))
+        best = 0 < run == longest
+        first_new = best and covered <= run and not any(each[4] for each in found)
+        by_run = [run > 0, best, best and run > 1, best and run > 2, first_new]
+        found.append([*by_run, covered > 0, covered > 1, covered > 3, 0 < run < covered])
+    return found
 
 
 class Toy:
@@ -29,31 +48,36 @@ class Toy:
         self.tokenizer = MaskedTokens(folder, read_config(folder)["vocab_size"])
         self.vocabulary = self.tokenizer.vocabulary
         self.words = np.sort([self.vocabulary.end, *self.ids("a b")])
+        # Any rows of the decoder can serve for the bonuses.
+        self.head = CopyHead(self.words, np.arange(1, 10))
 
     def ids(self, text):
         return self.tokenizer.encode([f" {text}"])[0]
 
     def search(self, backend, longest):
-        return Search(backend.sampler(self.folder), self.vocabulary, self.words, longest, 14)
+        return Search(backend.sampler(self.folder), self.head, self.vocabulary, longest, 14)
 
     def log_prob(self, prompt, answer):
-        """Of the answer and its end, with a gradient."""
+        """Return the log-probability of the answer and its end, with a gradient."""
         stock, (start, end, mask) = self.stock, list(vars(self.vocabulary).values())[:3]
         row, first = [start, *prompt, end, mask, *answer], len(prompt) + 2
-        seen = torch.ones(len(row), len(row)).tril().bool()
-        seen[:, :first] = True
+        seen = torch.ones(2, len(row), len(row)).tril().bool()
+        seen[..., :first] = True
+        for done, source in product(range(len(answer) + 1), range(len(prompt))):
+            seen[1, first + done, 1 + source] = prompt[source] not in answer[:done]
         types = {}
         if getattr(stock.config, "type_vocab_size", 0) > 1:
             types = {"token_type_ids": (torch.arange(len(row)) >= first).long()[None]}
         heads, decoder = [], stock.get_submodule(FAMILIES[stock.config.model_type].decoder)
         with decoder.register_forward_pre_hook(lambda _, inputs: heads.append(inputs[0][0])):
-            found = stock(torch.tensor([row]), seen[None, None], output_hidden_states=True, **types)
+            found = stock(torch.tensor([row]), seen[None], output_hidden_states=True, **types)
         states, total = found.hidden_states[-1][0], 0
         for site, wanted in enumerate([*answer, end], first):
             options = [(token, found.logits[0, site, token]) for token in self.words]
             for source, token in enumerate(prompt, 1):
                 logit = heads[0][site] @ states[source] / len(states[source]) ** 0.5
-                options.append((token, logit + 6 * (row[source - 1] == row[site])))
+                holds = features(prompt, answer[: site - first])[source - 1]
+                options.append((token, logit + found.logits[0, site, 1:10][holds].sum()))
             shares = torch.stack([logit for _, logit in options]).softmax(0)
             total += shares[[token == wanted for token, _ in options]].sum().log()
         return total
@@ -68,15 +92,53 @@ def toy(request, toy_bert, tmp_path_factory):
 
 
 def test_answers_that_share_a_row_have_their_own_loss_and_gradient(backend, toy):
-    texts = {"c a d c": ["a c", "d c b a", "b"], "g": ["g g"]}
+    texts = {"c a d c c": ["a c", "c a d c c a d", "b"], "g": ["g g"]}
     examples = [Example(toy.ids(p), list(map(toy.ids, each))) for p, each in texts.items()]
     expected = -sum(toy.log_prob(prompt, each) for prompt, answers in examples for each in answers)
-    slopes = torch.autograd.grad(expected, list(toy.stock.parameters()), allow_unused=True)
-    generator, pairs = backend.generator(toy.folder), to_learn(examples, toy.vocabulary, toy.words)
-    assert generator.answer_loss(pairs) == pytest.approx(expected.item(), rel=1e-4)
-    assert generator.learn_answers(pairs) == pytest.approx(expected.item(), rel=1e-4)
-    norm = torch.cat([each.flatten() for each in slopes if each is not None]).norm().item()
-    assert generator.step([], UPDATE) == pytest.approx(norm, rel=1e-3)
+    gradients = torch.autograd.grad(expected, list(toy.stock.parameters()), allow_unused=True)
+    generator, rows = (
+        backend.generator(toy.folder),
+        left_to_right(examples, toy.vocabulary, toy.head),
+    )
+    assert -generator.log_probs(rows).values.sum() == pytest.approx(expected.item(), rel=1e-4)
+    norm = torch.cat([each.flatten() for each in gradients if each is not None]).norm().item()
+    [loss], found = generator.learn([rows], UPDATE)
+    assert (loss, found) == pytest.approx((expected.item(), norm), rel=1e-3)
+
+
+def test_a_large_batch_gives_each_answer_its_own_log_probability(backend, toy_bert):
+    toy, rng = Toy(toy_bert), np.random.default_rng(0)
+    kinds = [
+        Example(toy.ids(p), [toy.ids(a), toy.ids("b")])
+        for p, a in [("c d c", "c c"), ("e", "a e a")]
+    ]
+    picks = rng.integers(2, size=300)
+    rows = left_to_right([kinds[pick] for pick in picks], toy.vocabulary, toy.head)
+    found = backend.generator(toy_bert).log_probs(rows).values[:, 0]
+    expected = np.array([[toy.log_prob(p, a).item() for a in answers] for p, answers in kinds])
+    assert np.bincount(answer_numbers(rows), found) == pytest.approx(
+        expected[picks].ravel(), abs=1e-3
+    )
+
+
+def test_a_policy_gradient_needs_only_the_two_operations(backend, toy_bert):
+    """Plain text, from left to right, is rewarded for each b and punished for each other token."""
+    toy, generator = Toy(toy_bert), backend.generator(toy_bert)
+    head, [b] = (
+        replace(toy.head, words=np.sort([toy.vocabulary.end, *toy.ids("a b c d")])),
+        toy.ids("b"),
+    )
+    search, shares = Search(generator.sampler(), head, toy.vocabulary, 4, 14), []
+    for step in range(25):
+        [found] = search.drawn([[]], Stream(step).keys(np.arange(16))[None], 100, 1.0)
+        texts = [each.ids for each in found]
+        rewards = np.array([text.count(b) / len(text) for text in texts])
+        rows = left_to_right([Example([], [text]) for text in texts], toy.vocabulary, head)
+        advantages = (rewards - rewards.mean())[answer_numbers(rows), None]
+        generator.learn([replace(rows, weights=rows.weights * advantages)], UPDATE)
+        shares.append(rewards.mean())
+    assert shares[0] < 0.5
+    assert shares[-1] > 0.9
 
 
 @torch.no_grad()
@@ -118,11 +180,11 @@ def test_a_gpus_way_finds_the_same_answers_with_few_trips(backend, toy_bert, mon
         return [each for answers in found for each in answers]
 
     expected = [each._replace(score=pytest.approx(each.score, abs=1e-4)) for each in answers()]
-    extended = _Tree._extended
+    extended = _Decoding._extended
     if backend.libraries[0] == "jax":
         monkeypatch.setattr("bertgan.backends.jax.tuning.on_gpu", lambda device: True)
-    monkeypatch.setattr("bertgan.backends.torch.answers.fixed_shapes", lambda device: True)
-    monkeypatch.setattr(_Tree, "_extended", lambda *both: trips.append(1) or extended(*both))
+    monkeypatch.setattr("bertgan.backends.torch.decoder.fixed_shapes", lambda device: True)
+    monkeypatch.setattr(_Decoding, "_extended", lambda *both: trips.append(1) or extended(*both))
     assert answers() == expected
     assert len(trips) <= 4  # two for each search, of up to ten steps
 
@@ -154,6 +216,6 @@ def test_a_discriminator_reads_a_pair_as_transformers_does(backend, toy_bert, tm
     ]
     batch = to_judge(pairs, toy.vocabulary)
     assert discriminator.score(batch) == pytest.approx(expected, abs=1e-4)
-    term = Term(batch, lambda logits, slopes, xp: slopes * logits, np.array([-1.0, 1.0]))
+    term = Term(batch, lambda logits, gradients, xp: gradients * logits, np.array([-1.0, 1.0]))
     discriminator.step([term], replace(UPDATE, rate=1e-3))
     assert np.sign(discriminator.score(batch) - expected).tolist() == [1, -1]

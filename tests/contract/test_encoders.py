@@ -9,6 +9,7 @@ from bertgan import BertganError, Experiment, fill, generate
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training.adversary import new_head
+from bertgan.domain.training.proposals import propose
 from bertgan.ports import Chains, Phase, Plan
 from tests.stock import assert_after_is_trained
 
@@ -32,7 +33,9 @@ def test_both_forward_passes_give_the_stock_models_logits(backend, folder, rows)
     stock, generator = AutoModelForMaskedLM.from_pretrained(folder), backend.generator(folder)
     expected = np.stack([stock(torch.tensor([row])).logits[0, 1:4].log_softmax(-1) for row in rows])
     sites, tokens = np.tile([1, 2, 3], (2, 1)), expected.shape[-1]
-    proposal = generator.propose(pad(rows), sites, 0, include=np.tile(np.arange(tokens), (2, 3, 1)))
+    proposal = propose(
+        generator, pad(rows), sites, 0, include=np.tile(np.arange(tokens), (2, 3, 1))
+    )
     assert proposal.log_probs == pytest.approx(expected, abs=1e-4)
 
     phase = Phase(sites[:, None], Stream(0).keys(sites[:, None]), np.ones(1), None)

@@ -6,7 +6,7 @@ import pytest
 from bertgan import Experiment
 from bertgan.domain.noise import Stream
 from bertgan.domain.training.fakes import mask_at_random
-from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.building import task_of
 from tests import stock
 from tests.toys import MASK
 
@@ -44,7 +44,7 @@ def test_the_policy_gradient_trains_on_refilled_sentences(settings, toy_bert, tm
     result = experiment.run(tmp_path, progress=False)
     stock.assert_after_is_trained(result, toy_bert)
 
-    first, real = result.training[0], Inputs(experiment.config).text.split.training[0]
+    first, real = result.training[0], task_of(experiment.config).text.split.training[0]
     masked = mask_at_random(real, MASK, Stream(9).split("training/masks/1")).ids
     table = stock.Masked(toy_bert).log_probs(masked, real.lengths)
     losses = -np.take_along_axis(table, real.ids[..., None], -1)[..., 0]

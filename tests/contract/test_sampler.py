@@ -6,6 +6,7 @@ from transformers import AutoModelForMaskedLM
 from bertgan.domain.noise import Stream, gumbel
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.text.batching import pad
+from bertgan.domain.training.proposals import propose, with_gradient
 from bertgan.ports import Chains, Phase, Plan, Update
 from tests.fakes import VOCABULARY, blanks, draws, planned, runner
 from tests.toys import CLS, MASK, SEP
@@ -86,7 +87,7 @@ def test_bfloat16_is_close_to_float32_and_follows_training(coarse_backend, sampl
     rare = 5 + np.bincount(low.ids[:, 1], minlength=12)[5:].argmin()
     sites, wanted = np.array([[1]]), np.array([[[rare]]])
     for _ in range(5):
-        proposal = generator.propose(pad([[CLS, MASK, SEP]]), sites, 1, include=wanted)
+        proposal = propose(generator, pad([[CLS, MASK, SEP]]), sites, 1, include=wanted)
         update = Update(0.05, 1e-8, (0.9, 0.999), 0, 1)
-        generator.step([(proposal.handle, np.array([[[0, -1.0]]]))], update)
+        generator.learn([with_gradient(proposal, np.array([[[0, -1.0]]]))], update)
     assert (coarse.run(plan, start(plan), 0, 1).ids[:, 1] == rare).mean() > 0.5

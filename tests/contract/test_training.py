@@ -11,10 +11,12 @@ from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassificatio
 
 from bertgan import BertganError
 from bertgan.domain.noise import Stream, gumbel
+from bertgan.domain.rows import bidirectional
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training import estimators
 from bertgan.domain.training.adversary import Labels, terms
 from bertgan.domain.training.fakes import Fakes
+from bertgan.domain.training.proposals import propose, with_gradient
 from bertgan.domain.training.schedules import scheduled
 from bertgan.ports import Update
 from bertgan.thesis import training as thesis
@@ -63,10 +65,10 @@ def test_the_thesis_gradient_matches_autograd(backend, toy_bert, tmp_path, tempe
     verdicts, label = np.array([-3.0, 0.5, 4.0]), 0.93
     keys = Stream(0).keys(np.arange(3)[:, None], SITES)
     generator = backend.generator(toy_bert)
-    proposal = generator.propose(INPUTS, SITES, top_k=10)
+    proposal = propose(generator, INPUTS, SITES, top_k=10)
     fakes = Fakes(INPUTS, MASK, SITES, proposal, keys, temperature)
     ours = thesis.estimator(fakes, estimators.Verdict(verdicts, label, None))
-    norm = generator.step([(proposal.handle, ours)], descent(clip))
+    norm = generator.learn([with_gradient(proposal, ours)], descent(clip)).norm
 
     stock = AutoModelForMaskedLM.from_pretrained(toy_bert)
     logits, ids = stock(torch.tensor(INPUTS.ids)).logits[:, 1:-1].topk(10)
@@ -89,10 +91,12 @@ def test_straight_through_matches_autograd_through_both_models(backend, toy_bert
     inputs, label = pad([[CLS, MASK, 6, MASK, MASK, SEP], [CLS, MASK, MASK, SEP]]), 0.93
     keys, sites = Stream(0).keys(np.arange(2)[:, None], SITES[:2]), SITES[:2]
     generator, discriminator = backend.generator(toy_bert), backend.discriminator(toy_bert, HEAD)
-    proposal = generator.propose(inputs, sites, top_k=10)
+    proposal = propose(generator, inputs, sites, top_k=10)
     fakes = Fakes(inputs, MASK, sites, proposal, keys, 0.7)
     verdict = estimators.Verdict(discriminator.score(fakes.batch), label, discriminator)
-    generator.step([(proposal.handle, estimators.straight_through(fakes, verdict))], descent(1e9))
+    generator.learn(
+        [with_gradient(proposal, estimators.straight_through(fakes, verdict))], descent(1e9)
+    )
 
     stock = AutoModelForMaskedLM.from_pretrained(toy_bert)
     judge = reloaded(discriminator, AutoModelForSequenceClassification, tmp_path / "judge")
@@ -119,11 +123,11 @@ def test_the_optimiser_is_the_adamw_of_2020(backend, tmp_path):
 
     moves, expected, mean, square = [], [0.0], 0.0, 0.0
     for step, slope in enumerate([1e-3, -4e-3, 2e-3], 1):
-        proposal = generator.propose(INPUTS, SITES, top_k=1, include=np.tile([5, 6], (3, 4, 1)))
-        slopes = np.zeros(proposal.log_probs.shape)
-        slopes[0, 0, 1:] = slope, -slope
+        proposal = propose(generator, INPUTS, SITES, top_k=1, include=np.tile([5, 6], (3, 4, 1)))
+        gradients = np.zeros(proposal.log_probs.shape)
+        gradients[0, 0, 1:] = slope, -slope
         update = thesis.early_epsilon(scheduled, base, step, steps=4)
-        generator.step([(proposal.handle, slopes)], update)
+        generator.learn([with_gradient(proposal, gradients)], update)
         generator.save(tmp_path / str(step))
         moves.append(load_file(tmp_path / str(step) / "model.safetensors")[BIAS][5].item())
         mean, square = 0.9 * mean + 0.1 * slope, 0.999 * square + 0.001 * slope**2
@@ -135,14 +139,15 @@ def test_the_optimiser_is_the_adamw_of_2020(backend, tmp_path):
 
 @pytest.mark.parametrize("share", [0.3, 1.0])
 def test_learning_matches_autograd_and_adds_up(backend, toy_bert, tmp_path, share):
+    """The batch has enough tokens to be split into pieces."""
     rng = np.random.default_rng(0)
-    real = pad([[CLS, *rng.integers(5, 12, n), SEP] for n in rng.integers(1, 9, 60)])
+    real = pad([[CLS, *rng.integers(5, 12, n), SEP] for n in rng.integers(1, 9, 500)])
     present = np.arange(real.ids.shape[1]) < real.lengths[:, None]
     weights = rng.random(present.shape) * (rng.random(present.shape) < share) * present
     tokens = rng.integers(5, 12, present.shape)
     generator, stock = backend.generator(toy_bert), AutoModelForMaskedLM.from_pretrained(toy_bert)
-    found = sum(generator.learn(real, tokens, part * weights) for part in (0.25, 0.75))
-    generator.step([], descent(1e9))
+    batches = [bidirectional(real, tokens, part * weights) for part in (0.25, 0.75)]
+    found = sum(generator.learn(batches, descent(1e9)).losses)
 
     log_probs = stock(torch.tensor(real.ids), torch.tensor(present)).logits.log_softmax(-1)
     loss = -(log_probs * one_hot(torch.tensor(tokens), 12)).sum(-1).mul(torch.tensor(weights)).sum()
@@ -155,13 +160,15 @@ def test_one_step_may_sum_several_proposals(backend, toy_bert, tmp_path):
     generator, stock = backend.generator(toy_bert), AutoModelForMaskedLM.from_pretrained(toy_bert)
     pairs, loss = [], 0
     for batch, sites in (INPUTS, SITES), (FAKE, np.array([[3], [1]])):
-        proposal = generator.propose(batch, sites, 2, include=np.full((*sites.shape, 1), 7))
-        pairs.append((proposal.handle, np.broadcast_to([0, 0, 1.0], proposal.log_probs.shape)))
+        proposal = propose(generator, batch, sites, 2, include=np.full((*sites.shape, 1), 7))
+        pairs.append(
+            with_gradient(proposal, np.broadcast_to([0, 0, 1.0], proposal.log_probs.shape))
+        )
         table = stock(torch.tensor(batch.ids)).logits.log_softmax(-1)
         wanted = table[..., 7].gather(1, torch.tensor(sites))
         assert proposal.log_probs[..., 2] == pytest.approx(wanted.detach().numpy(), abs=1e-4)
         loss += wanted.sum()
-    generator.step(pairs, descent(1e9))
+    generator.learn(pairs, descent(1e9))
     after = reloaded(generator, AutoModelForMaskedLM, tmp_path)
     assert_descended(stock, after, gradient(loss, stock))
 
@@ -175,17 +182,17 @@ def test_the_discriminators_clipping_rules_match_autograd(backend, toy_bert, tmp
     parts = thesis.clipped_twice(0.5, *given) if rule == "twice" else terms(*given)
     logits = discriminator.step(parts, descent(0.5))
 
-    def clipped(slopes):
-        assert slopes.norm() > 0.5
-        return 0.5 * slopes / slopes.norm()
+    def clipped(gradients):
+        assert gradients.norm() > 0.5
+        return 0.5 * gradients / gradients.norm()
 
-    slopes = []
+    gradients = []
     for batch, label, ours in zip((REAL, FAKE), (0.95, 0.02), logits, strict=True):
         theirs = classify(stock, batch)
         assert ours == pytest.approx(theirs.detach().numpy(), abs=1e-4)
         loss = binary_cross_entropy_with_logits(theirs, torch.full_like(theirs, label))
-        slopes.append(gradient(loss, stock))
-    real, fake = slopes
+        gradients.append(gradient(loss, stock))
+    real, fake = gradients
     rules = {"twice": clipped(clipped(real) + fake), "once": clipped(real + fake)}
     assert (rules["twice"] - rules["once"]).norm() > 0.01
     assert_descended(stock, reloaded(discriminator, kind, tmp_path / "after"), rules[rule])
@@ -210,7 +217,7 @@ def test_dropout_depends_on_its_key_alone(backend, toy_bert):
     generator, discriminator = backend.generator(toy_bert), backend.discriminator(toy_bert, HEAD)
     still = Update(0, 1, (0.9, 0.999), 0, 1)
     for run in (
-        lambda key: generator.propose(INPUTS, SITES, 3, dropout=key).log_probs,
+        lambda key: propose(generator, INPUTS, SITES, 3, dropout=key).log_probs,
         lambda key: discriminator.step(TERMS, still, dropout=key)[1],
     ):
         off, one, two, one_again, off_again = (run(k).tobytes() for k in (None, 1, 2, 1, None))
@@ -242,3 +249,20 @@ def test_a_truncated_file_is_refused(backend, tmp_path):
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(BertganError, match="does not load"):
         backend.generator(tmp_path)
+
+
+def test_dropout_keeps_the_mean_and_draws_each_mask_apart(backend, where):
+    if where["backend"] == "jax":
+        from bertgan.backends.jax.layers import Dropouts
+
+        masks = Dropouts(5)
+        first, second = (np.asarray(masks(0.1)(np.ones(20_000, np.float32))) for _ in range(2))
+    else:
+        from bertgan.backends.torch.dropout import Dropout
+
+        masks, ones = Dropout(5), torch.ones(20_000, device=where["device"])
+        first, second = (masks(ones, 0.1).cpu().numpy() for _ in range(2))
+    assert (first == 0).mean() == pytest.approx(0.1, abs=0.01)
+    assert first.mean() == pytest.approx(1, abs=0.01)
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.03
+    assert abs(np.corrcoef(first[1:], first[:-1])[0, 1]) < 0.03

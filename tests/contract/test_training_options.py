@@ -6,6 +6,7 @@ import pytest
 from bertgan import Experiment
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.bootstrap import load_backend
+from bertgan.domain.training.proposals import propose, with_gradient
 from tests.contract.test_training import HEAD, INPUTS, SITES, TERMS, descent
 from tests.contract.test_trial import outcome
 from tests.gpus import assert_repeats, need_bfloat16
@@ -52,8 +53,8 @@ def test_training_in_bfloat16_is_near_float32_and_keeps_float32_weights(backend,
             backend.generator(toy_bert),
             backend.discriminator(toy_bert, HEAD),
         )
-        proposal = generator.propose(INPUTS, SITES, 0, include=np.full((*SITES.shape, 1), 7))
-        generator.step([(proposal.handle, np.ones(proposal.log_probs.shape))], descent(1e9))
+        proposal = propose(generator, INPUTS, SITES, 0, include=np.full((*SITES.shape, 1), 7))
+        generator.learn([with_gradient(proposal, np.ones(proposal.log_probs.shape))], descent(1e9))
         discriminator.step(TERMS, descent(1e9))
         for state in generator.state(), discriminator.state():
             assert {str(array.dtype) for array in state.values()} <= {"float32", "int32"}

@@ -11,7 +11,7 @@ from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.domain.layout import framed
 from bertgan.domain.steering.excluding import Excluded
 from bertgan.domain.text import protected
-from bertgan.domain.text.holdout import distinct, fingerprint, without
+from bertgan.domain.text.holdout import fingerprint
 from bertgan.domain.text.matching import Phrases
 from bertgan.domain.text.words import word_spans
 
@@ -29,7 +29,6 @@ def test_every_apostrophe_is_the_same(mark):
     assert found([f"doesn{mark}t"], plain) == ["doesn't"]
     assert list(protected.negations(typed)) == [(3, 10)]
     assert (3, 10) in word_spans(typed)
-    assert without([typed, "it works"], [plain]) == ["it works"]
     assert fingerprint(typed) == fingerprint(plain)
     assert score([f"{typed}, no"], training=[f"{plain}, no"]).scores["copied8"] == 100
 
@@ -52,10 +51,9 @@ def test_the_thesiss_tokens_keep_apostrophes_apart():
 def test_accents_match_in_either_form_and_quotes_in_any():
     assert found(["Zo\u00eb"], "ZOE\u0308 met zoe") == ["ZOE\u0308"]
     assert found(["\u1112\u1161\u11ab"], "a \ud55c b") == ["\ud55c"]
-    assert distinct(['"Caf\u00e9"', "\u201ccafe\u0301\u201d", '"Cafe"']) == [
-        '"Caf\u00e9"',
-        '"Cafe"',
-    ]
+    assert (
+        fingerprint('"Caf\u00e9"') == fingerprint("\u201ccafe\u0301\u201d") != fingerprint('"Cafe"')
+    )
     assert list(protected.negations("na\u0303o")) == [(0, 4)]
 
 

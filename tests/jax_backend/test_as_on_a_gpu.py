@@ -13,6 +13,7 @@ from jax._src.cudnn import fused_attention_stablehlo
 
 from bertgan.backends.jax import JaxBackend, causal, sampler, tuning
 from bertgan.backends.jax.memory import free_memory
+from bertgan.domain.rows import bidirectional
 from bertgan.errors import OutOfMemory
 from bertgan.ports import Batch, Update
 from tests.hand_plans import plan_of, run
@@ -64,8 +65,8 @@ def test_one_program_updates_all_the_weights_and_to_the_same_values(on_gpu, toy_
     def trained():
         model, ids = JaxBackend("cpu", "float32").generator(toy_bert), np.array([[5, 6, 7, 8]])
         for _ in range(2):
-            model.learn(Batch(ids, np.array([4])), ids, np.ones((1, 4)))
-            model.step([], Update(0.01, 1e-3, (0.9, 0.999), 0.1, 1))
+            rows = bidirectional(Batch(ids, np.array([4])), ids, np.ones((1, 4)))
+            model.learn([rows], Update(0.01, 1e-3, (0.9, 0.999), 0.1, 1))
         return model.state()
 
     expected, compiled = trained(), on_gpu()
@@ -158,13 +159,15 @@ def test_free_memory_is_what_is_left_of_the_pool():
 _ON_THE_SECOND_DEVICE = """
 import sys, pathlib, jax, numpy as np
 from bertgan.backends.jax.generator import JaxGenerator
+from bertgan.domain.training.proposals import propose, with_gradient
 from bertgan.ports import Batch, Update
 
 second = jax.devices("cpu")[1]
 with jax.transfer_guard_device_to_device("disallow_explicit"):
     model = JaxGenerator(pathlib.Path(sys.argv[1]), second, "float32", "float32")
-    handle = model.propose(Batch(np.full((1, 4), 5), np.array([4])), np.array([[1]]), 1).handle
-    model.step([(handle, np.ones((1, 1, 1)))], Update(0.1, 1e-8, (0.9, 0.999), 0, 1))
+    batch = Batch(np.full((1, 4), 5), np.array([4]))
+    proposal = propose(model, batch, np.array([[1]]), 1)
+    model.learn([with_gradient(proposal, np.ones((1, 1, 1)))], Update(0.1, 1, (0.9, 0.9), 0, 1))
     model.restore(model.state())
 assert {device for array in jax.live_arrays() for device in array.devices()} == {second}
 """

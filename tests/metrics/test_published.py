@@ -6,7 +6,7 @@ import pytest
 
 from bertgan import Experiment
 from bertgan.domain.noise import Stream
-from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.building import task_of
 from bertgan.thesis.batching import split_by_length
 
 
@@ -36,7 +36,7 @@ def test_score_gives_the_authors_ngram_figures(bertgan, data_dir, trial, stage):
 
 
 def test_the_thesiss_batches_span_as_many_lengths_as_the_authors(data_dir, bert_tiny):
-    selection = Inputs(Experiment.from_preset("thesis", model=bert_tiny).config).text.selection
+    selection = task_of(Experiment.from_preset("thesis", model=bert_tiny).config).text.selection
     spans = []
     for seed in range(21):
         split = split_by_length(selection, Stream(seed), 32, 36, 4)

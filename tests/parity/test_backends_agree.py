@@ -21,13 +21,12 @@ from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.gpt import CausalLM
 from bertgan.backends.jax.loading import load
-from bertgan.backends.torch.bert import site_model
+from bertgan.backends.torch import TorchBackend
 from bertgan.bootstrap import load_backend
 from bertgan.domain.noise import Stream
 from bertgan.services.metrics import judged
 from bertgan.services.own import OwnCode
-from bertgan.services.trial.inputs import Inputs
-from bertgan.services.trial.training import load_training
+from bertgan.services.trial.building import task_of
 from bertgan.thesis.batching import split_by_length
 
 BACKENDS = ("torch", "jax")
@@ -59,7 +58,7 @@ def logit_gap(name, stock, build, logits):
     with torch.no_grad():
         theirs = stock.from_pretrained(folder)(torch.tensor(ids)).logits.numpy()
     model, width = load(build, folder, jax.devices("cpu")[0]), ids.shape[1]
-    ours = jax.jit(logits)(model, ids, np.arange(width), np.ones((1, width, width), bool))
+    ours = jax.jit(logits)(model, ids, np.arange(width), np.ones((1, 1, width, width), bool))
     return float(np.abs(ours - theirs).max())
 
 
@@ -71,7 +70,9 @@ def logit_gap(name, stock, build, logits):
     ],
 )
 def test_masked_logits(name, tolerance):
-    gap = logit_gap(name, AutoModelForMaskedLM, MaskedLM, lambda m, *x: m(*x))
+    gap = logit_gap(
+        name, AutoModelForMaskedLM, MaskedLM, lambda m, ids, _, seen: m(ids, seen, None)
+    )
     print(f"{name}: logits within {gap:.1e}")
     assert gap < tolerance
 
@@ -83,7 +84,11 @@ def test_pytorchs_sampling_logits(name):
     folder = fetch(name).folder
     ids = torch.tensor([AutoTokenizer.from_pretrained(folder).encode(" ".join(TEXTS[:3]))])
     stock = AutoModelForMaskedLM.from_pretrained(folder)
-    ours = site_model(stock, torch.float32)(ids, None, torch.arange(ids.shape[1])[None])
+    ours = (
+        TorchBackend("cpu", "float32")
+        .sampler(folder)
+        ._model(ids, None, torch.arange(ids.shape[1])[None])
+    )
     gap = float((ours - stock(ids).logits).abs().max())
     print(f"{name}: PyTorch's logits within {gap:.1e}")
     assert gap < 1e-3
@@ -92,7 +97,8 @@ def test_pytorchs_sampling_logits(name):
 @pytest.mark.parametrize("name", GPTS)
 def test_causal_logits(name):
     def logits(model, ids, positions, visible):
-        return model(ids, positions, visible & np.tri(ids.shape[1], dtype=bool))[0] @ model.head.T
+        states = model.encoder(Tokens(ids, positions), visible & np.tri(ids.shape[1], dtype=bool))
+        return model.head(states) @ model.decoder[...].T
 
     gap = logit_gap(name, AutoModelForCausalLM, CausalLM, logits)
     print(f"{name}: logits within {gap:.1e}")
@@ -127,9 +133,9 @@ def trained(tmp_path_factory):
     runs = {}
     for backend in BACKENDS:
         training = {"estimator": "thesis", "dropout": False, "epochs": 1}
-        inputs = Inputs(tiny(backend, training=training, data={"references": 0, "real": 0}))
+        inputs = task_of(tiny(backend, training=training, data={"references": 0, "real": 0}))
         split = split_by_length(inputs.text.selection, Stream(0), 8, 10, 0)
-        training = replace(load_training(inputs, OwnCode()), split=split)
+        training = replace(inputs.training(OwnCode()), split=split)
         folder, tokenizer = tmp_path_factory.mktemp(backend), inputs.model.tokenizer
         before, after = (RunFolder(folder / name, tokenizer) for name in ("before", "after"))
         with before.locked(), after.locked():

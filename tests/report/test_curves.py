@@ -4,7 +4,7 @@ import pytest
 
 from bertgan import BertganError, Experiment, score, write_report
 from bertgan.domain.text.batching import unpadded
-from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.building import task_of
 from tests.report.test_report import charts, rows
 
 HELD_OUT = {
@@ -30,13 +30,13 @@ def result(experiment, tmp_path_factory):
 
 
 def test_bleu_is_against_sentences_that_no_seed_trains_on(experiment, result, toy_settings):
-    references = Inputs(experiment.config).text.references()
+    references = task_of(experiment.config).text.references()
     expected = score(result.samples["after"], references, bleu_order=2)
     assert result.stages["after"].scores["bleu/toy"] == expected.scores["bleu/toy"]
     held = {*references["toy"], *result.samples["real"]}
     assert len(held) == 12 + 7
     for seed in 9, 10:
-        data = Inputs(Experiment(**toy_settings, **HELD_OUT, seed=seed).config).text
+        data = task_of(Experiment(**toy_settings, **HELD_OUT, seed=seed).config).text
         assert data.references() == references
         trained = [ids[1:-1] for batch in data.split.training for ids in unpadded(batch)]
         assert held.isdisjoint(map(data.tokenizer.decode, trained))

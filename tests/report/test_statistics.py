@@ -11,7 +11,7 @@ from bertgan.adapters.report.statistics import change, mean
 from bertgan.domain.evaluation import jackknife, perplexity_scores
 from bertgan.ports import Scores
 from bertgan.services.metrics import counted
-from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.building import task_of
 from bertgan.thesis import published
 
 STAGES = ("before", "after", "baseline")
@@ -92,7 +92,7 @@ def test_the_errors_of_a_mean_are_the_textbooks():
 
 def test_errors_within_a_trial_predict_the_spread_between_the_authors_trials(thesis):
     config = Experiment.from_preset("thesis").config
-    [ngrams] = counted(config.scoring, Inputs(config).text.references())
+    [ngrams] = counted(config.scoring, task_of(config).text.references())
     errors = jackknife(ngrams, read_texts(thesis / "trial-1/before.txt"))
     spreads = {name: published.Published([{}]).figures(name).get("before") for name in errors}
     ratios = [errors[name] / figure[1] for name, figure in spreads.items() if figure]

@@ -11,7 +11,7 @@ import pytest
 
 from bertgan import BertganError, Experiment, read_texts, write_report
 from bertgan.domain.answering.choosing import Chooser
-from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.building import task_of
 from tests import toys
 from tests.runs.stopping import outcome, stop
 
@@ -159,5 +159,5 @@ def test_the_headline_of_short_answers_is_chrf(perfect):
 
 def test_the_preset_e2e_ignores_case_whatever_it_is_given(toy_bert):
     data = {"corpora": PAIRS[3:], "test": PAIRS[:3]}
-    config = Inputs(Experiment.from_preset("e2e", model=str(toy_bert), data=data).config).config
+    config = task_of(Experiment.from_preset("e2e", model=str(toy_bert), data=data).config).config
     assert (config.found.cased, config.scoring.cased) == (True, False)

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from bertgan.backends.torch import TorchBackend, compiled, products
+from bertgan.domain.training.proposals import propose, with_gradient
 from bertgan.errors import OutOfMemory
 from bertgan.ports import Batch, Update
 from tests import gpus
@@ -92,8 +93,10 @@ def test_one_graph_of_fixed_shapes_serves_near_sizes_and_follows_training(gpu):
 
     addresses = [tensor.data_ptr() for tensor in gpu.tuned._model.state_dict().values()]
     batch = Batch(np.array([[CLS, MASK, SEP]]), np.array([3]))
-    handle = gpu.generator.propose(batch, np.array([[1]]), 1).handle
-    gpu.generator.step([(handle, np.ones((1, 1, 1)))], Update(0.1, 1e-8, (0.9, 0.999), 0, 1))
+    proposal = propose(gpu.generator, batch, np.array([[1]]), 1)
+    gpu.generator.learn(
+        [with_gradient(proposal, np.ones((1, 1, 1)))], Update(0.1, 1e-8, (0.9, 0.999), 0, 1)
+    )
     assert before != run(gpu.tuned, plan, 0, 8) == run(gpu.plain, plan, 0, 8)
     assert addresses == [tensor.data_ptr() for tensor in gpu.tuned._model.state_dict().values()]
 

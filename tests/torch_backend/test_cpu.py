@@ -12,6 +12,7 @@ from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
 from bertgan.backends.torch import TorchBackend, products
 from bertgan.backends.torch.stock_layers import speed_up
 from bertgan.backends.torch.threads import shares, side_by_side
+from bertgan.domain.training.proposals import propose
 from tests.hand_plans import plan_of, run
 
 
@@ -41,7 +42,7 @@ def test_logits_and_gradients_equal_the_stock_models(request, kind, toy):
 def test_the_public_operators_stand_in_for_missing_private_ones(monkeypatch, toy_bert):
     def results():
         generator, plan = TorchBackend("cpu", "float32").generator(toy_bert), plan_of([5, 7])
-        proposal = generator.propose(plan.start, np.ones((2, 1), int), 3)
+        proposal = propose(generator, plan.start, np.ones((2, 1), int), 3)
         return run(generator.sampler(), plan), proposal.log_probs
 
     samples, log_probs = results()

@@ -8,6 +8,7 @@ import transformers
 import bertgan
 from bertgan.backends.torch import TorchBackend
 from bertgan.backends.torch.int8 import Int8Dense
+from bertgan.domain.training.proposals import propose, with_gradient
 from bertgan.ports import Batch, Update
 from tests.toys import CLS, MASK, SEP
 
@@ -40,8 +41,10 @@ def test_a_generators_sampler_follows_its_training(toy_bert, tmp_path):
     batch, sites = Batch(np.array([[CLS, MASK, SEP]]), np.array([3])), np.array([[1]])
     sampler = (generator := ROUGH.generator(toy_bert)).sampler()
     before = sampler.propose(batch, sites, 3).log_probs
-    handle = generator.propose(batch, sites, 1).handle
-    generator.step([(handle, np.ones((1, 1, 1)))], Update(0.1, 1e-8, (0.9, 0.999), 0, 1))
+    proposal = propose(generator, batch, sites, 1)
+    generator.learn(
+        [with_gradient(proposal, np.ones((1, 1, 1)))], Update(0.1, 1e-8, (0.9, 0.999), 0, 1)
+    )
     generator.save(tmp_path)
     expected = ROUGH.sampler(tmp_path).propose(batch, sites, 3).log_probs
     assert sampler.propose(batch, sites, 3).log_probs.tolist() == expected.tolist()

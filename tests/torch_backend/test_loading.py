@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import threading
-import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -17,12 +16,11 @@ from transformers import AutoModelForMaskedLM, modeling_utils
 from transformers.integrations import hub_kernels
 
 from bertgan.backends.torch import TorchBackend
-from bertgan.backends.torch.bert import site_model
 from bertgan.backends.torch.loading import load
-from bertgan.backends.torch.reading import read
 from bertgan.backends.torch.training import keyed_dropout
+from bertgan.domain.training.proposals import propose
 from bertgan.errors import BertganError
-from bertgan.ports import Batch, Update
+from bertgan.ports import Batch
 from tests.hand_plans import plan_of, run
 from tests.toys import CLS, MASK, SEP
 
@@ -52,7 +50,7 @@ def with_config(folder, tmp_path, **changes):
 
 
 def test_training_swaps_in_no_kernel(fetched, toy_bert):
-    BACKEND.generator(toy_bert).propose(BATCH, SITES, 3, dropout=1)
+    propose(BACKEND.generator(toy_bert), BATCH, SITES, 3, dropout=1)
     assert not fetched
 
 
@@ -85,35 +83,8 @@ def test_a_model_read_from_its_file_is_the_one_that_transformers_loads(kind, sav
     stock.to(saved_as).save_pretrained(tmp_path)
     ids, stock = torch.tensor([[0, 5, 7, 2]]), load(AutoModelForMaskedLM, tmp_path, CPU)
     inputs = ids, None, torch.arange(4)[None]
-    ours = read(tmp_path, CPU, torch.float32)(*inputs)
-    assert torch.equal(ours, site_model(stock, torch.float32)(*inputs))
+    ours = BACKEND.sampler(tmp_path)._model(*inputs)
     torch.testing.assert_close(ours, stock(ids).logits, atol=1e-4, rtol=1e-4)
-
-
-def test_a_sampler_alone_keeps_no_trainable_weights(monkeypatch, toy_bert):
-    monkeypatch.setattr("bertgan.backends.torch.read", lambda *_: None)
-    weights, plan = [], plan_of([5, 7])
-    expected = run(BACKEND.generator(toy_bert).sampler(), plan)
-
-    def watched(*arguments):
-        model = load(*arguments)
-        weights.extend(map(weakref.ref, model.parameters()))
-        return model
-
-    monkeypatch.setattr("bertgan.backends.torch.loading.load", watched)
-    sampler = BACKEND.sampler(toy_bert)
-    assert {weight() for weight in weights} == {None}
-    assert run(sampler, plan) == expected
-
-
-def test_the_optimiser_is_built_at_the_first_step(monkeypatch, toy_bert):
-    built, adamw = [], torch.optim.AdamW
-    monkeypatch.setattr(torch.optim, "AdamW", lambda *a, **k: built.append(1) or adamw(*a, **k))
-    generator = BACKEND.generator(toy_bert)
-    handle = generator.propose(BATCH, SITES, 1).handle
-    assert not built
-    generator.step([(handle, np.ones((1, 1, 1)))], Update(0.1, 1e-8, (0.9, 0.999), 0, 1))
-    assert built == [1]
 
 
 def meet(barrier):

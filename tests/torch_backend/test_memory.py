@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from bertgan.backends.torch import TorchBackend
+from bertgan.domain.training.proposals import propose, with_gradient
 from bertgan.errors import OutOfMemory
 from bertgan.ports import Batch, Update
 from tests.hand_plans import plan_of, run
@@ -15,16 +16,16 @@ BACKEND = TorchBackend("cpu", "float32")
 
 
 def batch_of(rows):
-    return Batch(np.full((rows, 4), 5), np.full(rows, 4))
+    return Batch(np.full((rows, 12), 5), np.full(rows, 12))
 
 
 @pytest.fixture
 def room_for_two_rows():
-    """Layers run out of memory on more. Gives weak references to the tensors that they held."""
+    """Layers run out of memory on over 32 tokens. Gives weak references to the tensors that they held."""
     held = []
 
     def check(layer, inputs):
-        if isinstance(layer, torch.nn.LayerNorm) and inputs[0].ndim == 3 and len(inputs[0]) > 2:
+        if isinstance(layer, torch.nn.LayerNorm) and inputs[0].shape[:-1].numel() > 32:
             held.append(weakref.ref(inputs[0]))
             raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
 
@@ -39,9 +40,9 @@ def test_a_batch_that_does_not_fit_is_freed_and_a_smaller_one_works(
     generator, causal = BACKEND.generator(toy_bert), BACKEND.causal(toy_gpt2)
     sampler = generator.sampler()
     call = {
-        "sampler": lambda n: run(sampler, plan_of([5] * n)),
-        "propose": lambda n: generator.propose(batch_of(n), np.ones((n, 1), int), 3).log_probs,
-        "baseline": lambda n: causal.sample(1, np.ones((n, 4), np.int32), 3, 1.0),
+        "sampler": lambda n: run(sampler, plan_of([12] * n)),
+        "propose": lambda n: propose(generator, batch_of(n), np.ones((n, 1), int), 3).log_probs,
+        "baseline": lambda n: causal.sample(1, np.ones((12 * n, 4), np.int32), 3, 1.0),
         "judge": lambda n: causal.log_probs(batch_of(n)),
     }[port]
     before = call(2)
@@ -84,8 +85,10 @@ def test_free_memory_counts_cached_blocks_within_the_process_limit(monkeypatch, 
 
 def test_a_training_step_reads_nothing_back_until_all_its_work_is_queued(monkeypatch, toy_bert):
     generator, events = BACKEND.generator(toy_bert), []
-    handle = generator.propose(batch_of(1), np.ones((1, 1), int), 1).handle
+    proposal = propose(generator, batch_of(1), np.ones((1, 1), int), 1)
     monkeypatch.setattr(torch.optim.AdamW, "step", lambda self: events.append("update"))
     monkeypatch.setattr(torch.Tensor, "__float__", lambda self: events.append("read") or 1.0)
-    generator.step([(handle, np.ones((1, 1, 1)))], Update(0.1, 1e-8, (0.9, 0.999), 0, 1))
+    generator.learn(
+        [with_gradient(proposal, np.ones((1, 1, 1)))], Update(0.1, 1e-8, (0.9, 0.999), 0, 1)
+    )
     assert events == ["update", "read"]

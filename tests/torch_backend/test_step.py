@@ -8,12 +8,15 @@ from transformers import AutoModelForMaskedLM
 
 from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.backends.torch import TorchBackend, compiled
-from bertgan.backends.torch.bert import site_model
 from bertgan.backends.torch.step import Arrays, drawn_ids
-from bertgan.domain.answering.search import Search
+from bertgan.domain.decoding.search import Search
 from bertgan.domain.noise import Stream, fold, gumbel, unit_interval
-from bertgan.ports import Cut
+from bertgan.ports import CopyHead, Cut
 from tests.hand_plans import plan_of, run
+
+
+def model_of(folder, precision="float32", device="cpu"):
+    return TorchBackend(device, precision).sampler(folder)._model
 
 
 @pytest.mark.parametrize("lengths", [[12, 12, 12], [12, 7, 9]])
@@ -24,14 +27,14 @@ def test_logits_equal_the_stock_models(bert_tiny, lengths):
     present = torch.arange(12) < torch.tensor(lengths)[:, None]
     sites = torch.tensor([[1, 11], [6, 0], [4, 4]])
     expected = model(ids, present).logits[torch.arange(3)[:, None], sites]
-    ours = site_model(model, torch.float32)(ids, None if present.all() else present, sites)
+    ours = model_of(bert_tiny)(ids, None if present.all() else present, sites)
     torch.testing.assert_close(ours, expected, atol=1e-4, rtol=0)
 
 
 @torch.no_grad()
 def test_the_last_layer_and_the_head_work_at_one_site(bert_tiny):
     # On the meta device the products are PyTorch's own, which the counter knows.
-    model = site_model(AutoModelForMaskedLM.from_pretrained(bert_tiny).to("meta"), torch.float32)
+    model = model_of(bert_tiny, device="meta")
     ids, sites = (torch.ones(1, n, dtype=torch.long, device="meta") for n in (42, 1))
     with FlopCounterMode(display=False) as counter:
         model(ids, None, sites)
@@ -55,10 +58,12 @@ def test_no_step_reads_a_value_back_from_the_device(monkeypatch, toy_bert, padde
 @pytest.mark.parametrize("temperature", [None, 1.0])
 def test_answers_grow_in_fixed_shapes_and_are_read_back_only_at_the_end(toy_bert, temperature):
     sampler, shapes = TorchBackend("meta", "bfloat16").sampler(toy_bert), []
-    layer = sampler._model.layers[0]
-    attending = layer.attending
-    layer.attending = lambda *given: shapes.append([x.shape for x in given]) or attending(*given)
-    search = Search(sampler, MaskedTokens(toy_bert, 12).vocabulary, np.array([3, 5, 6]), 9, 16)
+    encoder = sampler._model.encoder
+    encoder.register_forward_pre_hook(
+        lambda _, given: shapes.append([given[0].ids.shape, given[1].shape, given[2][0][0].shape])
+    )
+    head = CopyHead(np.array([3, 5, 6]), np.arange(9))
+    search = Search(sampler, head, MaskedTokens(toy_bert, 12).vocabulary, 9, 16)
     with pytest.raises(NotImplementedError, match="meta tensor") as failure:
         if temperature:
             search.drawn([[5, 7], [8]], np.ones((2, 3), np.int32), 4, temperature)
@@ -69,7 +74,7 @@ def test_answers_grow_in_fixed_shapes_and_are_read_back_only_at_the_end(toy_bert
 
 @torch.no_grad()
 def test_bfloat16_on_a_cpu_gives_a_row_the_same_logits_in_any_batch(bert_tiny):
-    model = site_model(AutoModelForMaskedLM.from_pretrained(bert_tiny), torch.bfloat16)
+    model = model_of(bert_tiny, "bfloat16")
     ids = torch.randint(30522, (8, 40), generator=torch.Generator().manual_seed(0))
     lengths, sites = torch.arange(5, 45, 5), torch.tensor([[1, 2, 3]] * 8)
     together = model(ids, torch.arange(40) < lengths[:, None], sites)

@@ -1,5 +1,7 @@
 """Models off the fast path give each text what transformers gives it alone."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,9 @@ from transformers import AutoModelForSequenceClassification as AutoClassifier
 
 from bertgan import BertganError, generate
 from bertgan.backends.torch import TorchBackend
-from bertgan.ports import Batch
+from bertgan.domain.rows import bidirectional
+from bertgan.domain.training.proposals import propose
+from bertgan.ports import Batch, Update
 from tests.hand_plans import plan_of, run
 from tests.stock import Masked
 from tests.toys import BERT_TOKENS, CLS, SEP
@@ -49,8 +53,9 @@ def test_a_masked_model_gives_the_same_in_any_batch(kind, tmp_path):
     model = saved(tmp_path, AutoModelForMaskedLM, kind)
     expected = [each.logits[0, 1].log_softmax(-1).max() for each in alone(model)]
     generator = BACKEND.generator(tmp_path)
-    for ours in BACKEND.sampler(tmp_path), generator, generator.sampler():
-        found = ours.propose(BATCH, np.ones((4, 1), int), 1).log_probs
+    samplers = BACKEND.sampler(tmp_path), generator.sampler()
+    for read in partial(propose, generator), *(each.propose for each in samplers):
+        found = read(BATCH, np.ones((4, 1), int), 1).log_probs
         np.testing.assert_allclose(found[:, 0, 0], expected, atol=1e-4)
 
 
@@ -113,7 +118,8 @@ def test_a_model_that_scales_a_layers_output_in_place_trains(monkeypatch, tmp_pa
     model = saved(tmp_path, AutoModelForMaskedLM, "longformer", attention_window=4, pad_token_id=0)
     expected = -sum(each.logits[0, 1].log_softmax(-1)[5].item() for each in alone(model))
     second = np.tile(np.eye(8)[1], (4, 1))
-    loss = BACKEND.generator(tmp_path).learn(BATCH, np.full((4, 8), 5), second)
+    rows, update = bidirectional(BATCH, np.full((4, 8), 5), second), Update(0, 1, (0, 0), 0, 1)
+    [loss] = BACKEND.generator(tmp_path).learn([rows], update).losses
     assert loss == pytest.approx(expected, abs=1e-3)
 
 

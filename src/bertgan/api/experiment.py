@@ -8,7 +8,7 @@ from bertgan.adapters.runs.result import Result
 from bertgan.config import PRESETS, Config, preset
 from bertgan.domain.sampling.own import OwnPlan
 from bertgan.domain.sampling.state import Method
-from bertgan.domain.training.loop import Objective
+from bertgan.domain.training.own import UserObjective
 from bertgan.paths import expanded
 from bertgan.ports import Metric, Progress
 from bertgan.services.own import OwnCode
@@ -44,7 +44,7 @@ class Experiment:
         metrics: Iterable[Metric] = (),
         plan: OwnPlan | None = None,
         sampler: Method | None = None,
-        objective: Objective | None = None,
+        objective: UserObjective | None = None,
         **settings: Any,
     ) -> None:
         own = {"metrics": metrics, "plan": plan, "sampler": sampler, "objective": objective}
@@ -61,7 +61,7 @@ class Experiment:
         #: Your own sampling method, as given.
         self.sampler: Method | None = own.sampler
         #: Your own training objective, as given.
-        self.objective: Objective | None = own.objective
+        self.objective: UserObjective | None = own.objective
         #: The validated settings, read-only, with paths made absolute. Settings that depend on the
         #: corpus or the model are resolved when a run begins, and stored in its ``config.toml``.
         self.config: Config = config

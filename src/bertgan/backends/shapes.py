@@ -11,9 +11,9 @@ from bertgan.ports import Batch, Chains, Plan
 # Up to about this many, a step's time goes on launching kernels, and padding is nearly free.
 _FEW_TOKENS, _FEW_DRAWS = 4096, 1024
 _LEAST_ROWS, _LEAST_WIDTH, _LEAST_DRAWS = 8, 32, 32
-#: A GPU adds so many tokens to its answers between two trips to the host.
-TURNS_ON_GPU = 8
-#: The keys and values first have room for answers of so many tokens, and then grow by doubling.
+#: A GPU takes this many decoding steps between two trips to the host.
+DECODING_STEPS_ON_GPU = 8
+#: The key-value cache first has room for beams of this many tokens, and then grows by doubling.
 FIRST_ROOM = 16
 
 
@@ -23,7 +23,7 @@ class Shape:
 
     rows: int
     width: int
-    #: Those redrawn in each row.
+    #: The number of sites redrawn in each row.
     sites: int
 
     @property
@@ -37,13 +37,13 @@ class Shape:
 
 
 def shape_of(plan: Plan) -> Shape:
-    """The plan's own sizes."""
+    """Return the plan's own sizes."""
     rows, width = plan.start.ids.shape
     return Shape(rows, width, max((phase.sites.shape[2] for phase in plan.phases), default=1))
 
 
 def bucket(shape: Shape, positions: int) -> Shape:
-    """The shape to pad to, for a model with room for ``positions`` tokens.
+    """Return the shape to pad to, for a model with room for ``positions`` tokens.
 
     Small batches go to powers of two, and large ones to four significant binary digits.
 
@@ -60,7 +60,7 @@ def bucket(shape: Shape, positions: int) -> Shape:
 
 
 def padded(plan: Plan, chains: Chains, first: int, stop: int, shape: Shape) -> tuple[Plan, Chains]:
-    """Some steps of a plan, and its chains, with rows and sites added that draw nothing."""
+    """Return some steps of a plan, and its chains, with added rows and sites that draw nothing."""
     rows, table = shape.rows, (shape.rows, shape.width)
     phases = []
     for phase in plan.between(first, stop):
@@ -73,20 +73,20 @@ def padded(plan: Plan, chains: Chains, first: int, stop: int, shape: Shape) -> t
 
 
 def cropped(chains: Chains, like: Chains) -> Chains:
-    """The chains without what :func:`padded` added."""
+    """Return the chains without what :func:`padded` added."""
     rows, width = like.ids.shape
     return Chains(chains.ids[:rows, :width], chains.log_probs[:rows, :width])
 
 
 def grown(array: NDArray[Any], sizes: tuple[int, ...], filler: int = 0) -> NDArray[Any]:
-    """The array, in the corner of one of these sizes."""
+    """Return the array, padded at the end of each axis to these sizes."""
     larger = np.full(sizes, filler, array.dtype)
     larger[tuple(map(slice, array.shape))] = array
     return larger
 
 
 def doubled(size: int, least: int) -> int:
-    """Up to ``least`` times a power of two.
+    """Round up to ``least`` times a power of two.
 
     >>> doubled(5, 32), doubled(70, 32)
     (32, 128)
@@ -95,7 +95,7 @@ def doubled(size: int, least: int) -> int:
 
 
 def near(size: int, unit: int, bits: int = 3) -> int:
-    """Up to a multiple of a power of two, with at most so many significant binary digits.
+    """Round up to a multiple of ``unit`` that has at most ``bits`` significant binary digits.
 
     >>> near(0, 64), near(437, 64), near(1100, 64)
     (64, 448, 1280)
@@ -104,6 +104,6 @@ def near(size: int, unit: int, bits: int = 3) -> int:
 
 
 def _rounded_up(size: int, bits: int) -> int:
-    """The next number with at most this many significant binary digits."""
+    """Return the next number with at most this many significant binary digits."""
     unit = 1 << max(0, size.bit_length() - bits)
     return size + -size % unit

@@ -1,7 +1,6 @@
 """Settings: what they are, where they come from, and how they are checked."""
 
 from bertgan.config.files import PRESETS, preset, read_settings
-from bertgan.config.ignored import ignored_warnings
 from bertgan.config.layers import (
     as_given,
     changed,
@@ -12,6 +11,7 @@ from bertgan.config.layers import (
     refitted,
 )
 from bertgan.config.settings import Config, Found
+from bertgan.config.unused import unused_warnings
 
 __all__ = [
     "PRESETS",
@@ -22,9 +22,9 @@ __all__ = [
     "configure",
     "described",
     "flatten",
-    "ignored_warnings",
     "is_complete",
     "preset",
     "read_settings",
     "refitted",
+    "unused_warnings",
 ]

@@ -39,6 +39,11 @@ def unit_interval(bits: Any, to_float: Callable[[Any], Any] = np.float64) -> Any
     return (to_float(bits & 0x7FFFFFFF) + 0.5) * _UNIT
 
 
+def dropout_keeps(key: Any, indices: Any, rate: Any) -> Any:
+    """Return whether dropout keeps each entry of a tensor, from its int32 index and a key."""
+    return (mix(indices * _GOLDEN + key) & 0xFFFFFF) >= rate * 2**24
+
+
 def gumbel(keys: Array, ids: Array, xp: Any = np) -> Array:
     """Return standard Gumbel noise for each (key, token id), in the array library ``xp``.
 

@@ -9,7 +9,6 @@ from functools import partial
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
-from bertgan.domain.answering.critic import AnswerCritic
 from bertgan.domain.evaluation import evaluate_with_errors, without_diversity
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source, undrawn_warnings
@@ -45,8 +44,8 @@ class Selecting:
 
     #: How many samples it is trained and validated on.
     fakes: int
-    #: From the generator and those samples, the discriminator's training.
-    critic: Callable[[Sampler, Sequence[str]], Critic | AnswerCritic]
+    #: Takes the generator and those samples, and returns the discriminator's training.
+    critic: Callable[[Sampler, Sequence[str]], Critic]
     #: Gives a generator's samples, as selected by the discriminator that the store has saved.
     source: Callable[[Sampler], Source]
     #: Gives the samples that it is trained on, if those of ``after`` are not of their kind.
@@ -168,21 +167,21 @@ class Trial:
     def _train(self, training: Training) -> None:
         done = self.store.restore_snapshot(training.parts)
         steps = training.run(self.progress, len(done))
-        log = chain(done, self._kept("training", self.store, training.parts, steps))
+        log = chain(done, self._logged("training", self.store, training.parts, steps))
         for warning in troubles(log):
             self.warn(warning)
         self.store.save_models(training.generator, training.discriminator)
 
-    def _train_critic(self, critic: Critic | AnswerCritic) -> None:
+    def _train_critic(self, critic: Critic) -> None:
         log, parts = self.store.critic, {"discriminator": critic.discriminator}
         steps = critic.run(self.progress, len(log.restore_snapshot(parts)))
-        deque(self._kept("critic", log, parts, steps), maxlen=0)
+        deque(self._logged("critic", log, parts, steps), maxlen=0)
         self.store.save_critic(critic.discriminator)
 
-    def _kept(
+    def _logged(
         self, task: str, log: Log, parts: Mapping[str, Resumable], steps: Iterator[dict[str, Any]]
     ) -> Iterator[dict[str, Any]]:
-        """The steps' records, once each is in the log. Snapshots are taken as they fall due."""
+        """Yield each step's record once it is in the log, and take snapshots as they fall due."""
         # The first snapshot follows the first step, so that a disk too small shows at once.
         due = counted = time.perf_counter()
         for record in steps:

@@ -1,41 +1,13 @@
-"""What the domain asks of the world, and the data that crosses.
+"""x"""
 
-Only NumPy arrays and frozen dataclasses cross a port; framework tensors never do. A *site* is an
-index into a row of ids, in which site 0 holds the start token.
-"""
-
-from bertgan.ports.answers import (
-    Alignment,
-    Answers,
-    CopyHead,
-    Grow,
-    Move,
-    Pairs,
-    Prompts,
-    Tips,
-    Turn,
-)
-from bertgan.ports.models import (
-    Backend,
-    Baseline,
-    CausalModel,
-    Chains,
-    Classifier,
-    Cut,
-    Discriminator,
-    Encoder,
-    Generator,
-    Judge,
-    Phase,
-    Plan,
-    Proposal,
-    Resumable,
-    Sampler,
-    Term,
-    Trainable,
-    Update,
-)
-from bertgan.ports.runs import Evaluation, Log, Metric, Progress, Saveable, Scores, TrialStore
+from bertgan.ports.backend import Backend, Baseline, CausalModel, Classifier, Encoder, Judge
+from bertgan.ports.decoder import Beams, Decoder, DecodingStep, Extension, Prompts, StepInputs
+from bertgan.ports.discriminator import Discriminator, Term
+from bertgan.ports.generator import Generator, Learnt, LogProbs, Resumable, Trainable, Update
+from bertgan.ports.metric import Evaluation, Metric, Scores
+from bertgan.ports.rows import Alignment, CopyHead, Copying, Rows
+from bertgan.ports.sampler import Chains, Cut, Phase, Plan, Proposal, Sampler
+from bertgan.ports.store import Log, Progress, Saveable, TrialStore
 from bertgan.ports.text import (
     AnswerTokenizer,
     Batch,
@@ -52,45 +24,48 @@ from bertgan.ports.text import (
 __all__ = [
     "Alignment",
     "AnswerTokenizer",
-    "Answers",
     "Backend",
     "Baseline",
     "Batch",
+    "Beams",
     "Bools",
     "CausalModel",
     "Chains",
     "Classifier",
     "CopyHead",
+    "Copying",
     "Cut",
+    "Decoder",
+    "DecodingStep",
     "Discriminator",
     "Encoder",
     "Evaluation",
+    "Extension",
     "Floats",
     "Generator",
-    "Grow",
     "Ints",
     "Judge",
     "Keys",
+    "Learnt",
     "Log",
+    "LogProbs",
     "Metric",
-    "Move",
-    "Pairs",
     "Phase",
     "Plan",
     "Progress",
     "Prompts",
     "Proposal",
     "Resumable",
+    "Rows",
     "Sampler",
     "Saveable",
     "Scores",
     "Spelling",
+    "StepInputs",
     "Term",
-    "Tips",
     "Tokenizer",
     "Trainable",
     "TrialStore",
-    "Turn",
     "Update",
     "Vocabulary",
     "Writer",

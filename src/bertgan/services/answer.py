@@ -13,9 +13,9 @@ from bertgan.adapters.progress import chosen, warn
 from bertgan.adapters.runs.answering import Answering
 from bertgan.config.automatic import ANSWER_CANDIDATES
 from bertgan.domain.answering.choosing import CUT, DRAWN_TOGETHER, Chooser, Prompt
-from bertgan.domain.answering.pairs import positions_needed
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
+from bertgan.domain.rows import positions_needed
 from bertgan.domain.steering.excluding import Excluded
 from bertgan.errors import BertganError, worded
 from bertgan.ports import Sampler

@@ -18,7 +18,7 @@ from bertgan.bootstrap import find_backend, load_backend
 from bertgan.config import Config
 from bertgan.domain.layout import FRAME
 from bertgan.errors import BertganError, worded
-from bertgan.ports import Answers, Backend, Batch, Chains, Ints, Plan, Prompts, Proposal, Sampler
+from bertgan.ports import Backend, Batch, Chains, Decoder, Ints, Plan, Prompts, Proposal, Sampler
 from bertgan.services.drawing.prose import ProseRules
 
 # A narrower model spends too little of its time on matrix products to gain much from bfloat16.
@@ -142,6 +142,6 @@ class _InTurn:
         with self.lock:
             return self.sampler.propose(batch, sites, top_k, include=include)
 
-    def begin(self, prompts: Prompts) -> Answers:
+    def begin(self, prompts: Prompts) -> Decoder:
         with self.lock:
             return self.sampler.begin(prompts)

@@ -8,7 +8,7 @@ from bertgan.adapters.metrics.own import OwnMetric
 from bertgan.domain.sampling.own import OwnOrder, OwnPlan
 from bertgan.domain.sampling.plans import Planned
 from bertgan.domain.sampling.state import Method
-from bertgan.domain.training.loop import Objective
+from bertgan.domain.training.own import UserObjective
 from bertgan.errors import BertganError
 from bertgan.ports import Metric, Resumable
 
@@ -22,7 +22,7 @@ class OwnCode:
     metrics: Iterable[Metric] = ()
     plan: OwnPlan | None = None
     sampler: Method | None = None
-    objective: Objective | None = None
+    objective: UserObjective | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.metrics, Iterable) or not (self.plan is None or callable(self.plan)):

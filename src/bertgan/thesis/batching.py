@@ -9,11 +9,13 @@ import numpy as np
 from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import Selection, pad, select
-from bertgan.domain.text.splits import Rows, Split, in_order
+from bertgan.domain.text.splits import Sentences, Split, in_order
 from bertgan.ports import Batch, Vocabulary
 
 
-def select_cut(sentences: Rows, vocabulary: Vocabulary, min_ids: int, max_ids: int) -> Selection:
+def select_cut(
+    sentences: Sentences, vocabulary: Vocabulary, min_ids: int, max_ids: int
+) -> Selection:
     """Truncate long sentences, and then drop any that is too short or has an unknown token."""
     max_tokens = max_ids - FRAME
     cut = sum(
@@ -53,13 +55,13 @@ def split_by_length(
     return Split([pad(runs[i]) for i in order[:training]], [pad(runs[i]) for i in first[training:]])
 
 
-def one_length_each(rows: Rows, size: int, stream: Stream) -> list[Batch]:
+def one_length_each(rows: Sentences, size: int, stream: Stream) -> list[Batch]:
     """Put all the rows into shuffled batches of one length each, which need not be full."""
     batches = [batch for group in _group_by_length(rows) for batch in in_order(group, size)]
     return [batches[index] for index in stream.split("lengths").permutation(len(batches))]
 
 
-def _group_by_length(rows: Rows) -> list[list[Sequence[int]]]:
+def _group_by_length(rows: Sentences) -> list[list[Sequence[int]]]:
     groups = defaultdict(list)
     for ids in rows:
         groups[len(ids)].append(ids)
@@ -68,7 +70,7 @@ def _group_by_length(rows: Rows) -> list[list[Sequence[int]]]:
 
 def _contiguous_batches(
     sentences: list[Sequence[int]], size: int, stream: Stream
-) -> Iterator[Rows]:
+) -> Iterator[Sentences]:
     """Remove and yield ``size`` consecutive sentences at a random offset, until too few remain."""
     for draw in stream.uniform(np.arange(len(sentences) // size)):
         first = int(draw * (len(sentences) - size + 1))

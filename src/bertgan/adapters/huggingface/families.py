@@ -4,6 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+# transformers takes these values where config.json has none.
+_DEFAULTS = {
+    "attention_probs_dropout_prob": 0.1,
+    "hidden_act": "gelu",
+    "hidden_dropout_prob": 0.1,
+    "hidden_size": 768,
+    "intermediate_size": 3072,
+    "layer_norm_eps": 1e-12,
+    "max_position_embeddings": 512,
+    "num_attention_heads": 12,
+    "num_hidden_layers": 12,
+    "type_vocab_size": 2,
+}
+
 
 @dataclass(frozen=True)
 class Family:
@@ -40,18 +54,23 @@ class Family:
     #: Settings that its code fixes.
     fixed: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def words(self) -> str:
+        """The name of the word embeddings' weight."""
+        return f"{self.prefix}.embeddings.word_embeddings.weight"
+
     def settings(self, config: Mapping[str, Any]) -> dict[str, Any]:
-        """The configuration under BERT's keys, and a few more for what BERT never varies."""
-        settings = {"layer_norm_eps": 1e-12, **config}
+        """Return the configuration under BERT's keys, with a few more that BERT never varies."""
+        settings = {**_DEFAULTS, **config}
         settings |= {ours: config[theirs] for ours, theirs in self.keys.items() if theirs in config}
-        dropout = settings.get("hidden_dropout_prob", 0.1)
+        dropout = settings["hidden_dropout_prob"]
         roberta = self.prefix == "roberta"
         if settings.get("classifier_dropout") is None:
             settings["classifier_dropout"] = dropout
         further = {
             # RoBERTa counts positions from after its padding token.
             "first_position": config.get("pad_token_id", 1) + 1 if roberta else 0,
-            "head_act": settings.get("hidden_act"),
+            "head_act": settings["hidden_act"],
             "merge_dropout": dropout,
             "pooler_dropout": settings["classifier_dropout"] if roberta else 0,
         }
@@ -109,5 +128,5 @@ FAMILIES = {
 
 
 def family_of(config: Mapping[str, Any]) -> Family | None:
-    """``None`` for a model that only transformers can run."""
-    return FAMILIES.get(config.get("model_type", ""))
+    """Return the model's family, or ``None`` for a model that only transformers can run."""
+    return None if config.get("is_decoder") else FAMILIES.get(config.get("model_type", ""))

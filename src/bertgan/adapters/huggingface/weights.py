@@ -3,7 +3,8 @@
 import json
 import re
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,16 @@ from bertgan.adapters.huggingface.families import FAMILIES, family_of
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
 
-#: How the name of each one's class ends in transformers.
+#: How the class names of the two kinds of model end in transformers.
 GENERATOR, DISCRIMINATOR = "ForMaskedLM", "ForSequenceClassification"
 _LABELS = {"id2label": {"0": "real"}, "label2id": {"real": 0}}
 _MINIBATCH = "minibatch.safetensors"
 # These describe the files that a model was read from, and not those that are written.
-_OF_THE_SOURCE = ("torch_dtype", "transformers_weights")
+_SOURCE_KEYS = ("torch_dtype", "transformers_weights")
 
 
 def read_config(folder: Path) -> dict[str, Any]:
-    """``config.json``, unless it asks for what every backend would ignore or download."""
+    """Return ``config.json``. A model that needs code which bertgan lacks is refused."""
     config = dict(json.loads((folder / "config.json").read_text("utf-8")))
     positions = str(config.get("position_embedding_type") or "absolute")
     if config.get("quantization_config"):
@@ -39,7 +40,7 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 
 def files(folder: Path, config: Mapping[str, Any]) -> list[Path]:
-    """Those that transformers reads weights from. They may not exist."""
+    """Return the files that transformers reads weights from. They may not exist."""
     path = folder / config.get("transformers_weights", "model.safetensors")
     index = path if path.suffix == ".json" else path.with_suffix(".safetensors.index.json")
     if not index.is_file() or (path != index and path.is_file()):
@@ -49,20 +50,69 @@ def files(folder: Path, config: Mapping[str, Any]) -> list[Path]:
 
 
 class Stored:
-    """A checkpoint's tensors for a framework, by transformers' names however it spells them."""
+    """A checkpoint's tensors for a framework, by transformers' names however the file spells them.
 
-    def __init__(self, folder: Path, framework: str) -> None:
+    Given a discriminator's ``head``, it also has that model's new layers, as NumPy arrays.
+    """
+
+    def __init__(self, folder: Path, framework: str, head: Floats | None = None) -> None:
         self.config = read_config(folder)
+        #: The names of the tensors that were asked for, and are missing or misshapen.
+        self.missing: list[str] = []
         opened = [safe_open(path, framework) for path in files(folder, self.config)]
         self._places = {_plain(key): (file, key) for file in opened for key in file.offset_keys()}
+        self._replacing, self._filling = new_layers(self.config, head)
 
     def get(self, *names: str) -> Any:
-        """The first of these tensors that it has, or ``None``."""
+        """Return the first of these tensors that the files have, or ``None``."""
         for name in map(_plain, names):
             if name in self._places:
                 file, key = self._places[name]
                 return file.get_tensor(key)
         return None
+
+    def take(self, name: str, *shape: int, unless: str = "") -> Any:
+        """Return a tensor, or zeros if it is missing. A tensor stored as ``unless`` wins."""
+        array = self._replacing.get(name, self.get(unless, name))
+        array = self._filling.get(name) if array is None else array
+        if array is None or array.shape != shape:
+            self.missing.append(name)
+            return np.zeros(shape, np.float32)
+        return array
+
+    def close(self) -> None:
+        """Let go of the files, whose mapped pages would count as the process's memory."""
+        self._places.clear()
+
+    @property
+    def labels(self) -> int:
+        """The number of a classifier's labels. transformers does not store its default two."""
+        return len(self.config.get("id2label", range(2)))
+
+    def decoder_is_tied(self, decoder: str = "", words: str = "") -> bool:
+        """Whether the decoder's weight is the word embeddings. BERT's families need no names.
+
+        As in transformers, a decoder that the checkpoint holds wins over what it is tied to.
+        """
+        if family := family_of(self.config):
+            decoder, words = f"{family.decoder}.weight", family.words
+        own, other = self.get(decoder), self.get(words)
+        same = own is None or other is None or (own.shape == other.shape and (own == other).all())
+        return bool(self.config.get("tie_word_embeddings", True) and same)
+
+
+@contextmanager
+def opened(folder: Path, framework: str, head: Floats | None = None) -> Iterator[Stored]:
+    """Yield a checkpoint to build a model from. Afterwards, refuse it if it lacked any weight."""
+    try:
+        yield (stored := Stored(folder, framework, head))
+    except (OSError, SafetensorError) as error:
+        raise unreadable(folder, error) from error
+    except KeyError as error:
+        reason = ValueError(f"config.json has no {error}, or this backend does not know it.")
+        raise unreadable(folder, reason) from error
+    stored.close()
+    require_whole(folder, stored.missing)
 
 
 def _plain(name: str) -> str:
@@ -76,8 +126,11 @@ def write(
 ) -> None:
     """Write the files that ``from_pretrained`` and every backend load."""
     folder.mkdir(exist_ok=True)
-    config = {key: value for key, value in config.items() if key not in _OF_THE_SOURCE}
-    config["architectures"] = [FAMILIES[config["model_type"]].name + head]
+    config = {key: value for key, value in config.items() if key not in _SOURCE_KEYS}
+    family = FAMILIES[config["model_type"]]
+    config["architectures"] = [family.name + head]
+    if head == GENERATOR and not config.get("tie_word_embeddings", True):
+        weights = {**weights, f"{family.decoder}.bias": weights[family.decoder_bias]}
     config |= _LABELS if head == DISCRIMINATOR else {}
     text = json.dumps(config | {"dtype": "float32"}, indent=2, sort_keys=True)
     (folder / "config.json").write_text(text + "\n", "utf-8")
@@ -96,7 +149,7 @@ def read_minibatch(folder: Path) -> dict[str, Floats]:
 def new_layers(
     config: Mapping[str, Any], head: Floats | None
 ) -> tuple[dict[str, Floats], dict[str, Floats]]:
-    """A new discriminator's weights: those that replace a checkpoint's, and those that fill in.
+    """Return a new discriminator's weights that replace stored ones, and those that fill gaps.
 
     A masked-LM checkpoint, such as a saved generator, has no pooler. It gets the identity.
     """

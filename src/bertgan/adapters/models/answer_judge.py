@@ -9,9 +9,9 @@ from bertgan.adapters.huggingface import checkpoints, weights
 from bertgan.adapters.huggingface.tokenizers import MaskedTokens
 from bertgan.adapters.progress import warn
 from bertgan.adapters.runs.migrate_answering import read_answering
-from bertgan.domain.answering.pairs import Ids, positions_needed, to_judge
 from bertgan.domain.asking import by_length
 from bertgan.domain.halving import Halving
+from bertgan.domain.rows import Ids, positions_needed, to_judge
 from bertgan.errors import BertganError
 from bertgan.ports import Backend, Floats
 

@@ -12,8 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from bertgan.adapters.files.files import RESTORE
 from bertgan.adapters.huggingface.resizing import with_new_tokens
-from bertgan.domain.answering.copying import INITIAL_BONUSES
-from bertgan.domain.answering.search import Search
+from bertgan.domain.decoding.copying import INITIAL_BONUSES
+from bertgan.domain.decoding.search import Search
 from bertgan.domain.text.reversible import BYTES, ReversibleTokenizer
 from bertgan.errors import BertganError
 from bertgan.ports import AnswerTokenizer, CopyHead, Sampler, Writer

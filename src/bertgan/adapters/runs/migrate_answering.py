@@ -17,10 +17,10 @@ import numpy as np
 from bertgan.adapters.files.files import read_json, write_json
 from bertgan.adapters.huggingface.resizing import with_new_tokens
 from bertgan.adapters.runs.answering import KEY, Answering
-from bertgan.domain.answering.copying import INITIAL_BONUSES
-from bertgan.domain.answering.search import Search
+from bertgan.domain.decoding.copying import INITIAL_BONUSES
+from bertgan.domain.decoding.search import Search
 from bertgan.domain.text.words import has_letter, straight, token_pattern, written
-from bertgan.ports import CopyHead, Floats, Ints, Move, Sampler, Writer
+from bertgan.ports import CopyHead, Extension, Floats, Ints, Sampler, Writer
 
 _FILE = "answering.json"
 # Its only bonus for copying was fixed, and went to every site that continues a match.
@@ -76,9 +76,9 @@ class _Format2(Answering):
 class _Search(Search):
     """An answer ended only if its end was among the beam's best, and every token counted."""
 
-    def endings(self, move: Move) -> Floats:
-        least = np.sort(np.c_[move.sums, move.ended])[:, -move.sums.shape[1], None]
-        return np.where(move.ended >= least, move.ended, -np.inf)
+    def endings(self, chosen: Extension) -> Floats:
+        least = np.sort(np.c_[chosen.log_probs, chosen.ended])[:, -chosen.log_probs.shape[1], None]
+        return np.where(chosen.ended >= least, chosen.ended, -np.inf)
 
     def counts(self, ids: Ints) -> Any:
         return True

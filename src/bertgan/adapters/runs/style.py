@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bertgan.config.settings import Count
+from bertgan.config.fields import Count
 from bertgan.errors import BertganError
 from bertgan.requests import Generate, GenerationDefaults
 

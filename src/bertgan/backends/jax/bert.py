@@ -7,30 +7,31 @@ from flax import nnx
 from jax import Array
 
 from bertgan.adapters.huggingface.families import FAMILIES, Family, family_of
+from bertgan.backends.jax.attention import Cache, Context, Lengths, attend
+from bertgan.backends.jax.encoder import Transformer, at_sites
 from bertgan.backends.jax.layers import (
     ACTIVATIONS,
     NO_DROPOUT,
     Dropout,
     LayerNorm,
     Linear,
-    Visible,
     activation,
-    attend,
-    contract,
+    decoded,
 )
 from bertgan.backends.jax.loading import Stored
+from bertgan.backends.packing import Tokens
 from bertgan.errors import BertganError
 
 
 def _family(stored: Stored) -> tuple[Family, dict[str, Any]]:
-    """The model's family, and its settings under BERT's keys."""
+    """Return the model's family, and its settings under BERT's keys."""
+    if stored.config.get("is_decoder"):
+        raise BertganError("JAX does not run an encoder as a decoder. Use the backend torch.")
     if not (family := family_of(stored.config)):
         raise BertganError(
             f"JAX does not run models of the type {stored.config.get('model_type')}, only "
             f"{', '.join(FAMILIES)}. Use the backend torch."
         )
-    if stored.config.get("is_decoder"):
-        raise BertganError("JAX does not run an encoder as a decoder. Use the backend torch.")
     return family, family.settings(stored.config)
 
 
@@ -46,7 +47,7 @@ def _table(stored: Stored, kind: str, rows: str) -> nnx.Param[Array]:
 
 
 class Embeddings(nnx.Module):
-    """All but the words'."""
+    """Adds the position and type embeddings to the word embeddings, and normalises the sum."""
 
     def __init__(self, stored: Stored) -> None:
         family, config = _family(stored)
@@ -56,11 +57,10 @@ class Embeddings(nnx.Module):
         self.first_position, self.rate = config["first_position"], config["hidden_dropout_prob"]
         self.norm = _norm(stored, f"{family.prefix}.embeddings.LayerNorm")
 
-    def __call__(self, words: Array, positions: Array, parts: Array | None = None) -> Array:
+    def __call__(self, words: Array, positions: Array, types: Array | None, drop: Dropout) -> Array:
         if self.types is not None:
-            last = min(1, self.types.shape[0] - 1)
-            words = words + self.types[0 if parts is None else parts.clip(0, last)]
-        return self.norm(words + self.positions[positions + self.first_position])
+            words = words + self.types[0 if types is None else types.clip(0, len(self.types) - 1)]
+        return drop(self.norm(words + self.positions[positions + self.first_position]))
 
 
 class Attention(nnx.Module):
@@ -77,16 +77,17 @@ class Attention(nnx.Module):
         self.heads = config["num_attention_heads"]
         self.rate, self.merge_rate = config["attention_probs_dropout_prob"], config["merge_dropout"]
 
-    def __call__(self, x: Array, context: Array, visible: Visible) -> Array:
-        mixed = attend(self.query(x), self.key(context), self.value(context), visible, self.heads)
-        return self.merged(x, mixed)
-
-    def merged(self, x: Array, mixed: Array, drop: Dropout = NO_DROPOUT) -> Array:
-        return self.norm(x + drop(self.merge(mixed)))
+    def __call__(
+        self, x: Array, context: Context, cache: Cache | None, sites: Any, *drops: Dropout
+    ) -> tuple[Array, Cache | None]:
+        asking = at_sites(x, sites)
+        projections = self.query(asking), self.key(x), self.value(x)
+        mixed, cache = attend(projections, self.heads, context, cache, drops[0])
+        return self.norm(asking + drops[1](self.merge(mixed))), cache
 
 
 class FeedForward(nnx.Module):
-    """The second half."""
+    """The second half of a layer."""
 
     def __init__(self, stored: Stored, name: str) -> None:
         family, config = _family(stored)
@@ -100,7 +101,7 @@ class FeedForward(nnx.Module):
         return self.norm(x + drop(self.down(ACTIVATIONS[self.activation](self.up(x)))))
 
 
-class Encoder(nnx.Module):
+class Encoder(Transformer):
     def __init__(self, stored: Stored) -> None:
         family, config = _family(stored)
         names = [f"{family.prefix}.{family.layers}.{n}" for n in range(config["num_hidden_layers"])]
@@ -108,32 +109,9 @@ class Encoder(nnx.Module):
         self.attentions = nnx.List([Attention(stored, name) for name in names])
         self.feeds = nnx.List([FeedForward(stored, name) for name in names])
 
-    @property
-    def layers(self) -> list[tuple[Attention, FeedForward]]:
-        return list(zip(self.attentions, self.feeds, strict=True))
-
-    @property
-    def room(self) -> int:
-        """The most ids that it reads."""
-        return int(self.embeddings.positions.shape[0] - self.embeddings.first_position)
-
-    def __call__(
-        self, ids: Array, positions: Array, visible: Visible, sites: Array | None = None
-    ) -> Array:
-        """The last hidden states: everywhere, or only at ``sites``.
-
-        The last layer needs keys and values everywhere, but all else only at the sites.
-        """
-        x = self.embeddings(self.words[ids], positions)
-        *layers, (last, last_feed) = self.layers
-        for attention, feed in layers:
-            x = feed(attention(x, x, visible))
-        wanted = x if sites is None else jnp.take_along_axis(x, sites[..., None], 1)
-        return last_feed(last(wanted, x, visible))
-
 
 class Head(nnx.Module):
-    """The masked-LM head, but for the weights of its decoder."""
+    """The masked-LM head, without its decoder's weight."""
 
     def __init__(self, stored: Stored) -> None:
         family, config = _family(stored)
@@ -143,45 +121,29 @@ class Head(nnx.Module):
         self.norm = _norm(stored, family.head_norm)
         self.bias = stored.take(family.decoder_bias, tokens, unless=f"{family.decoder}.bias")
 
-    def __call__(self, x: Array, decoder: Any) -> Array:
-        """The logits in float32, from last hidden states."""
-        return self.decoded(self.transformed(x), decoder)
-
-    def transformed(self, x: Array) -> Array:
+    def __call__(self, x: Array) -> Array:
+        """Return the state whose product with a token's row of the decoder gives its logit."""
         return self.norm(ACTIVATIONS[self.activation](self.transform(x)))
-
-    def decoded(self, x: Array, decoder: Any, tokens: Any = ...) -> Array:
-        """The logits of some tokens, or of all."""
-        # Logits reach 80, where bfloat16 has steps of a half.
-        weight = decoder[tokens].astype(x.dtype)
-        logits = contract("...h,vh->...v", x, weight, preferred_element_type=jnp.float32)
-        return logits + self.bias[tokens]
 
 
 class MaskedLM(nnx.Module):
     def __init__(self, stored: Stored) -> None:
-        family, config = _family(stored)
         self.encoder, self.head = Encoder(stored), Head(stored)
-        # As in transformers, a decoder that the checkpoint holds wins over what it is tied to.
-        self.untied = stored.apart(f"{family.decoder}.weight", self.encoder.words)
-        if not config.get("tie_word_embeddings", True):
-            raise BertganError(
-                "On JAX, the decoder must be tied to the word embeddings. Use the backend torch."
-            )
+        name, tied = f"{_family(stored)[0].decoder}.weight", stored.tensors.decoder_is_tied()
+        self.untied = None if tied else stored.take(name, *self.encoder.words.shape)
 
     @property
     def decoder(self) -> nnx.Param[Array]:
         return self.encoder.words if self.untied is None else self.untied
 
-    def __call__(
-        self, ids: Array, positions: Array, visible: Visible, sites: Array | None = None
-    ) -> Array:
-        """``[rows, width or sites, tokens]``: the logits, in float32."""
-        return self.head(self.encoder(ids, positions, visible, sites), self.decoder)
+    def __call__(self, ids: Array, visible: Array | Lengths, sites: Array) -> Array:
+        """Return the logits at ``[rows, sites]``, in float32."""
+        states = self.encoder(Tokens(ids, jnp.arange(ids.shape[1])), visible, sites=sites)
+        return decoded(self.head(states), self.decoder, self.head.bias)
 
 
 class Pooler(nnx.Module):
-    """Each label's logits, from last hidden states. Read a sentence's at its start token."""
+    """Turns last hidden states into each label's logit. A sentence's are its start token's."""
 
     def __init__(self, stored: Stored, labels: int) -> None:
         family, config = _family(stored)

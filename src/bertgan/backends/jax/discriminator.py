@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,12 +15,14 @@ from bertgan.adapters.huggingface import weights
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.bert import Classifier, Pooler
 from bertgan.backends.jax.isolation import guarded
-from bertgan.backends.jax.layers import Dropout, contract
+from bertgan.backends.jax.layers import Dropout, Dropouts, contract
 from bertgan.backends.jax.loading import Stored, load, named, save
+from bertgan.backends.jax.passes import packed_for
 from bertgan.backends.jax.stages import Stages
-from bertgan.backends.jax.tokens import Tokens
 from bertgan.backends.jax.training import Learner
+from bertgan.backends.packing import Packed, split_key
 from bertgan.backends.shapes import grown
+from bertgan.domain.rows import at_sites
 from bertgan.domain.training.minibatch import likeness
 from bertgan.ports import Batch, Floats, Ints, Term, Update
 
@@ -44,6 +46,13 @@ class _Model(nnx.Module):
         self.minibatch = _Minibatch(layer, device) if layer else None
 
 
+class _Pass(NamedTuple):
+    packed: Packed
+    sentences: int
+    stages: Stages
+    dropouts: Dropouts
+
+
 @guarded
 class JaxDiscriminator:
     """BERT with one logit on its pooled output: a new ``head``, or else the checkpoint's."""
@@ -63,28 +72,33 @@ class JaxDiscriminator:
         self._config = weights.read_config(folder)
 
     def score(self, batch: Batch) -> Floats:
-        logits = self._of_sentences(*self._begin(batch, learning=False), len(batch.ids))
-        return np.asarray(logits)[: len(batch.ids)]
+        return np.asarray(self._of_sentences(self._begin(batch, learning=False)))[: len(batch.ids)]
 
     def score_tokens(self, batch: Batch) -> Floats:
-        return _by_sentence(self._of_tokens(*self._begin(batch, learning=False)), batch)
+        begun = self._begin(batch, learning=False)
+        return begun.packed.unpacked(np.asarray(self._of_tokens(begun)))
 
     def step(
         self, terms: Sequence[Term], update: Update, *, dropout: int | None = None
     ) -> list[Floats]:
-        logits = [self._add_gradient(term, dropout, number) for number, term in enumerate(terms)]
+        logits = [self._backward(term, split_key(dropout, n)) for n, term in enumerate(terms)]
         self._learner.step(update)
         return logits
 
     def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:
-        (tokens, stages), count = self._begin(batch, learning=True), len(batch.ids)
-        logits = self._of_sentences(tokens, stages, count, others_fixed=True)
-        slopes = stages.first_slope(grown(np.ones(count, np.float32), logits.shape))
-        picked, inside = tokens.at(sites)
-        options = grown(candidates[inside], (len(picked), candidates.shape[2]))
-        words = self._learner.model.classifier.encoder.words
+        begun, (rows, inside) = (
+            self._begin(batch, learning=True),
+            at_sites(batch, sites, candidates),
+        )
+        logits = self._of_sentences(begun, others_fixed=True)
+        gradient = begun.stages.words_gradient(
+            grown(np.ones(begun.sentences, np.float32), logits.shape)
+        )
+        read, words = begun.packed.readout(rows), self._learner.model.classifier.encoder.words
         found = np.zeros(candidates.shape, np.float32)
-        found[inside] = np.asarray(_along(slopes, picked, words, options))[: inside.sum()]
+        found[inside] = np.asarray(_along(gradient, read.sites, words, read.targets))[
+            : inside.sum()
+        ]
         return found
 
     def save(self, folder: Path) -> None:
@@ -93,58 +107,46 @@ class JaxDiscriminator:
             arrays = {"projection": layer.projection[...], "weight": layer.weight[...]}
             weights.write_minibatch(folder, jax.device_get(arrays))
 
-    def _begin(
-        self, batch: Batch, learning: bool, dropout: int | None = None, *term: int
-    ) -> tuple[Tokens, Stages]:
-        stages = Stages(self._precision, learning)
-        return Tokens(batch, self._learner.model.classifier.encoder, stages, dropout, *term), stages
+    def _begin(self, batch: Batch, learning: bool, dropout: int | None = None) -> _Pass:
+        packed = packed_for(self._learner.model.classifier.encoder, batch)
+        return _Pass(packed, len(batch.ids), Stages(self._precision, learning), Dropouts(dropout))
 
-    def _of_tokens(self, tokens: Tokens, stages: Stages) -> Array:
-        pooler, states = self._learner.model.classifier.pooler, tokens.states()
-        logits: Array = stages(_logits, pooler, states, *map(tokens.dropout, pooler.rates))
-        return logits
-
-    def _of_sentences(
-        self, tokens: Tokens, stages: Stages, count: int, others_fixed: bool = False
-    ) -> Array:
-        """Their logits, and then some padding."""
-        model, (starts, _) = self._learner.model, tokens.at(np.zeros((count, 1), int))
-        pooler, states = model.classifier.pooler, tokens.states(starts)
-        drops = [tokens.dropout(rate, starts) for rate in pooler.rates]
-        if not model.minibatch:
-            return cast(Array, stages(_logits, pooler, states, *drops))
-        both = pooler, model.minibatch
-        return cast(Array, stages(_among, both, states, *drops, count=count, fixed=others_fixed))
-
-    def _add_gradient(self, term: Term, dropout: int | None, number: int) -> Floats:
-        (tokens, stages), count = (
-            self._begin(term.batch, True, dropout, number),
-            len(term.batch.ids),
+    def _head_inputs(self, begun: _Pass, sites: Ints | None) -> tuple[Any, ...]:
+        """Return the last hidden states, and the dropout masks of the head."""
+        model, (packed, _, stages, dropouts) = self._learner.model.classifier, begun
+        states = model.encoder(
+            packed.tokens, packed.visible, None, sites, dropouts=dropouts, run=stages
         )
+        return states, *map(dropouts, model.pooler.rates)
+
+    def _of_tokens(self, begun: _Pass) -> Any:
+        pooler = self._learner.model.classifier.pooler
+        return begun.stages(_logits, pooler, *self._head_inputs(begun, None))
+
+    def _of_sentences(self, begun: _Pass, others_fixed: bool = False) -> Any:
+        """Return the sentences' logits, and then some padding."""
+        model, inputs = self._learner.model, self._head_inputs(begun, begun.packed.starts())
+        if not model.minibatch:
+            return begun.stages(_logits, model.classifier.pooler, *inputs)
+        both = model.classifier.pooler, model.minibatch
+        return begun.stages(_among, both, *inputs, count=begun.sentences, fixed=others_fixed)
+
+    def _backward(self, term: Term, dropout: int | None) -> Floats:
+        begun = self._begin(term.batch, True, dropout)
         if term.weights is None:
-            logits = self._of_sentences(tokens, stages, count)
+            logits, count = self._of_sentences(begun), begun.sentences
             given = [
                 grown(np.broadcast_to(x, count), logits.shape) for x in (term.label, 1 / count)
             ]
         else:
-            logits = self._of_tokens(tokens, stages)
-            fields = np.broadcast_arrays(term.label, term.weights)
-            given = list(map(tokens.of, fields))
+            logits = self._of_tokens(begun)
+            given = list(map(begun.packed.packed, np.broadcast_arrays(term.label, term.weights)))
         labels, shares = (x.astype(np.float32) for x in given)
-        stages.learn(_slopes(logits, labels, shares, term.loss), self._learner.gradient)
+        begun.stages.learn(_by_logits(logits, labels, shares, term.loss), self._learner.gradient)
         if term.clip is not None:
             self._learner.clip(term.clip)
-        return (
-            np.asarray(logits)[:count] if term.weights is None else _by_sentence(logits, term.batch)
-        )
-
-
-def _by_sentence(logits: Array, batch: Batch) -> Floats:
-    """``[tokens]`` to ``[sentences, width]``."""
-    found = np.zeros(batch.ids.shape, np.float32)
-    present = np.arange(batch.ids.shape[1]) < batch.lengths[:, None]
-    found[present] = np.asarray(logits)[: present.sum()]
-    return found
+        found = np.asarray(logits)
+        return found[: begun.sentences] if term.weights is None else begun.packed.unpacked(found)
 
 
 def _logits(pooler: Pooler, states: Array, *drops: Dropout) -> Array:
@@ -160,10 +162,10 @@ def _among(
 
 
 @partial(tuning.jit, static_argnames="loss")
-def _slopes(logits: Array, labels: Array, shares: Array, loss: Any) -> Any:
+def _by_logits(logits: Array, labels: Array, shares: Array, loss: Any) -> Any:
     return jax.grad(lambda logits: (shares * loss(logits, labels, jnp)).sum())(logits)
 
 
 @tuning.jit
-def _along(slopes: Array, tokens: Array, words: Any, candidates: Array) -> Array:
-    return contract("sh,skh->sk", slopes[tokens], words[candidates])
+def _along(gradient: Array, tokens: Array, words: Any, candidates: Array) -> Array:
+    return contract("sh,skh->sk", gradient[tokens], words[candidates])

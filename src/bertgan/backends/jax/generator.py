@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 import jax
 import numpy as np
 
 from bertgan.adapters.huggingface import weights
-from bertgan.backends.jax.answer_loss import answer_loss
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.isolation import guarded
 from bertgan.backends.jax.loading import load, save
-from bertgan.backends.jax.proposing import Handle, propose
+from bertgan.backends.jax.passes import forward, on_host
 from bertgan.backends.jax.sampler import JaxSampler
 from bertgan.backends.jax.stages import Stages
 from bertgan.backends.jax.training import Learner
-from bertgan.ports import Batch, Floats, Ints, Pairs, Proposal, Update
+from bertgan.backends.packing import pieces
+from bertgan.backends.shapes import grown
+from bertgan.ports import Learnt, LogProbs, Rows, Update
 
 
 @guarded
@@ -29,42 +30,18 @@ class JaxGenerator:
         self._config = weights.read_config(folder)
         self._precision, self._training = precision, training
 
-    def propose(
-        self,
-        batch: Batch,
-        sites: Ints,
-        top_k: int,
-        *,
-        include: Ints | None = None,
-        dropout: int | None = None,
-    ) -> Proposal:
-        stages = Stages(self._training, learning=True)
-        return propose(self._learner.model, stages, batch, sites, top_k, include, dropout)
+    def log_probs(self, rows: Rows, top_k: int = 0, keep: bool = False) -> LogProbs:
+        passes = [self._forward(part, top_k, keep) for part in pieces(rows)]
+        candidates, values, _ = zip(
+            *(on_host(found, part) for part, _, found in passes), strict=True
+        )
+        return LogProbs(
+            np.concatenate(candidates), np.concatenate(values), passes if keep else None
+        )
 
-    def learn(
-        self, batch: Batch, tokens: Ints, weights: Floats, *, dropout: int | None = None
-    ) -> float:
-        width = batch.ids.shape[1]
-        sites = np.where(weights != 0, np.arange(width), width)  # the others count as padding
-        found = self.propose(batch, sites, 0, include=tokens[..., None], dropout=dropout)
-        cast(Handle, found.handle).learn(-weights[..., None], self._learner.gradient)
-        return -float((weights * found.log_probs[..., 0]).sum())
-
-    def learn_answers(self, pairs: Pairs, *, dropout: int | None = None) -> float:
-        stages = Stages(self._training, learning=True)
-        loss = answer_loss(self._learner.model, stages, pairs, dropout)
-        stages.learn(np.float32(1), self._learner.gradient)
-        return float(loss)
-
-    def answer_loss(self, pairs: Pairs) -> float:
-        stages = Stages(self._training, learning=False)
-        return float(answer_loss(self._learner.model, stages, pairs, None))
-
-    def step(self, gradients: Sequence[tuple[object, Floats]], update: Update) -> float:
-        for handle in {id(handle): handle for handle, _ in gradients}.values():
-            slopes = np.sum([each for its, each in gradients if its is handle], 0)
-            cast(Handle, handle).learn(slopes, self._learner.gradient)
-        return self._learner.step(update)
+    def learn(self, batches: Sequence[Rows], update: Update) -> Learnt:
+        losses = list(map(self._backward, batches))
+        return Learnt(losses, self._learner.step(update))
 
     def sampler(self) -> JaxSampler:
         learner = self._learner
@@ -72,3 +49,16 @@ class JaxGenerator:
 
     def save(self, folder: Path) -> None:
         save(self._learner.model, self._config, weights.GENERATOR, folder)
+
+    def _forward(self, rows: Rows, top_k: int, learning: bool) -> tuple[Rows, Stages, Any]:
+        stages = Stages(self._training, learning)
+        return rows, stages, forward(self._learner.model, rows, top_k, stages)
+
+    def _backward(self, rows: Rows) -> float:
+        """Add the gradient of the rows' loss, a piece at a time, and return the loss."""
+        loss, done = 0.0, 0
+        for part, stages, found in rows.kept or (self._forward(x, 0, True) for x in pieces(rows)):
+            gradient = -rows.weights[done : (done := done + len(part.sites))].astype(np.float32)
+            stages.learn(grown(gradient, found[0].shape), self._learner.gradient)
+            loss += float((gradient * on_host(found, part).values).sum())
+        return loss

@@ -1,18 +1,19 @@
 """The layers that BERT and GPT share. Weights keep the layout of their checkpoints."""
 
-import math
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 from jax import Array
 
 from bertgan.backends.jax.loading import Stored
-from bertgan.domain.noise import fold, unit_interval
+from bertgan.domain.noise import Stream, dropout_keeps
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     # JAX's own uses erfc, which is far slower to compile.
@@ -27,6 +28,8 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 # By default a GPU would round float32 operands to 10 bits.
 contract = partial(jnp.einsum, precision=jax.lax.Precision.HIGHEST)
+#: The same, with a result in float32 at any precision.
+exactly = partial(contract, preferred_element_type=jnp.float32)
 
 #: JAX's spelling of what the domain's steps need.
 ARRAYS = SimpleNamespace(
@@ -46,7 +49,7 @@ ARRAYS = SimpleNamespace(
 
 
 class Linear(nnx.Module):
-    """``x Wᵀ + b``. GPT stores ``W`` transposed."""
+    """Computes ``x Wᵀ + b``. GPT stores ``W`` transposed."""
 
     def __init__(
         self, stored: Stored, name: str, inputs: int, outputs: int, *, transposed: bool = False
@@ -61,7 +64,7 @@ class Linear(nnx.Module):
 
 
 class LayerNorm(nnx.Module):
-    """Its statistics are float32 at any precision."""
+    """A layer norm whose statistics are float32 at any precision."""
 
     def __init__(self, stored: Stored, name: str, size: int, epsilon: float) -> None:
         self.weight = stored.take(f"{name}.weight", size)
@@ -74,59 +77,44 @@ class LayerNorm(nnx.Module):
         return (unit * self.weight[...] + self.bias[...]).astype(x.dtype)
 
 
-class Dropout(NamedTuple):
-    """A mask, in which an entry's draw comes from its key and the sum of its two numbers."""
+def decoded(x: Array, decoder: Any, bias: Any, tokens: Any = ...) -> Array:
+    """Return the logits of some tokens, or of all, in float32."""
+    # Logits reach 80, where bfloat16 has steps of a half.
+    logits = exactly("...h,vh->...v", x, decoder[tokens].astype(x.dtype))
+    return logits if bias is None else logits + bias[tokens]
 
-    keys: Any = None
-    rows: Any = None
-    columns: Any = None
+
+class Dropout(NamedTuple):
+    """One dropout mask, which follows from its key. With no key, it changes nothing."""
+
+    key: Any = None
     rate: Any = None
 
     def __call__(self, x: Array) -> Array:
-        if self.keys is None:
+        if self.key is None:
             return x
-        draws = unit_interval(fold(self.keys, self.rows + self.columns), jnp.float32)
-        return jnp.where(draws > self.rate, x / (1 - self.rate), 0).astype(x.dtype)
+        indices = jnp.arange(x.size, dtype=jnp.int32).reshape(x.shape)
+        keeps = dropout_keeps(self.key, indices, self.rate)
+        return jnp.where(keeps, x / (1 - self.rate), 0).astype(x.dtype)
 
 
 NO_DROPOUT = Dropout()
 
 
-class Lengths(NamedTuple):
-    """Stands for a mask that hides only the padding at the end of each row, as cuDNN wants it."""
+class Dropouts:
+    """Gives a pass a new mask at each call, from the key of the whole pass."""
 
-    #: ``[rows]``, in int32.
-    lengths: Array
+    def __init__(self, key: int | None) -> None:
+        self._key, self._calls = key, count()
 
-
-#: ``[rows, query, key]``: which tokens each token attends to.
-Visible = Array | Lengths
-
-
-def attend(
-    query: Array,
-    key: Array,
-    value: Array,
-    visible: Visible,
-    heads: int,
-    drop: Dropout = NO_DROPOUT,
-) -> Array:
-    """Multi-head attention on ``[rows, tokens, hidden]``."""
-    q, k, v = (x.reshape(*x.shape[:2], heads, -1) for x in (query, key, value))
-    if isinstance(visible, Lengths):
-        if q.shape == k.shape:  # the last layer's few queries would not fill cuDNN's tiles
-            return jax.nn.dot_product_attention(
-                q, k, v, key_value_seq_lengths=visible.lengths, implementation="cudnn"
-            ).reshape(query.shape)
-        visible = jnp.arange(k.shape[1]) < visible.lengths[:, None, None]
-    scores = contract("bqhd,bkhd->bhqk", q, k).astype(jnp.float32) / math.sqrt(q.shape[-1])
-    visible = visible[:, None] if visible.ndim == 3 else visible[:, jnp.arange(heads) % 2]
-    weights = jax.nn.softmax(jnp.where(visible, scores, -jnp.inf))
-    return contract("bhqk,bkhd->bqhd", drop(weights).astype(v.dtype), v).reshape(query.shape)
+    def __call__(self, rate: float) -> Dropout:
+        if self._key is None or not rate:
+            return NO_DROPOUT
+        return Dropout(Stream(self._key).keys(next(self._calls))[0], np.float32(rate))
 
 
 def activation(name: str) -> str:
-    """The name, if it is known: a module keeps the name, which hashes alike in every instance."""
+    """Check an activation's name. A module keeps the name, which hashes alike in any instance."""
     if name not in ACTIVATIONS:
         raise KeyError(name)
     return name

@@ -10,14 +10,17 @@ import numpy as np
 from jax import Array
 
 from bertgan.backends.jax import tuning
-from bertgan.backends.jax.answers import JaxAnswers
+from bertgan.backends.jax.attention import Lengths
 from bertgan.backends.jax.bert import MaskedLM
+from bertgan.backends.jax.decoder import JaxDecoder
 from bertgan.backends.jax.isolation import guarded
-from bertgan.backends.jax.layers import ARRAYS, Lengths
-from bertgan.backends.jax.proposing import propose
+from bertgan.backends.jax.layers import ARRAYS
+from bertgan.backends.jax.passes import forward, on_host
 from bertgan.backends.jax.stages import Stages, at_precision
 from bertgan.backends.shapes import bucket, cropped, grown, padded, shape_of
+from bertgan.domain.rows import at_sites
 from bertgan.domain.sampling.draw import draw
+from bertgan.domain.training.proposals import by_sentence
 from bertgan.ports import Batch, Chains, Cut, Ints, Phase, Plan, Prompts, Proposal
 
 State = tuple[Array, Array]
@@ -52,14 +55,15 @@ class JaxSampler:
             after = way(_compiled)()
         return cropped(after, chains)
 
-    def begin(self, prompts: Prompts) -> JaxAnswers:
-        return JaxAnswers(self._model(), prompts, self._precision, tuning.on_gpu(self._device))
+    def begin(self, prompts: Prompts) -> JaxDecoder:
+        return JaxDecoder(self._model(), prompts, self._precision, tuning.on_gpu(self._device))
 
     def propose(
         self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None
     ) -> Proposal:
-        stages = Stages(self._precision, learning=False)
-        return propose(self._model(), stages, batch, sites, top_k, include, None)
+        rows, inside = at_sites(batch, sites, include)
+        found = forward(self._model(), rows, top_k, Stages(self._precision, learning=False))
+        return by_sentence(on_host(found, rows), inside)
 
     def _run(
         self,
@@ -106,17 +110,17 @@ def _run_phase(
     precision: str,
     cudnn: bool = False,
 ) -> State:
-    """The state after the first ``count`` of the steps, or else all of them."""
+    """Return the state after the first ``count`` of the steps, or else after all of them."""
     model = at_precision(model, precision)
     samples, width = present.shape
     rows = jnp.arange(samples)[:, None]
-    visible = Lengths(present.sum(1, jnp.int32)) if cudnn else present[:, None]
+    visible = Lengths(present.sum(1, jnp.int32)) if cudnn else present[:, None, None]
 
     def step(state: State, inputs: Step) -> tuple[State, None]:
         (ids, log_probs), (sites, keys, temperature) = state, inputs  # sites: [samples, sites]
         if mask is not None:
             ids = ids.at[rows, sites].set(mask, mode="drop")
-        logits = model(ids, jnp.arange(width), visible, sites % width)
+        logits = model(ids, visible, sites % width)
         drawn = draw(jnp.where(allowed, logits, -jnp.inf), keys, temperature, cut, ARRAYS)
         chosen = jnp.take_along_axis(jax.nn.log_softmax(logits), drawn[..., None], -1)[..., 0]
         ids = ids.at[rows, sites].set(drawn, mode="drop")

@@ -1,7 +1,7 @@
-"""A pass as a chain of small programs, and its way back.
+"""A pass as a chain of small programs, and its backward pass.
 
 All of a model's layers share their programs, so a new shape compiles in about a second. The
-gradient takes the memory that the way back frees, and never has a second copy.
+gradient takes the memory that the backward pass frees, and never has a second copy.
 """
 
 from collections.abc import Callable
@@ -16,25 +16,27 @@ from jax.ad_checkpoint import checkpoint_name
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.loading import names_of
 
-#: By the weights' stored names.
+#: Each weight's gradient, by its stored name.
 Gradient = dict[str, Array]
-#: Takes some weights, the last stage's output, and any other arrays. If it returns a pair, only
-#: the first has a gradient.
+#: A stage takes some weights, the last stage's output, and any other arrays. If it returns a pair,
+#: only the first has a gradient.
 Stage = Callable[..., Any]
 
 
 def at_precision(arrays: Any, precision: str) -> Any:
-    """A copy to compute with. The weights and their gradients stay float32."""
+    """Return a copy to compute with. The weights and their gradients stay float32."""
     return jax.tree.map(lambda array: array.astype(precision), arrays)
 
 
 def kept(array: Array) -> Array:
-    """Marks a small result that the way back should be given, and not work out again."""
+    """Mark a small result that the backward pass should be given, and not compute again."""
     marked: Array = checkpoint_name(array, "kept")
     return marked
 
 
 class Stages:
+    """Runs each stage as its own program. If ``learning``, it keeps what the gradient needs."""
+
     def __init__(self, precision: str, learning: bool) -> None:
         self.precision, self._learning = precision, learning
         self._taken: list[tuple[Any, Any]] = []
@@ -47,19 +49,19 @@ class Stages:
         self._taken.append(((weights, x), pullback))
         return y
 
-    def learn(self, slope: Any, gradient: Gradient) -> None:
-        """Add to the gradient, from the slope of the last stage's output. This uses the pass up."""
+    def learn(self, cotangent: Any, gradient: Gradient) -> None:
+        """Add to the gradient, given ∂loss/∂(the last stage's output). This uses the pass up."""
         while self._taken:
             inputs, pullback = self._taken.pop()
             names = names_of(inputs[0])
-            sums, slope = _backward(list(map(gradient.get, names)), inputs, pullback, slope)
-            gradient.update(zip(names, _in_step(sums), strict=True))
+            sums, cotangent = _backward(list(map(gradient.get, names)), inputs, pullback, cotangent)
+            gradient.update(zip(names, _awaited(sums), strict=True))
 
-    def first_slope(self, slope: Any) -> Array:
-        """That of the first stage's output."""
+    def words_gradient(self, cotangent: Any) -> Array:
+        """Return the gradient with respect to the tokens' word embeddings."""
         for inputs, pullback in reversed(self._taken[1:]):
-            _, slope = _backward([], inputs, pullback, slope)
-        first: Array = slope
+            _, cotangent = _backward([], inputs, pullback, cotangent)
+        first: Array = cotangent
         return first
 
 
@@ -75,7 +77,7 @@ def _is_input(node: Any) -> bool:
     return isinstance(node, _Input)
 
 
-def _in_step(arrays: list[Array]) -> list[Array]:
+def _awaited(arrays: list[Array]) -> list[Array]:
     """On a CPU, programs that wait in the queue would already hold their memory."""
     return [each if tuning.on_gpu(each.device) else each.block_until_ready() for each in arrays]
 
@@ -106,9 +108,11 @@ def _forward(kind: Any, weights: Any, x: Any, given: Any) -> tuple[Any, Any]:
 
 
 @partial(tuning.jit, donate_argnums=0)
-def _backward(sums: list[Any], inputs: Any, pullback: Any, slope: Any) -> tuple[list[Array], Any]:
+def _backward(
+    sums: list[Any], inputs: Any, pullback: Any, cotangent: Any
+) -> tuple[list[Array], Any]:
     arrays, (held, tree) = jax.tree.leaves(inputs), jax.tree.flatten(pullback, _is_input)
     held = [arrays[each.number] if _is_input(each) else each for each in held]
-    of_weights, of_x = jax.tree.unflatten(tree, held)(slope)
-    pairs = zip(sums, jax.tree.leaves(of_weights), strict=False)
-    return [new if old is None else old + new for old, new in pairs], of_x
+    by_weights, by_x = jax.tree.unflatten(tree, held)(cotangent)
+    pairs = zip(sums, jax.tree.leaves(by_weights), strict=False)
+    return [new if old is None else old + new for old, new in pairs], by_x

@@ -25,7 +25,7 @@ class Learner(Generic[Model]):
 
     def __init__(self, model: Model, device: jax.Device) -> None:
         self.model, self.device, self._params = model, device, named_params(model)
-        #: What has been gathered since the last step.
+        #: The gradient that has been gathered since the last step.
         self.gradient: Gradient = {}
         self._count, self._moments = 0, dict[str, Array]()
         if not tuning.on_gpu(device):
@@ -44,12 +44,12 @@ class Learner(Generic[Model]):
         given = jax.tree.map(np.float32, given) | {"count": np.int32(self._count)}
         settings = jax.device_put(given, self.device)
         for names in self._groups(self._params):
-            slopes = [self.gradient.pop(name, np.float32(0)) for name in names]
+            gradients = [self.gradient.pop(name, np.float32(0)) for name in names]
             held = [
                 (self._params[name].get_value(), moments[f"{name}/mu"], moments[f"{name}/nu"])
                 for name in names
             ]
-            for name, new in zip(names, _adamw(held, slopes, settings), strict=True):
+            for name, new in zip(names, _adamw(held, gradients, settings), strict=True):
                 weight, moments[f"{name}/mu"], moments[f"{name}/nu"] = new
                 self._params[name].set_value(weight)
         self._count += 1
@@ -68,7 +68,7 @@ class Learner(Generic[Model]):
             self._moments |= {key: put(state[key]) for key in (f"{name}/mu", f"{name}/nu")}
 
     def _started(self) -> dict[str, Array]:
-        """AdamW's moments, which take no memory until they are needed."""
+        """Return AdamW's moments, which take no memory until they are needed."""
         self._moments = self._moments or {
             f"{name}/{part}": _zeros(param.get_value())
             for name, param in self._params.items()
@@ -82,7 +82,7 @@ class Learner(Generic[Model]):
         return float(np.sqrt(sum(each for group in squares for each in group)))
 
     def _groups(self, names: Iterable[str]) -> list[list[str]]:
-        """The weights that one program takes.
+        """Return the names of the weights that each program takes.
 
         A GPU would wait for the host between programs. On a CPU, each shape of weight has a small
         one, which compiles sooner, and frees its gradient at once.
@@ -106,13 +106,13 @@ def _squares(arrays: list[Array]) -> Array:
 
 
 @partial(tuning.jit, donate_argnums=0)
-def _adamw(held: list[Any], slopes: list[Any], update: dict[str, Any]) -> list[Any]:
+def _adamw(held: list[Any], gradients: list[Any], update: dict[str, Any]) -> list[Any]:
     """``held`` has each weight with its two moments."""
     adamw = optax.adamw(
         update["rate"], *update["betas"], eps=update["epsilon"], weight_decay=update["weight_decay"]
     )
     weights, mu, nu = zip(*held, strict=True)
     state = optax.ScaleByAdamState(update["count"], mu, nu), *adamw.init(weights)[1:]
-    scaled = tuple(slope * update["scale"] for slope in slopes)
+    scaled = tuple(each * update["scale"] for each in gradients)
     changes, (adam, *_) = adamw.update(scaled, state, weights)
     return list(zip(optax.apply_updates(weights, changes), adam.mu, adam.nu, strict=True))

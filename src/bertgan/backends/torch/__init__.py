@@ -1,6 +1,6 @@
 """The PyTorch backend, on a CPU or a CUDA device.
 
-What needs transformers is imported late: that takes seconds, and sampling mostly does without it.
+What needs transformers is imported late, since that takes seconds and BERT does without it.
 """
 
 from collections.abc import Mapping
@@ -8,11 +8,14 @@ from pathlib import Path
 
 import torch
 
-from bertgan.adapters.huggingface.families import FAMILIES
-from bertgan.backends.torch.bert import site_model
+from bertgan.adapters.huggingface import weights
+from bertgan.adapters.huggingface.families import family_of
+from bertgan.backends.torch import readers
 from bertgan.backends.torch.devices import chosen, free_memory, has_bfloat16
+from bertgan.backends.torch.discriminator import BertDiscriminator
+from bertgan.backends.torch.generator import BertGenerator, masked_lm
 from bertgan.backends.torch.isolation import guarded
-from bertgan.backends.torch.reading import read
+from bertgan.backends.torch.parameters import Frozen
 from bertgan.backends.torch.sampler import TorchSampler
 from bertgan.backends.torch.stock import StockSites
 from bertgan.errors import BertganError
@@ -49,37 +52,46 @@ class TorchBackend:
 
     def sampler(self, folder: Path) -> TorchSampler:
         precision = getattr(torch, self.precision)
-        if model := read(folder, self._device, precision):
+        if _ours(folder):
+            with weights.opened(folder, "pt") as stored:
+                model = masked_lm(stored, Frozen(stored.take, self._device, precision))
             return TorchSampler(model)
         from bertgan.backends.torch.loading import load_masked
 
-        stock = load_masked(folder, self._device)
-        fast = stock.config.model_type in FAMILIES
-        return TorchSampler((site_model if fast else StockSites)(stock, precision))
+        return TorchSampler(StockSites(load_masked(folder, self._device), precision))
 
     def generator(self, folder: Path) -> Generator:
-        from bertgan.backends.torch.generator import TorchGenerator
+        given = folder, self._device, getattr(torch, self.precision), self._training
+        if _ours(folder):
+            return BertGenerator(*given)
+        from bertgan.backends.torch.stock_training import StockGenerator
 
-        return TorchGenerator(folder, self._device, getattr(torch, self.precision), self._training)
+        return StockGenerator(*given)
 
     def discriminator(
         self, folder: Path, head: Floats | None, minibatch: Mapping[str, Floats] | None = None
     ) -> Discriminator:
-        from bertgan.backends.torch.discriminator import TorchDiscriminator
+        layer = weights.read_minibatch(folder) if head is None else minibatch or {}
+        if _ours(folder):
+            return BertDiscriminator(folder, self._device, head, layer, self._training)
+        from bertgan.backends.torch.stock_training import StockDiscriminator
 
-        return TorchDiscriminator(folder, self._device, head, minibatch, self._training)
+        return StockDiscriminator(folder, self._device, head, layer, self._training)
 
     def classifier(self, folder: Path) -> Classifier:
-        from bertgan.backends.torch.readers import TorchClassifier
-
-        return TorchClassifier(folder, self._device)
+        kind = readers.BertClassifier if _ours(folder) else readers.StockClassifier
+        return kind(folder, self._device)
 
     def encoder(self, folder: Path) -> Encoder:
-        from bertgan.backends.torch.readers import TorchEncoder
-
-        return TorchEncoder(folder, self._device)
+        kind = readers.BertEncoder if _ours(folder) else readers.StockEncoder
+        return kind(folder, self._device)
 
     def causal(self, folder: Path) -> CausalModel:
         from bertgan.backends.torch.causal import TorchCausalModel
 
         return TorchCausalModel(folder, self._device)
+
+
+def _ours(folder: Path) -> bool:
+    """Whether bertgan's own encoder runs the model, and not transformers' code."""
+    return family_of(weights.read_config(folder)) is not None

@@ -1,159 +1,241 @@
-"""BERT's forward pass for sampling, which computes only what the redrawn sites need."""
+"""BERT and its families: the one encoder that sampling, training, decoding and judging call."""
 
-from collections.abc import Callable, Mapping
-from types import SimpleNamespace
-from typing import Any
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import embedding, scaled_dot_product_attention
 
 from bertgan.adapters.huggingface.families import FAMILIES, Family
-from bertgan.backends.torch.int8 import Int8Dense, Int8Narrowing
-from bertgan.backends.torch.products import Dense
-
-#: Gives a layer's ``weight`` and ``bias``, from transformers' name for it and the weight's shape.
-Part = Callable[..., Any]
+from bertgan.backends.packing import Grid, Tokens
+from bertgan.backends.torch.dropout import NO_DROPOUT, Dropout
+from bertgan.backends.torch.parameters import Weights
 
 
-def site_model(model: Any, precision: torch.dtype) -> nn.Module:
-    """A frozen copy of one of transformers' models."""
-    return SiteBert(model.config.to_dict(), lambda name, *_: model.get_submodule(name), precision)
+class Cache(NamedTuple):
+    """A key-value cache, and the sites in it that the new tokens take."""
+
+    #: For each layer, ``[rows, 2 × heads, sites, hidden / heads]``: the keys, and then the values.
+    layers: list[Tensor]
+    sites: Tensor
 
 
-class SiteBert(nn.Module):
-    """A model of BERT's families, at any precision. It keeps none of the weights that it reads."""
+class Encoder(nn.Module):
+    """The embeddings and the layers."""
 
-    words: Tensor
-    positions: Tensor
-    second_type: Tensor
-
-    def __init__(self, stored: Mapping[str, Any], part: Part, precision: torch.dtype) -> None:
+    def __init__(self, stored: Mapping[str, Any], weights: Weights) -> None:
         super().__init__()
-        family = FAMILIES[stored["model_type"]]
-        config, tables = family.settings(stored), f"{family.prefix}.embeddings"
-        hidden, tokens = config["hidden_size"], config["vocab_size"]
+        self.family = family = FAMILIES[stored["model_type"]]
+        self.config = config = family.settings(stored)
+        hidden, tables = config["hidden_size"], f"{family.prefix}.embeddings"
 
-        def table(kind: str, rows: str) -> Any:
-            return part(f"{tables}.{kind}_embeddings", config[rows], hidden).weight.detach()
+        def table(kind: str, rows: str) -> nn.Parameter:
+            return weights.tensor((f"{tables}.{kind}_embeddings.weight",), config[rows], hidden)
 
-        positions = table("position", "max_position_embeddings")[config["first_position"] :]
-        second_type = positions.new_zeros(hidden)
-        if config["type_vocab_size"]:
-            types = table("token_type", "type_vocab_size")[:2]
-            positions, second_type = positions + types[0], types[-1] - types[0]
-        #: What an answer's token adds to a position, which holds the first type.
-        self.second_type = nn.Buffer(second_type.float())
-        self.words = nn.Buffer(table("word", "vocab_size").to(torch.float32, copy=True))
-        self.positions = nn.Buffer(positions.to(torch.float32, copy=True))
-        self.norm = _norm(part(f"{tables}.LayerNorm", hidden), config, torch.float32)
-        self.precision = precision
+        self.words = table("word", "vocab_size")
+        self.positions = table("position", "max_position_embeddings")
+        self.types = table("token_type", "type_vocab_size") if config["type_vocab_size"] else None
+        # The embeddings have no product to speed up, so they are rounded last.
+        epsilon, count = config["layer_norm_eps"], config["num_hidden_layers"]
+        self.norm = weights.norm(f"{tables}.LayerNorm", hidden, epsilon, torch.float32)
         self.layers = nn.ModuleList(
-            _Layer(part, f"{family.prefix}.{family.layers}.{number}", family, config, precision)
-            for number in range(config["num_hidden_layers"])
+            _Layer(weights, family, config, number, last=number == count - 1)
+            for number in range(count)
         )
-        # Logits reach 80, where bfloat16 has steps of a half.
-        exact = torch.int8 if precision == torch.int8 else torch.float32
-        self.head = nn.Sequential(
-            _filled(nn.Linear(1, 1, device="meta"), part(family.transform, hidden, hidden), exact),
-            activation(config["head_act"]),
-            _norm(part(family.head_norm, hidden), config, exact),
-            _dense([part(family.decoder, tokens, hidden)], exact),
-        )
-        self.requires_grad_(False)
+        self.precision, self.states = weights.precision, weights.states
+        self.attends_in = _attention_format(weights)
 
-    def forward(self, ids: Tensor, present: Tensor | None, sites: Tensor) -> Tensor:
-        """``[samples, sites, tokens]``: the logits at ``sites``, in float32.
+    @property
+    def room(self) -> int:
+        """The most ids that it reads."""
+        return len(self.positions) - int(self.config["first_position"])
 
-        The last layer needs keys and values everywhere, but all else only at the sites.
+    def forward(
+        self,
+        tokens: Tokens,
+        visible: Tensor | None,
+        cache: Cache | None = None,
+        sites: Tensor | None = None,
+        dropout: Dropout = NO_DROPOUT,
+        words: Tensor | None = None,
+    ) -> Tensor:
+        """Return the last hidden states, everywhere or only at ``sites``.
+
+        ``visible`` is ``[rows, masks, query or 1, key]``, and head ``h`` uses mask ``h % masks``.
+        ``sites`` index the tokens if they have a grid, and otherwise are ``[rows, sites]``.
+        ``words`` takes the place of the tokens' word embeddings.
         """
-        x = self.embedded(ids, self.positions[: ids.shape[1]])
-        visible = None if present is None else present[:, None, None, :]
-        *layers, last = self.layers
-        for layer in layers:
-            x = layer(x, x, visible)
-        logits: Tensor = self.head(last(at_sites(x, sites), x, visible).float())
-        return logits
+        x = self.looked_up(tokens.ids) if words is None else words
+        x = x + embedding(tokens.positions + self.config["first_position"], self.positions)
+        if self.types is not None:
+            typed = tokens.types is not None and len(self.types) > 1
+            x = x + (embedding(tokens.types, self.types) if typed else self.types[0])
+        x = dropout(self.norm(x), self.config["hidden_dropout_prob"]).to(self.states)
+        mask = None if visible is None else self._additive(visible)
+        for number, layer in enumerate(self.layers):
+            own = None if cache is None else (cache.layers[number], cache.sites)
+            x = layer(x, tokens.grid, mask, own, sites if layer.last else None, dropout)
+        return x
 
-    def embedded(self, ids: Tensor, places: Tensor) -> Tensor:
-        """The first layer's input. It has no matrix product to speed up, so it is rounded last."""
-        x: Tensor = self.norm(self.words[ids] + places)
-        return x.to(_floats(self.precision))
+    def looked_up(self, ids: Tensor, table: Tensor | None = None) -> Tensor:
+        """Return some rows of the word embeddings. A CPU adds only those rows to the gradient."""
+        return embedding(ids, self.words if table is None else table, sparse=ids.is_cpu)
 
-    def decoder_of(self, words: Tensor) -> Callable[[Tensor], Tensor]:
-        """The head's last layer, for only some tokens."""
-        decoder: Any = self.head[-1]
-        if not isinstance(decoder, Dense):
-            return lambda x: decoder(x).index_select(-1, words)
-        weight = decoder.weight.to_dense() if decoder.packed else decoder.weight
-        rows = SimpleNamespace(weight=weight[words], bias=decoder.bias[words])
-        return Dense(rows, precision=torch.float32)
+    def new_cache(self, rows: int, sites: int) -> list[Tensor]:
+        heads = self.config["num_attention_heads"]
+        shape = rows, 2 * heads, sites, self.config["hidden_size"] // heads
+        return [self.words.new_empty(shape, dtype=self.attends_in) for _ in self.layers]
+
+    def _additive(self, visible: Tensor) -> Tensor:
+        """Return the mask as a bias on attention's logits, for each head if they differ."""
+        # The bytes are converted, because PyTorch converts booleans far more slowly on a CPU.
+        mask = (visible.view(torch.uint8).to(self.attends_in) - 1) * 1e30
+        heads, masks = self.config["num_attention_heads"], mask.shape[1]
+        return mask if masks in (1, heads) else mask.repeat(1, heads, 1, 1)[:, :heads]
+
+
+def _attention_format(weights: Weights) -> torch.dtype:
+    if weights.device.type != "cpu":
+        return weights.precision
+    # Padding changes the order of attention's sums. Rounding to bfloat16 would blow up a float32
+    # sum's last bits, and a sample would then depend on its batch.
+    return torch.float64 if weights.states == torch.bfloat16 else torch.float32
 
 
 class _Layer(nn.Module):
     def __init__(
-        self,
-        part: Part,
-        name: str,
-        family: Family,
-        config: Mapping[str, Any],
-        precision: torch.dtype,
+        self, weights: Weights, family: Family, config: Mapping[str, Any], number: int, last: bool
     ) -> None:
         super().__init__()
         hidden, inner = config["hidden_size"], config["intermediate_size"]
+        name = f"{family.prefix}.{family.layers}.{number}"
 
-        def dense(*names: str, outputs: int = hidden) -> Dense | Int8Dense:
-            return _dense([part(f"{name}.{each}", outputs, hidden) for each in names], precision)
+        def linear(*parts: str, outputs: int = hidden, inputs: int = hidden, role: str = "") -> Any:
+            return weights.linear(tuple(f"{name}.{part}" for part in parts), outputs, inputs, role)
 
-        self.query = dense(family.query)
-        self.key_value = dense(family.key, family.value)
-        self.merge = dense(family.merge)
-        self.first_norm = _norm(part(f"{name}.{family.first_norm}", hidden), config, precision)
-        self.up = dense(family.up, outputs=inner)
-        down = part(f"{name}.{family.down}", hidden, inner)
-        self.down = Int8Narrowing(down) if precision == torch.int8 else _dense([down], precision)
-        self.second_norm = _norm(part(f"{name}.{family.second_norm}", hidden), config, precision)
-        self.heads = config["num_attention_heads"]
-        self.fused = config["hidden_act"] == "gelu"
-        self.activation = activation(config["hidden_act"])
+        def norm(part: str) -> nn.Module:
+            return weights.norm(f"{name}.{part}", hidden, config["layer_norm_eps"], weights.states)
 
-    def forward(self, x: Tensor, context: Tensor, visible: Tensor | None) -> Tensor:
-        return self.attending(x, self.remembered(context), visible)
+        # The last layer needs keys and values everywhere, but queries only where it is read.
+        self.last, self.query = last, linear(family.query) if last else None
+        self.project = linear(*(family.query, family.key, family.value)[last:])
+        self.merge, self.first_norm = linear(family.merge), norm(family.first_norm)
+        self.up = linear(family.up, outputs=inner)
+        self.down = linear(family.down, inputs=inner, role="down")
+        self.second_norm = norm(family.second_norm)
+        self.activation = (
+            None if config["hidden_act"] == "gelu" else activation(config["hidden_act"])
+        )
+        self.config, self.attends_in = config, _attention_format(weights)
 
-    def remembered(self, context: Tensor) -> Tensor:
-        """``[samples, 2 × heads, width, hidden / heads]``: the keys, and then the values."""
-        memory = split_heads(self.key_value(context), 2 * self.heads)
-        # Padding changes the order of attention's sums. Rounding to bfloat16 would blow up a
-        # float32 sum's last bits, and a text would then depend on its batch.
-        return memory.double() if memory.is_cpu and memory.dtype == torch.bfloat16 else memory
+    def forward(
+        self,
+        x: Tensor,
+        grid: Grid | None,
+        mask: Tensor | None,
+        cache: tuple[Tensor, Tensor] | None,
+        sites: Tensor | None,
+        dropout: Dropout,
+    ) -> Tensor:
+        heads, projected = self.config["num_attention_heads"], self._by_head(self.project(x), grid)
+        if self.query is None:
+            query, keys_values = projected.split([heads, 2 * heads], 1)
+        else:
+            if sites is not None and grid is None:
+                x = at_sites(x, sites)
+            query, keys_values = self._by_head(self.query(x), grid), projected
+        if cache is not None:
+            assert mask is not None
+            keys_values = cache[0].index_copy_(2, cache[1], keys_values)[:, :, : mask.shape[-1]]
+        key, value = keys_values.chunk(2, 1)
+        mixed = self._attended(query, key, value, mask, dropout).transpose(1, 2).flatten(2)
+        if grid is not None:
+            cells = grid.cells if sites is None else grid.cells[sites]
+            mixed = mixed.flatten(0, 1).index_select(0, cells)
+            x = x if sites is None else x.index_select(0, sites)
+        x = self.first_norm(self._plus(self.merge, mixed.to(x), x, dropout, "merge_dropout"))
+        inner = self.up.gelu(x) if self.activation is None else self.activation(self.up(x))
+        y: Tensor = self.second_norm(
+            self._plus(self.down, inner, x, dropout, "hidden_dropout_prob")
+        )
+        return y
 
-    def attending(self, x: Tensor, memory: Tensor, visible: Tensor | None) -> Tensor:
-        query, (key, value) = split_heads(self.query(x), self.heads), memory.chunk(2, 1)
-        mixed = scaled_dot_product_attention(query.to(key), key, value, visible).to(x)
-        x = self.first_norm(self.merge.plus(mixed.transpose(1, 2).flatten(2), x))
-        inner = self.up.gelu(x) if self.fused else self.activation(self.up(x))
-        hidden: Tensor = self.second_norm(self.down.plus(inner, x))
-        return hidden
+    def _by_head(self, x: Tensor, grid: Grid | None) -> Tensor:
+        """Return ``[rows, heads, width, hidden / heads]``."""
+        if grid is not None:
+            x = x.index_select(0, grid.tokens.flatten()).unflatten(0, grid.tokens.shape)
+        size = self.config["hidden_size"] // self.config["num_attention_heads"]
+        return torch.unflatten(x, -1, (-1, size)).transpose(1, 2).to(self.attends_in)
+
+    def _attended(
+        self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout: Dropout
+    ) -> Tensor:
+        if not dropout.at(rate := self.config["attention_probs_dropout_prob"]):
+            return scaled_dot_product_attention(query, key, value, mask)
+        scores = (query * query.shape[-1] ** -0.5) @ key.mT
+        return dropout((scores if mask is None else scores.add_(mask)).softmax(-1), rate) @ value
+
+    def _plus(self, layer: Any, x: Tensor, residual: Tensor, dropout: Dropout, key: str) -> Any:
+        rate = self.config[key]
+        return residual + dropout(layer(x), rate) if dropout.at(rate) else layer.plus(x, residual)
 
 
-def _dense(layers: list[Any], precision: torch.dtype) -> Dense | Int8Dense:
-    return Int8Dense(*layers) if precision == torch.int8 else Dense(*layers, precision=precision)
+class MaskedLM(nn.Module):
+    """An encoder with its masked-LM head."""
+
+    def __init__(self, stored: Mapping[str, Any], weights: Weights, tied: bool) -> None:
+        super().__init__()
+        self.encoder, self._product = Encoder(stored, weights), weights.product
+        family, config = self.encoder.family, self.encoder.config
+        hidden, tokens = config["hidden_size"], config["vocab_size"]
+        self.transform = weights.linear((family.transform,), hidden, hidden, "head")
+        self.activation = activation(config["head_act"])
+        self.norm = weights.norm(family.head_norm, hidden, config["layer_norm_eps"], torch.float32)
+        own = None if tied else weights.tensor((f"{family.decoder}.weight",), tokens, hidden)
+        self.table = self.encoder.words if own is None else own
+        self.bias = weights.tensor((family.decoder_bias,), tokens, unless=f"{family.decoder}.bias")
+
+    def forward(self, ids: Tensor, present: Tensor | None, sites: Tensor) -> Tensor:
+        """Return the logits at ``[rows, sites]``. ``present`` says which ids are not padding."""
+        tokens = Tokens(ids, torch.arange(ids.shape[1], device=ids.device))
+        visible = None if present is None else present[:, None, None]
+        logits: Tensor = self.decoder(self.transformed(self.encoder(tokens, visible, sites=sites)))
+        return logits
+
+    def transformed(self, states: Tensor) -> Tensor:
+        """Return the head's last state, whose product with a row of the table gives a logit."""
+        x: Tensor = self.norm(self.activation(self.transform(states.float())).float())
+        return x
+
+    @cached_property
+    def decoder(self) -> Any:
+        """The head's last layer. A frozen one is a large copy, which answering never needs."""
+        return self._product(self.table, self.bias, "head")
+
+    def decoder_of(self, tokens: Tensor) -> Any:
+        """Return the head's last layer for only some tokens."""
+        return self._product(self.encoder.looked_up(tokens, self.table), self.bias[tokens], "head")
 
 
-def _floats(precision: torch.dtype) -> torch.dtype:
-    """The precision of all but the matrix products."""
-    return precision if precision.is_floating_point else torch.float32
+class Classifier(nn.Module):
+    """An encoder with a logit for each label. A sentence's logits are those of its start token."""
 
+    def __init__(self, stored: Mapping[str, Any], weights: Weights, labels: int = 1) -> None:
+        super().__init__()
+        self.encoder = Encoder(stored, weights)
+        family, hidden = self.encoder.family, self.encoder.config["hidden_size"]
+        self.pooler = weights.linear((family.pooler,), hidden, hidden)
+        self.logit = weights.linear((family.logit,), labels, hidden)
 
-def _norm(source: Any, config: Mapping[str, Any], precision: torch.dtype) -> nn.Module:
-    return _filled(nn.LayerNorm(len(source.weight), config["layer_norm_eps"]), source, precision)
-
-
-def _filled(layer: nn.Module, source: Any, precision: torch.dtype) -> nn.Module:
-    for name in "weight", "bias":
-        copy = getattr(source, name).detach().to(_floats(precision), copy=True)
-        setattr(layer, name, nn.Parameter(copy))
-    return layer
+    def forward(self, states: Tensor, dropout: Dropout = NO_DROPOUT) -> Tensor:
+        """Return the logits of some last hidden states."""
+        config = self.encoder.config
+        x = self.pooler(dropout(states, config["pooler_dropout"]))
+        x = getattr(torch, self.encoder.family.pooler_activation)(x)
+        logits: Tensor = self.logit(dropout(x, config["classifier_dropout"])).float()
+        return logits
 
 
 def activation(name: str) -> Any:
@@ -164,18 +246,11 @@ def activation(name: str) -> Any:
     return get_activation(name)
 
 
-def head_layers(model: Any, family: Family) -> list[Any]:
-    """The layers between the last hidden state and the logits."""
-    bend = activation(family.settings(vars(model.config))["head_act"])
-    part = model.get_submodule
-    return [part(family.transform), bend, part(family.head_norm), part(family.decoder)]
-
-
 def at_sites(x: Tensor, sites: Tensor) -> Tensor:
-    """``[samples, width, hidden]`` to ``[samples, sites, hidden]``."""
+    """Turn ``[rows, width, hidden]`` into ``[rows, sites, hidden]``."""
     return x.gather(1, sites[..., None].expand(-1, -1, x.shape[-1]))
 
 
 def split_heads(x: Tensor, heads: int) -> Tensor:
-    """``[samples, width, hidden]`` to ``[samples, heads, width, hidden / heads]``."""
+    """Turn ``[rows, width, hidden]`` into ``[rows, heads, width, hidden / heads]``."""
     return torch.unflatten(x, -1, (heads, -1)).transpose(1, 2)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from bertgan.backends.failures import Shortcut
 from bertgan.backends.shapes import Shape
-from bertgan.backends.torch.bert import SiteBert
+from bertgan.backends.torch.bert import MaskedLM
 from bertgan.backends.torch.step import redraw
 from bertgan.backends.torch.threads import PROCESS_STATE
 
@@ -26,7 +26,9 @@ _MOST_SHAPES, _MOST_PROGRAMS = 32, 256
 
 def compilable(model: nn.Module) -> bool:
     """Float32 stays uncompiled, as the reference, and so does transformers' own code."""
-    return isinstance(model, SiteBert) and model.words.is_cuda and model.precision == torch.bfloat16
+    if not isinstance(model, MaskedLM):
+        return False
+    return model.table.is_cuda and model.encoder.precision == torch.bfloat16
 
 
 class Compiler:

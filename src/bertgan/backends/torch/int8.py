@@ -4,9 +4,6 @@ Each token has a range of its own. BERT's largest activations belong to a few to
 end token and full stops, and one range for the whole batch would round all the others to nothing.
 """
 
-from types import SimpleNamespace
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
@@ -17,7 +14,7 @@ _LEAST, _OUTLIERS = 1e-20, 1 / 48
 
 
 class Int8Dense(nn.Module):
-    """As ``Dense``. It takes and gives float32."""
+    """A frozen linear layer, like ``Dense``. It takes and gives float32."""
 
     weight: Tensor
     scales: Tensor
@@ -25,15 +22,14 @@ class Int8Dense(nn.Module):
     bias: Tensor
     zeros: Tensor
 
-    def __init__(self, *layers: Any) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
-        weight = torch.cat([layer.weight.detach() for layer in layers])
         scales = weight.abs().amax(1).clamp(_LEAST) / _MOST_WEIGHT
-        rounded = weight.div_(scales[:, None]).round_().to(torch.int8)
+        rounded = weight.div(scales[:, None]).round_().to(torch.int8)
         self.sums = nn.Buffer(rounded.sum(1) * scales)
         self.weight = nn.Buffer(torch.ops.onednn.qlinear_prepack(rounded, None))
         self.scales, self.zeros = nn.Buffer(scales), nn.Buffer(torch.zeros_like(scales).long())
-        self.bias = nn.Buffer(torch.cat([layer.bias.detach() for layer in layers]))
+        self.bias = nn.Buffer(bias.detach())
 
     def forward(self, x: Tensor) -> Tensor:
         low = x.amin(-1, keepdim=True)
@@ -62,10 +58,9 @@ class Int8Narrowing(Int8Dense):
     outliers: Tensor
     exact: Tensor
 
-    def __init__(self, layer: Any) -> None:
-        weight = layer.weight.detach()
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
         outliers = weight.abs().amax(0).topk(round(_OUTLIERS * weight.shape[1])).indices
-        super().__init__(SimpleNamespace(weight=weight.index_fill(1, outliers, 0), bias=layer.bias))
+        super().__init__(weight.index_fill(1, outliers, 0), bias)
         self.outliers, self.exact = nn.Buffer(outliers), nn.Buffer(weight[:, outliers])
 
     def forward(self, x: Tensor) -> Tensor:

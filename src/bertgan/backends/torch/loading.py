@@ -1,7 +1,7 @@
 """Loading and saving transformers' own models."""
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,6 @@ from transformers import AutoModelForMaskedLM
 from transformers.utils import logging
 
 from bertgan.adapters.huggingface import weights
-from bertgan.adapters.huggingface.families import family_of
 from bertgan.backends.torch.stock_layers import speed_up
 from bertgan.backends.torch.threads import PROCESS_STATE
 from bertgan.errors import BertganError
@@ -30,7 +29,7 @@ def load(
     unused: str | tuple[()] = (),
     **config: Any,
 ) -> Any:
-    """A float32 model without dropout, or an error that names the weights that it lacks.
+    """Load a float32 model without dropout, or raise an error that names the weights it lacks.
 
     Weights whose names begin with ``unused`` may be lacking.
     """
@@ -63,26 +62,21 @@ def load(
         raise
     except Exception as error:  # each family checks its settings in its own way
         raise weights.unreadable(folder, error) from error
-    new, filling = weights.new_layers(stored, head)
-    new |= {name: array for name, array in filling.items() if name in report["missing_keys"]}
     missing = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
-    if head is not None and not family_of(stored):
-        # Such a model keeps the classifier that transformers drew, seeded by the head.
+    if head is not None:
+        # A discriminator keeps the classifier that transformers drew, seeded by the head.
         encoder = f"{model.base_model_prefix}."
         missing = {name for name in missing if name.startswith(encoder) and "pooler" not in name}
-    weights.require_whole(
-        folder, {name for name in missing - new.keys() if not name.startswith(unused)}
-    )
-    model.load_state_dict({name: torch.tensor(array) for name, array in new.items()}, strict=False)
+    weights.require_whole(folder, {name for name in missing if not name.startswith(unused)})
     speed_up(model.to(device).eval())
     return model
 
 
 def load_masked(folder: Path, device: torch.device) -> Any:
-    """A masked language model whose head computes in float32 at any precision."""
+    """Load a masked language model whose head computes in float32 at any precision."""
 
     def leave_autocast(body: Any, inputs: Any, output: Any) -> None:
-        torch.set_autocast_enabled(device.type, False)  # until ``products_in`` ends
+        torch.set_autocast_enabled(device.type, False)  # until the call ends
         if "last_hidden_state" in output:
             output["last_hidden_state"] = output["last_hidden_state"].float()
 
@@ -91,16 +85,12 @@ def load_masked(folder: Path, device: torch.device) -> Any:
     return model
 
 
-def save(model: Any, config: Mapping[str, Any], head: str, folder: Path) -> None:
-    if not family_of(config):
-        try:
-            with PROCESS_STATE, _quiet():
-                model.save_pretrained(folder)
-        except SafetensorError as error:  # how safetensors reports a full disk
-            raise OSError(str(error)) from error
-        return
-    arrays = {name: weight.detach().cpu().numpy() for name, weight in model.named_parameters()}
-    weights.write(folder, config, head, arrays)
+def save(model: Any, folder: Path) -> None:
+    try:
+        with PROCESS_STATE, _quiet():
+            model.save_pretrained(folder)
+    except SafetensorError as error:  # how safetensors reports a full disk
+        raise OSError(str(error)) from error
 
 
 @contextmanager

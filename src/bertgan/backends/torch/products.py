@@ -6,7 +6,6 @@ The operators used here are those that ``torch.compile`` emits for a frozen mode
 """
 
 import platform
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -32,15 +31,14 @@ def onednn_serves(weight: Tensor) -> bool:
 
 
 class Dense(nn.Module):
-    """A frozen copy of linear layers that read the same input, with their outputs side by side."""
+    """A frozen linear layer."""
 
     weight: Tensor
     bias: Tensor
 
-    def __init__(self, *layers: Any, precision: torch.dtype) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, precision: torch.dtype) -> None:
         super().__init__()
-        weight = torch.cat([layer.weight.detach() for layer in layers]).to(precision)
-        bias = torch.cat([layer.bias.detach() for layer in layers]).to(precision)
+        weight, bias = weight.detach().to(precision), bias.detach().to(precision)
         self.packed = onednn_serves(weight)
         if self.packed:
             weight = _onednn._reorder_linear_weight(weight, _ROWS)
@@ -50,14 +48,14 @@ class Dense(nn.Module):
         return (product if self.packed else linear)(x, self.weight, self.bias)
 
     def gelu(self, x: Tensor) -> Tensor:
-        """The exact GELU of the output."""
+        """Return the exact GELU of the output."""
         if not self.packed:
             return gelu(self(x))
         y: Tensor = _onednn._linear_pointwise(x, self.weight, self.bias, "gelu", [], "none")
         return y
 
     def plus(self, x: Tensor, residual: Tensor) -> Tensor:
-        """The output, added to ``residual``."""
+        """Return the output, added to ``residual``."""
         if not self.packed:
             return self.forward(x) + residual
         y: Tensor = _onednn._linear_pointwise.binary(x, residual, self.weight, self.bias, "add")

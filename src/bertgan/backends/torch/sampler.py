@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 
 from bertgan.backends.shapes import bucket, cropped, padded, shape_of
 from bertgan.backends.torch import compiled
-from bertgan.backends.torch.answers import TorchAnswers
+from bertgan.backends.torch.decoder import TorchDecoder
 from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.step import read_candidates, redraw
 from bertgan.backends.torch.threads import shares, side_by_side
@@ -23,17 +23,16 @@ Step = Callable[..., tuple[Tensor, Tensor]]
 
 @guarded
 class TorchSampler:
-    """Samples from a model. ``refresh`` brings its weights up to date before each use."""
+    """Samples from a model. ``refresh`` returns it with its current weights, before each use."""
 
-    def __init__(self, model: nn.Module, refresh: Callable[[], None] = lambda: None) -> None:
-        self._refresh = refresh
-        self._model, self._device = model, next(model.parameters()).device
-        self._compilable = compiled.compilable(model)
+    def __init__(self, model: Any, refresh: Callable[[], Any] | None = None) -> None:
+        self._model, self._refresh = model, refresh or (lambda: model)
+        self._device, self._compilable = next(model.parameters()).device, compiled.compilable(model)
         # Models alike in these share their compiled programs.
-        self._kind = self._device, *(buffer.shape for buffer in model.buffers())
+        self._kind = self._device, *(each.shape for each in model.state_dict().values())
 
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
-        self._refresh()
+        self._prepare()
         if self._compilable:
             return self._run_padded(plan, chains, first, stop)
         after, jobs = Chains(chains.ids.copy(), chains.log_probs.copy()), []
@@ -47,7 +46,7 @@ class TorchSampler:
     def propose(
         self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None
     ) -> Proposal:
-        self._refresh()
+        self._prepare()
         device, found = self._device, dict[int, list[Any]]()
 
         @torch.no_grad()
@@ -62,20 +61,24 @@ class TorchSampler:
         parts = shares(len(sites), device)
         side_by_side(list(map(read, parts)))
         ids, log_probs = map(np.concatenate, zip(*(found[p.start] for p in parts), strict=True))
-        return Proposal(ids, log_probs, None)
+        return Proposal(ids, log_probs)
+
+    def _prepare(self) -> None:
+        """Refresh the model, and lay out its whole decoder before threads or a compiler ask."""
+        self._model = self._refresh()
+        getattr(self._model, "decoder", None)
 
     def _trimmed(self, lengths: Ints) -> tuple[int, Tensor | None]:
-        """The width that some rows need, and which ids are not padding; ``None`` if none is."""
+        """Return the width that some rows need, and a mask of their padding if they have any."""
         width = int(lengths.max())
         return width, None if lengths.min() == width else presence(lengths, width, self._device)
 
-    def begin(self, prompts: Prompts) -> TorchAnswers:
-        self._refresh()
-        return TorchAnswers(self._model, prompts)
+    def begin(self, prompts: Prompts) -> TorchDecoder:
+        return TorchDecoder(self._refresh(), prompts)
 
     def _run_padded(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         """Uncompiled steps are padded too, since cuDNN's attention prepares for each new shape."""
-        shape = bucket(shape_of(plan), len(self._model.get_buffer("positions")))
+        shape = bucket(shape_of(plan), self._model.encoder.room)
         kind = self._kind, plan.mask, *(phase.cut for phase in plan.phases)
         part, after = padded(plan, chains, first, stop, shape)
         chosen = compiled.COMPILER.chooses(kind, shape, part.steps, plan.steps - first)
@@ -118,14 +121,17 @@ class TorchSampler:
 
 
 def following(copy: Callable[[], nn.Module], version: Callable[[], int]) -> TorchSampler:
-    """Samples from a copy of a model, which is refreshed whenever ``version`` has changed."""
+    """Return a sampler on a copy of a model, which is made anew when ``version`` has changed."""
     model, copied = copy(), version()
 
-    def refresh() -> None:
-        nonlocal copied
-        if copied != version():
-            # In place, where a recorded CUDA graph will find the weights.
+    def refresh() -> nn.Module:
+        nonlocal model, copied
+        if copied != version() and compiled.compilable(model):
+            # It is changed in place, where a recorded CUDA graph will find the weights.
             model.load_state_dict(copy().state_dict())
-            copied = version()
+        elif copied != version():
+            model = copy()
+        copied = version()
+        return model
 
     return TorchSampler(model, refresh)

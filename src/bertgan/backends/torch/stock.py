@@ -14,19 +14,18 @@ from torch.nn.functional import pad
 from bertgan.adapters.huggingface.families import FAMILIES
 from bertgan.backends.failures import exhausted
 from bertgan.backends.torch.bert import at_sites
-from bertgan.backends.torch.training import products_in
-from bertgan.backends.torch.transfer import presence, send
+from bertgan.backends.torch.transfer import send
 from bertgan.errors import BertganError
 from bertgan.ports import Ints
 
 
 def call(model: Any, precision: torch.dtype = torch.float32, **inputs: Any) -> Any:
-    """The model's output for rows with no padding, or one line on why there is none."""
+    """Return the model's output for rows with no padding, or raise an error of one line."""
     x = inputs["input_ids" if "input_ids" in inputs else "inputs_embeds"]
     if "cache" not in inputs:
         inputs["attention_mask"] = x.new_ones(x.shape[:2], dtype=torch.long)
     try:
-        with products_in(precision, model):
+        with torch.autocast(model.device.type, torch.bfloat16, precision == torch.bfloat16):
             return model(**inputs)
     except Exception as error:  # each family has limits of its own, and fails in its own way
         if exhausted(error):
@@ -47,14 +46,11 @@ def outputs(
     precision: torch.dtype = torch.float32,
     **options: Any,
 ) -> Tensor:
-    """``pick(output, row numbers)`` for the rows of each length, put back in the rows' order.
+    """Return ``pick(output, row numbers)`` for the rows of each length, in the rows' order.
 
-    ``x`` is padded ids or word embeddings. A model of BERT's families takes all the rows at once.
+    ``x`` is padded ids or word embeddings.
     """
     name, device = "input_ids" if x.ndim == 2 else "inputs_embeds", x.device
-    if model.config.model_type in FAMILIES:
-        output = model(**{name: x}, attention_mask=presence(lengths, x.shape[1], device), **options)
-        return pick(output, torch.arange(len(x), device=device))
     groups = {int(n): send(np.flatnonzero(lengths == n), device) for n in np.unique(lengths)}
     found = [
         pick(call(model, precision, **{name: x[rows, :length]}, **options), rows)
@@ -66,7 +62,7 @@ def outputs(
 def everywhere(
     model: Any, ids: Tensor, lengths: Ints, part: str, precision: torch.dtype = torch.float32
 ) -> Tensor:
-    """``[rows, width, ...]``: a part of the output that has a vector for each token."""
+    """Return a part of the output that has a vector for each token, as ``[rows, width, ...]``."""
 
     def widened(output: Any, rows: Tensor) -> Tensor:
         return pad(output[part].float(), (0, 0, 0, ids.shape[1] - output[part].shape[1]))
@@ -75,7 +71,7 @@ def everywhere(
 
 
 class StockSites(nn.Module):
-    """As ``SiteBert``, on the weights of any masked language model."""
+    """Gives any masked language model's logits at some sites, as ``MaskedLM`` does."""
 
     def __init__(self, model: Any, precision: torch.dtype) -> None:
         super().__init__()

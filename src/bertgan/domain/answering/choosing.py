@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bertgan.domain.answering.consensus import agreement
-from bertgan.domain.answering.search import Found, Search
 from bertgan.domain.asking import by_length
+from bertgan.domain.decoding.search import Found, Search
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.matching import Phrases

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from bertgan.domain.answering.pairs import Ids
+from bertgan.domain.rows import Ids
 
 _ORDERS = (1, 2, 3, 4)
 # An n-gram counts by the chance that it is in any of this many draws, as in BLEU's references.

@@ -1,30 +1,29 @@
 """Training a discriminator to tell whether an answer is right for its prompt."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
-from bertgan.domain.answering.pairs import Example, Ids, positions_needed, to_judge
 from bertgan.domain.answering.swapping import Swapper
 from bertgan.domain.noise import Stream
+from bertgan.domain.rows import Example, Ids, positions_needed, to_judge
 from bertgan.domain.text.splits import like_lengths
-from bertgan.domain.training.critic import checked, separation
+from bertgan.domain.training.critic import Critic, Phase, separation
 from bertgan.domain.training.loop import Step
-from bertgan.domain.training.schedules import Schedule
 from bertgan.domain.training.statistics import auc, cross_entropy, sigmoid
-from bertgan.ports import Batch, Discriminator, Floats, Progress, Term, Update, Vocabulary
+from bertgan.ports import Batch, Discriminator, Floats, Term, Vocabulary
 
 #: A right pair and a wrong one.
-Rivals = Sequence[Example]
+Contrast = Sequence[Example]
 
 # The share of the wrong pairs that have a gap, and how often the generator's own answer to a
 # prompt, if there is one, takes the place of a real one.
 _GAPPED, _OWN = 0.4, 0.25
-# Rivals whose wrong pair has less than this chance of winning teach next to nothing.
+# Contrast whose wrong pair has less than this chance of winning teach next to nothing.
 _EASY = 0.003
 # Up to this many tokens go on each side of the one that is left out.
 _GAP = 3
@@ -33,7 +32,7 @@ _NEIGHBOURS, _BLOCK, _TOKENS = 20, 5000, 2000
 
 
 @dataclass(frozen=True)
-class AnswerCritic:
+class RightAndWrong:
     """It learns to score a right pair above a wrong one: the same answer under a like prompt, or
     with a part left out. The loss is −log σ of the difference (Bradley and Terry, 1952).
 
@@ -41,7 +40,6 @@ class AnswerCritic:
     to prefer whatever is unlike them, and not what fits the prompt.
     """
 
-    discriminator: Discriminator
     examples: Sequence[Example]
     held_out: Sequence[Example]
     #: The generator's answers, by the number of their example.
@@ -50,50 +48,45 @@ class AnswerCritic:
     vocabulary: Vocabulary
     epochs: int
     batch_size: int
-    update: Update
-    dropout: bool
     stream: Stream
-    schedule: Schedule
 
-    def run(self, progress: Progress, done: int = 0) -> Iterator[dict[str, object]]:
-        """Yield a record of each step after ``done``. The last one holds the validation."""
+    def phases(self) -> list[Phase]:
         dealt = lru_cache(1)(lambda epoch: self._dealt(self._training, f"epoch/{epoch}"))
         each = -(-sum(len(example.answers) for example in self.examples) // self.batch_size)
-        total, vocabulary = self.epochs * each, self.vocabulary
-        progress("critic", done, total)
-        for number in range(done + 1, total + 1):
-            step = Step(number, total, vocabulary, self.stream, self.dropout, self.schedule)
-            epoch, place = divmod(number - 1, each)
-            record = checked(number, {"discriminator_loss": self._learn(dealt(epoch)[place], step)})
-            if number == total and self.held_out:
-                batches = self._dealt(range(len(self.examples), len(self._all)), "validation")
-                real, wrong = np.concatenate(list(map(self._logits, batches)), 1)
-                # Only a difference of logits means anything.
-                record["validation"] = separation(real - wrong, wrong - real) | {
-                    "auc": auc(real, wrong)
-                }
-            progress("critic", number, total)
-            yield record
 
-    def _logits(self, rivals: Sequence[Rivals]) -> Floats:
-        """``[2, rivals]``"""
-        return self.discriminator.score(self._batch(rivals)).reshape(2, -1)
+        def learn(critic: Critic, step: Step) -> dict[str, float]:
+            epoch, place = divmod(step.number - 1, each)
+            return {"discriminator_loss": self._learn(critic, dealt(epoch)[place], step)}
 
-    def _learn(self, rivals: Sequence[Rivals], step: Step) -> float:
-        """A first pass finds each logit's slope. Most rivals are soon easy, and need no second."""
-        real, wrong = self._logits(rivals)
-        slopes = sigmoid(wrong - real)
-        hard = np.flatnonzero(slopes >= min(_EASY, slopes.max()))
+        return [Phase("pairs", self.epochs * each, learn)]
+
+    def validation(self, discriminator: Discriminator) -> dict[str, float]:
+        if not self.held_out:
+            return {}
+        batches = self._dealt(range(len(self.examples), len(self._all)), "validation")
+        real, wrong = np.concatenate([self._logits(discriminator, each) for each in batches], 1)
+        # Only a difference of logits means anything.
+        return separation(real - wrong, wrong - real) | {"auc": auc(real, wrong)}
+
+    def _logits(self, discriminator: Discriminator, contrasts: Sequence[Contrast]) -> Floats:
+        """Return the right pairs' logits and the wrong ones', as ``[2, contrasts]``."""
+        return discriminator.score(self._batch(contrasts)).reshape(2, -1)
+
+    def _learn(self, critic: Critic, contrasts: Sequence[Contrast], step: Step) -> float:
+        """Only pairs with a noticeable loss are back-propagated."""
+        real, wrong = self._logits(critic.discriminator, contrasts)
+        gradients = sigmoid(wrong - real)
+        hard = np.flatnonzero(gradients >= min(_EASY, gradients.max()))
         if len(hard):  # none is, once training has diverged
-            labels = np.r_[-slopes[hard], slopes[hard]] * 2 * len(hard) / len(rivals)
-            term = Term(self._batch([rivals[number] for number in hard.tolist()]), _linear, labels)
-            update, dropout = step.scheduled(self.update), step.dropout("discriminator")
-            self.discriminator.step([term], update, dropout=dropout)
+            labels = np.r_[-gradients[hard], gradients[hard]] * 2 * len(hard) / len(contrasts)
+            critic.learn(
+                [Term(self._batch([contrasts[n] for n in hard.tolist()]), _linear, labels)], step
+            )
         return cross_entropy(real - wrong, 1)
 
-    def _batch(self, rivals: Sequence[Rivals]) -> Batch:
+    def _batch(self, contrasts: Sequence[Contrast]) -> Batch:
         """The right pairs, and then the wrong ones."""
-        rows = [(p, answer) for side in zip(*rivals, strict=True) for p, [answer] in side]
+        rows = [(p, answer) for side in zip(*contrasts, strict=True) for p, [answer] in side]
         return to_judge(rows, self.vocabulary)
 
     @property
@@ -110,14 +103,14 @@ class AnswerCritic:
         prompts = [example.prompt for example in self._all]
         return neighbours(prompts, len(self.examples), self.stream)
 
-    def _dealt(self, numbers: range, purpose: str) -> list[list[Rivals]]:
+    def _dealt(self, numbers: range, purpose: str) -> list[list[Contrast]]:
         rng = (stream := self.stream.split(purpose)).rng()
         pairs = [(number, answer) for number in numbers for answer in self._all[number].answers]
         shuffled = (pairs[index] for index in rng.permutation(len(pairs)))
-        rivals = [self.swapper(self._rivals(n, answer, rng), rng) for n, answer in shuffled]
-        return like_lengths(rivals, self.batch_size, stream, lambda each: each[0].width)
+        contrasts = [self.swapper(self._contrast(n, answer, rng), rng) for n, answer in shuffled]
+        return like_lengths(contrasts, self.batch_size, stream, lambda each: each[0].width)
 
-    def _rivals(self, number: int, answer: Ids, rng: np.random.Generator) -> Rivals:
+    def _contrast(self, number: int, answer: Ids, rng: np.random.Generator) -> Contrast:
         prompt, own = self._all[number].prompt, self.own.get(number)
         if own and rng.random() < _OWN:
             answer = own[int(rng.integers(len(own)))]
@@ -140,8 +133,8 @@ class AnswerCritic:
         return [*answer[: max(0, site - before)], *answer[site + 1 + after :]]
 
 
-def _linear(logits: Any, slopes: Any, xp: Any) -> Any:
-    return slopes * logits
+def _linear(logits: Any, gradients: Any, xp: Any) -> Any:
+    return gradients * logits
 
 
 def neighbours(prompts: Sequence[Ids], among: int, stream: Stream) -> list[Sequence[int]]:

@@ -30,5 +30,5 @@ def are_labels(prompts: Sequence[str], tested: Sequence[str] = ()) -> bool:
 
 
 def unit(prompt: str, answer: str, labels: bool) -> str:
-    """The text that stands for all the pairs that are held out with this one."""
-    return f"{prompt}\0{answer}" if labels else prompt
+    """Return the text that stands for all the rows that are held out with this one."""
+    return answer if not prompt else f"{prompt}\0{answer}" if labels else prompt

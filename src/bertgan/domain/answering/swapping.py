@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from bertgan.domain.answering.pairs import Example, Ids, positions_needed
 from bertgan.domain.noise import Stream
+from bertgan.domain.rows import Example, Ids, positions_needed
 from bertgan.domain.text.reversible import BYTES
 from bertgan.ports import AnswerTokenizer, Bools, Ints, Writer
 

@@ -7,13 +7,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from bertgan.domain.answering.pairs import Example, rows_at, to_learn
 from bertgan.domain.answering.swapping import Swapper
 from bertgan.domain.noise import Stream
-from bertgan.domain.text.batching import pieces
+from bertgan.domain.rows import Example, left_to_right
 from bertgan.domain.text.splits import Split, like_lengths
-from bertgan.domain.training.loop import Gradients, Step
-from bertgan.ports import Batch, CopyHead, Generator, Pairs, Progress, Vocabulary
+from bertgan.domain.training.loop import Loss, Step
+from bertgan.ports import Batch, CopyHead, Generator, Progress, Rows, Vocabulary
 
 # Up to this many answers share a row, while they are short. Attention grows with its square.
 _ANSWERS_IN_A_ROW, _TOKENS_IN_A_ROW = 4, 160
@@ -28,7 +27,7 @@ def split_pairs(
     swapper: Swapper,
     stream: Stream,
 ) -> Split:
-    """Batches of about ``batch_size`` answers. Each epoch has every answer once, in a new order."""
+    """Return batches of about ``batch_size`` answers. An epoch has every answer once."""
     lengths = [len(answer) for each in training for answer in each.answers]
     # Answers to one prompt teach less than as many to different ones, so a batch has several rows.
     most = min(_ANSWERS_IN_A_ROW, batch_size // 4, int(_TOKENS_IN_A_ROW / np.mean(lengths)))
@@ -45,7 +44,7 @@ def split_pairs(
 
     def batches(examples: Sequence[Example], draws: Stream) -> Sequence[Batch]:
         groups = like_lengths(examples, size, draws, lambda each: each.width)
-        return _Batches(groups, partial(to_learn, vocabulary=vocabulary, head=head))
+        return _Batches(groups, partial(left_to_right, vocabulary=vocabulary, head=head))
 
     @lru_cache(maxsize=2)
     def dealt(epoch: int) -> Sequence[Batch]:
@@ -76,20 +75,18 @@ class AnswerLoss:
 
     def step(
         self, generator: Generator, real: Batch, step: Step
-    ) -> tuple[dict[str, float], Gradients]:
-        pairs = cast(Pairs, real)
-        pairs = replace(pairs, weights=pairs.weights / pairs.weights.sum())
-        losses = (
-            generator.learn_answers(rows_at(pairs, at), dropout=step.dropout(f"generator/{number}"))
-            for number, at in enumerate(pieces(pairs))
-        )
-        return {"answer_loss": sum(losses)}, []
+    ) -> tuple[dict[str, float], list[Loss]]:
+        rows = cast(Rows, real)
+        rows = replace(rows, weights=rows.weights / rows.weights.sum(), dropout=step.dropout())
+        return {}, [Loss(rows, "answer_loss")]
 
 
 def held_out_perplexity(
     generator: Generator, batches: Sequence[Batch], epoch: int, progress: Progress
 ) -> dict[str, float]:
-    """Of the answers, given their prompts."""
-    parts = [rows_at(pairs, at) for pairs in cast(Sequence[Pairs], batches) for at in pieces(pairs)]
-    loss = sum(map(generator.answer_loss, parts)) / float(sum(p.weights.sum() for p in parts))
-    return {"answer_loss": loss, "perplexity": float(np.exp(loss))}
+    """Return the answers' loss and perplexity, given their prompts."""
+    total = tokens = 0.0
+    for rows in cast(Sequence[Rows], batches):
+        total -= float((rows.weights * generator.log_probs(rows).values).sum())
+        tokens += float(rows.weights.sum())
+    return {"answer_loss": total / tokens, "perplexity": float(np.exp(total / tokens))}

@@ -9,9 +9,6 @@ from bertgan.domain.layout import FRAME, framed
 from bertgan.errors import BertganError
 from bertgan.ports import Batch, Bools, Vocabulary
 
-# For bert-base, the pass over this many takes about 3 GB.
-_MOST_TOKENS = 2304
-
 
 @dataclass(frozen=True)
 class Selection:
@@ -56,15 +53,6 @@ def pad(rows: Sequence[Sequence[int]], filler: int = 0, width: int = 0) -> Batch
     for padded, row in zip(ids, rows, strict=True):
         padded[: len(row)] = row
     return Batch(ids, lengths)
-
-
-def pieces(batch: Batch) -> list[tuple[slice, slice]]:
-    """Indices of parts of a batch, each small enough to keep its pass in memory."""
-    rows, width = batch.ids.shape
-    if (size := max(1, _MOST_TOKENS // width)) >= rows:
-        return [(slice(None), slice(None))]
-    parts = (slice(first, first + size) for first in range(0, rows, size))
-    return [(part, slice(batch.lengths[part].max())) for part in parts]
 
 
 def unpadded(batch: Batch) -> list[list[int]]:

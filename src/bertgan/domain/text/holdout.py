@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.matching import folded
@@ -12,65 +11,36 @@ from bertgan.errors import BertganError
 HOLDOUT = Stream(0, "holdout")
 
 
-@dataclass(frozen=True)
-class Parts:
-    """One corpus, in three parts that share no sentence."""
-
-    training: list[str]
-    references: list[str]
-    real: list[str]
-
-
 def hold_out(
     name: str,
-    sentences: Sequence[str],
+    marks: Sequence[str],
     references: int,
     real: int,
     seen: Collection[str] = (),
     by_position: bool = False,
-) -> Parts:
-    """Hold out the sentences with the lowest hashes, and drop their duplicates from training.
+) -> tuple[list[str], list[str]]:
+    """Choose the references and the real texts among a corpus's different fingerprints.
 
-    The choice does not depend on the corpus's order, so a model that was trained on the same
-    sentences before has not seen these. With ``by_position``, it is made by row number instead.
-    ``seen`` has the fingerprints of sentences that an earlier run trained on. Those are skipped,
-    unless that would leave nothing to hold out.
+    The lowest are chosen. So the choice does not depend on the corpus's order, and a model that
+    was trained on the same rows before has not seen them. With ``by_position`` it is made by row
+    number. The fingerprints that an earlier run has ``seen`` are passed over, unless that would
+    leave nothing to hold out.
 
-    >>> hold_out("mine", ["a", "b", "c", "A", "B", "C"], references=1, real=1)
-    Parts(training=['a', 'A'], references=['c'], real=['b'])
+    >>> hold_out("mine", ["d", "b", "a", "c"], references=1, real=1, seen={"b"})
+    (['a'], ['c'])
     """
     if not references + real:
-        return Parts(list(sentences), [], [])
-    texts = distinct(sentences)
-    if references + real >= len(texts):
+        return [], []
+    if references + real >= len(marks):
         raise BertganError(
-            f"The corpus {name} has {len(texts)} different sentences, too few to hold out "
+            f"The corpus {name} has {len(marks)} different sentences, too few to hold out "
             f"{references + real} and train on the rest. Lower data.references or data.real."
         )
-    shuffled = [texts[index] for index in HOLDOUT.permutation(len(texts))]
-    order = shuffled if by_position else sorted(texts, key=fingerprint)
-    unseen = [text for text in order if fingerprint(text) not in seen] if seen else order
-    held = (unseen if len(unseen) > 1 else order)[: references + real]
+    order = [marks[n] for n in HOLDOUT.permutation(len(marks))] if by_position else sorted(marks)
+    fresh = [mark for mark in order if mark not in seen]
+    held = (fresh if len(fresh) > 1 else order)[: references + real]
     references = -(-references * len(held) // (references + real))
-    return Parts(without(sentences, held), held[:references], held[references:])
-
-
-def distinct(sentences: Sequence[str]) -> list[str]:
-    """Remove duplicate sentences, ignoring case, apostrophes, Unicode form and spaces."""
-    first: dict[str, str] = {}
-    for sentence in sentences:
-        first.setdefault(_key(sentence), sentence)
-    return list(first.values())
-
-
-def without(sentences: Sequence[str], others: Sequence[str]) -> list[str]:
-    """Return the sentences that are not in ``others``, compared as in :func:`distinct`.
-
-    >>> without(["It rains.", "It snows."], ["it rains ."])
-    ['It snows.']
-    """
-    excluded = set(map(_key, others))
-    return [sentence for sentence in sentences if _key(sentence) not in excluded]
+    return held[:references], held[references:]
 
 
 def fingerprint(sentence: str) -> str:

@@ -10,9 +10,9 @@ from bertgan.domain.text.batching import Selection, pad, rows_of
 from bertgan.ports import Batch
 
 Item = TypeVar("Item")
-Rows = Sequence[Sequence[int]]
-#: Puts rows into batches of some size.
-Batcher = Callable[[Rows, int, Stream], list[Batch]]
+Sentences = Sequence[Sequence[int]]
+#: A batcher puts rows into batches of some size.
+Batcher = Callable[[Sentences, int, Stream], list[Batch]]
 
 # Sentences are sorted within this many batches, so that a batch's lengths still vary a little.
 _BUCKETS = 8
@@ -22,19 +22,19 @@ _BUCKETS = 8
 class Split:
     """The batches of a trial."""
 
-    #: Those of the first epoch, in order.
+    #: The first epoch's batches, in order.
     training: Sequence[Batch]
     validation: Sequence[Batch]
     #: Gives as many batches for any epoch, counted from 0. Without it, all repeat the first.
     dealt: Callable[[int], Sequence[Batch]] | None = None
 
     def between(self, first: int, stop: int) -> list[Batch]:
-        """The batches of some steps, counted from 0 and on through the epochs."""
+        """Return the batches of some steps, which are counted from 0 through all the epochs."""
         places = (divmod(step, len(self.training)) for step in range(first, stop))
         return [(self.dealt(n) if self.dealt else self.training)[place] for n, place in places]
 
     def counts(self) -> dict[str, int]:
-        """How many different sentences each part holds."""
+        """Return how many different sentences each part holds."""
         parts = {"trained_on": self.training, "held_out": self.validation}
         return {name: len(set(map(tuple, rows_of(batches)))) for name, batches in parts.items()}
 
@@ -67,7 +67,7 @@ def split_fixed(
     skip: int,
     batcher: Batcher,
 ) -> Split:
-    """So many batches, after the ``skip`` sentences of earlier runs. A small corpus is repeated."""
+    """Deal a fixed number of batches, after ``skip`` sentences. A small corpus is repeated."""
     rows, held = _held_apart(selection, stream, validation * batch_size)
     (passed, first), size = divmod(skip, len(rows)), training * batch_size
     rounds = range(passed, -(-(skip + size) // len(rows)))
@@ -76,13 +76,13 @@ def split_fixed(
     return Split(batches, in_order(held, batch_size))
 
 
-def shortest_first(rows: Rows, size: int) -> list[Batch]:
-    """Batches with little padding, for sentences whose order does not matter."""
+def shortest_first(rows: Sentences, size: int) -> list[Batch]:
+    """Return batches with little padding, for sentences whose order does not matter."""
     return in_order(sorted(rows, key=len), size)
 
 
-def _held_apart(selection: Selection, stream: Stream, most: int) -> tuple[Rows, Rows]:
-    """The sentences to train on, and up to a fifth that are held out with all their repeats."""
+def _held_apart(selection: Selection, stream: Stream, most: int) -> tuple[Sentences, Sentences]:
+    """Return the sentences to train on, and up to a fifth that are held out with their repeats."""
     if not selection.kept:
         raise selection.too_little("make no batch. Lower data.min_ids, or add text.")
     rows = [selection.kept[i] for i in stream.split("split").permutation(len(selection.kept))]
@@ -92,20 +92,20 @@ def _held_apart(selection: Selection, stream: Stream, most: int) -> tuple[Rows, 
     return [row for row in rows if tuple(row) not in apart], held
 
 
-def in_order(rows: Rows, size: int, _: Stream | None = None) -> list[Batch]:
-    """Padded batches of any lengths."""
+def in_order(rows: Sentences, size: int, _: Stream | None = None) -> list[Batch]:
+    """Return padded batches of any lengths."""
     return [pad(rows[first : first + size]) for first in range(0, len(rows), size)]
 
 
-def bucketed(rows: Rows, size: int, stream: Stream) -> list[Batch]:
-    """Batches with like lengths together, which leaves little padding to compute."""
+def bucketed(rows: Sentences, size: int, stream: Stream) -> list[Batch]:
+    """Return batches with like lengths together, which leaves little padding to compute."""
     return list(map(pad, like_lengths(rows, size, stream, len)))
 
 
 def like_lengths(
     items: Sequence[Item], size: int, stream: Stream, length: Callable[[Item], int]
 ) -> list[list[Item]]:
-    """Groups of items that were near each other, and are about as long."""
+    """Return groups of items that were near each other, and are about equally long."""
     groups = []
     for first in range(0, len(items), _BUCKETS * size):
         near = sorted(items[first : first + _BUCKETS * size], key=length)

@@ -8,7 +8,8 @@ import numpy as np
 from bertgan.domain.training.adversary import Adversary, Labels
 from bertgan.domain.training.estimators import Estimator
 from bertgan.domain.training.fakes import Fakes, inner_sites, mask_at_random
-from bertgan.domain.training.loop import Gradients, Objective, Step
+from bertgan.domain.training.loop import Loss, Objective, Step
+from bertgan.domain.training.proposals import propose, with_gradient
 from bertgan.ports import Batch, Generator
 
 #: Gives what the generator fills in: a batch with masks, of the real batch's lengths.
@@ -16,7 +17,7 @@ Inputs = Callable[[Batch, Step], Batch]
 
 
 def partly_masked(real: Batch, step: Step) -> Batch:
-    """The real sentences, with a random share of each masked."""
+    """Return the real sentences, with a random share of each masked."""
     return mask_at_random(real, step.vocabulary.mask, step.stream.split(f"refill/{step.number}"))
 
 
@@ -27,7 +28,7 @@ class Adversarial:
     adversary: Adversary
     estimator: Estimator
     inputs: Inputs
-    #: The candidates for each site of a fake.
+    #: The number of candidates for each site of a fake.
     top_k: int
     #: Gumbel-softmax's τ.
     temperature: float
@@ -38,15 +39,15 @@ class Adversarial:
 
     def step(
         self, generator: Generator, real: Batch, step: Step
-    ) -> tuple[dict[str, float], Gradients]:
+    ) -> tuple[dict[str, float], list[Loss]]:
         inputs, sites = self.inputs(real, step), inner_sites(real)
-        proposal = generator.propose(inputs, sites, self.top_k, dropout=step.dropout())
+        proposal = propose(generator, inputs, sites, self.top_k, dropout=step.dropout())
         keys = step.stream.split("fakes").keys(np.arange(len(sites))[:, None], step.number, sites)
         fakes = Fakes(inputs, step.vocabulary.mask, sites, proposal, keys, self.temperature)
         noise = self.label_noise * step.stream.split("labels").uniform(step.number, [0, 1])
         labels = Labels(real=1 - float(noise[0]), fake=float(noise[1]))
         figures, verdict = self.adversary(real, fakes, labels, step)
         figures |= {"fake_diversity": fakes.diversity(real)}
-        gradient = proposal.handle, self.estimator(fakes, verdict)
+        loss = Loss(with_gradient(proposal, self.estimator(fakes, verdict)))
         more, others = self.beside.step(generator, real, step) if self.beside else ({}, [])
-        return figures | more, [gradient, *others]
+        return figures | more, [loss, *others]

@@ -10,6 +10,7 @@ import numpy as np
 
 from bertgan.domain.noise import fold
 from bertgan.domain.training.fakes import Fakes
+from bertgan.domain.training.proposals import propose
 from bertgan.domain.training.statistics import cross_entropies, sigmoid, softmax
 from bertgan.ports import Discriminator, Floats, Generator, Ints
 
@@ -22,7 +23,7 @@ class Verdict:
     logits: Floats
     #: The label that the generator wants for them.
     label: float
-    #: For estimators that ask it more, such as its sensitivity. A constant verdict has none.
+    #: Some estimators ask the discriminator more. A constant verdict has none.
     discriminator: Discriminator | None
 
 
@@ -37,8 +38,8 @@ def straight_through(fakes: Fakes, verdict: Verdict) -> Floats:
         ∂loss/∂θ = Σ_b (σ(D_b) − label) / B · Σ_sites Σ_k (∂D_b/∂embedding · E_k) ∂soft_k/∂θ
     """
     assert verdict.discriminator
-    slopes = verdict.discriminator.sensitivity(fakes.batch, fakes.sites, fakes.proposal.candidates)
-    return through_softmax(fakes, verdict, slopes)
+    effects = verdict.discriminator.sensitivity(fakes.batch, fakes.sites, fakes.proposal.candidates)
+    return through_softmax(fakes, verdict, effects)
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class PolicyGradient:
     in MaskGAN (Fedus et al., 2018) with no discounted future, since all sites are drawn at once.
     """
 
-    #: For each input; at least 2.
+    #: The number of fakes drawn for each input, which is at least 2.
     draws: int
     kl: float
     #: The starting model. It is not needed if ``kl`` is 0.
@@ -64,7 +65,7 @@ class PolicyGradient:
     def __call__(self, fakes: Fakes, verdict: Verdict) -> Floats:
         assert verdict.discriminator
         candidates, policy = fakes.proposal.candidates, softmax(fakes.proposal.log_probs)
-        # All are new, because the discriminator has just been trained on the first.
+        # Every draw is new, because the discriminator has just been trained on the first fakes.
         keys = (fold(fakes.keys, np.array([n], np.int32)) for n in range(self.draws))
         draws = [replace(fakes, keys=each) for each in keys]
         logits = np.array([self._logits(verdict.discriminator, each) for each in draws])
@@ -73,8 +74,11 @@ class PolicyGradient:
         chosen = np.eye(policy.shape[-1])[[each.soft.argmax(-1) for each in draws]]
         gradient: Floats = np.einsum("dbs,dbsk->bsk", excess, chosen - policy)
         if self.reference:
-            start = self.reference.propose(fakes.inputs, fakes.sites, 0, include=candidates)
-            gradient += self.kl * _softmax_slope(policy, fakes.proposal.log_probs - start.log_probs)
+            asked = self.reference, fakes.inputs, fakes.sites
+            start = propose(*asked, 0, include=candidates, keep=False)
+            gradient += self.kl * _softmax_gradient(
+                policy, fakes.proposal.log_probs - start.log_probs
+            )
         return gradient * fakes.drawn[..., None] / len(policy)
 
     def _logits(self, discriminator: Discriminator, fakes: Fakes) -> Floats:
@@ -83,14 +87,14 @@ class PolicyGradient:
         return discriminator.score(fakes.batch)[:, None]
 
 
-def through_softmax(fakes: Fakes, verdict: Verdict, slopes: Floats | Ints) -> Floats:
-    """The gradient, if each candidate's soft weight moves the logit by its slope."""
-    pressure = (sigmoid(verdict.logits) - verdict.label) / len(slopes)
-    gradient: Floats = pressure[:, None, None] * _softmax_slope(fakes.soft, slopes)
+def through_softmax(fakes: Fakes, verdict: Verdict, effects: Floats | Ints) -> Floats:
+    """Return the gradient, given ``effects``: ∂logit/∂(each candidate's soft weight)."""
+    by_logit = (sigmoid(verdict.logits) - verdict.label) / len(effects)
+    gradient: Floats = by_logit[:, None, None] * _softmax_gradient(fakes.soft, effects)
     return gradient * fakes.drawn[..., None] / fakes.temperature
 
 
-def _softmax_slope(weights: Floats, values: Floats | Ints) -> Floats:
-    """∂(Σ weights · values)/∂logits, where the weights are the logits' softmax."""
-    slope: Floats = weights * (values - (weights * values).sum(-1, keepdims=True))
-    return slope
+def _softmax_gradient(weights: Floats, values: Floats | Ints) -> Floats:
+    """Return ∂(Σ weights · values)/∂logits, where the weights are the logits' softmax."""
+    gradient: Floats = weights * (values - (weights * values).sum(-1, keepdims=True))
+    return gradient

@@ -1,8 +1,8 @@
 """The training loop, which is the same for every objective."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,23 +14,29 @@ from bertgan.errors import BertganError, OutOfMemory
 from bertgan.ports import (
     Batch,
     Discriminator,
-    Floats,
     Generator,
     Progress,
     Resumable,
+    Rows,
     Update,
     Vocabulary,
 )
 
-#: Pairs of a proposal's handle and ∂loss/∂log_probs.
-Gradients = list[tuple[object, Floats]]
+
+class Loss(NamedTuple):
+    """One term of a step's loss: ``weight`` times the loss of the ``rows``."""
+
+    rows: Rows
+    #: The name under which the rows' loss is logged, if it is.
+    name: str = ""
+    weight: float = 1.0
 
 
 @dataclass(frozen=True)
 class Step:
     """Where training stands, and its source of randomness."""
 
-    #: Counted from 1.
+    #: The step's number, counted from 1.
     number: int
     #: How many steps training takes in all.
     total: int
@@ -41,17 +47,17 @@ class Step:
     schedule: Schedule = scheduled
 
     def scheduled(self, update: Update) -> Update:
-        """An optimiser's settings at this step."""
+        """Return an optimiser's settings at this step."""
         return self.schedule(update, self.number, self.total)
 
     def dropout(self, model: str = "generator") -> int | None:
-        """The key to pass as ``dropout``; ``None`` if the user turned dropout off."""
+        """Return the key to pass as ``dropout``; ``None`` if the user turned dropout off."""
         if not self.with_dropout:
             return None
         return int(self.stream.split(f"dropout/{model}").keys(self.number)[0]) % 2**32
 
     def rng(self) -> np.random.Generator:
-        """A NumPy generator that depends only on the seed and this step's number."""
+        """Return a NumPy generator that depends only on the seed and this step's number."""
         return self.stream.split("own").rng(self.number)
 
 
@@ -60,12 +66,8 @@ class Objective(Protocol):
 
     def step(
         self, generator: Generator, real: Batch, step: Step
-    ) -> tuple[dict[str, float], Gradients]:
-        """Return the figures to log, and the gradients of the loss on this batch of real text.
-
-        Each gradient is a pair of ``proposal.handle`` and ∂loss/∂``proposal.log_probs``. The loop
-        then takes the optimiser's step.
-        """
+    ) -> tuple[dict[str, float], list[Loss]]:
+        """Return the figures to log, and the losses on this batch of real text to learn from."""
 
 
 class Validation(Protocol):
@@ -74,7 +76,7 @@ class Validation(Protocol):
     def __call__(
         self, generator: Generator, batches: Sequence[Batch], epoch: int, progress: Progress
     ) -> dict[str, float]:
-        """The figures to log at the end of an epoch."""
+        """Return the figures to log at the end of an epoch."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Training:
     dropout: bool
     vocabulary: Vocabulary
     stream: Stream
-    #: The objective's own, if it has one. It is saved with the generator.
+    #: The objective's discriminator, if it has one. It is saved with the generator.
     discriminator: Discriminator | None = None
     #: Anything else that changes in training.
     others: Mapping[str, Resumable] = field(default_factory=dict)
@@ -99,7 +101,7 @@ class Training:
     discrimination: Validation | None = None
     schedule: Schedule = scheduled
     stopping: EarlyStopping | None = None
-    #: Which of the validation's figures it stops by.
+    #: The name of the validation's figure that early stopping watches.
     figure: str = "perplexity_bound"
 
     @property
@@ -113,7 +115,7 @@ class Training:
 
     @property
     def parts(self) -> dict[str, Resumable]:
-        """All that a snapshot must hold."""
+        """Everything that a snapshot must hold."""
         return {**self.models, **self.others, **({"best": self.stopping} if self.stopping else {})}
 
     def run(self, progress: Progress, done: int = 0) -> Iterator[dict[str, object]]:
@@ -137,8 +139,11 @@ class Training:
     def step(self, real: Batch, number: int) -> dict[str, float]:
         """Take one step, and return its figures."""
         step = Step(number, self.steps, self.vocabulary, self.stream, self.dropout, self.schedule)
-        figures, gradients = self.objective.step(self.generator, real, step)
-        norm = self.generator.step(gradients, step.scheduled(self.update))
+        figures, losses = self.objective.step(self.generator, real, step)
+        batches = [replace(rows, weights=weight * rows.weights) for rows, _, weight in losses]
+        values, norm = self.generator.learn(batches, step.scheduled(self.update))
+        for (_, name, weight), value in zip(losses, values, strict=True):
+            figures |= {name: value / weight} if name else {}
         if not np.isfinite(norm):
             rates = "training.generator.rate"
             rates += " or training.discriminator.rate" if self.discriminator else ""

@@ -1,13 +1,14 @@
 """The masked-LM objective: restore real sentences, with no adversary."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bertgan.domain.text.batching import pieces
+from bertgan.domain.noise import Stream
+from bertgan.domain.rows import bidirectional
 from bertgan.domain.training.fakes import mask_at_random
-from bertgan.domain.training.loop import Gradients, Step
-from bertgan.ports import Batch, Bools, Floats, Generator
+from bertgan.domain.training.loop import Loss, Step
+from bertgan.ports import Batch, Generator, Rows
 
 
 @dataclass(frozen=True)
@@ -19,23 +20,14 @@ class Mlm:
 
     def step(
         self, generator: Generator, real: Batch, step: Step
-    ) -> tuple[dict[str, float], Gradients]:
-        masks = step.stream.split(f"masks/{step.number}")
-        inputs = mask_at_random(real, step.vocabulary.mask, masks)
-        weights = self.weight * _weights(inputs.ids != real.ids)
-        loss = 0.0
-        for number, at in enumerate(pieces(real)):
-            dropout = step.dropout(f"generator/{number}" if number else "generator")
-            part = Batch(inputs.ids[at], inputs.lengths[at[0]])
-            loss += generator.learn(part, real.ids[at], weights[at], dropout=dropout)
-        return {"mlm_loss": loss / self.weight}, []
+    ) -> tuple[dict[str, float], list[Loss]]:
+        rows = masked(real, step.vocabulary.mask, step.stream.split(f"masks/{step.number}"))
+        rows = replace(rows, weights=rows.weights / len(real.ids), dropout=step.dropout())
+        return {}, [Loss(rows, "mlm_loss", self.weight)]
 
 
-def _weights(masked: Bools) -> Floats:
-    """Every sentence counts alike, whatever share of it is masked.
-
-    >>> _weights(np.array([[True, False], [True, True]])).tolist()
-    [[0.5, 0.0], [0.25, 0.25]]
-    """
-    weights: Floats = masked / np.maximum(1, masked.sum(1, keepdims=True)) / len(masked)
-    return weights
+def masked(real: Batch, mask: int, stream: Stream) -> Rows:
+    """Mask a random share of each sentence. The weights of each sentence's masks sum to 1."""
+    inputs = mask_at_random(real, mask, stream)
+    hidden = inputs.ids != real.ids
+    return bidirectional(inputs, real.ids, hidden / np.maximum(1, hidden.sum(1, keepdims=True)))

@@ -1,40 +1,109 @@
 """A user's own objective, with checks on what it returns."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
-from bertgan.domain.training.loop import Gradients, Objective, Step
+from bertgan.domain.rows import bidirectional
+from bertgan.domain.training.loop import Loss, Step
+from bertgan.domain.training.proposals import propose, with_gradient
 from bertgan.errors import BertganError
-from bertgan.ports import Batch, Floats, Generator, Proposal, Vocabulary
+from bertgan.ports import Batch, Floats, Generator, Ints, Proposal, Vocabulary
 
 #: What the loop itself puts in a step's record, besides the gradient's norm.
 BOOKKEEPING = ("step", "epoch", "length", "validation", "validation_before")
 
 
+class MaskedGenerator:
+    """The generator, as a user's objective sees it."""
+
+    def __init__(
+        self, generator: Generator, vocabulary: Vocabulary, mistake: Callable[[str], BertganError]
+    ) -> None:
+        self._generator, self._vocabulary, self._mistake = generator, vocabulary, mistake
+        self.proposals: list[Proposal] = []
+        self.losses: list[Loss] = []
+
+    def propose(
+        self,
+        batch: Batch,
+        sites: Ints,
+        top_k: int,
+        *,
+        include: Ints | None = None,
+        dropout: int | None = None,
+    ) -> Proposal:
+        """Run the model once, and read it at ``sites``: ``[sentences, sites]``, distinct in a row.
+
+        ``include`` (``[sentences, sites, n]``) names candidates besides the top k. ``dropout`` is
+        the key of the dropout masks, or ``None`` for no dropout.
+        """
+        found = propose(self._generator, batch, sites, top_k, include=include, dropout=dropout)
+        self.proposals.append(found)
+        return found
+
+    def learn(
+        self, batch: Batch, tokens: Ints, weights: Floats, *, dropout: int | None = None
+    ) -> float:
+        """Add ``−Σ weights · log p(tokens)`` to this step's loss, and return it.
+
+        Both arrays have the shape of ``batch.ids``. A site of weight 0 needs no logits.
+        """
+        tokens, weights = np.asarray(tokens), np.asarray(weights, float)
+        if not tokens.shape == weights.shape == batch.ids.shape:
+            raise self._mistake(
+                f"gave generator.learn tokens of shape {tokens.shape} and weights of shape "
+                f"{weights.shape}. Both must have that of batch.ids, which is {batch.ids.shape}."
+            )
+        wanted, size = tokens[weights != 0], len(self._vocabulary.ordinary)
+        if not (np.isfinite(weights).all() and np.isin(wanted, np.arange(size)).all()):
+            raise self._mistake(
+                f"must give generator.learn finite weights, and ids from 0 to {size - 1} wherever "
+                "the weight is not 0."
+            )
+        weights = weights * (np.arange(weights.shape[1]) < batch.lengths[:, None])
+        rows = replace(bidirectional(batch, tokens.astype(int), weights), dropout=dropout)
+        found = self._generator.log_probs(rows, keep=True)
+        self.losses.append(Loss(replace(rows, kept=found.kept)))
+        return -float((rows.weights * found.values).sum())
+
+    def step(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise self._mistake("called generator.step. Return the gradients, and bertgan takes it.")
+
+
+class UserObjective(Protocol):
+    """What a user may train the generator to do."""
+
+    def step(
+        self, generator: MaskedGenerator, real: Batch, step: Step
+    ) -> tuple[dict[str, float], list[tuple[object, Floats]]]:
+        """Return the figures to log, and the gradients of the loss on this batch of real text.
+
+        Each gradient is a pair of ``proposal.handle`` and ∂loss/∂``proposal.log_probs``.
+        """
+
+
 @dataclass(frozen=True)
 class OwnObjective:
-    """Turns its figures into plain floats, and refuses gradients that a backend would misread."""
+    """Runs a user's objective, and refuses results that a backend would misread."""
 
-    objective: Objective
+    objective: UserObjective
 
     def step(
         self, generator: Generator, real: Batch, step: Step
-    ) -> tuple[dict[str, float], Gradients]:
-        watched: Any = _Watched(generator, step.vocabulary, self._mistake)
-        found: Any = self.objective.step(watched, real, step)
+    ) -> tuple[dict[str, float], list[Loss]]:
+        given = MaskedGenerator(generator, step.vocabulary, self._mistake)
+        found: Any = self.objective.step(given, real, step)
         match found:
             case (Mapping() as figures, [*pairs]) if all(map(_is_pair, pairs)):
-                if pairs or watched.learnt:
-                    return self._figures(figures), [
-                        (handle, self._slopes(watched.proposals, handle, slopes))
-                        for handle, slopes in pairs
-                    ]
+                if pairs or given.losses:
+                    losses = given.losses + self._losses(given.proposals, pairs)
+                    return self._figures(figures), losses
         raise self._mistake(
             "must return a dict of figures to log and a list of gradients, as in "
-            '{"loss": loss}, [(proposal.handle, slopes)]. The list may be empty only if it '
+            '{"loss": loss}, [(proposal.handle, gradient)]. The list may be empty only if it '
             "called generator.learn."
         )
 
@@ -46,60 +115,27 @@ class OwnObjective:
         except (TypeError, ValueError):
             raise self._mistake(f"logs {figures!r:.200}. Make each figure one number.") from None
 
-    def _slopes(self, proposals: list[Proposal], handle: object, slopes: Any) -> Floats:
-        shapes = [each.log_probs.shape for each in proposals if each.handle is handle]
-        if not shapes:
-            raise self._mistake("must pair each gradient with this step's proposal.handle.")
-        array = np.asarray(slopes, np.float32)
-        if array.shape not in shapes:
-            raise self._mistake(
-                f"gave a gradient of shape {array.shape}. It must have the shape of "
-                f"proposal.log_probs, which is {shapes[0]}."
-            )
-        if not np.isfinite(array).all():
-            raise self._mistake("gave a gradient that holds NaN or infinity. Check its formula.")
-        return array
+    def _losses(self, proposals: list[Proposal], pairs: list[Any]) -> list[Loss]:
+        """Return one loss for each proposal that has gradients, with their sum."""
+        by_handle, gradients = {id(each.handle): each for each in proposals}, dict[int, Any]()
+        for handle, gradient in pairs:
+            if id(handle) not in by_handle:
+                raise self._mistake("must pair each gradient with this step's proposal.handle.")
+            array, shape = np.asarray(gradient, np.float32), by_handle[id(handle)].log_probs.shape
+            if array.shape != shape:
+                raise self._mistake(
+                    f"gave a gradient of shape {array.shape}. It must have the shape of "
+                    f"proposal.log_probs, which is {shape}."
+                )
+            if not np.isfinite(array).all():
+                raise self._mistake(
+                    "gave a gradient that holds NaN or infinity. Check its formula."
+                )
+            gradients[id(handle)] = gradients.get(id(handle), 0) + array
+        return [Loss(with_gradient(by_handle[key], each)) for key, each in gradients.items()]
 
     def _mistake(self, problem: str) -> BertganError:
         return BertganError(f"{type(self.objective).__name__}.step {problem}")
-
-
-@dataclass
-class _Watched:
-    """The generator, as an objective may use it. It notes what gradients there can be."""
-
-    generator: Generator
-    vocabulary: Vocabulary
-    mistake: Callable[[str], BertganError]
-    proposals: list[Proposal] = field(default_factory=list)
-    learnt: bool = False
-
-    def propose(self, *arguments: Any, **options: Any) -> Proposal:
-        self.proposals.append(self.generator.propose(*arguments, **options))
-        return self.proposals[-1]
-
-    def learn(self, batch: Batch, tokens: Any, weights: Any, **options: Any) -> float:
-        tokens, weights = np.asarray(tokens), np.asarray(weights, float)
-        if not tokens.shape == weights.shape == batch.ids.shape:
-            raise self.mistake(
-                f"gave generator.learn tokens of shape {tokens.shape} and weights of shape "
-                f"{weights.shape}. Both must have that of batch.ids, which is {batch.ids.shape}."
-            )
-        wanted, size = tokens[weights != 0], len(self.vocabulary.ordinary)
-        if not (np.isfinite(weights).all() and np.isin(wanted, np.arange(size)).all()):
-            raise self.mistake(
-                f"must give generator.learn finite weights, and ids from 0 to {size - 1} wherever "
-                "the weight is not 0."
-            )
-        self.learnt = True
-        weights = weights * (np.arange(weights.shape[1]) < batch.lengths[:, None])
-        return self.generator.learn(batch, tokens, weights, **options)
-
-    def step(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise self.mistake("called generator.step. Return the gradients, and bertgan takes it.")
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.generator, name)
 
 
 def _is_pair(gradient: object) -> bool:

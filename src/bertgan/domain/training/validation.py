@@ -1,17 +1,17 @@
 """What is measured on held-out sentences at the end of each epoch."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bertgan.domain.bound import per_token
-from bertgan.domain.layout import FRAME, TEXT
+from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.run import Runner
 from bertgan.domain.sampling.state import blank_rows
-from bertgan.domain.text.batching import pad, pieces
-from bertgan.domain.training.fakes import inner_sites, mask_at_random
+from bertgan.domain.text.batching import pad
+from bertgan.domain.training.mlm import masked
 from bertgan.domain.training.statistics import accuracy, auc
 from bertgan.ports import Batch, Discriminator, Floats, Generator, Progress, Sampler
 
@@ -26,9 +26,7 @@ class HeldOutLoss:
     def __call__(
         self, generator: Generator, batches: Sequence[Batch], epoch: int, progress: Progress
     ) -> dict[str, float]:
-        losses = np.concatenate(
-            [each for n, batch in enumerate(batches) for each in self._losses(generator, batch, n)]
-        )
+        losses = np.concatenate([self._losses(generator, *each) for each in enumerate(batches)])
         lengths = np.concatenate([batch.lengths for batch in batches]) - float(FRAME)
         return {
             "sentences": len(losses),
@@ -36,15 +34,11 @@ class HeldOutLoss:
             "perplexity_bound": per_token(losses * lengths, lengths)[0],
         }
 
-    def _losses(self, generator: Generator, real: Batch, index: int) -> Iterator[Floats]:
-        """Each sentence's mean −log p at its masked sites, for a few sentences at a time."""
-        hidden = mask_at_random(real, self.mask, self.stream.split(str(index))).ids
-        for at in pieces(real):
-            inputs, answers = Batch(hidden[at], real.lengths[at[0]]), real.ids[at][:, TEXT]
-            found = generator.propose(inputs, inner_sites(inputs), 0, include=answers[..., None])
-            masked, log_probs = inputs.ids[:, TEXT] != answers, found.log_probs[..., 0]
-            del found  # its handle holds the whole pass
-            yield -(log_probs * masked).sum(1) / np.maximum(1, masked.sum(1))
+    def _losses(self, generator: Generator, index: int, real: Batch) -> Floats:
+        """Return each sentence's mean −log p at its masked sites."""
+        rows = masked(real, self.mask, self.stream.split(str(index)))
+        losses = -rows.weights * generator.log_probs(rows).values
+        return np.bincount(rows.owners, losses[:, 0], len(real.ids)).astype(float)
 
 
 @dataclass(frozen=True)

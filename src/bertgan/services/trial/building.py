@@ -1,81 +1,111 @@
 """From the settings to a whole trial."""
 
+import platform
+from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
+from importlib.metadata import version
+from typing import Any
 
-from bertgan.adapters.metrics.bound import bound_scores
+from bertgan.adapters.huggingface.weights import read_config
 from bertgan.adapters.metrics.own import OwnMetric
 from bertgan.adapters.progress import warn
 from bertgan.adapters.runs.run_folder import RunFolder
-from bertgan.bootstrap import load_backend
-from bertgan.domain.asking import Reader
-from bertgan.domain.layout import FRAME
+from bertgan.config import Config, refitted
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.sources import Source
-from bertgan.domain.trial import Lazy, Trial
-from bertgan.ports import Metric, Progress, Sampler, Scores
-from bertgan.services import metrics
-from bertgan.services.drawing import budget
-from bertgan.services.drawing.sampling import Sampling
+from bertgan.domain.training.adversary import new_head
+from bertgan.domain.training.critic import Critic
+from bertgan.domain.trial import Lazy, Selecting, Trial
+from bertgan.ports import Progress, Sampler, Update
 from bertgan.services.own import OwnCode
-from bertgan.services.trial.answering import load_answering
-from bertgan.services.trial.critic import load_selecting
+from bertgan.services.trial.answer_task import AnswerTask
+from bertgan.services.trial.earlier import earlier_discriminator
 from bertgan.services.trial.inputs import Inputs
-from bertgan.services.trial.training import load_training
+from bertgan.services.trial.objectives import schedule
+from bertgan.services.trial.task import Judging, Task
+from bertgan.services.trial.text_task import TextTask
+
+_LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
 
 
-def load_trial(inputs: Inputs, own: OwnCode, folder: RunFolder, progress: Progress) -> Trial:
-    """A trial with its models loaded, so that none can fail hours into it. Nothing is written."""
-    if inputs.config.data.prompt_column:
-        return load_answering(inputs, own, folder, progress)
-    config, model, text = inputs.config, inputs.model, inputs.text
-    model.require_masks()
-    settings, scoring = config.sampling, config.scoring
-    sampling = Sampling.of(model, settings, own.method)
-    # These refuse too little text, and too long or too many samples, before any weights load.
-    _, real, lengths = text.split, text.real, text.lengths
-    sampling.batches(lengths.longest)
-    held_out = text.held_out_rows()
-    trained_on = text.training_text() if scoring.copying else None
-    counted = metrics.counted(scoring, text.references(), trained_on)
+def task_of(config: Config, run: RunFolder | None = None) -> Task:
+    """Choose the kind of trial, and settle the automatic settings for its data and its model."""
+    kind = AnswerTask if config.data.prompt_column else TextTask
+    inputs = Inputs(config, run, kind.samples_before(config))
+    if config.automatic:
+        found = kind(inputs).found().model_copy(update={"by_position": config.found.by_position})
+        inputs.config = refitted(config, found)
+    return kind(inputs)
 
-    def all_metrics() -> list[Metric]:
-        judged = metrics.judged(inputs.judge, lambda: model.backend, scoring.judge_cased, progress)
-        return [*counted, *judged, *map(OwnMetric, own.metrics)]
 
-    def source(sampler: Sampler, temperature: float) -> Source:
-        return sampling.but(temperature=temperature).source(sampler, lengths)
-
-    def fit(stage: str, sampler: Sampler) -> Scores:
-        if model.backend.precision != "float32":  # no score is computed more coarsely
-            exact = load_backend(config.model_copy(update={"precision": "float32"}))
-            sampler = exact.sampler(
-                folder.generator if stage == "after" else model.checkpoint.folder
-            )
-        longest = max(len(row) for rows in held_out.values() for row in rows) - FRAME
-        batches = budget.batches(model, settings, budget.Work(settings.count, longest, longest, 1))
-        return bound_scores(Reader(sampler, batches), held_out, model.tokenizer.vocabulary.mask)
-
-    causal = inputs.baseline
+def load_trial(task: Task, own: OwnCode, run: RunFolder, progress: Progress) -> Trial:
+    """Return a trial with its models loaded, so that none can fail hours in. Nothing is written."""
+    config, stages, selecting = task.config, task.stages(own, run, progress), None
+    if config.critic.samples:
+        judging = task.judging(own, run)
+        critic = partial(_critic, task, judging, run)
+        selecting = Selecting(config.critic.samples, critic, judging.selected, judging.fakes)
     trial = Trial(
-        baseline=Lazy(partial(sampling.baseline, causal, lengths)) if causal else None,
-        training=Lazy(partial(load_training, inputs, own)),
-        trained=partial(model.backend.sampler, folder.generator),
-        source=source,
-        before=settings.before,
-        temperatures=list(dict.fromkeys((settings.temperature, *settings.temperatures))),
-        given={"real": [text.sample(ids) for ids in real]} if real else {},
-        metrics=Lazy(all_metrics),
-        count=settings.count,
-        mask=model.tokenizer.mask,
-        tokens=scoring.tokens,
+        baseline=Lazy(stages.baseline) if stages.baseline else None,
+        training=Lazy(partial(task.training, own)),
+        trained=partial(task.load_sampler, run.generator),
+        source=stages.source,
+        before=task.samples_before(config),
+        temperatures=stages.temperatures,
+        given=stages.given,
+        metrics=Lazy(lambda: [*stages.metrics(), *map(OwnMetric, own.metrics)]),
+        count=stages.count,
+        mask=task.model.tokenizer.mask,
+        tokens=config.scoring.tokens,
         stream=Stream(config.seed),
-        store=folder,
+        store=run,
         progress=progress,
         warn=warn,
-        fit=fit if held_out else None,
-        selecting=load_selecting(inputs, sampling, folder),
+        fit=stages.fit,
+        selecting=selecting,
     )
-    for part in None if inputs.trained else trial.training, trial.metrics, trial.baseline:
+    for part in None if task.inputs.trained else trial.training, trial.metrics, trial.baseline:
         if part is not None:
             part()
     return trial
+
+
+def models_of(task: Task) -> dict[str, Any]:
+    """Return the models that the settings name and that the trial still needs, by role."""
+    return ({} if task.inputs.trained else {"model": task.model.checkpoint}) | task.models()
+
+
+def manifest_of(task: Task) -> dict[str, Any]:
+    """Return what the results depend on, besides the settings."""
+    backend, models, files = task.model.backend, models_of(task), task.inputs.files
+    versions = {library: version(library) for library in _LIBRARIES + backend.libraries}
+    versions |= getattr(models.get("judge"), "versions", {})  # fairseq has its own environment
+    return {
+        "versions": {"python": platform.python_version()} | versions,
+        "device": backend.device,
+        "precision": backend.precision,
+        "models": {role: {"name": m.name, "revision": m.revision} for role, m in models.items()},
+        "corpora": {name: {"sha256": corpus.sha256} for name, corpus in files.items()},
+        "rows": {name: corpus.rows for name, corpus in files.items()},
+        "sentences": task.counts(),
+    } | ({"start": asdict(task.inputs.earlier)} if task.config.training.start_from else {})
+
+
+def _critic(
+    task: Task, judging: Judging, run: RunFolder, sampler: Sampler, fakes: Sequence[str]
+) -> Critic:
+    """Start from the earlier run's discriminator, or else from the generator with a new head."""
+    config, model, stream = task.config, task.model, task.inputs.stream("critic")
+    data, earlier = judging.data(sampler, fakes, stream), earlier_discriminator(config)
+    if earlier and read_config(earlier)["vocab_size"] != read_config(run.generator)["vocab_size"]:
+        earlier = None  # it reads text in another encoding
+    head = None if earlier else new_head(stream, model.shape("hidden_size"))
+    return Critic(
+        discriminator=model.backend.discriminator(earlier or run.generator, head),
+        data=data,
+        update=Update(**config.training.discriminator.model_dump()),
+        dropout=config.training.dropout,
+        vocabulary=model.tokenizer.vocabulary,
+        stream=stream,
+        schedule=schedule(config, judging.warmup),
+    )

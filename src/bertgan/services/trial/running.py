@@ -1,7 +1,6 @@
 """What can be done with a trial: fetch its inputs, check it, or run it in a folder."""
 
 import sys
-from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,33 +14,28 @@ from bertgan.adapters.runs import migrate
 from bertgan.adapters.runs.result import Result
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.adapters.runs.stored import stored_settings
-from bertgan.adapters.runs.style import Style
 from bertgan.config import Config, configure, flatten, read_settings
-from bertgan.config.automatic import RULES, by_thesis, worked_out
-from bertgan.domain.layout import FRAME
 from bertgan.errors import BertganError
 from bertgan.ports import Progress
 from bertgan.services.own import OwnCode
 from bertgan.services.report import has_page, write_page
-from bertgan.services.trial.building import load_trial
+from bertgan.services.trial.building import load_trial, manifest_of, models_of, task_of
 from bertgan.services.trial.forecast import forecast
-from bertgan.services.trial.inputs import Inputs
 from bertgan.services.trial.matching import check_unchanged, matched
 from bertgan.services.trial.setup import Setup
 
 
 def download(config: Config) -> dict[str, Path]:
-    inputs = Inputs(config)
-    paths = {name: corpus.path for name, corpus in inputs.files.items() if corpus.path}
-    return paths | {model.name: model.folder for model in inputs.models().values()}
+    task = task_of(config)
+    paths = {name: corpus.path for name, corpus in task.inputs.files.items() if corpus.path}
+    return paths | {model.name: model.folder for model in models_of(task).values()}
 
 
 def check(setup: Setup) -> None:
     """Load all that a run would, and write nothing."""
     _require_code(setup)
-    inputs = Inputs(setup.config)
-    load_trial(inputs, setup.own, RunFolder(Path()), silent)
-    inputs.manifest()
+    load_trial(task := task_of(setup.config), setup.own, RunFolder(Path()), silent)
+    manifest_of(task)
 
 
 def finished(config: Config, out: Path) -> bool:
@@ -82,15 +76,12 @@ def _require_code(setup: Setup) -> None:
 
 def _work(config: Config, own: OwnCode, out: Path, progress: Progress, talk: bool) -> None:
     """Load every corpus and model, and only then write. With ``talk``, say how long it may take."""
-    inputs = Inputs(config, RunFolder(out))
-    if config.data.prompt_column:
-        run = RunFolder(out, inputs.model.tokenizer, inputs.pairs.answering)
-    else:
-        run = RunFolder(out, inputs.text.tokenizer, style=_style(inputs))
-    trial, manifest = load_trial(inputs, own, run, progress), inputs.manifest()
+    task = task_of(config, RunFolder(out))
+    run = task.folder(out)
+    trial, manifest = load_trial(task, own, run, progress), manifest_of(task)
     with run.locked():
         if not run.holds_run():
-            run.begin(inputs.config.model_dump(), manifest)
+            run.begin(task.config.model_dump(), manifest)
         else:
             # Another process may have begun a run here while the models loaded.
             ours = matched(config, run, keep_models=False)
@@ -104,13 +95,12 @@ def _work(config: Config, own: OwnCode, out: Path, progress: Progress, talk: boo
                 )
             run.go_on(manifest)
             _store_settings(ours, run)
-        run.record_seen(inputs.data.fingerprints())
-        if config.data.prompt_column:
-            asked = inputs.pairs.asked.items()
-            run.record_prompts({text: [pair.answer for pair in pairs] for text, pairs in asked})
-        for warning in () if run.trained() else inputs.data.warnings():
+        run.record_seen(task.data.fingerprints())
+        if prompts := task.prompts():
+            run.record_prompts(prompts)
+        for warning in () if run.trained() else task.data.warnings():
             warn(warning)
-        if talk and (expected := forecast(inputs, trial)):
+        if talk and (expected := forecast(task, trial)):
             print(expected, file=sys.stderr)
         trial.run()
 
@@ -119,21 +109,3 @@ def _store_settings(config: Config, run: RunFolder) -> None:
     """Write the settings into a begun run, unless its file says just that."""
     if read_settings(run.config) != {"format": FORMAT} | flatten(config.model_dump(mode="json")):
         run.write_settings(config.model_dump())
-
-
-def _style(inputs: Inputs) -> Style:
-    """The corpus's lengths, and the sampling settings too if the trial uses them at those."""
-    config, settings = inputs.config, inputs.config.sampling
-    lengths = Counter(len(ids) - FRAME for ids in inputs.text.selection.kept)
-    # Such training teaches nothing of the corpus, so the generator still needs the help.
-    prose = by_thesis(config)
-    if not isinstance(settings.length, str) or config.own.plan or config.own.sampler:
-        return Style(lengths=lengths, prose=prose)
-    usual = {key: worked_out(key, config) for key in RULES}
-    chosen = settings.model_dump(include=set(Style.model_fields))
-    # What follows from the length is left to follow from the one that is asked for later.
-    return Style(
-        lengths=lengths,
-        prose=prose,
-        **{k: v for k, v in chosen.items() if v != usual.get(f"sampling.{k}")},
-    )

@@ -17,9 +17,9 @@ from bertgan.config import (
     changed,
     configure,
     flatten,
-    ignored_warnings,
     is_complete,
     preset,
+    unused_warnings,
 )
 from bertgan.config.layers import plain
 from bertgan.paths import expanded
@@ -57,7 +57,7 @@ def set_up(keywords: Settings, file: Path | None = None) -> Setup:
     base, settings = _layered(base, changes | own.names())
     config = configure(settings, anchored(configure(settings)))
     find_backend(config.backend)
-    return Setup(config, own, ignored_warnings(config, base, {} if is_complete(given) else changes))
+    return Setup(config, own, unused_warnings(config, base, {} if is_complete(given) else changes))
 
 
 def source_of(source: str | None, out: str | Path | None, keywords: Settings) -> str | None:

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from bertgan.adapters.huggingface.families import FAMILIES, family_of
-from bertgan.adapters.huggingface.weights import read_config
 from bertgan.config import Config, configure
 from bertgan.config.automatic import by_thesis
+from bertgan.config.fields import MOST_IN_TRAINING
 from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.splits import Split
@@ -22,55 +22,55 @@ from bertgan.domain.training.schedules import Schedule, scheduled
 from bertgan.domain.training.stopping import EarlyStopping
 from bertgan.domain.training.validation import Discrimination, HeldOutLoss
 from bertgan.errors import BertganError
-from bertgan.ports import Batch, Bools, Discriminator, Generator, Resumable, Update
+from bertgan.ports import Batch, Bools, Discriminator, Generator, Update
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.own import OwnCode
 from bertgan.services.trial.earlier import earlier_discriminator
 from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.text_rows import TextRows
 from bertgan.thesis import training as thesis
 
 
-def load_training(inputs: Inputs, own: OwnCode) -> Training:
-    """The untrained models, with all that trains them."""
-    config, model, split = inputs.config, inputs.model, inputs.text.split
+def text_training(inputs: Inputs, text: TextRows, own: OwnCode) -> Training:
+    """Load the untrained models for plain text, with the objective that the settings name."""
+    config, model = inputs.config, inputs.model
     settings, stream = config.training, Stream(config.seed).split("training")
     # A run that goes on from another meets new masks, and is validated under the same ones.
     held_out = Stream(inputs.earlier.seed).split("training").split("validation")
     stream = stream.split(f"from/{inputs.earlier.steps}") if inputs.earlier.steps else stream
-    generator, discriminator = model.backend.generator(model.checkpoint.folder), None
-    objective: Objective = Mlm()
-    others: dict[str, Resumable] = {}
-    if own.objective:
-        objective = OwnObjective(own.objective)
-        others |= {"objective": own.resumable} if own.resumable else {}
-    elif settings.estimator != "mlm":
-        discriminator = None if settings.estimator == "blind" else _discriminator(inputs, stream)
-        pool = _pool(inputs, generator) if settings.fakes == "sweep" else None
-        objective = _adversarial(inputs, discriminator, pool)
-        others |= {"pool": pool} if pool else {}
     validation = HeldOutLoss(model.tokenizer.vocabulary.mask, held_out)
+    training = plain_training(inputs, model.checkpoint.folder, text.split, validation, stream)
+    if own.objective:
+        others = {"objective": own.resumable} if own.resumable else {}
+        return replace(training, objective=OwnObjective(own.objective), others=others)
+    if settings.estimator == "mlm":
+        return training
+    discriminator = None if settings.estimator == "blind" else _discriminator(inputs, stream)
+    pool = _pool(inputs, text, training.generator) if settings.fakes == "sweep" else None
     return replace(
-        plain_training(inputs, generator, objective, validation, split, stream),
+        training,
+        objective=_adversarial(inputs, text, discriminator, pool),
         discriminator=discriminator,
-        others=others,
-        discrimination=_discrimination(inputs, own, discriminator, held_out),
+        others={"pool": pool} if pool else {},
+        discrimination=_discrimination(inputs, text, own, discriminator, held_out),
     )
 
 
 def plain_training(
-    inputs: Inputs,
-    generator: Generator,
-    objective: Objective,
-    validation: Validation,
-    split: Split,
-    stream: Stream,
+    inputs: Inputs, folder: Path, split: Split, validation: Validation, stream: Stream
 ) -> Training:
-    """Of the generator alone, as the settings say."""
+    """Load the generator in ``folder``, to train alone on the masked-LM loss."""
     config, settings = inputs.config, inputs.config.training
+    epochs = settings.epochs + config.critic.token_epochs * bool(config.critic.samples)
+    if epochs * len(split.training) > MOST_IN_TRAINING:
+        raise BertganError(
+            f"The steps of training must not be above {MOST_IN_TRAINING:,}, and these are "
+            f"{epochs:,} epochs of {len(split.training):,} batches. Lower training.epochs."
+        )
     stops = settings.patience and split.validation
     return Training(
-        generator=generator,
-        objective=objective,
+        generator=inputs.model.backend.generator(folder),
+        objective=Mlm(),
         validation=validation,
         split=split,
         epochs=settings.epochs,
@@ -88,15 +88,6 @@ def schedule(config: Config, warmup: float) -> Schedule:
     return partial(thesis.early_epsilon, usual) if config.training.early_epsilon else usual
 
 
-def critic_model(inputs: Inputs, generator: Path, stream: Stream) -> Discriminator:
-    """The earlier run's discriminator, or else the trained generator with a new head."""
-    earlier = earlier_discriminator(inputs.config)
-    if earlier and read_config(earlier)["vocab_size"] != read_config(generator)["vocab_size"]:
-        earlier = None  # it reads text in another encoding
-    head = None if earlier else adversary.new_head(stream, inputs.model.shape("hidden_size"))
-    return inputs.model.backend.discriminator(earlier or generator, head)
-
-
 def require_token_logits(inputs: Inputs, cure: str) -> None:
     if not family_of(inputs.model.checkpoint.config):
         raise BertganError(
@@ -106,15 +97,13 @@ def require_token_logits(inputs: Inputs, cure: str) -> None:
 
 
 def _adversarial(
-    inputs: Inputs, discriminator: Discriminator | None, pool: Pool | None
+    inputs: Inputs, text: TextRows, discriminator: Discriminator | None, pool: Pool | None
 ) -> Objective:
     settings, model = inputs.config.training, inputs.model
     if tokens := settings.estimator == "policy-gradient" and settings.rewards == "tokens":
         require_token_logits(inputs, "Set training.rewards to sentences.")
     estimator: estimators.Estimator = estimators.straight_through
-    fair: Callable[[Batch], Bools] | None = partial(
-        could_be_real, model.tokenizer, inputs.text.encode
-    )
+    fair: Callable[[Batch], Bools] | None = partial(could_be_real, model.tokenizer, text.encode)
     if settings.estimator == "policy-gradient":
         reference = model.backend.generator(model.checkpoint.folder) if settings.kl else None
         estimator = estimators.PolicyGradient(settings.draws, settings.kl, reference, tokens)
@@ -149,7 +138,7 @@ def _discriminator(inputs: Inputs, stream: Stream) -> Discriminator:
     return model.backend.discriminator(model.checkpoint.folder, head, layer)
 
 
-def _pool(inputs: Inputs, generator: Generator) -> Pool:
+def _pool(inputs: Inputs, text: TextRows, generator: Generator) -> Pool:
     """The pool is drawn by ``sweep``: with the trial's settings if it uses that, else defaults."""
     config, settings = inputs.config, inputs.config.sampling
     if settings.sampler != "sweep":
@@ -158,14 +147,18 @@ def _pool(inputs: Inputs, generator: Generator) -> Pool:
     sampling = Sampling.of(inputs.model, settings).but(special_tokens=False)
     return Pool(
         sampling.runner(generator.sampler(), config.data.max_ids - FRAME),
-        inputs.text.split.between,
+        text.split.between,
         config.training.pool_steps,
         config.training.pool_uses,
     )
 
 
 def _discrimination(
-    inputs: Inputs, own: OwnCode, discriminator: Discriminator | None, stream: Stream
+    inputs: Inputs,
+    text: TextRows,
+    own: OwnCode,
+    discriminator: Discriminator | None,
+    stream: Stream,
 ) -> Validation | None:
     config = inputs.config
     if not discriminator:
@@ -173,6 +166,6 @@ def _discrimination(
     count = min(config.validation.count, config.training.batch_size)
     sampling = Sampling.of(inputs.model, config.sampling, own.method)
     sampling = sampling.but(steps=config.validation.steps, count=count, batch_size=count)
-    longest = max((int(b.lengths.max()) - FRAME for b in inputs.text.split.validation), default=1)
+    longest = max((int(b.lengths.max()) - FRAME for b in text.split.validation), default=1)
     sampling.batches(longest)  # refuses too large a job now, and not after an epoch
     return Discrimination(discriminator, partial(sampling.runner, longest=longest), count, stream)

@@ -1,54 +1,11 @@
-"""Scores, and where a trial keeps its work."""
+"""Where a trial keeps its work, and who hears of its progress."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from bertgan.ports.models import Resumable
-from bertgan.ports.showing import Grid, Shown, figure
-
-
-@dataclass(frozen=True)
-class Scores:
-    """What a metric found."""
-
-    #: Each score by name. ``None`` stands for one that is undefined.
-    values: dict[str, float | None] = field(default_factory=dict)
-    #: For each value, everything that it depends on besides the samples' text.
-    signatures: dict[str, str] = field(default_factory=dict)
-    #: Shown to the user, and kept with the scores.
-    warnings: list[str] = field(default_factory=list)
-    #: Standard errors over samples. If ``None``, a trial finds them by measuring subsets.
-    errors: dict[str, float] | None = None
-
-
-class Metric(Protocol):
-    """Turns samples into scores."""
-
-    def measure(self, samples: Sequence[str]) -> Scores:
-        """Score the samples. Nothing carries over from one call to the next."""
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation(Shown):
-    """Every score of one set of samples."""
-
-    #: The number of samples.
-    count: int
-    #: Their mean length in the tokens that n-gram scores count.
-    mean_length: float
-    #: Each score by name; ``None`` if it is undefined.
-    scores: dict[str, float | None]
-    #: For each score, what it depends on. Compare scores only where these agree.
-    signatures: dict[str, str]
-    #: Why a score is missing, zero or not to be trusted.
-    warnings: list[str]
-
-    def _grid(self) -> Grid:
-        sizes = {"samples": f"{self.count:,}", "mean_length": figure(self.mean_length)}
-        figures = sizes | {name: figure(value) for name, value in self.scores.items()}
-        return Grid("Scores", {"": figures}, [f"Warning: {each}" for each in self.warnings])
+from bertgan.ports.generator import Resumable
+from bertgan.ports.metric import Evaluation
 
 
 class Saveable(Protocol):
@@ -62,7 +19,7 @@ class Log(Protocol):
     """Where one model's training keeps its records and its snapshot."""
 
     def training(self) -> list[dict[str, Any]]:
-        """The training log."""
+        """Return the training log."""
 
     def add_training(self, record: Mapping[str, object]) -> None:
         """Add one step's record to the end of the training log."""
@@ -81,13 +38,13 @@ class TrialStore(Log, Protocol):
     """Where a trial keeps its work, so that it can go on after being stopped."""
 
     def samples(self, stage: str) -> list[str]:
-        """The samples of a stage so far."""
+        """Return the samples of a stage so far."""
 
     def add_samples(self, stage: str, samples: Sequence[str]) -> None:
         """Keep one more batch. If stopped, it may keep only the first few samples."""
 
     def evaluations(self) -> dict[str, Evaluation]:
-        """The scores of the finished stages."""
+        """Return the scores of the finished stages."""
 
     def add_evaluation(
         self, stage: str, evaluation: Evaluation, errors: Mapping[str, float]
@@ -102,13 +59,13 @@ class TrialStore(Log, Protocol):
 
     @property
     def critic(self) -> Log:
-        """That of a discriminator that is trained alone, after the generator."""
+        """The log of a discriminator that is trained alone, after the generator."""
 
     def save_critic(self, discriminator: Saveable) -> None:
-        """Finish that training, and forget what any earlier discriminator selected."""
+        """Finish the discriminator's training, and forget what an earlier one selected."""
 
     def has_critic(self) -> bool:
-        """Whether that training is finished."""
+        """Whether the discriminator's training is finished."""
 
     def add_time(self, task: str, seconds: float) -> None:
         """Add to the time spent on a task."""

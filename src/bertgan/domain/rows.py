@@ -1,0 +1,133 @@
+"""Making the rows that a generator reads, in either of two layouts.
+
+In the *bidirectional* layout, every token sees its whole row, and the model predicts the token at
+a masked site. In the *left-to-right* layout, answers follow a prompt, and each of their tokens
+predicts the next. Plain text is an answer to an empty prompt.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bertgan.domain.decoding.copying import aligned
+from bertgan.domain.layout import FRAME, closed, framed, in_text, opened, visible
+from bertgan.domain.text.batching import pad
+from bertgan.ports import (
+    Alignment,
+    Batch,
+    Bools,
+    CopyHead,
+    Copying,
+    Floats,
+    Ints,
+    Rows,
+    Vocabulary,
+)
+
+Ids = Sequence[int]
+
+
+class Example(NamedTuple):
+    """A prompt, and some of its answers."""
+
+    prompt: Ids
+    answers: Sequence[Ids]
+
+    @property
+    def width(self) -> int:
+        """The number of ids in its row."""
+        return len(self.prompt) + FRAME + sum(len(answer) + 1 for answer in self.answers)
+
+
+def positions_needed(prompt: Ids, answer: Ids) -> int:
+    return Example(prompt, [answer]).width
+
+
+def bidirectional(batch: Batch, tokens: Ints, weights: Floats) -> Rows:
+    """Return rows that are read wherever a weight is not 0. Both arrays are ``[rows, width]``."""
+    sites = np.flatnonzero(weights)
+    targets, weights = tokens.flat[sites][:, None], weights.flat[sites][:, None]
+    return Rows(batch.ids, batch.lengths, sites=sites, targets=targets, weights=weights)
+
+
+def at_sites(batch: Batch, sites: Ints, targets: Ints | None) -> tuple[Rows, Bools]:
+    """Return bidirectional rows that are read at ``[rows, sites]``, and which of those are text.
+
+    ``targets`` is ``[rows, sites, targets]``. Sites in the padding are left out.
+    """
+    inside = sites < batch.lengths[:, None]
+    flat = batch.ids.shape[1] * np.arange(len(sites))[:, None] + sites
+    targets = (np.zeros((*sites.shape, 0), int) if targets is None else targets)[inside]
+    weights = np.zeros(targets.shape, np.float32)
+    return Rows(
+        batch.ids, batch.lengths, sites=flat[inside], targets=targets, weights=weights
+    ), inside
+
+
+def left_to_right(
+    examples: Sequence[Example], vocabulary: Vocabulary, head: CopyHead | None = None
+) -> Rows:
+    """Return a row for each example, whose answers share one copy of the prompt.
+
+    Every token of an answer, and its end, is a target of weight 1. With a copy ``head``, a token
+    that can be neither written nor copied, as a held-out answer may have, has the weight 0.
+    """
+    ids, parts, positions, targets = ([list[int]() for _ in examples] for _ in range(4))
+    for row, (prompt, answers) in enumerate(examples):
+        ids[row] += framed(vocabulary, prompt)
+        first = len(ids[row])
+        parts[row], positions[row] = [0] * first, list(range(first))
+        for number, answer in enumerate(answers, 1):
+            ids[row] += opened(vocabulary, answer)
+            targets[row] += closed(vocabulary, answer)
+            parts[row] += [number] * (len(answer) + 1)
+            positions[row] += range(first, first + len(answer) + 1)
+    batch, part, position = pad(ids, vocabulary.pad), pad(parts, -1).ids, pad(positions).ids
+    wanted = np.concatenate(targets)[:, None]
+    rows = Rows(
+        batch.ids,
+        batch.lengths,
+        part,
+        positions=position,
+        visible=visible(part, position)[:, None],
+        sites=np.flatnonzero(part > 0),
+        targets=wanted,
+        weights=np.ones(wanted.shape, np.float32),
+    )
+    return _with_copying(rows, head) if head else rows
+
+
+def answer_numbers(rows: Rows) -> Ints:
+    """Return the answer that each site of left-to-right rows belongs to, counted over all rows."""
+    assert rows.parts is not None
+    counts = rows.parts.max(1)
+    numbers: Ints = (counts.cumsum() - counts)[rows.owners] + rows.parts.flat[rows.sites] - 1
+    return numbers
+
+
+def to_judge(pairs: Sequence[tuple[Ids, Ids]], vocabulary: Vocabulary) -> Batch:
+    """Return a row for each prompt and answer, as BERT reads any two texts."""
+    texts = [(framed(vocabulary, prompt), closed(vocabulary, answer)) for prompt, answer in pairs]
+    parts = pad([[0] * len(prompt) + [1] * len(answer) for prompt, answer in texts], -1).ids
+    return replace(pad([prompt + answer for prompt, answer in texts], vocabulary.pad), parts=parts)
+
+
+def _with_copying(rows: Rows, head: CopyHead) -> Rows:
+    assert rows.parts is not None and rows.positions is not None and rows.visible is not None
+    lengths, owners = (rows.parts == 0).sum(1), rows.owners
+    prompts = Batch(rows.ids[:, : lengths.max()], lengths)
+    sources = np.where(in_text(prompts), prompts.ids, -1).astype(np.int32)[owners]
+    alignment = Alignment(*np.zeros((2, *sources.shape), np.int16))
+    tokens, steps = rows.ids.flat[rows.sites], rows.positions.flat[rows.sites] - lengths[owners]
+    # The answers' nth tokens are aligned together. An answer's sites follow each other.
+    for step in range(1, steps.max() + 1):
+        at = np.flatnonzero(steps == step)
+        before = Alignment(alignment.matched[at - 1], alignment.covered[at - 1])
+        alignment.matched[at], alignment.covered[at] = aligned(before, tokens[at], sources[at], np)
+    masks = rows.visible.repeat(2, 1)
+    masks[owners, 1, rows.sites % rows.ids.shape[1], : sources.shape[1]] &= alignment.covered == 0
+    writable = np.isin(rows.targets, head.words) | (sources == rows.targets).any(1, keepdims=True)
+    copying = Copying(head, sources, alignment)
+    return replace(rows, visible=masks, copying=copying, weights=rows.weights * writable)

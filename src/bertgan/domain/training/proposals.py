@@ -1,0 +1,37 @@
+"""Objectives that choose their gradient after seeing the model's candidates."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bertgan.domain.rows import at_sites
+from bertgan.ports import Batch, Bools, Floats, Generator, Ints, LogProbs, Proposal, Rows
+
+
+def propose(
+    generator: Generator,
+    batch: Batch,
+    sites: Ints,
+    top_k: int,
+    *,
+    include: Ints | None = None,
+    dropout: int | None = None,
+    keep: bool = True,
+) -> Proposal:
+    """Run the model once, and read it at ``sites``. With ``keep``, it can be learnt from."""
+    rows, inside = at_sites(batch, sites, include)
+    found = generator.log_probs(rows := replace(rows, dropout=dropout), top_k, keep)
+    handle = replace(rows, targets=found.candidates, kept=found.kept), inside
+    return replace(by_sentence(found, inside), handle=handle)
+
+
+def by_sentence(found: LogProbs, inside: Bools) -> Proposal:
+    """Lay the results out as ``[sentences, sites]``. A site in the padding repeats another's."""
+    nearest = (inside.cumsum() - 1).reshape(inside.shape)
+    return Proposal(found.candidates[nearest], found.values[nearest])
+
+
+def with_gradient(proposal: Proposal, gradient: Floats) -> Rows:
+    """Return rows whose loss has this gradient with respect to ``proposal.log_probs``."""
+    rows: Rows = proposal.handle[0]
+    return replace(rows, weights=-np.asarray(gradient, np.float32)[proposal.handle[1]])

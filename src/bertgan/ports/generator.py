@@ -1,0 +1,77 @@
+"""The Generator port: a language model that can be trained."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from bertgan.ports.rows import Rows
+from bertgan.ports.sampler import Sampler
+from bertgan.ports.text import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Update:
+    """The settings of one step of AdamW in today's form, which adds ε after bias correction."""
+
+    #: The learning rate.
+    rate: float
+    epsilon: float
+    betas: tuple[float, float]
+    weight_decay: float
+    #: The global norm to which gradients are clipped.
+    clip: float
+
+
+class Resumable(Protocol):
+    """Anything that changes in training."""
+
+    def state(self) -> dict[str, Floats]:
+        """Return the weights, optimiser state and so on. They are valid until the next step."""
+
+    def restore(self, state: Mapping[str, Floats]) -> None:
+        """Go on from a ``state`` of the same backend."""
+
+
+class Trainable(Resumable, Protocol):
+    """A model with its optimiser."""
+
+    def save(self, folder: Path) -> None:
+        """Write the model in Hugging Face's format, as float32 safetensors."""
+
+
+class LogProbs(NamedTuple):
+    """What a generator predicts at the sites of some rows."""
+
+    #: ``[sites, candidates]``: the top k tokens, likeliest first, and then the targets.
+    candidates: Ints
+    #: ``[sites, candidates]``
+    values: Floats
+    #: The forward pass, if it was kept. It is valid until the generator's next step.
+    kept: Any = None
+
+
+class Learnt(NamedTuple):
+    """What one optimiser step found."""
+
+    #: The loss of each of the batches before the step.
+    losses: list[float]
+    #: The norm of the gradient before clipping.
+    norm: float
+
+
+class Generator(Trainable, Protocol):
+    """A language model that can be trained. Every objective is built from its two operations."""
+
+    def log_probs(self, rows: Rows, top_k: int = 0, keep: bool = False) -> LogProbs:
+        """Return the log-probabilities of the ``top_k`` likeliest tokens, and of the targets.
+
+        With ``keep``, the pass can serve :meth:`learn` on these rows, whose targets must then be
+        the candidates.
+        """
+
+    def learn(self, batches: Sequence[Rows], update: Update) -> Learnt:
+        """Take one optimiser step on the sum of the batches' losses."""
+
+    def sampler(self) -> Sampler:
+        """Return a sampler that always sees this generator's current weights."""

@@ -1,0 +1,97 @@
+"""What differs between a trial on plain text and a trial on prompts with answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bertgan.adapters.runs.run_folder import RunFolder
+from bertgan.config import Config, Found
+from bertgan.domain.noise import Stream
+from bertgan.domain.sampling.sources import Source
+from bertgan.domain.training.critic import CriticData
+from bertgan.domain.training.loop import Training
+from bertgan.ports import Metric, Progress, Sampler, Scores
+from bertgan.services.own import OwnCode
+from bertgan.services.trial.inputs import Inputs
+
+
+@dataclass(frozen=True)
+class Stages:
+    """What a trial writes and scores. ``Trial`` describes each field."""
+
+    count: int
+    source: Callable[[Sampler, float], Source]
+    temperatures: Sequence[float]
+    metrics: Callable[[], list[Metric]]
+    given: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    baseline: Callable[[], Source] | None = None
+    fit: Callable[[str, Sampler], Scores] | None = None
+
+
+@dataclass(frozen=True)
+class Judging:
+    """How a discriminator that is trained after the generator learns, and then selects."""
+
+    #: Takes the generator, its texts and random numbers, and returns what to learn from.
+    data: Callable[[Sampler, Sequence[str], Stream], CriticData]
+    #: Gives the generator's texts, as selected by the discriminator that the run has saved.
+    selected: Callable[[Sampler], Source]
+    #: Gives the texts to learn from, if those of the stage ``after`` are not of their kind.
+    fakes: Callable[[Sampler], Source] | None = None
+    #: The share of the steps over which the learning rate rises.
+    warmup: float = 0.05
+
+
+class Task(ABC):
+    """One kind of trial, on some inputs. Its methods load no weights unless they say so."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs, self.config, self.model = inputs, inputs.config, inputs.model
+        self.data = inputs.data()
+
+    @staticmethod
+    @abstractmethod
+    def samples_before(config: Config) -> bool:
+        """Whether the trial samples from the model before training it."""
+
+    @abstractmethod
+    def found(self) -> Found:
+        """Return the facts about the data and the model from which automatic settings follow."""
+
+    @abstractmethod
+    def counts(self) -> dict[str, int]:
+        """Return how many rows were kept, dropped, trained on and held out."""
+
+    @abstractmethod
+    def folder(self, path: Path) -> RunFolder:
+        """Return the run's folder, which saves with each model what this task needs beside it."""
+
+    @abstractmethod
+    def stages(self, own: OwnCode, run: RunFolder, progress: Progress) -> Stages:
+        """Return what to write and score. Settings that cannot work are refused here."""
+
+    @abstractmethod
+    def training(self, own: OwnCode) -> Training:
+        """Load the untrained models, and return them with everything that trains them."""
+
+    @abstractmethod
+    def judging(self, own: OwnCode, run: RunFolder) -> Judging:
+        """Return what the setting ``critic.samples`` asks for."""
+
+    def models(self) -> dict[str, Any]:
+        """Return any other models that the settings name, by role."""
+        return {}
+
+    def prompts(self) -> dict[str, list[str]]:
+        """Return the prompts whose answers are the samples, each with its references."""
+        return {}
+
+    def load_sampler(self, generator: Path) -> Sampler:
+        """Load the generator that the run has saved."""
+        return self.model.backend.sampler(generator)
+
+    def sampled_tokens(self, stages: int) -> float:
+        """Estimate how many tokens go through the model in sampling. Few count as 0."""
+        return 0
