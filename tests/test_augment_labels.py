@@ -37,7 +37,8 @@ def augment(bertgan, bert_tiny, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     saved("rows.csv", ROWS)
     saved("test.tsv", TEST, delimiter="\t")
-    return lambda *given: bertgan("augment", "rows.csv", "-n", 4, "--model", bert_tiny, *given)
+    options = "-n", 4, "--change", "meaning", "--model", bert_tiny
+    return lambda *given: bertgan("augment", "rows.csv", *options, *given)
 
 
 def test_three_variants_in_four_begin_with_their_labels_name(augment):
@@ -93,7 +94,7 @@ def test_numbers_are_the_same_labels_in_json_and_csv(augment, bert_tiny):
     rows = [{"text": text, "label": n // 2 * 1.0} for n, (text, _) in enumerate(ROWS)]
     Path("rows.json").write_text(json.dumps(rows))
     test = saved("t.csv", [("my parcel", 0), ("my money", 1)], ("text", "label"))
-    written = augment_file("rows.json", "out.json", 2, test=test, model=bert_tiny)
+    written = augment_file("rows.json", "out.json", 2, test=test, model=bert_tiny, change="meaning")
     assert (written.test.rows, written.test.with_copies) == (2, 100)
 
 

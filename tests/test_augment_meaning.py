@@ -61,43 +61,35 @@ def test_a_word_that_the_other_texts_use_is_not_taken_for_a_synonym(tiny):
     assert not any("film" in each for each in variants(tiny, [text, "a film of oil"]))
 
 
-def test_a_word_is_added_but_never_after_a_negation_or_inside_what_is_kept(tiny):
-    assert "it is very good" in variants(tiny, "it is good")
-    assert all("is good" in each for each in variants(tiny, "it is good", keep="is good"))
-    found = variants(tiny, "it is not good")
-    assert found
-    assert not any(re.search(r"not \w+ (good|great)", each) for each in found)
-
-
 def test_a_and_an_stay_right(tiny):
-    found = variants(tiny, "it is an old story and a good idea", share=0.3)
-    assert len(found) > 8
+    found = variants(tiny, "it is an old story and a great idea", share=0.3)
+    assert "excellent" in Lexicon.read(LINES).synonyms("great")
+    assert any("great" not in each for each in found)
     assert not any(re.search(r"\ba [aeiou]|\ban [^aeiouh]", each) for each in found)
 
 
-@pytest.mark.parametrize(
-    ("text", "closed"),
-    [
-        ("Who was Hypatia?", "Who was Hypatia, exactly?"),
-        ("who is she ?\n", "who is she , then ?\n"),
-        ("IT IS HERE", "IT IS HERE, ACTUALLY"),
-    ],
-)
-def test_a_closing_phrase_makes_up_the_number(tiny, text, closed):
-    assert closed in variants(tiny, text)
-    assert len(variants(tiny, text, 7)) == 7
+@pytest.mark.parametrize("text", ["Who was Hypatia?", "who is she ?\n", "IT IS HERE"])
+def test_a_text_with_no_synonym_gets_no_variant(tiny, text, caplog):
+    assert variants(tiny, text, 7) == []
+    assert "Only 0 of the 7 variants asked for were found" in caplog.text
+    assert 'change="meaning"' in caplog.text
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["it is at https://example.org/a", "it is in the U.S.", "Thank you!", "Das ist in Ordnung."],
-)
-def test_no_phrase_closes_a_link_an_abbreviation_a_scrap_or_another_language(tiny, text):
-    assert not any("," in each for each in variants(tiny, text))
+@pytest.mark.parametrize("change", [(), "meaning"])
+def test_every_variant_replaces_a_word_and_adds_none(tiny, change):
+    texts = (Path(__file__).parents[1] / "examples/reviews.csv").read_text("utf-8").splitlines()
+    lists = tiny.augment(texts, 8, change=change, seed=0)
+    pairs = [(text, each) for text, found in zip(texts, lists, strict=True) for each in found]
+    assert len(pairs) > 20
+    for text, variant in pairs:
+        assert variant.lower() != text.lower()
+        assert re.sub(r"[\w']+", "w", variant) == re.sub(r"[\w']+", "w", text)
 
 
-def test_the_command_counts_closing_phrases_and_what_it_withheld(bertgan, bert_tiny, tmp_path):
-    (file := tmp_path / "a.txt").write_text("Who was Hypatia?\n42\n")
-    done = bertgan("augment", file, "-n", 5, "--model", bert_tiny)
-    assert f"no other change fitted: {done.out.count('Hypatia,')}." in done.err
-    assert "5 of the 10 variants asked for were withheld" in done.err
+def test_the_command_says_how_few_variants_it_found(bertgan, bert_tiny, tmp_path):
+    (file := tmp_path / "a.txt").write_text("I watched the movie\nWho was Hypatia?\n")
+    done = bertgan("augment", file, "-n", 5, "--keep", "watched", "--model", bert_tiny)
+    assert (done.status, done.out) == (0, "I watched the film\n")
+    assert "Only 1 of the 10 variants asked for were found" in done.err
+    assert "line 1 has 1, line 2 has 0" in done.err
+    assert "--change meaning" in done.err

@@ -10,7 +10,6 @@ from transformers import pipeline
 
 import bertgan
 from benchmarks.charts import publish
-from bertgan.domain.augmenting.lexicon import only_closed
 
 CHECK = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 JUDGE = "nlptown/bert-base-multilingual-uncased-sentiment"
@@ -38,8 +37,8 @@ def line(name, judge, rows, lists):
         for row, text in pairs
         if row["protected"]
     )
-    closed = sum(only_closed(row["text"], text) for row, text in pairs)
-    counts = f"{len(pairs)} | {len(pairs) - len(new)} | {damaged} | {closed}"
+    covered = sum(map(bool, lists))
+    counts = f"{len(pairs)} | {covered} | {len(pairs) - len(new)} | {damaged}"
     return f"| {name} | {counts} | {same / len(pairs):.1%} | {kept / len(pairs):.1%} |"
 
 
@@ -61,10 +60,10 @@ def measure(file, model, judge):
 
 
 def main():
-    model, judge = bertgan.load(), pipeline("text-classification", JUDGE)
+    model, judge = bertgan.load(precision="float32"), pipeline("text-classification", JUDGE)
     (test, shown), (tuning, _) = (measure(file, model, judge) for file in FILES)
     heading = (
-        "| | Texts | Unchanged or repeated | With a damaged span | Only a closing phrase "
+        "| | Texts | Sentences with a variant | Unchanged or repeated | With a damaged span "
         "| Judged as its source is | Judged as the file labels it |"
     )
     publish("augmenting", [heading, "|---|--:|--:|--:|--:|--:|--:|", *test, *tuning])

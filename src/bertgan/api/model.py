@@ -87,9 +87,9 @@ class MaskedLM:
     ) -> Any:
         """For each text, a list of ``count`` variants, which say the same in other words.
 
-        A few words are replaced by synonyms, or a word such as "really" is added. If too few
-        variants can be found, the list is shorter and a warning says so. Names, numbers,
-        negations, question words, links, placeholders, markup and emoji stay as they are.
+        A few words are replaced by synonyms. If too few fit, the list is shorter, or empty, and
+        a warning says so. Names, numbers, negations, question words, links, placeholders, markup
+        and emoji stay as they are.
 
         ``check`` may also be a function that takes a list of texts and returns a label for each.
 

@@ -51,9 +51,9 @@ def augment(
 ) -> None:
     """Write variants of each row of a file, with a few words changed and every column kept.
 
-    Words are replaced by synonyms, or added, where the model finds that they fit. Names, numbers,
-    negations, question words, links, placeholders, markup and emoji stay as they are. The original
-    rows are not written.
+    Words are replaced by synonyms where the model finds that they fit, so a row may get fewer
+    variants than you ask for, or none. Names, numbers, negations, question words, links,
+    placeholders, markup and emoji stay as they are. The original rows are not written.
     """
     reading = Reading(column, encoding, format)
     left = "The output is incomplete." if out == _STDOUT else f"Nothing was written to {out}."
@@ -65,10 +65,6 @@ def augment(
         common.tell(f"Cells that got a ' so as not to run as formulas: {written.escaped}.")
     if out != _STDOUT:
         common.tell(f"Wrote {written.variants} variants to {out}")
-    if written.closed and not label_column:
-        common.tell(
-            f"Variants that only add a closing phrase, as no other change fitted: {written.closed}."
-        )
     if label_column:
         common.tell("The variants give their labels away, so never validate or test on them.")
     if written.test:

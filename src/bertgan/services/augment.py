@@ -15,7 +15,7 @@ from bertgan.adapters.progress import chosen, warn
 from bertgan.domain.asking import Reader
 from bertgan.domain.augmenting.checking import Check
 from bertgan.domain.augmenting.edits import PART, Editor
-from bertgan.domain.augmenting.lexicon import Lexicon, only_closed
+from bertgan.domain.augmenting.lexicon import Lexicon
 from bertgan.domain.augmenting.slots import Rules
 from bertgan.domain.augmenting.tagging import Tagger, tagged
 from bertgan.domain.augmenting.variants import Augmenter
@@ -30,7 +30,6 @@ from bertgan.services.loaded import LoadedModel
 
 _SYNONYMS = Path(__file__).parents[1] / "data" / "synonyms.txt"
 _NAMED_IN_A_WARNING = 10
-_WHY = "No more changes were found that fit, keep the meaning and pass any check."
 
 
 @dataclass(frozen=True)
@@ -39,10 +38,9 @@ class Written:
 
     #: How many rows were read, kept, and dropped for each reason.
     rows: dict[str, int]
-    #: How many variants were written, how many of those only add a closing phrase, and how many
-    #: more were asked for.
+    #: How many variants were written.
     variants: int
-    closed: int
+    #: How many more were asked for, and not found.
     withheld: int
     #: How many cells got a ``'``, so that a spreadsheet cannot run them as formulas.
     escaped: int
@@ -52,7 +50,7 @@ class Written:
 
 def of_texts(model: LoadedModel, texts: Sequence[str], request: Augment) -> list[list[str]]:
     found = list(variant_lists(model, texts, request))
-    _withheld(request.count, list(map(len, found)), "texts[{}]".format)
+    _withheld(request, list(map(len, found)), "texts[{}]".format)
     return found
 
 
@@ -65,7 +63,7 @@ def of_frame(
     table = table_of(frame.contents(first=0), "the frame")
     labels = _labels(table, "The frame", label_column) if label_column else []
     found = list(variant_lists(model, table.texts, request, table, labels))
-    _withheld(request.count, list(map(len, found)), table.place)
+    _withheld(request, list(map(len, found)), table.place)
     rows = [row for row, variants in enumerate(found) for _ in variants]
     return frame.rewritten(rows, [variant for variants in found for variant in variants])
 
@@ -87,19 +85,19 @@ def of_file(
     rows = [(text, label) for text, label in zip(table.texts, labels, strict=False) if label]
     asked = _test_rows(test, reading, label_column, rows, out) if test else []
     lists = variant_lists(model, table.texts, request, table, labels if label_column else [])
-    closed = 0
     with writing(table, out) as write:
         for row, variants in enumerate(lists):
             found.append(len(variants))
             for variant in variants:
                 write(row, variant)
-                closed += only_closed(table.texts[row], variant)
             held += [(variant, labels[row]) for variant in variants if test and labels[row]]
         if not any(found):
-            raise BertganError(f"No text has a variant, so nothing was written. {_WHY}")
-    withheld = _withheld(request.count, found, table.place)
+            raise BertganError(
+                f"No text has a variant, so nothing was written. {_why_few(request)}"
+            )
+    withheld = _withheld(request, found, table.place)
     tested = usefulness(rows, held, asked) if test else None
-    return Written(table.rows, sum(found), closed, withheld, table.escaped, tested)
+    return Written(table.rows, sum(found), withheld, table.escaped, tested)
 
 
 def variant_lists(
@@ -175,14 +173,27 @@ def _test_rows(test: Path, reading: Reading, column: str, rows: Labelled, out: P
     return asked
 
 
-def _withheld(count: int, found: Sequence[int], place: Callable[[int], str]) -> int:
-    """How many variants are missing, of which a warning tells."""
+def _withheld(request: Augment, found: Sequence[int], place: Callable[[int], str]) -> int:
+    """Warns about the texts that have too few variants, and returns how many are missing."""
+    count = request.count
     missing = count * len(found) - sum(found)
     if short := [row for row, each in enumerate(found) if each < count]:
         named = [f"{place(row)} has {found[row]}" for row in short[:_NAMED_IN_A_WARNING]]
         rest = ", and so on" if len(short) > len(named) else ""
         warn(
-            f"{missing} of the {count * len(found)} variants asked for were withheld. {len(short)} "
-            f"of {len(found)} texts have fewer than {count}: {', '.join(named)}{rest}. {_WHY}"
+            f"Only {sum(found)} of the {count * len(found)} variants asked for were found. "
+            f"{len(short)} of {len(found)} texts have fewer than {count}: "
+            f"{', '.join(named)}{rest}. {_why_few(request)}"
         )
     return missing
+
+
+def _why_few(request: Augment) -> str:
+    reason = f"Too few new words fit{' and pass the check' if request.check else ''}."
+    if "meaning" in request.change:
+        return reason
+    option = worded('change="meaning"', "--change meaning")
+    return (
+        f"{reason} In English, only synonyms are tried. With {option} the model chooses among "
+        "all words, but may change what a text says."
+    )

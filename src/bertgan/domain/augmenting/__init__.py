@@ -1,1 +1,1 @@
-"""Variants of texts, with a few words replaced or added where the model finds that they fit."""
+"""Variants of texts, with a few words replaced where the model finds that they fit."""

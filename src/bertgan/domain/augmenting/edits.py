@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bertgan.domain.asking import Question, Reader
-from bertgan.domain.augmenting.slots import CLOSING, Rules, Slot
+from bertgan.domain.augmenting.slots import Rules, Slot
 from bertgan.domain.layout import FIRST, framed
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.draw import bounded, perturbed
@@ -19,8 +19,6 @@ from bertgan.ports import Floats, Ints
 # A synonym fits if its log-probability, less half the old word's, is at least the first of these.
 # The old word's counts down to the second, since one of several pieces has none of its own.
 _SYNONYM, _RARE = -5.0, -10.0
-# A word may be added if it is this likely, and the offered words together are as likely as that.
-_ADDED, _ANY_ADDED = 0.02, 0.08
 # A word that the model chose fits if it has this share of what the old word leaves.
 _CHOSEN = 1e-3
 # So many more of the model's likeliest tokens are read than are wanted, since many will not do.
@@ -45,8 +43,6 @@ class Draft:
     #: The slots that are still to be read, in order.
     unread: list[Slot]
     stream: Stream
-    #: Phrases to end with, which are the last resort.
-    closings: list[Edit]
     #: For each slot that has any, its edits, in the order in which they were drawn.
     edits: list[list[Edit]] = field(default_factory=list)
 
@@ -72,11 +68,9 @@ class Editor:
 
     def draft(self, text: str, quoted: Iterable[str], stream: Stream) -> Draft:
         ids, slots = self.rules.slots(text, quoted)
-        closings = [Edit(s, w) for s in slots if s.rank == CLOSING for w in s.offered or ()]
-        closings = [closings[n] for n in stream.split("closing").permutation(len(closings))]
-        shuffled = (slots[n] for n in stream.permutation(len(slots)) if slots[n].rank != CLOSING)
+        shuffled = (slots[n] for n in stream.permutation(len(slots)))
         usable = [slot for slot in shuffled if slot.offered is None or self._offers(slot)]
-        return Draft(text, ids, sorted(usable, key=lambda slot: slot.rank), stream, closings)
+        return Draft(text, ids, sorted(usable, key=lambda slot: slot.rank), stream)
 
     def __call__(self, drafts: Sequence[Draft]) -> None:
         asked = [(draft, slots) for draft in drafts for slots in self._take(draft)]
@@ -129,9 +123,7 @@ class Editor:
             fitting = dict([(at, word) for at, word in new if word][: self.top_k])
         else:
             offers = dict(enumerate(self._offers(slot).values(), top))
-            least = _SYNONYM + max(old, _RARE) / 2 if slot.word else np.log(_ADDED)
-            if not slot.word and np.exp(log_probs[list(offers)]).sum() < _ANY_ADDED:
-                return []
+            least = _SYNONYM + max(old, _RARE) / 2
             fitting = {at: word for at, word in offers.items() if log_probs[at] >= least}
         places = np.array(list(fitting), int)
         ids, key = tokens[places].astype(np.int32), draft.stream.keys(*slot.span)
@@ -140,7 +132,7 @@ class Editor:
 
     def _offers(self, slot: Slot) -> dict[int, str]:
         """The slot's offered words that are one token each, by that token."""
-        found = ((self._token(word.strip(), slot.after_space), word) for word in slot.offered or ())
+        found = ((self._token(word, slot.after_space), word) for word in slot.offered or ())
         return dict([(token, word) for token, word in found if token is not None][:_OFFERED])
 
     @cached_property

@@ -11,38 +11,6 @@ from itertools import permutations
 
 from bertgan.domain.text.protected import FUNCTION_WORDS
 
-#: Words that may be added to a sentence.
-FILLERS = tuple(
-    """actually basically certainly currently definitely exactly honestly quite really simply
-    truly very""".split()  # noqa: SIM905
-)
-#: One fits most often after these, and seldom after any other word of grammar.
-BEFORE_A_FILLER = frozenset(
-    """a am an are be been can could has have he i is it she they was we were what when where who
-    why will would you""".split()  # noqa: SIM905
-)
-#: Phrases that may close a question, and those that may close any other sentence.
-AFTER_A_QUESTION = (
-    "then",
-    "please",
-    "exactly",
-    "by the way",
-    "anyway",
-    "may I ask",
-    "I wonder",
-    "though",
-)
-AFTER_A_STATEMENT = (
-    "actually",
-    "you know",
-    "to be honest",
-    "by the way",
-    "honestly",
-    "in fact",
-    "you see",
-    "really",
-)
-_CLOSINGS = AFTER_A_QUESTION + AFTER_A_STATEMENT
 _ENDINGS = {"[nouns]": ("s",), "[verbs]": ("s", "ed", "ing"), "[others]": ()}
 # Words of grammar that few other languages have.
 _ENGLISH = {"and", "how", "it", "not", "the", "who", "why", "you"} | {
@@ -118,16 +86,6 @@ class Lexicon:
         if not "".join(words).isascii() or foreign > allowed:
             return False
         return self.mostly_english or 5 * known >= len(words) > 0
-
-
-def only_closed(source: str, variant: str) -> bool:
-    """Whether a variant has only gained a closing phrase, and perhaps words before it.
-
-    >>> only_closed("Is it open?", "Is it open, then?"), only_closed("It is", "It really is")
-    (True, False)
-    """
-    old, new = (" ".join(_words(text)) for text in (source, variant))
-    return any(new.endswith(f"{old} {' '.join(_words(each))}") for each in _CLOSINGS)
 
 
 def _words(text: str) -> list[str]:

@@ -7,36 +7,25 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from bertgan.domain.augmenting.lexicon import (
-    AFTER_A_QUESTION,
-    AFTER_A_STATEMENT,
-    BEFORE_A_FILLER,
-    FILLERS,
-    Lexicon,
-)
+from bertgan.domain.augmenting.lexicon import Lexicon
 from bertgan.domain.text import gaps, protected, words
 from bertgan.domain.text.matching import Phrases, folded
 from bertgan.domain.text.protected import FUNCTION_WORDS, KINDS
 from bertgan.domain.text.words import Span
 from bertgan.ports import Writer
 
-#: The rank of the place at a text's end. Its phrases fit any sentence, so the model is not asked.
-CLOSING = 3
-# A text of fewer words is seldom a sentence.
-_SENTENCE = 3
-
 
 @dataclass(frozen=True)
 class Slot:
-    """A word that may be replaced, or a place where words may be added."""
+    """A word that may be replaced."""
 
-    #: The word there, where it is in the text, and where its tokens are. A place has none.
+    #: The word there, where it is in the text, and where its tokens are.
     word: str
     span: Span
     sites: range
     #: Whether its first token follows a space. That of a new word must do the same.
     after_space: bool
-    #: What may be written, with any space that it needs. ``None`` leaves it to the model.
+    #: What may be written. ``None`` leaves it to the model.
     offered: Sequence[str] | None
     #: Slots of a higher rank are used only if the others give too few variants.
     rank: int
@@ -71,7 +60,6 @@ class Rules:
         held += [span for find in self._finders() for span in find(text)]
         freed = [span for kind in KINDS if kind in self.change for span in KINDS[kind](text)]
         open_, listed = (set(protected.outside(spans, each)) for each in (held, freed))
-        negations = {stop for _, stop in protected.negations(text)}
         slots, taken = list[Slot](), {folded(text[start:stop]) for start, stop in spans}
         for (first, last), (start, stop) in pairwise([(0, 0), *spans]):
             sites = range(bisect_left(starts, start), bisect_left(starts, stop))
@@ -90,20 +78,6 @@ class Rules:
                 elif offered := _usable(self.lexicon.synonyms(word), taken, like):
                     offered = [_cased(each, word) for each in offered]
                     slots.append(Slot(word, (start, stop), sites, spaced, offered, 0))
-            # "Not really" and "not quite" say something else than "not".
-            likely = before.partition("'")[0] in BEFORE_A_FILLER
-            closed = last in negations or before.endswith((*FILLERS, "ly"))
-            closed |= before in FUNCTION_WORDS and not likely
-            if english and last and text[last:start] == " " and not closed:
-                offered = [
-                    w.upper() if text.isupper() else w for w in _usable(FILLERS, taken, like)
-                ]
-                spaces = [f"{each} " for each in offered]
-                slots.append(
-                    Slot("", (start, start), sites[:0], spaced, spaces, 1 if likely else 2)
-                )
-        if english and len(spans) >= _SENTENCE:
-            slots += _closing(text, held, range(len(ids), len(ids)), taken)
         return ids, slots
 
     def replacement(self, slot: Slot, token: int, present: Collection[str]) -> str | None:
@@ -130,18 +104,6 @@ class Rules:
 
     def _finders(self) -> list[Callable[[str], Iterator[Span]]]:
         return [protected.markup, *(KINDS[kind] for kind in KINDS if kind not in self.change)]
-
-
-def _closing(text: str, held: Iterable[Span], sites: range, present: Collection[str]) -> list[Slot]:
-    """The place after the text's last word, unless that is an abbreviation or is in a link."""
-    if not (last := re.search(r"(?<=\s)[\w'-]*\w(?=( ?[.?!]*)\s*$)", text)):
-        return []
-    if any(a < last.end() < b for a, b in held) or any(protected.markup(last[0])):
-        return []
-    phrases = _usable(AFTER_A_QUESTION if "?" in last[1] else AFTER_A_STATEMENT, present, "")
-    comma = " , " if last[1].startswith(" ") and last[1].strip() else ", "
-    offered = [comma + (each.upper() if text.isupper() else each) for each in phrases]
-    return [Slot("", (last.end(), last.end()), sites, True, offered, CLOSING)]
 
 
 def _usable(offered: Iterable[str], present: Collection[str], like: str) -> list[str]:

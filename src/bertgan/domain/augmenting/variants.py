@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice, zip_longest
+from itertools import islice, zip_longest
 
 from bertgan.domain.augmenting.checking import Check
 from bertgan.domain.augmenting.edits import Draft, Edit, Editor
@@ -48,7 +48,7 @@ class Augmenter:
         searches = []
         for number, text in enumerate(texts, first):
             draft = self.editor.draft(text, self.quoted(number), stream.split(str(number)))
-            words = max(len(text.split()), sum(bool(slot.word) for slot in draft.unread))
+            words = max(len(text.split()), len(draft.unread))
             searches.append(_Search(draft, max(1, round(self.share * words)), {folded(text)}))
         sources = self.check.answers(list(texts)) if self.check else []
         while lacking := [
@@ -83,9 +83,7 @@ class Augmenter:
         else:
             rounds = 2 * -(-self.count // max(1, sum(map(len, draft.edits))))
             sizes = [size] * rounds + [1] + [size + 1] * rounds
-            # Rows with fewer variants than others count for less in training, which does harm.
-            closings = ([edit] for edit in draft.closings)
-            sets = search.rest = search.rest or chain(_sets(draft, sizes), closings)
+            sets = search.rest = search.rest or _sets(draft, sizes)
         new = list(islice((edits for edits in sets if self._is_new(search, edits)), missing))
         search.over = not (draft.unread or new)
         return new
@@ -102,7 +100,7 @@ def _sets(draft: Draft, sizes: Iterable[int]) -> Iterator[list[Edit]]:
     """For each size, every edit in turn with replacements elsewhere, up to so many in all."""
     slots = sorted(draft.edits, key=lambda edits: edits[0].slot.rank)
     leaders = [edit for turn in zip_longest(*slots) for edit in turn if edit]
-    # A sentence with two added words is padded, and one with a new "the" seldom the better for it.
+    # Replacing a function word such as "the" seldom helps, so a variant changes at most one.
     others = [edit for edit in leaders if edit.slot.rank == 0]
     for turn, size in enumerate(sizes):
         rng = draft.stream.rng(turn) if size > 1 else None
