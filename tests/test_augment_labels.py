@@ -49,21 +49,21 @@ def test_three_variants_in_four_begin_with_their_labels_name(augment):
     assert (len(named), named) == (16, expected)
 
 
-def test_numbered_labels_get_keywords_from_their_own_rows(tiny):
-    texts = [
-        "the dog and the cat",
-        "a horse and a dog",
-        "the piano and the guitar",
-        "a song",
-        "it is",
-    ]
-    frame = pd.DataFrame({"text": texts, "label": [0, 0, 1, 1, None]})
-    found = tiny.augment(frame, 40, label_column="label", change="meaning", seed=0)
-    tags = found[found["text"].str.contains(":")].groupby("label", dropna=False)["text"]
-    animals, music = ({text.split(",")[0] for text in texts} for _, texts in tags)
-    assert animals & {"dogs", "cats", "horses"}
-    assert music & {"songs", "bass", "violin"}
-    assert not animals & music
+@pytest.mark.parametrize("labels", [(0, 1), ("LABEL_0", "LABEL_1"), (True, False), ("a1", "b2")])
+def test_numbers_and_codes_change_nothing_and_a_warning_says_so(augment, labels):
+    saved("rows.csv", [(text, labels[n // 2]) for n, (text, _) in enumerate(ROWS)])
+    done = augment("--label-column", "intent")
+    assert (done.status, done.out) == (0, augment().out)
+    assert "2 of the 2 labels are numbers or codes" in done.err
+    assert "give their labels away" not in done.err
+
+
+def test_a_row_with_no_synonym_gets_its_labels_name_once(tiny):
+    labels = ["can\u2019t_pay", "किताब", "7", None]
+    frame = pd.DataFrame({"text": ["who is she?"] * 4, "label": labels})
+    found = tiny.augment(frame, 8, label_column="label")["text"]
+    assert found.to_dict() == {0: "can't pay: who is she?", 1: "किताब: who is she?"}
+    assert len(found) == 2
 
 
 def test_an_excluded_name_is_not_written(tiny):

@@ -97,7 +97,7 @@ class MaskedLM:
             of the same kind, with a row for each variant and every other column copied.
         :param column: The frame's text column. The default is the only one, or ``text``.
         :param label_column: The frame's column of labels. Most variants then begin with their
-            label's name or keywords, so use them only for training.
+            label's name, so use them only for training. Numbers and codes are not used.
         """
         request = Augment.of(options | {"count": count})
         if hasattr(type(texts), "columns"):

@@ -34,7 +34,8 @@ def augment(
         Option(
             metavar="NAME",
             help="The column that holds each row's label. Most variants then begin with their "
-            "label's name or keywords, which helps a classifier that has few rows.",
+            "label's name, which can help a classifier that has few rows. Numbers and codes are "
+            "not used.",
         ),
     ] = "",
     test: Annotated[
@@ -65,7 +66,7 @@ def augment(
         common.tell(f"Cells that got a ' so as not to run as formulas: {written.escaped}.")
     if out != _STDOUT:
         common.tell(f"Wrote {written.variants} variants to {out}")
-    if label_column:
+    if written.labelled:
         common.tell("The variants give their labels away, so never validate or test on them.")
     if written.test:
         for line in str(written.test).splitlines():

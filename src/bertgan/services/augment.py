@@ -17,7 +17,7 @@ from bertgan.domain.augmenting.checking import Check
 from bertgan.domain.augmenting.edits import PART, Editor
 from bertgan.domain.augmenting.lexicon import Lexicon
 from bertgan.domain.augmenting.slots import Rules
-from bertgan.domain.augmenting.tagging import Tagger, tagged
+from bertgan.domain.augmenting.tagging import names, tagged
 from bertgan.domain.augmenting.variants import Augmenter
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.matching import Phrases
@@ -42,6 +42,8 @@ class Written:
     variants: int
     #: How many more were asked for, and not found.
     withheld: int
+    #: Whether any variants begin with their label's name.
+    labelled: bool
     #: How many cells got a ``'``, so that a spreadsheet cannot run them as formulas.
     escaped: int
     #: What the variants did for a classifier, if a test file was given.
@@ -62,7 +64,8 @@ def of_frame(
     frame = Frame(native, "The frame", reading)
     table = table_of(frame.contents(first=0), "the frame")
     labels = _labels(table, "The frame", label_column) if label_column else []
-    found = list(variant_lists(model, table.texts, request, table, labels))
+    tags = _tags(model, table, labels, request) if label_column else []
+    found = list(variant_lists(model, table.texts, request, table, tags))
     _withheld(request, list(map(len, found)), table.place)
     rows = [row for row, variants in enumerate(found) for _ in variants]
     return frame.rewritten(rows, [variant for variants in found for variant in variants])
@@ -84,7 +87,8 @@ def of_file(
     labels = _labels(table, name_of(file), label_column) if label_column or test else []
     rows = [(text, label) for text, label in zip(table.texts, labels, strict=False) if label]
     asked = _test_rows(test, reading, label_column, rows, out) if test else []
-    lists = variant_lists(model, table.texts, request, table, labels if label_column else [])
+    tags = _tags(model, table, labels, request) if label_column else []
+    lists = variant_lists(model, table.texts, request, table, tags)
     with writing(table, out) as write:
         for row, variants in enumerate(lists):
             found.append(len(variants))
@@ -97,7 +101,7 @@ def of_file(
             )
     withheld = _withheld(request, found, table.place)
     tested = usefulness(rows, held, asked) if test else None
-    return Written(table.rows, sum(found), withheld, table.escaped, tested)
+    return Written(table.rows, sum(found), withheld, any(tags), table.escaped, tested)
 
 
 def variant_lists(
@@ -105,15 +109,18 @@ def variant_lists(
     texts: Sequence[str],
     request: Augment,
     table: Table | None = None,
-    labels: Sequence[str] = (),
+    tags: Sequence[str] = (),
 ) -> Iterator[list[str]]:
-    """Each text's variants in turn. Only a few batches' worth are held at a time."""
+    """Yields each text's variants in turn, and holds only a few batches in memory.
+
+    ``tags`` has the name of each text's label, to put before its variants.
+    """
     if not texts:
         return
     kept, excluded, lexicon = Phrases(request.keep), unwanted(model, request.exclude), _lexicon()
     rules = Rules(model.tokenizer, lexicon.suited_to(texts), request.change, kept, excluded)
     longest = min(PART, len(model.tokenizer.encode([max(texts, key=len)])[0]))
-    work = budget.Work(len(texts), 2 * longest, 1 + longest // (1 if labels else 3), 1)
+    work = budget.Work(len(texts), 2 * longest, 1 + longest // 3, 1)
     batches = budget.batches(model, request, work)
     check = Check.by(request.check) if callable(request.check) else None
     if isinstance(request.check, str | Path):
@@ -123,21 +130,14 @@ def variant_lists(
     augmenter = Augmenter(editor, request.count, request.share, check)
     if table:
         augmenter = replace(augmenter, usable=table.can_hold, quoted=table.quoted)
-    tagger = Tagger(reader, rules, min(PART, model.room), augmenter.usable)
-    stream, size = (
-        Stream(request.seed).split("augment"),
-        budget.block(model.backend, batches.size, True),
-    )
+    stream = Stream(request.seed).split("augment")
+    size = budget.block(model.backend, batches.size, varied=True)
     with chosen(request.progress) as progress:
-        progress("augmenting", 0, len(texts))
-        tags = tagger(texts, labels) if labels else {}
         for first in range(0, len(texts), size):
             progress("augmenting", first, len(texts))
-            for row, found in enumerate(
-                augmenter(texts[first : first + size], first, stream), first
-            ):
-                own = tags.get(labels[row], []) if labels else []
-                yield tagged(texts[row], found, request.count, own, stream.split(f"tags/{row}"))
+            lists = augmenter(texts[first : first + size], first, stream)
+            for row, found in enumerate(lists, first):
+                yield tagged(texts[row], found, request.count, tags[row] if tags else "")
         progress("augmenting", len(texts), len(texts))
 
 
@@ -154,6 +154,24 @@ def _labels(table: Table, name: str, column: str) -> list[str]:
             f"{worded('the argument label_column', '--label-column')}."
         )
     return labels
+
+
+def _tags(model: LoadedModel, table: Table, labels: Sequence[str], request: Augment) -> list[str]:
+    """Returns the name of each row's label, or ``""`` if it has none that may be written."""
+    distinct, excluded = list(dict.fromkeys(filter(None, labels))), unwanted(model, request.exclude)
+    named = names(distinct)
+    if unnamed := [f"{label!r:.30}" for label in distinct if label not in named]:
+        warn(
+            f"{len(unnamed)} of the {len(distinct)} labels are numbers or codes, such as "
+            f"{', '.join(unnamed[:3])}, so they are not put before the variants. To use them, "
+            "replace each with a name that says what it means."
+        )
+    usable = {
+        label: name
+        for label, name in named.items()
+        if table.can_hold(name) and not excluded.spans(name)
+    }
+    return [usable.get(label, "") for label in labels]
 
 
 def _test_rows(test: Path, reading: Reading, column: str, rows: Labelled, out: Path) -> Labelled:
