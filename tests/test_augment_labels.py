@@ -90,6 +90,46 @@ def test_rows_that_were_trained_on_or_have_a_new_label_are_not_tested_on(augment
     assert "on 40 test rows" in done.err
 
 
+@pytest.mark.parametrize("typed", ["I can\u2019t find my card\u2026", "i CAN ' T find my  card"])
+def test_a_training_row_that_is_typed_differently_is_not_tested_on(augment, bert_tiny, typed):
+    saved("rows.csv", [*ROWS, ("I can't find my card...", "can't find")])
+    saved("mixed.csv", [*TEST, (typed, "can't find"), ("my card is lost", "Can\u2019t find")])
+    done = augment("--test", "mixed.csv")
+    assert "Some test rows (1)" in done.err
+    assert "on 41 test rows" in done.err
+    options = {"test": "mixed.csv", "label_column": "intent", "model": bert_tiny}
+    assert augment_file("rows.csv", "out.csv", **options).test.rows == 41
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("किताब", "कुतुब"),
+        ("படம்", "பாடம்"),
+        ("ป่า", "ป้า"),
+        ("عَلِمَ", "عُلِمَ"),
+        ("👍", "👎"),
+        ("good 😀", "good 😡"),
+        ("\u2764\ufe0f", "\u2639\ufe0f"),
+        ("🇫🇷", "🇩🇪"),
+        (":)", ":("),
+        ("$", "€"),
+    ],
+)
+def test_the_classifier_tells_words_of_any_script_and_emoji_apart(augment, first, second):
+    saved("rows.csv", [(first, "happy"), (second, "angry")])
+    saved("twice.csv", [(f"{first} {first}", "happy"), (f"{second} {second}", "angry")])
+    done = augment("--label-column", "intent", "--test", "twice.csv")
+    assert "2 test rows: 100.0% with the variants, and 100.0% with as many copies" in done.err
+
+
+def test_rows_of_emoji_that_get_no_variant_are_refused_in_words(augment):
+    saved("rows.csv", [("👍", 1), ("👎", 0)])
+    done = augment("--test", saved("twice.csv", [("👍👍", 1), ("👎👎", 0)]))
+    assert done.status == 2
+    assert "No text has a variant" in done.err
+
+
 def test_numbers_are_the_same_labels_in_json_and_csv(augment, bert_tiny):
     rows = [{"text": text, "label": n // 2 * 1.0} for n, (text, _) in enumerate(ROWS)]
     Path("rows.json").write_text(json.dumps(rows))

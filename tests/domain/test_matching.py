@@ -12,7 +12,7 @@ from bertgan.domain.layout import framed
 from bertgan.domain.steering.excluding import Excluded
 from bertgan.domain.text import protected
 from bertgan.domain.text.holdout import distinct, fingerprint, without
-from bertgan.domain.text.matching import Phrases
+from bertgan.domain.text.matching import Phrases, duplicate_key
 from bertgan.domain.text.words import word_spans
 
 APOSTROPHES = "'\u2019\u2018\u00b4\u02bc\u2032\uff07`"
@@ -42,6 +42,37 @@ def test_an_apostrophe_is_read_where_a_model_has_only_its_bytes(mark, tmp_path):
     row = framed(tokenizer.vocabulary, *tokenizer.encode([f"I don{mark}t go"]))
     excluded = Excluded(Phrases(["don't go"]), tokenizer, tokenizer.surfaces)
     assert excluded.sites(row) == [range(3, 10 + len(mark.encode()))]
+
+
+@pytest.mark.parametrize(
+    ("plain", "typed"),
+    [
+        *(("I can't go", f"I can{mark}t go") for mark in APOSTROPHES),
+        ('say "no" now', "say \u201cno\u201d now"),
+        ('say "no" now', "say \u00ab\u00a0no\u00a0\u00bb now"),
+        ('say "no" now', "say \u201eno\u201c now"),
+        ('say "no" now', "say `` no '' now"),
+        ("well... no", "well\u2026 no"),
+        ("well... no", "well . . . no"),
+        *(("top-up", f"top{dash}up") for dash in "\u2010\u2011\u2013\u2014\u2212\uff0d"),
+        ("yes -- no", "yes\u2014no"),
+        ("my card", " my\u00a0\tcard\n"),
+        ("my card", "\ufeffmy\u200b ca\u00adrd"),
+        ("my card", "My card?!"),
+        ("STRASSE", "Stra\u00dfe"),
+        ("caf\u00e9", "CAFE\u0301"),
+        ("find 1", "\ufb01nd \uff11"),
+        ("\u2764", "\u2764\ufe0f"),
+    ],
+)
+def test_a_duplicate_is_found_however_it_is_typed(plain, typed):
+    assert duplicate_key(plain) == duplicate_key(typed)
+
+
+def test_different_texts_are_not_duplicates():
+    texts = ["किताब", "कुतुब", "👍", "👎", "ok :)", "ok :(", "?", "!", "3.5", "35", "-35"]
+    texts += ["we're", "were", "C#", "C", "caf\u00e9", "cafe"]
+    assert len(set(map(duplicate_key, texts))) == len(texts)
 
 
 def test_the_thesiss_tokens_keep_apostrophes_apart():

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bertgan.adapters.files.labels import read_labels
-from bertgan.adapters.files.rows import Reading, folded
+from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.tables import Table, read_table, table_of, writing
 from bertgan.adapters.files.texts import STDIN, name_of
 from bertgan.adapters.metrics.usefulness import Labelled, Usefulness, usefulness
@@ -20,7 +20,7 @@ from bertgan.domain.augmenting.slots import Rules
 from bertgan.domain.augmenting.tagging import names, tagged
 from bertgan.domain.augmenting.variants import Augmenter
 from bertgan.domain.noise import Stream
-from bertgan.domain.text.matching import Phrases
+from bertgan.domain.text.matching import Phrases, duplicate_key, folded
 from bertgan.errors import BertganError, worded
 from bertgan.paths import expanded
 from bertgan.requests import Augment
@@ -175,20 +175,29 @@ def _tags(model: LoadedModel, table: Table, labels: Sequence[str], request: Augm
 
 
 def _test_rows(test: Path, reading: Reading, column: str, rows: Labelled, out: Path) -> Labelled:
-    """With their labels spelt as the rows' are, and without any text that the rows have."""
+    """Reads the test rows, without those that repeat a training text or have an unknown label."""
     if STDIN not in (test, out) and expanded(out).resolve() == expanded(test).resolve():
         raise BertganError(f"{out} is the test file. Write the output to another file.")
     table, name = read_table(test, reading), name_of(test)
-    known, seen = {folded(label): label for _, label in rows}, {folded(text) for text, _ in rows}
-    labelled = zip(table.texts, map(folded, read_labels(table, name, column)), strict=True)
+    known = {_label_key(label): label for _, label in rows}
+    seen = {duplicate_key(text) for text, _ in rows}
+    labelled = zip(table.texts, map(_label_key, read_labels(table, name, column)), strict=True)
     given = [(text, label) for text, label in labelled if text]
-    asked = [(t, known[label]) for t, label in given if label in known and folded(t) not in seen]
+    asked = [
+        (text, known[label])
+        for text, label in given
+        if label in known and duplicate_key(text) not in seen
+    ]
     why = "are in the file to augment too, or have a label that it lacks"
     if not asked:
         raise BertganError(f"All the rows of {name} {why}. Test on other rows, labelled alike.")
     if len(asked) < len(given):
         warn(f"Some test rows ({len(given) - len(asked)}) {why}, and are left out.")
     return asked
+
+
+def _label_key(label: str) -> str:
+    return " ".join(folded(label).casefold().split())
 
 
 def _withheld(request: Augment, found: Sequence[int], place: Callable[[int], str]) -> int:

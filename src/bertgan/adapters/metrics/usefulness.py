@@ -1,26 +1,28 @@
-"""Whether variants make a quick classifier better than as many copies of their rows do."""
+"""Testing whether variants help a quick classifier more than copies of the rows do."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice, zip_longest
 
 import numpy as np
 
-from bertgan.domain.text.words import RUN_ON
+from bertgan.domain.text.matching import normalised
+from bertgan.domain.text.words import unit_pattern
 from bertgan.ports import Bools
 
-#: Texts with their labels.
+#: Each item is a text and its label.
 Labelled = Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
 class Usefulness:
-    """A classifier's accuracy on some test rows, in per cent."""
+    """A classifier's accuracy on the test rows, in per cent."""
 
     rows: int
     with_variants: float
     with_copies: float
-    #: Of the first less the second, at 95%. It allows for the choice of test rows, and no more.
+    #: The 95% interval of ``with_variants − with_copies``. It covers only the choice of test rows.
     interval: tuple[float, float]
 
     def __str__(self) -> str:
@@ -35,10 +37,14 @@ class Usefulness:
 
 
 def usefulness(rows: Labelled, variants: Labelled, test: Labelled) -> Usefulness:
+    """Trains on the rows with their variants, and on the rows with as many copies, and compares.
+
+    The copies are spread evenly. If uneven numbers of variants do harm, the result shows it.
+    """
     ours, theirs = (
         right([*rows, *added], test) for added in (variants, copies(rows, len(variants)))
     )
-    # Agresti and Min's (2005) interval for paired shares, which is not empty where both agree.
+    # Agresti and Min's (2005) interval for paired proportions has a width even if both agree.
     count = len(test) + 2
     won, lost = ((each.sum() + 0.5) / count for each in (ours & ~theirs, theirs & ~ours))
     half = 1.96 * np.sqrt((won + lost - (won - lost) ** 2) / count)
@@ -47,7 +53,7 @@ def usefulness(rows: Labelled, variants: Labelled, test: Labelled) -> Usefulness
 
 
 def copies(rows: Labelled, count: int) -> Labelled:
-    """So many copies, spread evenly over the rows, and any that are left over the labels."""
+    """Returns ``count`` copies, spread evenly over the rows. The labels share any remainder."""
     groups: dict[str, list[tuple[str, str]]] = {}
     for row in rows:
         groups.setdefault(row[1], []).append(row)
@@ -56,13 +62,24 @@ def copies(rows: Labelled, count: int) -> Labelled:
 
 
 def right(training: Labelled, test: Labelled) -> Bools:
-    """Which test rows logistic regression gets right, on TF-IDF of words and pairs of words."""
+    """Returns which test rows logistic regression gets right, on TF-IDF unigrams and bigrams."""
     from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
 
     (texts, labels), (asked, truth) = zip(*training, strict=True), zip(*test, strict=True)
-    unit = rf"[{RUN_ON}]|[^\W{RUN_ON}]+"
-    features = TfidfVectorizer(token_pattern=unit, ngram_range=(1, 2), sublinear_tf=True)
+    features = TfidfVectorizer(
+        lowercase=False, tokenizer=tokens, token_pattern=None, ngram_range=(1, 2), sublinear_tf=True
+    )
     model = make_pipeline(features, LogisticRegression(C=10, max_iter=1000)).fit(texts, labels)
     return np.asarray(model.predict(asked) == np.array(truth))
+
+
+def tokens(text: str) -> list[str]:
+    """Returns a text's words, emoji and other symbols. Punctuation counts only if it is alone.
+
+    >>> tokens("Great, 👍!"), tokens("किताब"), tokens(":)")
+    (['great', '👍'], ['किताब'], [':', ')'])
+    """
+    units = unit_pattern().findall(normalised(text))
+    return [unit for unit in units if unicodedata.category(unit[0])[0] != "P"] or units or [text]

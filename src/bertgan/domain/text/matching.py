@@ -1,4 +1,4 @@
-"""When two pieces of text are the same, and where a text has given words or phrases."""
+"""Deciding whether two texts are the same, and finding words or phrases in a text."""
 
 import re
 import unicodedata
@@ -6,9 +6,14 @@ from collections.abc import Iterable
 
 from bertgan.domain.text.words import Span, straight, unit_pattern
 
+# Guillemets, low and reversed quotes, corner brackets, and the backticks of tokenised corpora.
+_QUOTES = re.compile("[\"'`\u00ab\u00bb\u201a\u201f\u2039\u203a\u300c-\u300f\u301d-\u301f]+")
+_VARIATION_SELECTORS = re.compile("[\ufe00-\ufe0f]")
+_SENTENCE_ENDS = ".?!\u3002\u0964\u061f"
+
 
 def folded(text: str, cased: bool = False) -> str:
-    r"""Two texts are the same if this is: whatever their apostrophes, case and Unicode form.
+    r"""Returns the text in NFC with straight quotes and, unless ``cased``, in lower case.
 
     >>> folded("Zoe\u0308\u2019s") == folded("ZO\u00cb's") == "zo\u00eb's"
     True
@@ -16,10 +21,36 @@ def folded(text: str, cased: bool = False) -> str:
     return unicodedata.normalize("NFC", straight(text if cased else text.lower()))
 
 
-class Phrases:
-    """Words and phrases, which are found only whole. Spaces around marks do not count.
+def normalised(text: str) -> str:
+    r"""Returns the text in NFKC and case-folded, with one kind of quote and one kind of dash.
 
-    The time that a search takes does not grow with their number.
+    Invisible characters, such as soft hyphens, are removed.
+
+    >>> normalised("\u201cCan\u2019t\u201d \u2014 \ufb01ne\u2026")
+    "'can't' - fine..."
+    """
+    # NFKC would split an acute accent that stands for an apostrophe, so those go first.
+    text = unicodedata.normalize("NFKC", straight(text)).casefold()
+    text = "".join(map(_plain, _VARIATION_SELECTORS.sub("", straight(text))))
+    return unicodedata.normalize("NFKC", re.sub("-+", "-", _QUOTES.sub("'", text)))
+
+
+def duplicate_key(text: str) -> str:
+    """Returns a key that is equal for texts that differ only in how they were typed.
+
+    It is the normalised text, without spaces or the marks that end its last sentence.
+
+    >>> duplicate_key("It's  here .") == duplicate_key("it's here") != duplicate_key("its here")
+    True
+    """
+    solid = "".join(normalised(text).split())
+    return solid.rstrip(_SENTENCE_ENDS) or solid
+
+
+class Phrases:
+    """A set of words and phrases that match only as whole words. Spaces around marks are ignored.
+
+    A search takes the same time however many phrases there are.
 
     >>> phrases = Phrases(["don't", "a way"])
     >>> [phrases.spans(text) for text in ("I DON ' T.", "don'ts", "away", "a-way")]
@@ -34,7 +65,7 @@ class Phrases:
         return bool(self._keys)
 
     def __contains__(self, text: str) -> bool:
-        """Whether the whole text is one of them."""
+        """Returns whether the whole text is one of the phrases."""
         return _key(text) in self._keys
 
     @property
@@ -42,7 +73,7 @@ class Phrases:
         return {key[-1] for key in self._keys}
 
     def spans(self, text: str) -> list[Span]:
-        """Every place where one stands, in order. A hyphen in the text may stand for a space."""
+        """Returns the span of every match, in order. A space in a phrase also matches a hyphen."""
         found, every = set[Span](), _units(text) if self else []
         for units in every, [unit for unit in every if unit[0] != "-"]:
             key = tuple(folded(unit[0]) for unit in units)
@@ -55,9 +86,16 @@ class Phrases:
         return sorted(found)
 
     def cover(self, text: str) -> bool:
-        """Whether every word of the text is part of one of them."""
+        """Returns whether every word of the text is part of a match."""
         spans, words = self.spans(text), (u for u in _units(text) if u[0][0].isalnum())
         return all(any(start <= word.start() < stop for start, stop in spans) for word in words)
+
+
+def _plain(character: str) -> str:
+    category = unicodedata.category(character)
+    if category == "Pd" or character == "\N{MINUS SIGN}":
+        return "-"
+    return "" if category == "Cf" else character
 
 
 def _units(text: str) -> list[re.Match[str]]:
