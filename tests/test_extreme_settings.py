@@ -36,7 +36,7 @@ def test_the_coldest_draws_take_the_likeliest_token_at_every_site(model, greedy,
 
 
 def test_the_coldest_fill_is_the_likeliest(model, greedy):
-    fills = model.fill(" ".join([*greedy[:-1], "[MASK]"]), 8, temperature=1e-45, seed=1)
+    fills = model.fill([" ".join([*greedy[:-1], "[MASK]"])] * 8, temperature=1e-45, seed=1)
     assert [each.text for each in fills] == [" ".join(greedy)] * 8
 
 

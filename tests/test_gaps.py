@@ -42,9 +42,9 @@ def test_a_length_is_drawn_by_how_well_the_gaps_neighbours_fit(toy, toy_bert):
         for gap in ["[MASK] " * size]
     ]
     expected = torch.stack(fits).softmax(0)
-    drawn = sizes(toy.fill("a b [MASK:1-3] c d", 1000, batch_size=1000, seed=0))
+    drawn = sizes(toy.fill(["a b [MASK:1-3] c d"] * 1000, batch_size=1000, seed=0))
     assert [drawn.count(n) / 1000 for n in (1, 2, 3)] == pytest.approx(expected.tolist(), abs=0.05)
-    assert sizes(toy.fill("a b [MASK:1-3] c d", 3, top_k=1)) == [1 + expected.argmax()] * 3
+    assert sizes(toy.fill(["a b [MASK:1-3] c d"] * 3, top_k=1)) == [1 + expected.argmax()] * 3
 
 
 def test_each_range_keeps_within_its_limits_at_any_batch_size(toy):

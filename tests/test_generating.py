@@ -79,7 +79,7 @@ def test_the_model_sees_what_its_own_tokeniser_would_give_it(toy_encoder):
 def test_one_gap_follows_the_models_distribution(toy_bert):
     ids = AutoTokenizer.from_pretrained(toy_bert).encode("a [MASK] b", return_tensors="pt")
     log_probs = AutoModelForMaskedLM.from_pretrained(toy_bert)(ids).logits[0, 2].log_softmax(-1)
-    fills = fill("a [MASK] b", 2000, model=toy_bert, batch_size=1000, precision="float32")
+    fills = fill(["a [MASK] b"] * 2000, model=toy_bert, batch_size=1000, precision="float32")
     for word, log_prob, share in zip(
         "abcdefg", log_probs[5:], log_probs[5:].softmax(0), strict=True
     ):
@@ -110,7 +110,7 @@ def test_a_gap_in_a_word_takes_a_piece_and_a_gap_after_a_space_does_not(bert_tin
 def test_a_word_list_and_a_threshold(bert_tiny, caplog):
     def fills(**options):
         words = ["Tea", "water", "zzyzxq"]
-        return fill("I drank [MASK] and [MASK].", 30, model=bert_tiny, words=words, **options)
+        return fill("I drank [MASK] and [MASK].", 4, model=bert_tiny, words=words, **options)
 
     every = fills()
     assert {gap for each in every for gap in each.gaps} == {"Tea", "water"}

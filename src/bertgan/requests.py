@@ -196,7 +196,7 @@ class Generate(Steered, Habits):
 
 
 class Fill(Steered, Drawing):
-    count: Count = option(1, "How many fills to make of each text.")
+    count: Count = option(1, "How many different fills to make of each text.")
     mask_share: Share | None = option(
         None,
         "Make the gaps at random, from this share of each text's words. For training data, use "
@@ -262,9 +262,12 @@ class Answer(Job):
 
 
 class Augment(Job, Drawing):
-    count: int = option(1, "How many variants to make of each text.", ge=1, le=10_000)
+    count: int = option(
+        1, "The most variants to make of each text. Fewer are made if few fit.", ge=1, le=10_000
+    )
     share: Share = option(
-        0.1, "The share of a text's words to change, if so many can be. At least one always is."
+        0.1,
+        "The share of a text's words to change, if that many can be. At least one changes.",
     )
     keep: Words = option((), "A word or phrase that is never changed.")
     exclude: Words = option((), _EXCLUDE)
@@ -272,16 +275,16 @@ class Augment(Job, Drawing):
         list[Literal["names", "numbers", "negations", "questions", "meaning"]], _one_or_many
     ] = option(
         (),
-        "Let names, numbers, negations or questions (their question words) be replaced too. With "
-        "meaning, the model chooses any word that fits, even an opposite.",
+        "What else may change: names, numbers, negations, questions (question words) or meaning. "
+        "With meaning, the model chooses any word that fits, even an opposite.",
     )
     top_k: Count = option(
         5, "Where the model chooses a word, draw it from this many of the likeliest."
     )
     check: str | Path | Function | None = option(
         None,
-        "Keep only variants that this Hugging Face classifier labels as it does their source, and "
-        "about as surely.",
+        "Keep a variant only if this Hugging Face classifier gives it the same label as its "
+        "source, with about the same confidence.",
     )
 
 

@@ -52,10 +52,10 @@ class MaskedLM:
 
     @takes(requests.Fill)
     def fill(self, texts: str | Iterable[str], count: int = 1, **options: Any) -> list[Fill]:
-        """Fill the gaps of a text, or of each of several, ``count`` times.
+        """Fill the gaps of a text, or of each of several, in ``count`` different ways.
 
         On any model, ``[MASK]`` is a gap of one token and ``[MASK:3]`` a gap of three. With
-        ``[MASK:1-3]`` the model chooses how many.
+        ``[MASK:1-3]`` the model chooses how many. If a text has fewer fills, a warning says so.
         """
         request = requests.Fill.of(options | {"count": count})
         return _gathered(fills(self._loaded, _listed(texts), request), request.stream)

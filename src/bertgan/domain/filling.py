@@ -1,7 +1,8 @@
-"""Texts with gaps, as rows for a sampling method, and the drawn rows as texts again."""
+"""Turning texts with gaps into rows for a sampling method, and drawn rows back into texts."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from bertgan.domain.layout import FIRST, framed
@@ -14,7 +15,7 @@ from bertgan.domain.text.given import as_given
 from bertgan.domain.text.matching import folded
 from bertgan.ports import Writer
 
-# A text after a gap is encoded as if after one of these: the first that does not merge with it.
+# The text after a gap is encoded behind one of these: the first that does not merge with it.
 _LEADS = ("q", "1", "!")
 
 
@@ -22,14 +23,14 @@ _LEADS = ("q", "1", "!")
 class Fill:
     """A text with its gaps filled."""
 
-    #: The place of its source among the texts given, from 0.
+    #: The index of its source among the texts given, from 0.
     source: int
-    #: The whole text. Outside the gaps it is its source, to the character.
+    #: The whole text. Every character outside the gaps is as in the source.
     text: str
-    #: What went into each gap.
+    #: The text that went into each gap.
     gaps: tuple[str, ...]
-    #: The natural log-probability of its least likely new token, when that was last drawn;
-    #: 0 if there was no gap.
+    #: The natural log-probability of its least likely new token, when that was last drawn.
+    #: It is 0 if there was no gap.
     log_prob: float
 
 
@@ -39,27 +40,49 @@ class Template:
 
     gapped: Gapped
     row: Row
-    #: For each gap, its sites.
+    #: The sites of each gap.
     sites: list[range]
 
-    def filled(self, tokenizer: Writer, drawn: Drawn, listed: Mapping[int, str]) -> Fill:
-        """``listed`` has the user's own spelling of some tokens."""
-        drawn_sites = self.row.free.keys() - {site for word in drawn.given for site in word}
-        given = {range(n, n + 1): word for n in drawn_sites if (word := listed.get(drawn.ids[n]))}
-        given |= drawn.given
-        gaps = tuple(as_given(tokenizer, drawn.ids, sites, given) for sites in self.sites)
-        pieces = zip(self.gapped.parts, (*gaps, ""), strict=True)
+
+@dataclass(frozen=True)
+class Draft:
+    """A template whose gaps have been drawn, as token ids."""
+
+    template: Template
+    drawn: Drawn
+    tokenizer: Writer
+    #: The user's own spelling of some tokens.
+    listed: Mapping[int, str]
+
+    @property
+    def drawn_sites(self) -> list[int]:
+        """The sites of the gaps, without those of included words."""
+        included = {site for word in self.drawn.given for site in word}
+        return sorted(self.template.row.free.keys() - included)
+
+    @cached_property
+    def fill(self) -> Fill:
+        template, ids = self.template, self.drawn.ids
+        given = {range(n, n + 1): w for n in self.drawn_sites if (w := self.listed.get(ids[n]))}
+        given |= self.drawn.given
+        gaps = tuple(as_given(self.tokenizer, ids, sites, given) for sites in template.sites)
+        pieces = zip(template.gapped.parts, (*gaps, ""), strict=True)
         text = "".join(part + gap for part, gap in pieces)
-        return Fill(self.row.numbers[0], text, gaps, float(drawn.log_probs.min()))
+        return Fill(template.row.numbers[0], text, gaps, float(self.drawn.log_probs.min()))
+
+    @property
+    def key(self) -> str:
+        """Two fills are the same if their keys are, as with ``Paris`` and ``paris``."""
+        return folded(self.fill.text)
 
 
 def template(
     tokenizer: Writer, gapped: Gapped, numbers: tuple[int, ...], inner: int = ANY
 ) -> Template:
-    """Each part between the gaps is encoded alone, so no text can be taken for a gap.
+    """Encodes each part between the gaps separately, so that no text is mistaken for a gap.
 
-    Each gap takes its least size. ``numbers`` begins with the text's own. ``inner`` is the kind
-    of each gap's later sites.
+    Each gap takes its smallest size. ``numbers`` begins with the text's index. ``inner`` is the
+    kind of every site of a gap after its first.
     """
     vocabulary, parts = tokenizer.vocabulary, gapped.parts
     [ids] = tokenizer.encode([parts[0].rstrip()])
@@ -74,7 +97,7 @@ def template(
 
 
 def listed_tokens(tokenizer: Writer, listed: Sequence[str]) -> tuple[dict[int, str], list[str]]:
-    """By their tokens, the words of the list; and those that are not one token."""
+    """Returns the listed words by their token ids, and the words that are not one token."""
     ordinary, plain = tokenizer.vocabulary.ordinary, [folded(word, cased=True) for word in listed]
     found, unusable = dict[int, str](), []
     forms = tokenizer.encode([f" {word}" for word in plain]), tokenizer.encode(plain)
@@ -96,7 +119,7 @@ def _first_kind(tokenizer: Writer, before: str) -> int:
 
 
 def _following(tokenizer: Writer, text: str) -> list[int]:
-    """The ids of a text that follows another, which are not those that it has alone."""
+    """Returns the ids that a text has after other text. They may differ from its ids alone."""
     for lead in _LEADS:
         alone, together = tokenizer.encode([lead, lead + text])
         if together[: len(alone)] == alone:

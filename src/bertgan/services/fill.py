@@ -1,8 +1,10 @@
 """Filling the gaps in texts."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import product, starmap
+from itertools import count, groupby, product, starmap
+from math import inf
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,8 @@ from bertgan.adapters.files.texts import from_list
 from bertgan.adapters.progress import chosen, warn
 from bertgan.domain import filling
 from bertgan.domain.asking import Reader
-from bertgan.domain.filling import Fill
+from bertgan.domain.distinct_fills import Alternatives
+from bertgan.domain.filling import Draft, Fill, Template
 from bertgan.domain.gap_lengths import LengthChooser
 from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
@@ -21,80 +24,173 @@ from bertgan.domain.sampling.run import Drawn, Runner
 from bertgan.domain.sampling.state import Draws, Models
 from bertgan.domain.text import gaps
 from bertgan.domain.text.gaps import Gapped
-from bertgan.errors import BertganError
-from bertgan.ports import Cut
+from bertgan.errors import BertganError, worded
+from bertgan.ports import Cut, Floats
 from bertgan.services.drawing import budget
 from bertgan.services.drawing.steering import Steering
 from bertgan.services.loaded import LoadedModel
 
+# How many more draws look for other gap lengths, masked words or places for included words.
+_EXTRA_DRAWS = 64
+# If the default top-k has too few tokens, it rises to this many times the number of fills.
+_WIDER = 4
+_NAMED_IN_A_WARNING = 10
+
 
 def fills(model: LoadedModel, texts: Sequence[str], request: requests.Fill) -> Iterator[Fill]:
-    """Every text is checked before the first is filled."""
-    mask_share, words, least = request.mask_share, request.words, request.min_log_prob
-    _require_gaps(texts, mask_share)
-    steering = Steering(model, request)
-    tokenizer, placing = model.tokenizer, steering.placing
-    stream, copies = Stream(request.seed).split("fill"), request.count
-    total, inner = len(texts) * copies, infill.ANY if words is None else infill.WORD
+    """Yields each text's different fills. Every text is checked before the first is filled."""
+    _require_gaps(texts, request.mask_share)
+    filler, least = _Filler(model, texts, request), request.min_log_prob
+    found, dropped = [0] * len(texts), 0
+    for source, drafts in groupby(filler.first_drafts(), lambda draft: draft.fill.source):
+        for draft in filler.distinct(source, drafts):
+            found[source] += 1
+            if least is None or draft.fill.log_prob >= least:
+                yield draft.fill
+            else:
+                dropped += 1
+    _warn_if_few(found, request)
+    if dropped:
+        warn(f"{dropped} of {sum(found)} fills are left out: their log-probability is too low.")
 
-    def gapped(source: int, copy: int) -> Gapped:
-        text, picks = texts[source], stream.split(f"gaps/{source}/{copy}")
-        return gaps.picked(tokenizer, text, mask_share, picks) if mask_share else gaps.marked(text)
 
-    def roomy(text: Gapped, numbers: tuple[int, int]) -> filling.Template:
-        """With each gap at its greatest size, if the words to include need that."""
+class _Filler:
+    """Draws the fills of one request. A draw is numbered ``(source, copy)``."""
+
+    def __init__(self, model: LoadedModel, texts: Sequence[str], request: requests.Fill) -> None:
+        self.model, self.texts, self.request = model, texts, request
+        self.steering = steering = Steering(model, request)
+        self.placing, self.stream = steering.placing, Stream(request.seed).split("fill")
+        extents = (_extent(model, self._gapped(source, 0), source) for source in range(len(texts)))
+        longest, most = map(max, zip(*extents, strict=True))
+        if self.placing.words:  # refuses words that do not fit
+            for each in product(
+                range(len(texts)), range(request.count if request.mask_share else 1)
+            ):
+                self._template(self._gapped(*each), each)
+        judges = steering.judges  # refuses a wrong label before the weights load
+        self.listed = {} if request.words is None else _listed(steering, request.words)
+        sites, candidates = max(1, -(-most // infill.STRIDE)), steering.copies(chain=False)
+        work = budget.Work(len(texts) * request.count, longest, sites, infill.STRIDE, candidates)
+        method = infill.Infill(model.tokenizer.spelling)
+        runner = _runner(model, request, method, list(self.listed), work)
+        self.block_size = budget.block(
+            model.backend, runner.batches.size, len(texts) > 1, candidates
+        )
+        #: The templates of the block that is being drawn, by their numbers.
+        self.block: dict[tuple[int, ...], Template] = {}
+        self.draw = steering.around(runner, lambda row: self._draft(row).fill.text, chain=False)
+        reader, score = Reader(model.sampler, runner.batches), self._score if judges else None
+        self.lengths = LengthChooser(reader, model.tokenizer, request.top_k, request.temperature)
+        self.alternatives = Alternatives(
+            reader, method, runner.draws, self.placing, score, candidates
+        )
+
+    def first_drafts(self) -> Iterator[Draft]:
+        """Yields ``count`` independent draws for each text, which may repeat."""
+        copies, size = self.request.count, self.block_size
+        total = len(self.texts) * copies
+        with chosen(self.request.progress) as progress:
+            for done in range(0, total, size):
+                progress("filling", done, total)
+                numbers = [divmod(n, copies) for n in range(done, min(done + size, total))]
+                yield from self._drafts(numbers, self.lengths)
+            progress("filling", total, total)
+
+    def distinct(self, source: int, drafts: Iterable[Draft]) -> Iterator[Draft]:
+        """Yields one text's drafts without their repeats, and then new ones in their place."""
+        found, times = dict[str, Draft](), Counter[str]()
+        for draft in drafts:
+            times[draft.key] += 1
+            # A text with no gap is kept every time, so that a file's output stays in step.
+            if found.setdefault(draft.key, draft) is draft or not draft.template.sites:
+                yield draft
+        known, wanted = [found[key] for key, _ in times.most_common()], self.request.count
+        if not known[0].template.sites:
+            return
+        top_k = self.request.top_k
+        widest = top_k if "top_k" in self.request.given() else max(top_k, _WIDER * wanted)
+        for turn in count():
+            for k in sorted({top_k, widest}):
+                stream = self.stream.split(f"alternatives/{source}/{turn}/{k}")
+                known += self.alternatives(known, wanted - len(known), k, stream)
+            if not (others := self._other_layouts(source, known, turn)):
+                break
+            known += others
+        yield from known[len(found) :]
+
+    def _other_layouts(self, source: int, known: Sequence[Draft], turn: int) -> list[Draft]:
+        """Draws missing fills afresh, since changing a token cannot move or resize a gap."""
+        request, missing = self.request, self.request.count - len(known)
+        if not missing:
+            return []
+        ranged = any(len(sizes) > 1 for sizes in self._gapped(source, 0).sizes)
+        if not (ranged or request.mask_share or self.placing.words):
+            return []
+        first = request.count + turn * _EXTRA_DRAWS
+        numbers = [(source, copy) for copy in range(first, first + _EXTRA_DRAWS)]
+        drafts = self._drafts(numbers, replace(self.lengths, temperature=inf))
+        seen = {each.key for each in known}
+        return list({each.key: each for each in drafts if each.key not in seen}.values())[:missing]
+
+    def _drafts(self, numbers: Sequence[tuple[int, int]], lengths: LengthChooser) -> list[Draft]:
+        streams = [self.stream.split(f"lengths/{source}/{copy}") for source, copy in numbers]
+        settled = zip(lengths(list(starmap(self._gapped, numbers)), streams), numbers, strict=True)
+        self.block = {each: self._template(text, each) for text, each in settled}
+        rows = [template.row for template in self.block.values()]
+        return list(map(self._draft, self.draw(rows, self.stream)))
+
+    def _draft(self, row: Drawn) -> Draft:
+        return Draft(self.block[row.numbers[:2]], row, self.model.tokenizer, self.listed)
+
+    def _score(self, texts: list[str]) -> Floats:
+        total: Floats = np.sum([judge(texts) for judge in self.steering.judges], 0)
+        return self.steering.strength(stepwise=False) * total
+
+    def _gapped(self, source: int, copy: int) -> Gapped:
+        text, share = self.texts[source], self.request.mask_share
+        picks = self.stream.split(f"gaps/{source}/{copy}")
+        return gaps.picked(self.model.tokenizer, text, share, picks) if share else gaps.marked(text)
+
+    def _template(self, text: Gapped, numbers: tuple[int, int]) -> Template:
+        """Gives each gap its largest size if the words to include do not fit otherwise."""
+        tokenizer, placing = self.model.tokenizer, self.placing
+        inner = infill.ANY if self.request.words is None else infill.WORD
         made = filling.template(tokenizer, text, numbers, inner)
         if not (placing.words and made.row.free) or placing.fits(made.row):
             return made
-        greatest = replace(text, sizes=[sizes[-1:] for sizes in gapped(*numbers).sizes])
-        if placing.fits((made := filling.template(tokenizer, greatest, numbers, inner)).row):
+        largest = replace(text, sizes=[sizes[-1:] for sizes in self._gapped(*numbers).sizes])
+        if placing.fits((made := filling.template(tokenizer, largest, numbers, inner)).row):
             return made
         raise placing.refusal(
             f"the gaps of text {numbers[0] + 1}", "Lengthen a gap, as in [MASK:5]"
         )
 
-    def text_of(row: Drawn) -> str:
-        return block[row.numbers[:2]].filled(tokenizer, row, listed).text
 
-    extents = (_extent(model, gapped(source, 0), source) for source in range(len(texts)))
-    longest, most = map(max, zip(*extents, strict=True))
-    for each in product(
-        range(len(texts) if placing.words else 0), range(copies if mask_share else 1)
-    ):
-        roomy(gapped(*each), each)
-    _ = steering.judges  # refuses a wrong label before the weights load
-    listed = {} if words is None else _listed(steering, words)
-    sites = max(1, -(-most // infill.STRIDE))
-    work = budget.Work(total, longest, sites, infill.STRIDE, steering.copies(chain=False))
-    runner = _runner(model, request, list(listed), work)
-    block: dict[tuple[int, ...], filling.Template] = {}
-    draw = steering.around(runner, text_of, chain=False)
-    reader = Reader(model.sampler, runner.batches)
-    choose = LengthChooser(reader, tokenizer, request.top_k, request.temperature)
-    size = budget.block(model.backend, runner.batches.size, len(texts) > 1, work.candidates)
-    dropped = 0
-    with chosen(request.progress) as progress:
-        for done in range(0, total, size):
-            progress("filling", done, total)
-            numbers = [divmod(n, copies) for n in range(done, min(done + size, total))]
-            streams = [stream.split(f"lengths/{source}/{copy}") for source, copy in numbers]
-            settled = zip(choose(list(starmap(gapped, numbers)), streams), numbers, strict=True)
-            block = {each: roomy(text, each) for text, each in settled}
-            drawn = draw([each.row for each in block.values()], stream)
-            for made, row in zip(block.values(), drawn, strict=True):
-                if least is None or row.log_probs.min() >= least:
-                    yield made.filled(tokenizer, row, listed)
-                else:
-                    dropped += 1
-        progress("filling", total, total)
-    if dropped:
-        warn(f"{dropped} of {total} fills are left out: their log-probability is too low.")
+def _warn_if_few(found: Sequence[int], request: requests.Fill) -> None:
+    if short := [f"text {n} has {each}" for n, each in enumerate(found, 1) if each < request.count]:
+        rest = ", and so on" if len(short) > _NAMED_IN_A_WARNING else ""
+        top_k = f"a higher {worded('top_k', '--top-k')}" if "top_k" in request.given() else ""
+        cures = [
+            top_k,
+            "a longer list of words" if request.words is not None else "",
+            "a longer gap",
+        ]
+        warn(
+            f"There are fewer than {request.count} different fills: "
+            f"{', '.join(short[:_NAMED_IN_A_WARNING])}{rest}. "
+            f"For more, give {' or '.join(filter(None, cures))}."
+        )
 
 
 def _runner(
-    model: LoadedModel, request: requests.Fill, listed: list[int], work: budget.Work
+    model: LoadedModel,
+    request: requests.Fill,
+    method: infill.Infill,
+    listed: list[int],
+    work: budget.Work,
 ) -> Runner:
-    """Draws only the ``listed`` tokens, if there are any."""
+    """Makes a runner, which draws only the ``listed`` tokens if there are any."""
     batches, tokenizer = budget.batches(model, request, work), model.tokenizer
     allowed = tokenizer.vocabulary.ordinary & (
         tokenizer.spelling.lettered | (not request.mask_share)
@@ -102,11 +198,11 @@ def _runner(
     allowed = np.isin(np.arange(len(allowed)), listed) if listed else allowed
     cut = Cut(request.top_k)
     draws = Draws(tokenizer.vocabulary, allowed, infill.SWEEPS, 0, cut, request.temperature)
-    return Runner(infill.Infill(tokenizer.spelling), draws, Models(model.sampler), batches)
+    return Runner(method, draws, Models(model.sampler), batches)
 
 
 def _extent(model: LoadedModel, text: Gapped, source: int) -> tuple[int, int]:
-    """The most ids and the most free sites that a text can have. They must fit the model."""
+    """Returns the most ids and free sites that a text can have. Refuses a text that is too long."""
     free = sum(sizes[-1] for sizes in text.sizes)
     least = replace(text, sizes=[range(1, 2)] * len(text.sizes))
     fixed = len(filling.template(model.tokenizer, least, ()).row.ids) - len(text.sizes)
@@ -122,7 +218,7 @@ def _extent(model: LoadedModel, text: Gapped, source: int) -> tuple[int, int]:
 
 
 def _listed(steering: Steering, words: Iterable[str] | Path) -> dict[int, str]:
-    """The only words that may fill a gap, by their tokens."""
+    """Returns the only words that may fill a gap, by their token ids."""
     steering.check_among(words := from_list(words, "words").texts)
     allowed, unusable = filling.listed_tokens(steering.model.tokenizer, words)
     problem = f"are not one token for this model, such as {', '.join(unusable[:5]):.200}"

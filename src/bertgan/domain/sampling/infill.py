@@ -32,11 +32,12 @@ class Infill:
                 sites = np.where(places > 0, listed_sites(chosen)[rows, places.clip(1) - 1], -1)
                 keys = state.keys("tokens", state.step, sites)
                 plan = state.plan(state.phase(sites, keys, state.draws.cut))
-                plan = replace(plan, allowed=self._fitting(plan.allowed, kind))
+                plan = replace(plan, allowed=self.fitting(plan.allowed, kind))
                 state = models.run(state, plan, 0, plan.steps)
         return replace(state, step=state.step + 1)
 
-    def _fitting(self, allowed: Bools, kind: int) -> Bools:
+    def fitting(self, allowed: Bools, kind: int) -> Bools:
+        """Returns the allowed tokens that suit a kind of site."""
         visible = allowed & self.spelling.visible
         if kind == WORD:
             return visible & self.spelling.after_space

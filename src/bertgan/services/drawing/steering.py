@@ -84,7 +84,7 @@ class Steering:
         """
         stepwise = chain and self.request.discriminator is None
         under_way: dict[tuple[int, ...], Given] = {}
-        count, strength = self.copies(chain), self._strength(stepwise)
+        count, strength = self.copies(chain), self.strength(stepwise)
 
         def score(rows: Sequence[Drawn]) -> Floats:
             texts = [text(replace(r, given=r.given or under_way.get(r.numbers, {}))) for r in rows]
@@ -125,7 +125,7 @@ class Steering:
                 "to them, or do not include it."
             )
 
-    def _strength(self, stepwise: bool) -> float:
+    def strength(self, stepwise: bool) -> float:
         if self.request.strength is not None:
             return float(self.request.strength)
         if callable(self.request.guide):
