@@ -1,4 +1,4 @@
-"""How long a gap should be, when the user gave a range.
+"""Choosing a gap's length, when the user gave a range.
 
 The likeliest fill would favour the shortest gap, since every further token lowers a text's
 probability. So the fill is not scored at all. By Bayes's rule, with every length equally likely
@@ -22,7 +22,7 @@ from bertgan.ports import Floats, Writer
 
 @dataclass(frozen=True)
 class LengthChooser:
-    """Settles a text's ranges from left to right. A later range has its least size meanwhile."""
+    """Chooses a text's gap lengths from left to right. Later gaps have their smallest meanwhile."""
 
     reader: Reader
     tokenizer: Writer
@@ -30,7 +30,7 @@ class LengthChooser:
     temperature: float
 
     def __call__(self, texts: Sequence[Gapped], streams: Sequence[Stream]) -> list[Gapped]:
-        """The texts, with one size for each gap. Each text draws from its own stream."""
+        """Returns the texts with one size for each gap. Each text draws from its own stream."""
         settled = list(texts)
         while unsettled := [n for n, text in enumerate(settled) if _ranges(text)]:
             fits = self.fits([settled[n] for n in unsettled])
@@ -44,13 +44,13 @@ class LengthChooser:
         return settled
 
     def fits(self, texts: Sequence[Gapped]) -> list[Floats]:
-        """For each size of each text's first range, the log-probability of the tokens beside it."""
+        """Returns log p(the tokens beside the gap), for each size of each text's first range."""
         asked = [
             [self._questions(_sized(text, gap, size), gap) for size in text.sizes[gap]]
             for text in texts
             for gap in _ranges(text)[:1]
         ]
-        # Copies of a text ask the same.
+        # Copies of a text ask the same questions.
         distinct = list(dict.fromkeys(each for sizes in asked for some in sizes for each in some))
         answers = zip(distinct, self.reader(distinct, 1), strict=True)
         found = {question: log_probs[0, -1] for question, (_, log_probs) in answers}
@@ -60,7 +60,7 @@ class LengthChooser:
         ]
 
     def _questions(self, text: Gapped, gap: int) -> list[Question]:
-        """One for each token beside the gap, which is masked together with the gap."""
+        """Returns a question for each token beside the gap, with that token and the gap masked."""
         made, mask = template(self.tokenizer, text, ()), self.tokenizer.vocabulary.mask
         ids, sites = made.row.ids, made.sites[gap]
         return [

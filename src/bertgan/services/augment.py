@@ -34,7 +34,7 @@ _NAMED_IN_A_WARNING = 10
 
 @dataclass(frozen=True)
 class Written:
-    """What became of a file's rows."""
+    """The counts of what was read from a file and what was written."""
 
     #: How many rows were read, kept, and dropped for each reason.
     rows: dict[str, int]
@@ -46,13 +46,13 @@ class Written:
     labelled: bool
     #: How many cells got a ``'``, so that a spreadsheet cannot run them as formulas.
     escaped: int
-    #: What the variants did for a classifier, if a test file was given.
+    #: The variants' effect on a classifier, if a test file was given.
     test: Usefulness | None
 
 
 def of_texts(model: LoadedModel, texts: Sequence[str], request: Augment) -> list[list[str]]:
     found = list(variant_lists(model, texts, request))
-    _withheld(request, list(map(len, found)), "texts[{}]".format)
+    _warn_if_few(request, list(map(len, found)), "texts[{}]".format)
     return found
 
 
@@ -66,7 +66,7 @@ def of_frame(
     labels = _labels(table, "The frame", label_column) if label_column else []
     tags = _tags(model, table, labels, request) if label_column else []
     found = list(variant_lists(model, table.texts, request, table, tags))
-    _withheld(request, list(map(len, found)), table.place)
+    _warn_if_few(request, list(map(len, found)), table.place)
     rows = [row for row, variants in enumerate(found) for _ in variants]
     return frame.rewritten(rows, [variant for variants in found for variant in variants])
 
@@ -80,7 +80,7 @@ def of_file(
     test: Path | None,
     request: Augment,
 ) -> Written:
-    """Any test file is checked first, and has no part in making the variants."""
+    """Writes a file's variants. A test file is checked first, and does not affect them."""
     if test == file:
         raise BertganError("The test file is the one to augment. Test on other rows.")
     table, found, held = read_table(file, reading), list[int](), list[tuple[str, str]]()
@@ -99,7 +99,7 @@ def of_file(
             raise BertganError(
                 f"No text has a variant, so nothing was written. {_why_few(request)}"
             )
-    withheld = _withheld(request, found, table.place)
+    withheld = _warn_if_few(request, found, table.place)
     tested = usefulness(rows, held, asked) if test else None
     return Written(table.rows, sum(found), withheld, any(tags), table.escaped, tested)
 
@@ -200,7 +200,7 @@ def _label_key(label: str) -> str:
     return " ".join(folded(label).casefold().split())
 
 
-def _withheld(request: Augment, found: Sequence[int], place: Callable[[int], str]) -> int:
+def _warn_if_few(request: Augment, found: Sequence[int], place: Callable[[int], str]) -> int:
     """Warns about the texts that have too few variants, and returns how many are missing."""
     count = request.count
     missing = count * len(found) - sum(found)

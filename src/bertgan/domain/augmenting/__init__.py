@@ -1,1 +1,1 @@
-"""Variants of texts, with a few words replaced where the model finds that they fit."""
+"""Making variants of texts, by replacing a few words with others that the model finds likely."""

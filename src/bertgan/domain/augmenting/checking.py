@@ -1,4 +1,4 @@
-"""Whether a variant keeps its source's label."""
+"""Checking that a variant keeps its source's label."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,22 +10,21 @@ from bertgan.domain.labels import Head, label_scores, one_each
 from bertgan.errors import BertganError
 from bertgan.ports import Floats
 
-# The share of its score that a label may lose. One that only just wins has often lost in a
-# reader's eyes.
+# A label may lose this share of its score. If it only just wins, a reader often disagrees.
 _SLACK = 0.1
 
 
 @dataclass(frozen=True)
 class Check:
-    """Something that labels texts, and the rule by which two of its answers agree."""
+    """A classifier, and the rule that says whether two of its outputs agree."""
 
     answers: Callable[[list[str]], Sequence[Any]]
-    #: From the source's answer and the variant's.
+    #: It takes the classifier's output for the source, and its output for the variant.
     agree: Callable[[Any, Any], bool]
 
     @classmethod
     def by(cls, function: Callable[[list[str]], Any]) -> "Check":
-        """The function gives each text a label, a row of scores, or a quantity."""
+        """Wraps a function that gives each text a label, a row of scores, or a number."""
 
         def answers(texts: list[str]) -> list[Any]:
             if (rows := one_each(found := function(list(texts)), len(texts))) is None:
@@ -39,7 +38,7 @@ class Check:
 
 
 def keeps_label(head: Head, source: Floats, variant: Floats) -> bool:
-    """Whether, by their logits, the variant has the source's labels, and about as clearly.
+    """Returns whether the variant's logits give the source's labels, with about the same scores.
 
     >>> source = np.array([4.0, 0.0])
     >>> [keeps_label(Head.SINGLE, source, np.array(each)) for each in ([3, -1], [3, 1])]

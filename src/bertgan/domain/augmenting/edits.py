@@ -16,16 +16,18 @@ from bertgan.domain.text.matching import folded
 from bertgan.domain.text.words import word_spans
 from bertgan.ports import Floats, Ints
 
-# A synonym fits if its log-probability, less half the old word's, is at least the first of these.
-# The old word's counts down to the second, since one of several pieces has none of its own.
+# A synonym fits if log p(new) ≥ _SYNONYM + max(log p(old), _RARE) / 2. The floor is for an old
+# word of several tokens, whose first token is seldom likely alone.
 _SYNONYM, _RARE = -5.0, -10.0
-# A word that the model chose fits if it has this share of what the old word leaves.
+# A word that the model chose fits if p(new) ≥ _CHOSEN × (1 − p(old)).
 _CHOSEN = 1e-3
-# So many more of the model's likeliest tokens are read than are wanted, since many will not do.
+# This many tokens are read beyond the top k, because the rules reject many.
 _SPARE = 15
-# The most words that a slot is offered, and the tokens between two masks of one pass.
-_OFFERED, _APART = 15, 3
-#: A longer text is read in parts of so many tokens.
+# A slot is offered at most this many synonyms.
+_OFFERED = 15
+# Two masks of one pass are at least this many tokens apart.
+_APART = 3
+#: A longer text is read in parts of this many tokens.
 PART = 96
 
 
@@ -36,18 +38,18 @@ class Edit(NamedTuple):
 
 @dataclass
 class Draft:
-    """A text, and what is known so far of how it can change."""
+    """A text, and the edits that have been found for it so far."""
 
     text: str
     ids: Sequence[int]
     #: The slots that are still to be read, in order.
     unread: list[Slot]
     stream: Stream
-    #: For each slot that has any, its edits, in the order in which they were drawn.
+    #: Each list holds one slot's edits, in the order in which they were drawn.
     edits: list[list[Edit]] = field(default_factory=list)
 
     def written(self, edits: Iterable[Edit], instead: str | None = None) -> str:
-        """The text with those edits, or with something else in place of each new word."""
+        """Returns the edited text. If ``instead`` is given, it takes the place of each new word."""
         pieces, end = [], 0
         for slot, word in sorted(edits, key=lambda edit: edit.slot.span):
             pieces += [self.text[end : slot.span[0]], word if instead is None else instead]
@@ -83,11 +85,11 @@ class Editor:
 
     @property
     def _part(self) -> int:
-        """A part may be read twice in a row, and with masks added."""
+        """The tokens in a part. A row may hold a part twice, so it is under half of the room."""
         return max(1, min(PART, (self.room - 2) * 2 // 5))
 
     def _take(self, draft: Draft) -> Iterable[list[Slot]]:
-        """The next slots that are far enough apart, by the part of the text that they are in."""
+        """Takes the next slots that are far enough apart, grouped by their part of the text."""
         parts, near, left = dict[int, list[Slot]](), set[int](), []
         for slot in draft.unread:
             start, stop = slot.sites.start, slot.sites.stop
@@ -100,7 +102,7 @@ class Editor:
         return (sorted(slots, key=lambda slot: slot.span) for slots in parts.values())
 
     def _question(self, ids: Sequence[int], slots: Sequence[Slot]) -> Question:
-        """Where the model chooses the word, it first sees the source (Qiang et al., 2020)."""
+        """Masks the slots. If the model chooses, the source comes first (Qiang et al., 2020)."""
         vocabulary, end = self.rules.tokenizer.vocabulary, slots[0].sites.start
         end -= end % self._part
         stop, row, sites, wanted = end + self._part, list[int](), [], []
@@ -114,7 +116,7 @@ class Editor:
         return Question(framed(vocabulary, [*row, *ids[end:stop]]), sites, wanted)
 
     def _edits(self, draft: Draft, slot: Slot, tokens: Ints, log_probs: Floats) -> list[Edit]:
-        """The row holds the model's likeliest tokens, then the offered ones, and last the old."""
+        """Draws the words that fit. ``tokens`` has the likeliest, the synonyms and the old word."""
         top, old = len(tokens) - 1 - _OFFERED, float(log_probs[-1])
         if slot.offered is None:
             present = {folded(draft.text[a:b]) for a, b in word_spans(draft.text)}
@@ -131,7 +133,7 @@ class Editor:
         return [Edit(slot, fitting[at]) for at in places[np.argsort(-scores)].tolist()]
 
     def _offers(self, slot: Slot) -> dict[int, str]:
-        """The slot's offered words that are one token each, by that token."""
+        """Returns the slot's synonyms that are one token each, by their token ids."""
         found = ((self._token(word, slot.after_space), word) for word in slot.offered or ())
         return dict([(token, word) for token, word in found if token is not None][:_OFFERED])
 

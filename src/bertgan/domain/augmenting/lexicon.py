@@ -1,6 +1,6 @@
-"""English words that can change a sentence's wording, and leave its meaning alone.
+"""English synonyms, and a guess at whether a text is English.
 
-To a masked model an antonym is as likely as a synonym, so it only judges which of these fit.
+A masked model finds an antonym as likely as a synonym, so it only judges the listed words.
 """
 
 import re
@@ -12,11 +12,11 @@ from itertools import permutations
 from bertgan.domain.text.protected import FUNCTION_WORDS
 
 _ENDINGS = {"[nouns]": ("s",), "[verbs]": ("s", "ed", "ing"), "[others]": ()}
-# Words of grammar that few other languages have.
+# Few other languages have these function words.
 _ENGLISH = {"and", "how", "it", "not", "the", "who", "why", "you"} | {
     word for word in FUNCTION_WORDS if len(word) > 3
 } - {"also", "even", "have", "more", "most", "once", "over", "under", "will"}
-# The commonest of other languages that are written in the same letters, and that English lacks.
+# These are common function words of other languages in the Latin alphabet. English lacks them.
 _FOREIGN = frozenset(
     """aber au auf av avec che com como con da dans das de del della dem den der des det di die du
     een ein eine el en er es est et het ich ik il ist je jeg jest la las le les los mit muy na
@@ -29,21 +29,21 @@ _TERM = 0.005
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Each listed word's synonyms. Some are misspelt, and a model's vocabulary has none of those.
+    """Each listed word's synonyms. A misspelt form is harmless, since it is never one token.
 
     >>> Lexicon.read(["[verbs]", "stop cease", "stop halt"]).synonyms("Halting")
     ['stoping', 'stopping']
     """
 
     groups: Mapping[str, set[str]]
-    #: Words that are never offered.
+    #: These words are never offered as synonyms.
     terms: Collection[str] = ()
-    #: Whether most texts are plainly English, so that the others may be taken to be.
+    #: If most texts are clearly English, a doubtful text is taken to be English too.
     mostly_english: bool = False
 
     @classmethod
     def read(cls, lines: Iterable[str]) -> "Lexicon":
-        """From lines of synonyms, under headings that say which endings they take."""
+        """Parses lines of synonyms. The heading above a line says which endings its words take."""
         groups: dict[str, set[str]] = {}
         endings: Sequence[str] = ()
         for line in filter(None, lines):
@@ -56,7 +56,7 @@ class Lexicon:
         return cls(groups)
 
     def suited_to(self, texts: Sequence[str]) -> "Lexicon":
-        """Without the texts' own terms: there, "cash" may not mean what "money" does."""
+        """Leaves out the texts' own terms, since there "cash" may not mean what "money" does."""
         counts, english = Counter[str](), 0
         for words in map(_words, texts):
             counts.update(self.groups.keys() & words)
@@ -68,7 +68,7 @@ class Lexicon:
         return sorted(w for w in self.groups.get(word.lower(), ()) if w not in self.terms)
 
     def covers(self, text: str) -> bool:
-        """Whether the text seems to be English. It is if in doubt, since that keeps its meaning.
+        """Returns whether the text seems English. Doubt counts as yes, which keeps the meaning.
 
         >>> [Lexicon({}).covers(text) for text in ("What is it?", "Was ist in Berlin los?")]
         [True, False]
@@ -82,7 +82,7 @@ class Lexicon:
         if not _ENGLISH.isdisjoint(words) or 2 * known > len(words):
             return True
         foreign = sum(word in _FOREIGN for word in words)
-        allowed = 1 if self.mostly_english else 0  # there, one is more likely part of a name
+        allowed = 1 if self.mostly_english else 0  # one foreign word is then likely a name
         if not "".join(words).isascii() or foreign > allowed:
             return False
         return self.mostly_english or 5 * known >= len(words) > 0
@@ -93,7 +93,7 @@ def _words(text: str) -> list[str]:
 
 
 def _forms(word: str, ending: str) -> list[str]:
-    """The ways in which a regular word might take the ending."""
+    """Returns the ways in which a regular word might be spelt with the ending."""
     if ending in ("s", "ed") and re.search("[^aeiou]y$", word):
         return [word[:-1] + ("ies" if ending == "s" else "ied")]
     if ending in ("", "s"):

@@ -1,4 +1,4 @@
-"""Where a text may change, and which words may be written there."""
+"""Finding the words of a text that may change, and the words that may replace them."""
 
 import re
 import unicodedata
@@ -19,33 +19,34 @@ from bertgan.ports import Writer
 class Slot:
     """A word that may be replaced."""
 
-    #: The word there, where it is in the text, and where its tokens are.
     word: str
+    #: The word's characters in the text.
     span: Span
+    #: The word's tokens in the text's ids.
     sites: range
-    #: Whether its first token follows a space. That of a new word must do the same.
+    #: Whether its first token follows a space. A new word's token must match it.
     after_space: bool
-    #: What may be written. ``None`` leaves it to the model.
+    #: The synonyms that may replace the word. ``None`` lets the model choose.
     offered: Sequence[str] | None
-    #: Slots of a higher rank are used only if the others give too few variants.
+    #: It is 0, or 1 for a function word, which changes only if the others give too few variants.
     rank: int
 
 
 @dataclass(frozen=True)
 class Rules:
-    """What stays whole in a text. No new word of the model's may be of a protected kind either."""
+    """The rules for what may change. The model may not write a word of a protected kind either."""
 
     tokenizer: Writer
     lexicon: Lexicon
-    #: Which of :data:`protected.KINDS` may change. With ``meaning``, any other word may, freely.
+    #: The :data:`protected.KINDS` that may change. ``meaning`` lets the model choose every word.
     change: Collection[str]
-    #: Further words and phrases that the user wants kept.
+    #: The words and phrases that the user wants kept.
     kept: Phrases
-    #: Those that no new word may be, or complete.
+    #: A new word may not be one of these words and phrases, or complete one.
     excluded: Phrases
 
     def slots(self, text: str, quoted: Iterable[str] = ()) -> tuple[list[int], list[Slot]]:
-        """The text's ids, with no start or end token, and its slots.
+        """Returns the text's ids, with no start or end token, and its slots.
 
         The ``quoted`` words and phrases stay in this text.
         """
@@ -81,7 +82,7 @@ class Rules:
         return ids, slots
 
     def replacement(self, slot: Slot, token: int, present: Collection[str]) -> str | None:
-        """A word that the model chose, with the old word's capitals; ``None`` if it will not do.
+        """Returns the token as a word with the old word's capitals, or ``None`` if it is unfit.
 
         ``present`` holds the text's words, folded.
         """
@@ -120,7 +121,7 @@ def _cased(new: str, old: str) -> str:
 
 
 def _same_stem(new: str, old: str) -> bool:
-    """Whether only an ending differs, or capitals or accents, which an uncased model lacks."""
+    """Returns whether two words differ only in their endings, capitals or accents."""
     pair = [
         "".join(
             c for c in unicodedata.normalize("NFKD", w.casefold()) if not unicodedata.combining(c)

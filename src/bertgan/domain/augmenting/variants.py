@@ -1,4 +1,4 @@
-"""Enough different variants of each text, made from the edits that fit it."""
+"""Combining the edits that fit a text into different variants."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from bertgan.domain.augmenting.edits import Draft, Edit, Editor
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.matching import folded
 
-# So many edits are tried for each that a variant should have.
+# This many edits are tried for each word that a variant should change.
 _TRIED = 4
 
 
@@ -32,19 +32,19 @@ class Augmenter:
     """Finds variants that differ from their source and from each other by more than capitals."""
 
     editor: Editor
-    #: How many to find for each text.
+    #: The most variants to find for each text.
     count: int
-    #: The share of a text's words to change. At least one always is.
+    #: The share of a text's words to change. At least one word always changes.
     share: float
-    #: Given if a variant must keep its source's label.
+    #: The classifier, if a variant must keep its source's label.
     check: Check | None = None
-    #: Whether a variant can be used, such as in the output's encoding.
+    #: It says whether a variant can be written, for example in the output's encoding.
     usable: Callable[[str], bool] = lambda text: True
-    #: By a text's number, the parts of it that must stay.
+    #: It takes a text's number, and returns the parts of the text that must not change.
     quoted: Callable[[int], Iterable[str]] = lambda number: ()
 
     def __call__(self, texts: Sequence[str], first: int, stream: Stream) -> list[list[str]]:
-        """Up to ``count`` variants of each text. They depend on its number, from ``first``."""
+        """Returns each text's variants. Its number, counted from ``first``, seeds its draws."""
         searches = []
         for number, text in enumerate(texts, first):
             draft = self.editor.draft(text, self.quoted(number), stream.split(str(number)))
@@ -56,7 +56,7 @@ class Augmenter:
         ]:
             self.editor([search.draft for _, search in lacking])
             new = [(n, s.draft, edits) for n, s in lacking for edits in self._proposed(s)]
-            # The label must hold without the new words too, so that it rests on others.
+            # The label must also hold with the new words removed, so that it rests on the others.
             for instead in None, "":
                 if self.check and new:
                     written = [draft.written(edits, instead) for _, draft, edits in new]
@@ -68,7 +68,7 @@ class Augmenter:
         return [search.found for search in searches]
 
     def _proposed(self, search: _Search) -> list[list[Edit]]:
-        """As many new variants as are missing, once they can differ in different places."""
+        """Returns edits for the missing variants, once enough slots are read to vary them."""
         draft, size, missing = search.draft, search.size, self.count - len(search.found)
         search.passes += 1
         if search.passes > self.count * size and not self.check:
@@ -97,7 +97,7 @@ class Augmenter:
 
 
 def _sets(draft: Draft, sizes: Iterable[int]) -> Iterator[list[Edit]]:
-    """For each size, every edit in turn with replacements elsewhere, up to so many in all."""
+    """For each size, yields every edit in turn, joined by others up to that many in all."""
     slots = sorted(draft.edits, key=lambda edits: edits[0].slot.rank)
     leaders = [edit for turn in zip_longest(*slots) for edit in turn if edit]
     # Replacing a function word such as "the" seldom helps, so a variant changes at most one.
@@ -114,5 +114,5 @@ def _sets(draft: Draft, sizes: Iterable[int]) -> Iterator[list[Edit]]:
 
 
 def _around(edit: Edit) -> set[int]:
-    """Each edit was found to fit between its old neighbours, so those stay."""
+    """Returns an edit's sites and their neighbours, which must stay since it was judged there."""
     return set(range(edit.slot.sites.start - 1, edit.slot.sites.stop + 1))

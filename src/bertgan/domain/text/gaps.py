@@ -1,4 +1,4 @@
-"""Where a text's gaps are: marked by the user, or picked among its words."""
+"""Finding a text's gaps, which the user marks or which are picked among its words."""
 
 import re
 from dataclasses import dataclass
@@ -20,9 +20,9 @@ _RUN_ON = re.compile(f"[{RUN_ON}]")
 class Gapped:
     """A text, cut at its gaps."""
 
-    #: The text before, between and after them.
+    #: The text before, between and after the gaps.
     parts: list[str]
-    #: How many tokens each may have.
+    #: The numbers of tokens that each gap may have.
     sizes: list[range]
 
 
@@ -42,12 +42,12 @@ def marked(text: str) -> Gapped:
 
 
 def mark(sizes: range) -> str:
-    """A gap as a user writes it."""
+    """Returns a gap as a user writes it."""
     return f"[MASK:{sizes[0]}-{sizes[-1]}]" if len(sizes) > 1 else f"[MASK:{sizes[0]}]"
 
 
 def picked(tokenizer: Writer, text: str, share: float, stream: Stream) -> Gapped:
-    """A gap of one token for this share of the words, and for at least one.
+    """Replaces this share of the words, and at least one, with gaps of one token.
 
     Figures and markup are left alone.
     """
@@ -58,7 +58,7 @@ def picked(tokenizer: Writer, text: str, share: float, stream: Stream) -> Gapped
 
 
 def maskable(tokenizer: Writer, text: str, ids: list[int], tokens: list[Span]) -> list[Span]:
-    """A text's words or, where it is written without spaces, the model's tokens."""
+    """Returns the spans of a text's words or, in a script without spaces, of its tokens."""
     # A protein model, for one, has no spaces at all.
     spaceless = not tokenizer.spelling.after_space[tokenizer.vocabulary.ordinary].any()
     ends = {end for _, end in tokens if spaceless or _RUN_ON.search(text, end - 1, end + 1)}

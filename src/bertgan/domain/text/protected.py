@@ -1,6 +1,6 @@
-"""The parts of a text that must not be replaced at random. Each function gives their spans.
+"""Finding the parts of a text that must not be replaced at random. Each function gives spans.
 
-The word lists are English, but for the commonest negations of some other languages.
+The word lists are English, except for the commonest negations of some other languages.
 """
 
 import re
@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from bertgan.domain.text.words import RUN_ON, Span, straight, word_spans
 
-#: Words of grammar. At the start of a sentence they are no names, despite their capital.
+#: At the start of a sentence these words are not names, despite their capital.
 FUNCTION_WORDS = frozenset(
     """a about above after again against all also although always am an and another any are as at
     be because been before being below between both but by can could despite did do does doing
@@ -30,7 +30,7 @@ _ADDRESS = re.compile(
     r"(?:street|st|road|rd|avenue|ave|lane|boulevard|square)\b",
     re.IGNORECASE,
 )
-# Signs of a link, an e-mail address, a path, a variable, a hashtag, an entity or an emoticon.
+# This matches in a link, e-mail address, path, variable, hashtag, HTML entity or emoticon.
 _TECHNICAL = re.compile(
     r"://|\w\.[a-z]{2}|[@#$%][^\W\d]|\w@|&\w+;|[_\\]|(?<!\w)/\w|/\w+/|\w=\w|^--?[a-z]|:\w+:"
     r"|^(?:[:;=]-?[a-z]|xd)\W*$",
@@ -41,7 +41,7 @@ _NUMBER_WORDS = (
     "seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|(?:hundred|thousand|million|"
     "billion|dozen)s?|half|twice|first|second|third|(?:four|fif|six|seven|eigh|nin|ten)th"
 )
-# With the next word, which is often the unit.
+# A match reaches into the next word, which is often the unit.
 _NUMBER = re.compile(
     rf"(?:\d|\b(?:{_NUMBER_WORDS})\b)(?:[ -][a-z])?|\ban? (?:minute|hour|day|week|month|year)\b",
     re.IGNORECASE,
@@ -54,18 +54,18 @@ _NEGATION = re.compile(
     r"नहीं|ไม่|[不没沒無无未非]|な[いく]|なかった|ません",
     re.IGNORECASE,
 )
-# With the word after "how", as in "how far", and whatever word opens a question.
+# These match question words, the word after "how" (as in "how far"), and a question's first word.
 _QUESTION = (
     re.compile(r"\b(?:how \w|(?:who|whom|whose|what|which|when|where|why|how)\b)", re.IGNORECASE),
     re.compile(rf"(?:^|[.!?¿\n])[^\w.!?¿\n]*[^\W{RUN_ON}](?=[^.!?¿\n]*\?)"),
 )
 _SENTENCE_END = re.compile(r"[.!?:\n…]")
-# Small words inside a name, as in Bank of England.
+# This matches the small words inside a name, as in Bank of England.
 _PARTICLE = re.compile(r" (?:(?:of|the|de|del|da|di|du|la|le|van|von|der|den|bin|al|upon) )+")
 
 
 def markup(text: str) -> Iterator[Span]:
-    """Links, addresses, paths, placeholders, tags and code."""
+    """Finds links, addresses, paths, placeholders, tags and code."""
     yield from (found.span() for found in _ADDRESS.finditer(text))
     yield from (found.span() for found in _ENCLOSED.finditer(text))
     rest = _ENCLOSED.sub(lambda found: " " * len(found[0]), text)
@@ -73,13 +73,13 @@ def markup(text: str) -> Iterator[Span]:
 
 
 def figures(text: str) -> Iterator[Span]:
-    """Whatever is written with a digit in it, such as a price, a time or a model number."""
+    """Finds anything that has a digit in it, such as a price, a time or a model number."""
     rest = _ENCLOSED.sub(lambda found: " " * len(found[0]), text)
     return (run.span() for run in re.finditer(f"{_SOLID}+", rest) if re.search(r"\d", run[0]))
 
 
 def numbers(text: str) -> Iterator[Span]:
-    """Figures and numbers in words, each with the word after it."""
+    """Finds figures and numbers in words, each with the word after it."""
     yield from figures(text)
     yield from (found.span() for found in _NUMBER.finditer(text))
 
@@ -89,14 +89,14 @@ def negations(text: str) -> Iterator[Span]:
 
 
 def questions(text: str) -> Iterator[Span]:
-    """The words that say what a question asks for."""
+    """Finds the words that say what a question asks for."""
     return (found.span() for pattern in _QUESTION for found in pattern.finditer(text))
 
 
 def names(text: str) -> Iterator[Span]:
-    """Words with a capital, but for a function word that starts a sentence.
+    """Finds words with a capital, except for a function word that starts a sentence.
 
-    In a text that is all capitals, they tell nothing.
+    A text that is all in capitals is taken to have no names.
 
     >>> text = "The Bank of England rang Zoë."
     >>> [text[start:stop] for start, stop in names(text)]
@@ -123,6 +123,6 @@ KINDS: dict[str, Callable[[str], Iterator[Span]]] = {
 
 
 def outside(spans: Iterable[Span], protected: Iterable[Span]) -> list[Span]:
-    """The spans that share no character with a protected one."""
+    """Returns the spans that share no character with a protected one."""
     taken = {place for start, stop in protected for place in range(start, stop)}
     return [span for span in spans if taken.isdisjoint(range(*span))]
