@@ -170,16 +170,12 @@ class _Filler:
 def _warn_if_few(found: Sequence[int], request: requests.Fill) -> None:
     if short := [f"text {n} has {each}" for n, each in enumerate(found, 1) if each < request.count]:
         rest = ", and so on" if len(short) > _NAMED_IN_A_WARNING else ""
-        top_k = f"a higher {worded('top_k', '--top-k')}" if "top_k" in request.given() else ""
-        cures = [
-            top_k,
-            "a longer list of words" if request.words is not None else "",
-            "a longer gap",
-        ]
+        cures = [f"a higher {worded('top_k', '--top-k')}"] if "top_k" in request.given() else []
+        cures += [] if request.words is None else ["a longer list of words"]
         warn(
             f"There are fewer than {request.count} different fills: "
             f"{', '.join(short[:_NAMED_IN_A_WARNING])}{rest}. "
-            f"For more, give {' or '.join(filter(None, cures))}."
+            f"For more, give {' or '.join(cures) or 'a longer gap'}."
         )
 
 
