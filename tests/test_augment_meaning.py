@@ -91,5 +91,5 @@ def test_the_command_says_how_few_variants_it_found(bertgan, bert_tiny, tmp_path
     done = bertgan("augment", file, "-n", 5, "--keep", "watched", "--model", bert_tiny)
     assert (done.status, done.out) == (0, "I watched the film\n")
     assert "Only 1 of the 10 variants asked for were found" in done.err
-    assert "line 1 has 1, line 2 has 0" in done.err
+    assert "line 1 has 1, line 2 has 0. Texts with more variants will count for more" in done.err
     assert "--change meaning" in done.err

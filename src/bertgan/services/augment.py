@@ -207,10 +207,13 @@ def _warn_if_few(request: Augment, found: Sequence[int], place: Callable[[int], 
     if short := [row for row, each in enumerate(found) if each < count]:
         named = [f"{place(row)} has {found[row]}" for row in short[:_NAMED_IN_A_WARNING]]
         rest = ", and so on" if len(short) > len(named) else ""
+        uneven = " Texts with more variants will count for more in training." * (
+            len(set(found)) > 1
+        )
         warn(
             f"Only {sum(found)} of the {count * len(found)} variants asked for were found. "
             f"{len(short)} of {len(found)} texts have fewer than {count}: "
-            f"{', '.join(named)}{rest}. {_why_few(request)}"
+            f"{', '.join(named)}{rest}.{uneven} {_why_few(request)}"
         )
     return missing
 
