@@ -1,1 +1,1 @@
-"""What augmenting does to a classifier, and to the meaning of opinions."""
+"""Benchmarks of ``augment``: its effect on a classifier and on meaning, and its speed."""

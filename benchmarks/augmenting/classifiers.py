@@ -1,4 +1,4 @@
-"""Three classifiers. Each takes rows and the added texts of each, and returns an accuracy."""
+"""Three classifiers. Each takes the rows and each row's added texts, and returns an accuracy."""
 
 import copy
 import random
@@ -13,7 +13,7 @@ from bertgan.adapters.metrics.usefulness import right
 from bertgan.backends.torch.stock_layers import speed_up
 
 FROZEN, TUNED = "sentence-transformers/all-MiniLM-L6-v2", "google/bert_uncased_L-2_H-128_A-2"
-BATCH, STEPS, RATE, HEAD_RATE = 16, 200, 3e-4, 3e-3
+BATCH, STEPS, LEARNING_RATE, HEAD_LEARNING_RATE = 16, 200, 3e-4, 3e-3
 _VECTORS = {}
 
 
@@ -60,19 +60,25 @@ def frozen(rows, added, test, seed):
 
 
 def tuned(rows, added, test, seed):
-    """Every arm sees the same rows in the same order, and no dropout, so only the texts differ."""
+    """Fine-tunes BERT-Tiny on texts drawn uniformly from the rows and their added texts.
+
+    Every arm uses the same random numbers, and there is no dropout, so only the texts differ.
+    """
     (start, tokenizer), rng = _loaded(TUNED), random.Random(seed)
     model, labels = copy.deepcopy(start), sorted({label for _, label in rows})
     model.embeddings.word_embeddings.requires_grad_(False)
     head = torch.nn.Linear(model.config.hidden_size, len(labels))
     for weights in head.parameters():
         torch.nn.init.zeros_(weights)
-    groups = [{"params": model.parameters()}, {"params": head.parameters(), "lr": HEAD_RATE}]
-    optimiser = torch.optim.AdamW(groups, RATE, fused=True)
+    groups = [
+        {"params": model.parameters()},
+        {"params": head.parameters(), "lr": HEAD_LEARNING_RATE},
+    ]
+    optimiser = torch.optim.AdamW(groups, LEARNING_RATE, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: 1 - step / STEPS)
     choices = [(text, *texts) for (text, _), texts in zip(rows, added, strict=True)]
     for _ in range(STEPS):
-        batch = rng.choices(range(len(rows)), k=BATCH)
+        batch = rng.choices(range(len(rows)), list(map(len, choices)), k=BATCH)
         texts = [choices[n][int(rng.random() * len(choices[n]))] for n in batch]
         targets = torch.tensor([labels.index(rows[n][1]) for n in batch])
         torch.nn.functional.cross_entropy(head(_means(model, tokenizer, texts)), targets).backward()

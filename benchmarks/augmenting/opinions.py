@@ -1,6 +1,6 @@
-"""Whether ``augment`` keeps labels and protected spans, on two files of opinions.
+"""Measures whether ``augment`` keeps labels and protected spans, on two files of opinions.
 
-They are model-written and model-labelled. The column ``protected`` lists what must stay whole.
+The files are model-written and model-labelled. The column ``protected`` lists what must not change.
 """
 
 import csv
@@ -18,7 +18,7 @@ FILES = {"opinions.csv": "Test sentences", "opinions-tuning.csv": "Tuning senten
 
 
 def labels(judge, texts):
-    """Positive if four or five stars are likelier than one or two."""
+    """A text is positive if four or five stars are likelier than one or two."""
     found = judge(texts, top_k=None, batch_size=32)
     stars = [{int(each["label"][0]): each["score"] for each in scores} for scores in found]
     return ["positive" if p[4] + p[5] > p[1] + p[2] else "negative" for p in stars]
@@ -43,7 +43,7 @@ def line(name, judge, rows, lists):
 
 
 def measure(file, model, judge):
-    """The table's lines for one file, and its texts with their variants."""
+    """Returns the table's lines for one file, and the file's texts with their variants."""
     with Path(__file__).with_name(file).open(encoding="utf-8", newline="") as opened:
         rows = list(csv.DictReader(opened))
     texts = [row["text"] for row in rows]

@@ -32,7 +32,7 @@ def _bert():
 @cache
 @torch.no_grad()
 def fill_mask(text, count):
-    """nlpaug's method: mask one word after another, and draw another from the likeliest 100."""
+    """Masks one word after another, and redraws each from the likeliest 100, as nlpaug does."""
     (model, tokenizer, tokens), rng = _bert(), random.Random(text)
     variants = [text.split() for _ in range(count)]
     for places in zip(*(_chosen(words, rng) for words in variants), strict=True):

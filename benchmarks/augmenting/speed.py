@@ -1,4 +1,4 @@
-"""The speed of ``augment`` with bert-base's own weights, on which its number of passes depends."""
+"""Times ``augment`` with bert-base's real weights, because they decide how many passes it takes."""
 
 import time
 from functools import partial
