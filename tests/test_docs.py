@@ -8,7 +8,9 @@ import pytest
 from tests.release.stored import PAGES, manual
 
 ROOT = Path(__file__).parents[1]
-MANUAL = manual(ROOT)
+# A reference or results page that shares a guide's name leaves the examples to that guide.
+GUIDES = {page.stem: page for page in ROOT.glob("docs/guides/*.md")}
+MANUAL = [page for page in manual(ROOT) if GUIDES.get(page.stem, page) == page]
 
 
 @pytest.mark.slow
