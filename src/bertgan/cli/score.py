@@ -14,12 +14,18 @@ from bertgan.api.reading import Reading, load_corpora, read_pairs
 from bertgan.api.scoring import compare, score_answers, score_each, write_scores
 from bertgan.cli.common import warn
 from bertgan.cli.flags import flags
-from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, named, read_files
+from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, by_name, read_files
 from bertgan.cli.tables import score_table
-from bertgan.domain.display import inert, visible
+from bertgan.domain.display import escape_controls, escape_formula
 from bertgan.errors import BertganError
 from bertgan.ports import Evaluation
 from bertgan.requests import Compare
+
+# The table that bertgan answer writes keeps its input's references beside the answers.
+_SAME_COLUMN = (
+    "The column {!r} is the same in both files. If it holds the references, name it with "
+    "--ref-column in place of --column."
+)
 
 
 @flags(Compare)
@@ -55,8 +61,8 @@ def score(
         bool,
         Option(
             "--each",
-            help="Print a line for each text, with its figures by --judge and --discriminator. "
-            "The judge may then be a masked model, which gives a pseudo-perplexity.",
+            help="Score each text on its own, by --judge and --discriminator, and print a line "
+            "for each. The judge may then be a masked model, which gives a pseudo-perplexity.",
         ),
     ] = False,
     discriminator: Annotated[
@@ -110,6 +116,7 @@ def score(
             "--each scores the texts of one file, and takes no --ref, --training, --embedder or "
             "--out."
         )
+    one_column = bool(column) and ref_column is None
     ref_column = column if ref_column is None else ref_column
     reading = Reading(ref_column, ref_encoding, ref_format, ref_sentences, "--ref-")
     if prompt_column:
@@ -121,10 +128,15 @@ def score(
             )
         corpora = load_corpora(references, reading, prompt_column)
         tables = {
-            name: read_pairs(file, Reading(column, encoding, format), prompt_column)
-            for name, file in named(files).items()
+            name: read_pairs(
+                file, Reading(column, encoding, format), prompt_column, empty_answers=True
+            )
+            for name, file in by_name(files).items()
         }
-        return _print_answers(tables, corpora, request.cased, as_json)
+        real = {pair[:2] for corpus in corpora.values() for pair in corpus.pairs}
+        if one_column and any(real >= {pair[:2] for pair in each} for each, _ in tables.values()):
+            warn([_SAME_COLUMN.format(column)])
+        return _print_answers(tables, corpora, request.given().get("cased"), as_json)
     sets = read_files(files, Reading(column, encoding, format, sentences))
     if each:
         [(name, file)] = sets.items()
@@ -152,14 +164,16 @@ def score(
     account({name: corpus.rows for name, corpus in (corpora | trained_on).items()})
     _warn(found)
     if out:  # last, so that a folder that cannot be written loses no score
-        write_scores(found, out)
+        read = (corpus.path for corpus in (*corpora.values(), *trained_on.values()))
+        write_scores(found, out, inputs=[*files, *filter(None, read)])
 
 
 def _print_answers(
-    tables: Mapping[str, Any], corpora: Mapping[str, Any], cased: bool, as_json: bool
+    tables: Mapping[str, Any], corpora: Mapping[str, Any], cased: bool | None, as_json: bool
 ) -> None:
-    real = {name: corpus.pairs for name, corpus in corpora.items()}
-    found = {name: score_answers(pairs, real, cased=cased) for name, (pairs, _) in tables.items()}
+    found = {
+        name: score_answers(pairs, corpora, cased=cased) for name, (pairs, _) in tables.items()
+    }
     _print_scores(found, as_json)
     account({name: rows for name, (_, rows) in tables.items()})
     account({name: corpus.rows for name, corpus in corpora.items()})
@@ -189,7 +203,7 @@ def _print_each(texts: list[str], rows: list[dict[str, float | None]], as_json: 
         print(f"Columns: {', '.join(rows[0])}, text", file=sys.stderr)
     for text, figures in zip(texts, rows, strict=True):
         if as_json:
-            print(visible(json.dumps({"text": text, **figures}, ensure_ascii=False)))
+            print(escape_controls(json.dumps({"text": text, **figures}, ensure_ascii=False)))
         else:
             cells = ("" if value is None else f"{value:.4f}" for value in figures.values())
-            print(*cells, visible(inert(text)), sep="\t")
+            print(*cells, escape_controls(escape_formula(text)), sep="\t")

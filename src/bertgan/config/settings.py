@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -30,6 +31,8 @@ Positive = Annotated[float, Field(gt=0)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
 Order = Annotated[int, Field(ge=1, le=8)]
 Name = Annotated[str, Field(min_length=1)]
+#: Texts, or pairs of a prompt and an answer.
+Rows = tuple[str | tuple[str, str], ...]
 if TYPE_CHECKING:
     MethodName = str
 else:
@@ -42,8 +45,9 @@ class _Section(BaseModel):
 
 class DataSettings(_Section):
     corpora: Annotated[tuple[Name, ...], Field(min_length=1)] = ("starter",)
-    texts: tuple[str, ...] = ()
+    texts: Rows = ()
     test: str = ""
+    test_texts: Rows = ()
     column: Annotated[str, Field(coerce_numbers_to_str=True)] = ""
     prompt_column: Annotated[str, Field(coerce_numbers_to_str=True)] = ""
     encoding: Name = "utf-8"
@@ -211,6 +215,16 @@ class Found(_Section):
     width: Annotated[int, Field(ge=0)] = 0
     #: Whether most texts are written without spaces.
     unspaced: bool = False
+    #: Whether there are reference answers in which letter case counts.
+    cased: bool = False
+    #: Whether rows are held out by their position, as in runs before format 3, and not their text.
+    by_position: bool = False
+
+
+def _device(name: str) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
+        raise ValueError("it should be auto, cpu, cuda or cuda:N")
+    return name
 
 
 class Config(_Section):
@@ -219,7 +233,7 @@ class Config(_Section):
     preset: str = ""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 9
     backend: Name = "torch"
-    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
+    device: Annotated[str, AfterValidator(_device)] = "auto"
     precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
     model: Name = "google-bert/bert-base-uncased"
     data: DataSettings = DataSettings()

@@ -18,7 +18,7 @@ from bertgan.domain.noise import Stream, gumbel
 from bertgan.domain.sampling.draw import bounded, perturbed
 from bertgan.domain.sampling.infill import Infill
 from bertgan.domain.sampling.state import Draws
-from bertgan.domain.steering.placing import Placing
+from bertgan.domain.steering.placing import PhrasePlacer
 from bertgan.ports import Bools, Floats, Ints
 
 # Each answer holds the whole vocabulary, so only this many are in memory at once.
@@ -32,7 +32,7 @@ class Alternatives:
     reader: Reader
     infill: Infill
     draws: Draws
-    placing: Placing
+    placing: PhrasePlacer
     #: The guide or the discriminator, if there is one. It gives each text a log-weight.
     score: Callable[[list[str]], Floats] | None
     #: How many alternatives are scored for each one that is kept.
@@ -88,9 +88,9 @@ class Alternatives:
                 yield tokens[:-1], log_probs[:-1]  # the last is the question's own token
 
     def _allowed_at(self, draft: Draft, site: int) -> Bools:
-        allowed = self.infill.fitting(self._allowed, draft.template.row.free[site])
+        allowed = self.infill.allowed_for_kind(self._allowed, draft.template.row.free[site])
         if any(word.stop == site for word in draft.drawn.given):
-            return allowed & ~self.placing.joins  # an included word takes no suffix
+            return allowed & ~self.placing.continues_word  # it would extend an included word
         return allowed
 
     @cached_property

@@ -2,20 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from bertgan.adapters.files.answers import answers_writer
-from bertgan.adapters.files.pairs import PromptTable
-from bertgan.adapters.files.texts import tidied
+from bertgan.adapters.files.prompts import PromptTable
+from bertgan.adapters.files.texts import intact
 from bertgan.adapters.progress import chosen, warn
 from bertgan.adapters.runs.answering import Answering
 from bertgan.config.automatic import ANSWER_CANDIDATES
 from bertgan.domain.answering.choosing import CUT, DRAWN_TOGETHER, Chooser, Prompt
 from bertgan.domain.answering.pairs import positions_needed
-from bertgan.domain.answering.search import Search
-from bertgan.domain.answering.writing import ids_of, split
 from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.steering.excluding import Excluded
@@ -39,16 +37,29 @@ def of_table(
             f"prompts and answers ({worded('data.prompt_column', 'run finetune --prompt-column')})"
             ", and use that run's generator."
         )
-    write = out and answers_writer(out, table.path, table.column or answering.column)
     places = table.places or [f"Prompt {number + 1}" for number in range(len(table.prompts))]
-    prompts, found = prompts_of(model, table.prompts, places), []
-    for each in _answers(model, answering, prompts, places, request):
-        found.append(each)
+    # A file's blank row gets no answer, and keeps its place so that the output lines up.
+    rows = [row for row, text in enumerate(table.prompts) if text.strip() or not table.contents]
+    places, found = [places[row] for row in rows], list[list[str]]()
+    prompts = prompts_of(model, answering, [table.prompts[row] for row in rows], places)
+
+    def add(answers: list[str]) -> None:
+        found.append(answers)
         if request.stream:
-            request.stream(each)
-    asked = [prompt for prompt, each in zip(table.prompts, found, strict=True) for _ in each]
-    if write and (escaped := write(asked, [answer for each in found for answer in each])):
-        warn(f"Cells that got a ' so as not to run as formulas: {escaped}.")
+            request.stream(answers)
+
+    with answers_writer(out, table, answering.column) if out else nullcontext() as write:
+        answered = _answers(model, answering, prompts, places, request)
+        for row, answers in zip(rows, answered, strict=True):
+            while len(found) < row:
+                add([])
+            add(answers)
+        while len(found) < len(table.prompts):
+            add([])
+        if write and (escaped := write(found)):
+            warn(f"Cells that got a ' so as not to run as formulas: {escaped}.")
+    if blank := len(found) - len(rows):
+        warn(f"Some rows ({blank}) have no prompt, and so their answers are empty.")
     return found
 
 
@@ -94,18 +105,21 @@ def _answers(
         )
 
 
-def prompts_of(model: LoadedModel, texts: Sequence[str], places: Sequence[str]) -> list[Prompt]:
+def prompts_of(
+    model: LoadedModel, answering: Answering, texts: Sequence[str], places: Sequence[str]
+) -> list[Prompt]:
     """One that is empty, or leaves the model no room for an answer, is refused."""
-    texts, asked, prompts = list(map(tidied, texts)), Counter[str](), []
-    for place, text, words in zip(places, texts, split(model.tokenizer, texts), strict=True):
-        if not (ids := ids_of(words)):
+    texts, asked, prompts = list(map(intact, texts)), Counter[str](), []
+    encoded = answering.tokenizer(model.tokenizer).encode(texts)
+    for place, text, ids in zip(places, texts, encoded, strict=True):
+        if not ids:
             raise BertganError(f"{place} has an empty prompt. Fill it in, or leave it out.")
         if (over := positions_needed(ids, ids[:1]) - model.checkpoint.positions) > 0:
             raise BertganError(
                 f"{place} has {len(ids)} tokens, and the model can answer at most "
                 f"{len(ids) - over}. Shorten it."
             )
-        prompts.append(Prompt(text, words, asked[text]))
+        prompts.append(Prompt(text, ids, asked[text]))
         asked[text] += 1
     return prompts
 
@@ -118,7 +132,7 @@ def chooser(
     prompts: Sequence[Prompt],
 ) -> Chooser:
     """This loads any guide and discriminator."""
-    tokenizer, count = model.tokenizer, request.count
+    tokenizer, count = answering.tokenizer(model.tokenizer), request.count
     guide = None if request.guide is None else guide_of(model, request.guide)
     critic = None if request.discriminator is None else model.answer_judge(request.discriminator)
     usual = ANSWER_CANDIDATES if guide or critic else 1 if request.temperature else _BEAM
@@ -126,15 +140,14 @@ def chooser(
     candidates = candidates * count if request.temperature else max(candidates, count)
     positions, phrases = model.checkpoint.positions, unwanted(model, request.exclude)
     longest = min(positions, request.max_length or answering.longest * 3 // 2 + 2)
-    barred = Excluded(phrases, tokenizer, tokenizer.surfaces).completing if phrases else None
-    words = np.array(answering.words)
+    excluded = Excluded(phrases, model.tokenizer, model.tokenizer.surfaces)
+    barred = partial(excluded.completing, tokenizer.decode) if phrases else None
     width = min(candidates, DRAWN_TOGETHER) if request.temperature else candidates
     width = max(width, DRAWN_TOGETHER) if critic else width
-    sites = width * longest + max((len(ids_of(prompt.words)) for prompt in prompts), default=0)
+    sites = width * longest + max((len(prompt.ids) for prompt in prompts), default=0)
     return Chooser(
-        Search(sampler, tokenizer.vocabulary, words, longest, positions, barred),
+        answering.search(sampler, model.tokenizer.vocabulary, longest, positions, barred),
         tokenizer,
-        answering.orthography,
         Halving(budget.prompts_at_once(model, request, width, sites), warn=warn),
         count,
         candidates,

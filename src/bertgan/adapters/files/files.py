@@ -1,4 +1,4 @@
-"""Writes that happen whole or not at all, and JSON files that state their format."""
+"""Atomic writes, and JSON files that record their format version."""
 
 import glob
 import json
@@ -12,8 +12,8 @@ from uuid import uuid4
 
 from bertgan.errors import BertganError, worded
 
-FORMAT = 2
-#: The cure for a lost file that cannot be made again.
+FORMAT = 3
+#: The advice in an error about a lost file that cannot be regenerated.
 RESTORE = "Restore it from a copy, or choose another folder."
 _UNFINISHED = f".{'[0-9a-f]' * 8}.unfinished"
 
@@ -25,18 +25,20 @@ def writing(path: Path) -> Iterator[None]:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
+        blocked = isinstance(error, FileExistsError | NotADirectoryError)
+        reason = "a part of its path is not a folder" if blocked else error.strerror or error
         raise BertganError(
-            f"Cannot write {path}: {error.strerror or error}. Nothing is lost: put that right, "
+            f"Cannot write {path}: {reason}. Nothing is lost: put that right, "
             f"and {worded('make the same call', 'give the same command')} again."
         ) from error
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A place to write a file or folder, which takes the name ``path`` once it is on the disk.
+    """Yield a temporary path to write a file or folder to, then atomically rename it to ``path``.
 
-    A file keeps the permissions of the one that it replaces. What a killed process left of an
-    earlier attempt is deleted.
+    A file keeps the permissions of the one that it replaces. Temporary files that a killed process
+    left behind for the same path are deleted.
     """
     unfinished = path.with_name(f".{path.name}.{uuid4().hex[:8]}.unfinished")
     try:
@@ -62,13 +64,13 @@ def flush(path: Path) -> None:
 
 
 def discard_unfinished(folder: Path) -> None:
-    """Delete what killed processes were writing. The caller must hold the folder's lock."""
+    """Delete the temporary files of killed processes. The caller must hold the folder's lock."""
     for path in list(folder.rglob(f".*{_UNFINISHED}")):
         remove(path)
 
 
 def occupied(path: Path) -> bool:
-    """Whether the path is a file, or a folder with more in it than hidden files."""
+    """Return whether the path is a file, or a folder that holds anything but hidden files."""
     return path.exists() and (
         not path.is_dir() or any(not p.name.startswith(".") for p in path.iterdir())
     )
@@ -84,7 +86,16 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 
 def read_json(path: Path, cure: str = RESTORE) -> dict[str, Any]:
-    """What ``write_json`` wrote. Another program's file, or a later format, is refused."""
+    """Read a file that :func:`write_json` wrote.
+
+    Another program's file, or a newer format version, is refused. ``cure`` is the advice in the
+    error for an unreadable file.
+    """
+    return read_with_format(path, cure)[0]
+
+
+def read_with_format(path: Path, cure: str = RESTORE) -> tuple[dict[str, Any], int]:
+    """Read a file as :func:`read_json` does, and also return its format version."""
     try:
         content = dict(json.loads(path.read_text("utf-8")))
     except OSError as error:
@@ -93,12 +104,12 @@ def read_json(path: Path, cure: str = RESTORE) -> dict[str, Any]:
         raise BertganError(f"{path} is damaged ({error}). {cure}") from None
     if "format" not in content:
         raise BertganError(f"{path} was not written by bertgan. Choose another folder.")
-    require_known(content.pop("format"), path)
-    return content
+    require_known(format := content.pop("format"), path)
+    return content, format
 
 
 def require_known(format: object, path: Path) -> None:
-    """Refuse a file that a later bertgan wrote."""
+    """Refuse a file whose format version is newer than this release can read."""
     if format not in range(1, FORMAT + 1):
         raise BertganError(
             f"{path} has format {format}, and this bertgan reads formats up to {FORMAT}. Upgrade "

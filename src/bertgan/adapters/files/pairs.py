@@ -1,40 +1,40 @@
-"""Reading tables of prompts, alone or with their answers."""
+"""Reading tables of prompts and their answers."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from bertgan.adapters.files.rows import Contents, Dropped, Reading, encodes, folded
-from bertgan.adapters.files.texts import STDIN, counted, name_of, parse, tidied
+from bertgan.adapters.files.rows import Contents, Dropped, Reading, as_text, can_encode, folded
+from bertgan.adapters.files.texts import count_rows, intact, name_of, parse
 from bertgan.errors import BertganError, worded
-from bertgan.paths import expanded
 
 ANSWER = "answer"
+# The name prefixes of numbered answer columns, such as ref0 to ref3.
+_STEMS = ("ref", "reference", ANSWER, "target")
 
 
 class Pair(NamedTuple):
     prompt: str
     answer: str
-    #: How a message about it begins, such as ``replies.csv, line 3,``.
+    #: The pair's location, with which an error message begins, such as ``replies.csv, line 3,``.
     place: str = ""
 
 
-@dataclass(frozen=True)
-class PromptTable:
-    """Prompts exactly as they were given, and the file that they are from, if any."""
+class PromptReading(Reading):
+    """Reading options whose text column is the prompts' column. Errors name that option."""
 
-    prompts: list[str]
-    #: What a message calls each.
-    places: list[str] = field(default_factory=list)
-    #: The name of their column, if it has one.
-    column: str = ""
-    path: Path | None = None
+    numbers: ClassVar[bool] = True
 
-
-class _OfPrompts(Reading):
-    """Messages name the option of the prompts' column."""
+    @classmethod
+    def of(cls, reading: Reading, prompt_column: str) -> "PromptReading":
+        """Copy ``reading``, which may name the answers' column, to read ``prompt_column``."""
+        if folded(reading.column) == folded(prompt_column):
+            raise BertganError(
+                f"The prompts and the answers are both in {prompt_column!r}. Name two columns."
+            )
+        return replace(cls(**vars(reading)), column=prompt_column)
 
     def option(self, name: str) -> str:
         if name != "column":
@@ -44,87 +44,118 @@ class _OfPrompts(Reading):
 
 
 def read_pairs(
-    path: Path, reading: Reading, prompt_column: str
+    path: Path, reading: Reading, prompt_column: str, empty_answers: bool = False
 ) -> tuple[list[Pair], dict[str, int]]:
-    """The pairs, tidied, and the count of the rows. A row with only one side is refused.
-
-    Unless ``reading`` names the answers' column, it is ``text``, the only other one, or ``answer``.
-    """
-    name, of_prompts = name_of(path), replace(_OfPrompts(**vars(reading)), column=prompt_column)
-    if folded(reading.column) == folded(prompt_column):
-        raise BertganError(
-            f"The prompts and the answers are both in {prompt_column!r}. Name two columns."
-        )
-    contents, by_answers = _parsed(path, reading, of_prompts)
+    """Return a file's pairs, and the numbers of rows read, kept and dropped."""
+    contents, _ = parse(path, PromptReading.of(reading, prompt_column))
     if contents.format == "lines":
         raise BertganError(
-            f"{name} is not a table, so it has no prompts and answers. Save it as CSV, TSV or "
-            "JSON, with a column for each."
+            f"{name_of(path)} is not a table, so it has no prompts and answers. Save it as CSV, "
+            "TSV or JSON, with a column for each."
         )
+    return pairs_in(contents, name_of(path), reading, empty_answers)
+
+
+def pairs_in(
+    contents: Contents, name: str, reading: Reading, empty_answers: bool = False
+) -> tuple[list[Pair], dict[str, int]]:
+    """Return the pairs of a table that was read by its prompts' column, and its row counts.
+
+    A row with no prompt is refused. So is a row with no answer, unless ``empty_answers`` is set.
+    """
     rows = list(contents.rows)
-    counts = counted([row.text for row in rows], name).rows
     data = [(row, contents.others(row.source)) for row in rows if row.source is not None]
-    column = _other(of_prompts if by_answers else reading, name, contents, [f for _, f in data])
+    columns = (
+        _answer_columns(reading, name, contents, [fields for _, fields in data]) if data else []
+    )
     pairs = []
     for row, fields in data:
-        place, other = f"{name}, {contents.unit} {row.place},", dict(fields).get(column)
-        sides = _text(row.text, place), _text(other, place)
-        pairs.append(checked(Pair(*(sides[::-1] if by_answers else sides), place)))
-    return pairs, counts
+        place = f"{name}, {contents.unit} {row.place},"
+        cells = {folded(key): value for key, value in fields} | dict(fields)
+        found = (cells.get(column, cells.get(folded(column))) for column in columns)
+        prompt, *answers = (cell_text(cell, place) for cell in (row.text, *found))
+        for answer in list(filter(str.strip, answers)) or [""] * bool(prompt.strip()):
+            pairs.append(check_pair(Pair(prompt, answer, place), empty_answers))
+    return pairs, count_rows([row.text for row in rows], name).rows
 
 
-def _parsed(path: Path, reading: Reading, of_prompts: Reading) -> tuple[Contents, bool]:
-    """The rows, and whether their texts are the answers.
+def _answer_columns(
+    reading: Reading, name: str, contents: Contents, rows: Sequence[Sequence[tuple[str, Any]]]
+) -> list[str]:
+    """Return the name of the answers' column, or the names of several numbered ones.
 
-    They are if that column is known, since a label may be a number, which a text may not.
+    Unless ``reading`` names the column, these are tried in order: ``answer``, numbered columns such
+    as ``ref0``, ``text``, and the only column beside the prompts.
     """
-    if reading.column:
-        return parse(path, reading)[0], True
-    if path != STDIN and expanded(path).is_file():  # a pipe can be read only once
-        with suppress(BertganError):
-            contents, _ = parse(path, reading)
-            if folded(contents.column) == "text" != folded(of_prompts.column):
-                return contents, True
-    return parse(path, of_prompts)[0], False
-
-
-def _other(
-    wanted: Reading, name: str, contents: Contents, rows: Sequence[Sequence[tuple[str, Any]]]
-) -> str:
-    """The name of the pairs' second column."""
     names = list(dict.fromkeys(key for fields in rows for key, _ in fields if key.strip()))
-    places = wanted.matches(names)
-    if not wanted.column:
-        places = [0] if len(names) == 1 else replace(wanted, column=ANSWER).matches(names)
-    if not places:
-        raise BertganError(wanted.lacking(name, [*filter(None, [contents.column]), *names]))
-    if [key for key, _ in rows[0]].count(column := names[places[0]]) > 1:
-        raise BertganError(f"{name} has two columns {column!r}. Rename one.")
-    return column
+
+    def called(column: str) -> list[str]:
+        return [names[place] for place in replace(reading, column=column).matches(names)[:1]]
+
+    def numbered(stem: str) -> list[str]:
+        pattern = rf"{re.escape(folded(stem))}[ _.-]?\d*"
+        found = [each for each in names if re.fullmatch(pattern, folded(each))]
+        return found if any(each.strip()[-1].isdigit() for each in found) else []
+
+    if reading.column:
+        choices = [called(reading.column), numbered(reading.column)]
+    else:
+        data_columns = [each for each in names if each not in contents.index]
+        choices = [
+            called(ANSWER),
+            *map(numbered, _STEMS),
+            called("text"),
+            data_columns * (len(data_columns) == 1),
+        ]
+    if not (columns := next(filter(None, choices), [])):
+        wanted = replace(reading, column=reading.column or ANSWER)
+        raise BertganError(
+            wanted.missing_column_message(name, [*filter(None, [contents.column]), *names])
+        )
+    if duplicates := [each for each in columns if [key for key, _ in rows[0]].count(each) > 1]:
+        raise BertganError(f"{name} has two columns {duplicates[0]!r}. Rename one.")
+    return columns
 
 
-def checked(pair: Pair) -> Pair:
-    """The pair, tidied, unless one side is empty."""
-    pair = Pair(tidied(pair.prompt), tidied(pair.answer), pair.place)
-    if not (pair.prompt and pair.answer):
+def listed_pairs(rows: Sequence[Any], name: str, empty_answers: bool = False) -> list[Pair]:
+    """Convert in-memory rows, each of which must satisfy :func:`is_pair`, to checked pairs."""
+    places = (f"{name}[{number}]" for number in range(len(rows)))
+    return [
+        row
+        if isinstance(row, Pair)
+        else check_pair(
+            Pair(cell_text(row[0], place), cell_text(row[1], place), place), empty_answers
+        )
+        for row, place in zip(rows, places, strict=True)
+    ]
+
+
+def is_pair(row: Any) -> bool:
+    """Return whether a row consists of two cells, such as a prompt and its answer."""
+    if isinstance(row, Pair):
+        return True
+    cells = row if isinstance(row, tuple | list) else ()
+    return len(cells) == 2 and all(isinstance(as_text(cell), str | None) for cell in cells)
+
+
+def has_capitals(pairs: Iterable[Pair]) -> bool:
+    """Return whether any answer has a capital letter."""
+    return any(pair.answer != pair.answer.lower() for pair in pairs)
+
+
+def check_pair(pair: Pair, empty_answers: bool = False) -> Pair:
+    """Normalise a pair, keeping its inner white space. An empty prompt or answer is refused."""
+    pair = Pair(intact(pair.prompt), intact(pair.answer), pair.place)
+    if not (pair.prompt and (pair.answer or empty_answers)):
         side = "answer" if pair.prompt else "prompt"
         raise BertganError(f"{pair.place} has an empty {side}. Fill it in, or delete that row.")
     return pair
 
 
-def _text(cell: Any, place: str) -> str:
-    text = "" if isinstance(cell, Dropped | None) else str(cell)
-    if not (isinstance(cell, str | int | Dropped | None) and encodes(text, "utf-8")):
+def cell_text(cell: Any, place: str) -> str:
+    """Convert a cell to text. A number becomes its digits, and a missing value becomes ``""``."""
+    if isinstance(text := as_text(cell), Dropped | None):
+        return ""
+    if not (isinstance(text, str) and can_encode(text, "utf-8")):
         raise BertganError(f"{place} has {cell!r:.40} in place of a text. Give each side a string.")
     return text
-
-
-def read_prompts(path: Path, reading: Reading) -> PromptTable:
-    """Blank rows are passed over. One that has other cells and no prompt is refused."""
-    (contents, _), name = parse(path, reading), name_of(path)
-    rows = list(contents.rows)
-    counted([row.text for row in rows], name)  # refuses a file with no text
-    data = [row for row in rows if row.source is not None]
-    places = [f"{name}, {contents.unit} {row.place}," for row in data]
-    prompts = [_text(row.text, place) for row, place in zip(data, places, strict=True)]
-    return PromptTable(prompts, places, contents.column, path)
