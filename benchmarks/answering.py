@@ -15,7 +15,8 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.rows import Example, left_to_right, to_judge
 from bertgan.domain.training.adversary import new_head
 from bertgan.domain.training.loop import Step
-from bertgan.ports import CopyHead, Update
+from bertgan.ports.generator import Update
+from bertgan.ports.rows import CopyHead
 from bertgan.requests import Answer
 from bertgan.services.drawing import budget
 
@@ -79,7 +80,7 @@ def answer(models, backend, precision="float32"):
     model = loaded(models / "six", backend, precision)
     search = Search(model.weights, HEAD, model.tokenizer.vocabulary, ANSWER, 512)
     asked = prompts(model.backend.gpu_memory)
-    size = budget.prompts_at_once(model, Answer.of({}), BEAM, TEST_PROMPT + BEAM * ANSWER)
+    size = budget.prompt_batch_size(model, Answer.of({}), BEAM, TEST_PROMPT + BEAM * ANSWER)
 
     def work():
         for first in range(0, len(asked), size):

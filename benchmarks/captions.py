@@ -14,7 +14,7 @@ import numpy as np
 import bertgan
 from bertgan.adapters.models.classifier import load_discriminator
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.run import Drawn
+from bertgan.domain.sampling.run import SampledRow
 from bertgan.domain.sampling.state import blank_rows
 from bertgan.domain.steering.resampling import Resampling
 from bertgan.domain.text.batching import rows_of
@@ -64,7 +64,7 @@ class Captions:
 
         firsts = range(0, _COUNT * self.inputs.config.critic.candidates, _BLOCK)
         blocks = (self._kept(f"candidates-{first}", block, first) for first in firsts)
-        return [Drawn(ids, np.array(logs)) for each in blocks for ids, logs in each]
+        return [SampledRow(ids, np.array(logs)) for each in blocks for ids, logs in each]
 
     def drawn(self, sampler, part):
         """A slice of the candidates, as some generator draws them."""
@@ -132,7 +132,9 @@ class Captions:
         return blank_rows(vocabulary, numbers, self.inputs.text.lengths.of(stream, numbers)), stream
 
     def _runner(self, sampler, /, **changes):
-        sampling = Sampling.of(self.inputs.model, self.inputs.config.sampling).but(**changes)
+        sampling = Sampling.of(self.inputs.model, self.inputs.config.sampling).with_options(
+            **changes
+        )
         return sampling.runner(sampler, self.inputs.text.lengths.longest)
 
     def _kept(self, name, make, *arguments):

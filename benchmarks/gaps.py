@@ -11,8 +11,8 @@ from benchmarks.charts import publish
 from bertgan.adapters.files.corpora import load_corpora
 from bertgan.config import configure
 from bertgan.domain.asking import Reader
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.gap_lengths import LengthChooser
-from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.gaps import marked
 from bertgan.services.loaded import LoadedModel
@@ -49,7 +49,9 @@ def lines():
     yield "| Length | Right, with 95% margin | How often 1, 2, 3 and 4 are chosen |\n|---|--:|--:|"
     yield row("The best fixed guess", [Counter(true).most_common(1)[0][0]] * COUNT, true)
     for name, top_k in {"Drawn, as by default": 20, "The likeliest, with `--top-k 1`": 1}.items():
-        choose = LengthChooser(Reader(model.sampler, Halving(32)), model.tokenizer, top_k, 1.0)
+        choose = LengthChooser(
+            Reader(model.sampler, AdaptiveBatchSize(32)), model.tokenizer, top_k, 1.0
+        )
         settled = choose(texts, [Stream(number) for number in range(COUNT)])
         yield row(name, [text.sizes[0][0] for text in settled], true)
 

@@ -18,7 +18,7 @@ from bertgan.backends.torch.devices import has_bfloat16
 from bertgan.config import configure
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Lengths
-from bertgan.ports import Batch
+from bertgan.ports.text import Batch
 from bertgan.services.drawing.sampling import Sampling
 
 MODEL, SEED, COUNT = "google-bert/bert-base-uncased", 2032, 6

@@ -17,7 +17,7 @@ import numpy as np
 
 import bertgan
 from benchmarks.charts import publish
-from bertgan.adapters.models.classifier import Labeller
+from bertgan.adapters.models.classifier import TextClassifier
 from bertgan.bootstrap import load_backend
 from bertgan.config import configure
 from bertgan.domain.sampling.methods import METHODS
@@ -48,7 +48,7 @@ ARMS = {
 }
 
 model = cache(bertgan.load)
-labeller = cache(lambda name: Labeller(name, load_backend(configure())))
+labeller = cache(lambda name: TextClassifier(name, load_backend(configure())))
 
 
 def block(folder, arm, number):

@@ -106,7 +106,7 @@ def sampling(models, backend, sampler, precision="auto"):
     model = LoadedModel(config)
     job = Sampling.of(model, config.sampling)
     if not model.backend.gpu_memory:
-        job = job.but(count=job.batches(LENGTH).size, steps=6)
+        job = job.with_options(count=job.batches(LENGTH).size, steps=6)
     source, count = job.source(model.sampler, Lengths([LENGTH])), job.request.count
 
     def work():

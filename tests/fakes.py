@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from bertgan.domain.halving import Halving
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.noise import Stream, gumbel
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.sampling.run import Runner
-from bertgan.domain.sampling.state import Draws, Models, blank_rows, first_state
+from bertgan.domain.sampling.state import DrawOptions, Models, blank_rows, first_state
 from bertgan.domain.training.proposals import propose
-from bertgan.ports import Chains, Cut, Learnt, LogProbs, Vocabulary
+from bertgan.ports.generator import Learnt, LogProbs
+from bertgan.ports.sampler import Chains, Cut
+from bertgan.ports.text import Vocabulary
 from tests.toys import BERT_TOKENS, CLS, MASK, PAD, SEP, UNK
 
 VOCABULARY = Vocabulary(CLS, SEP, MASK, PAD, UNK, np.arange(len(BERT_TOKENS)) > MASK)
@@ -21,7 +23,7 @@ def draws(steps, top_k=100, top_p=1.0, **changes):
         "cut": Cut(top_k, top_p),
         "temperature": 1,
     }
-    return Draws(**{"vocabulary": VOCABULARY, "steps": steps} | usual | changes)
+    return DrawOptions(**{"vocabulary": VOCABULARY, "steps": steps} | usual | changes)
 
 
 def blanks(lengths, numbers=None):
@@ -36,7 +38,7 @@ def planned(method, lengths, how, seed=0):
 
 
 def runner(sampler, method, how, batch_size=10**6):
-    return Runner(METHODS[method].method, how, Models(sampler), Halving(batch_size))
+    return Runner(METHODS[method].method, how, Models(sampler), AdaptiveBatchSize(batch_size))
 
 
 class Words:

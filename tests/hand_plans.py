@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bertgan.ports import Batch, Chains, Cut, Phase, Plan
+from bertgan.ports.sampler import Chains, Cut, Phase, Plan
+from bertgan.ports.text import Batch
 from tests.toys import BERT_TOKENS, MASK, PAD
 
 

@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokeniz
 from bertgan import Experiment
 from bertgan.adapters.progress import silent
 from bertgan.domain.noise import Stream, gumbel
-from bertgan.ports import Chains
+from bertgan.ports.sampler import Chains
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.trial.building import task_of
 

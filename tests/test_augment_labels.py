@@ -37,7 +37,8 @@ def augment(bertgan, bert_tiny, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     saved("rows.csv", ROWS)
     saved("test.tsv", TEST, delimiter="\t")
-    return lambda *given: bertgan("augment", "rows.csv", "-n", 4, "--model", bert_tiny, *given)
+    options = "-n", 4, "--change", "meaning", "--model", bert_tiny
+    return lambda *given: bertgan("augment", "rows.csv", *options, *given)
 
 
 def test_three_variants_in_four_begin_with_their_labels_name(augment):
@@ -48,21 +49,21 @@ def test_three_variants_in_four_begin_with_their_labels_name(augment):
     assert (len(named), named) == (16, expected)
 
 
-def test_numbered_labels_get_keywords_from_their_own_rows(tiny):
-    texts = [
-        "the dog and the cat",
-        "a horse and a dog",
-        "the piano and the guitar",
-        "a song",
-        "it is",
-    ]
-    frame = pd.DataFrame({"text": texts, "label": [0, 0, 1, 1, None]})
-    found = tiny.augment(frame, 40, label_column="label", change="meaning", seed=0)
-    tags = found[found["text"].str.contains(":")].groupby("label", dropna=False)["text"]
-    animals, music = ({text.split(",")[0] for text in texts} for _, texts in tags)
-    assert animals & {"dogs", "cats", "horses"}
-    assert music & {"songs", "bass", "violin"}
-    assert not animals & music
+@pytest.mark.parametrize("labels", [(0, 1), ("LABEL_0", "LABEL_1"), (True, False), ("a1", "b2")])
+def test_numbers_and_codes_change_nothing_and_a_warning_says_so(augment, labels):
+    saved("rows.csv", [(text, labels[n // 2]) for n, (text, _) in enumerate(ROWS)])
+    done = augment("--label-column", "intent")
+    assert (done.status, done.out) == (0, augment().out)
+    assert "2 of the 2 labels are numbers or codes" in done.err
+    assert "give their labels away" not in done.err
+
+
+def test_a_row_with_no_synonym_gets_its_labels_name_once(tiny):
+    labels = ["can\u2019t_pay", "किताब", "7", None]
+    frame = pd.DataFrame({"text": ["who is she?"] * 4, "label": labels})
+    found = tiny.augment(frame, 8, label_column="label")["text"]
+    assert found.to_dict() == {0: "can't pay: who is she?", 1: "किताब: who is she?"}
+    assert len(found) == 2
 
 
 def test_an_excluded_name_is_not_written(tiny):
@@ -89,11 +90,51 @@ def test_rows_that_were_trained_on_or_have_a_new_label_are_not_tested_on(augment
     assert "on 40 test rows" in done.err
 
 
+@pytest.mark.parametrize("typed", ["I can\u2019t find my card\u2026", "i CAN ' T find my  card"])
+def test_a_training_row_that_is_typed_differently_is_not_tested_on(augment, bert_tiny, typed):
+    saved("rows.csv", [*ROWS, ("I can't find my card...", "can't find")])
+    saved("mixed.csv", [*TEST, (typed, "can't find"), ("my card is lost", "Can\u2019t find")])
+    done = augment("--test", "mixed.csv")
+    assert "Some test rows (1)" in done.err
+    assert "on 41 test rows" in done.err
+    options = {"test": "mixed.csv", "label_column": "intent", "model": bert_tiny}
+    assert augment_file("rows.csv", "out.csv", **options).test.rows == 41
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("किताब", "कुतुब"),
+        ("படம்", "பாடம்"),
+        ("ป่า", "ป้า"),
+        ("عَلِمَ", "عُلِمَ"),
+        ("👍", "👎"),
+        ("good 😀", "good 😡"),
+        ("\u2764\ufe0f", "\u2639\ufe0f"),
+        ("🇫🇷", "🇩🇪"),
+        (":)", ":("),
+        ("$", "€"),
+    ],
+)
+def test_the_classifier_tells_words_of_any_script_and_emoji_apart(augment, first, second):
+    saved("rows.csv", [(first, "happy"), (second, "angry")])
+    saved("twice.csv", [(f"{first} {first}", "happy"), (f"{second} {second}", "angry")])
+    done = augment("--label-column", "intent", "--test", "twice.csv")
+    assert "2 test rows: 100.0% with the variants, and 100.0% with as many copies" in done.err
+
+
+def test_rows_of_emoji_that_get_no_variant_are_refused_in_words(augment):
+    saved("rows.csv", [("👍", 1), ("👎", 0)])
+    done = augment("--test", saved("twice.csv", [("👍👍", 1), ("👎👎", 0)]))
+    assert done.status == 2
+    assert "No text has a variant" in done.err
+
+
 def test_numbers_are_the_same_labels_in_json_and_csv(augment, bert_tiny):
     rows = [{"text": text, "label": n // 2 * 1.0} for n, (text, _) in enumerate(ROWS)]
     Path("rows.json").write_text(json.dumps(rows))
     test = saved("t.csv", [("my parcel", 0), ("my money", 1)], ("text", "label"))
-    written = augment_file("rows.json", "out.json", 2, test=test, model=bert_tiny)
+    written = augment_file("rows.json", "out.json", 2, test=test, model=bert_tiny, change="meaning")
     assert (written.test.rows, written.test.with_copies) == (2, 100)
 
 

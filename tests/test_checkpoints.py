@@ -19,7 +19,7 @@ from bertgan.adapters.huggingface.checkpoints import Checkpoint, fetch
 from bertgan.backends.jax import JaxBackend
 from bertgan.backends.torch import TorchBackend
 from bertgan.domain.training.proposals import propose
-from bertgan.ports import Batch
+from bertgan.ports.text import Batch
 from tests.toys import CLS, MASK, SEP, with_json
 
 IDS = np.array([[CLS, 5, MASK, 7, SEP]])

@@ -11,7 +11,7 @@ import torch
 from transformers import AutoModelForSequenceClassification
 
 from bertgan import BertganError, load
-from bertgan.adapters.models.classifier import Labeller
+from bertgan.adapters.models.classifier import TextClassifier
 from bertgan.bootstrap import load_backend
 from bertgan.config import configure
 from tests import toys
@@ -28,7 +28,7 @@ def retyped(classifier, folder, problem):
 
 
 def labeller(folder):
-    return Labeller(str(folder), load_backend(configure({"device": "cpu"})))
+    return TextClassifier(str(folder), load_backend(configure({"device": "cpu"})))
 
 
 @pytest.fixture(scope="module")

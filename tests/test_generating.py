@@ -7,7 +7,7 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from bertgan import BertganError, fill, generate
 from bertgan.adapters.huggingface.checkpoints import fetch
-from bertgan.adapters.huggingface.tokenizers import MaskedTokens
+from bertgan.adapters.huggingface.tokenizers import MaskedLMTokenizer
 from bertgan.domain import filling
 from bertgan.domain.text import gaps
 from tests.processes import start
@@ -67,7 +67,7 @@ def test_gaps_are_filled_and_no_other_character_changes(bertgan, name):
 
 
 def test_the_model_sees_what_its_own_tokeniser_would_give_it(toy_encoder):
-    tokenizer = MaskedTokens(toy_encoder, fetch(str(toy_encoder)).config["vocab_size"])
+    tokenizer = MaskedLMTokenizer(toy_encoder, fetch(str(toy_encoder)).config["vocab_size"])
     template = filling.template(tokenizer, gaps.marked("a [MASK:2]. b [MASK] c"), (0, 0))
     expected = AutoTokenizer.from_pretrained(toy_encoder).encode("a d e. b f c")
     for site in 2, 3, 6:
@@ -79,7 +79,7 @@ def test_the_model_sees_what_its_own_tokeniser_would_give_it(toy_encoder):
 def test_one_gap_follows_the_models_distribution(toy_bert):
     ids = AutoTokenizer.from_pretrained(toy_bert).encode("a [MASK] b", return_tensors="pt")
     log_probs = AutoModelForMaskedLM.from_pretrained(toy_bert)(ids).logits[0, 2].log_softmax(-1)
-    fills = fill("a [MASK] b", 2000, model=toy_bert, batch_size=1000, precision="float32")
+    fills = fill(["a [MASK] b"] * 2000, model=toy_bert, batch_size=1000, precision="float32")
     for word, log_prob, share in zip(
         "abcdefg", log_probs[5:], log_probs[5:].softmax(0), strict=True
     ):
@@ -110,7 +110,7 @@ def test_a_gap_in_a_word_takes_a_piece_and_a_gap_after_a_space_does_not(bert_tin
 def test_a_word_list_and_a_threshold(bert_tiny, caplog):
     def fills(**options):
         words = ["Tea", "water", "zzyzxq"]
-        return fill("I drank [MASK] and [MASK].", 30, model=bert_tiny, words=words, **options)
+        return fill("I drank [MASK] and [MASK].", 4, model=bert_tiny, words=words, **options)
 
     every = fills()
     assert {gap for each in every for gap in each.gaps} == {"Tea", "water"}

@@ -7,7 +7,7 @@ import pytest
 from transformers import AutoTokenizer
 
 from bertgan import BertganError, Experiment, fill, generate, load, score
-from bertgan.adapters.huggingface.tokenizers import MaskedTokens
+from bertgan.adapters.huggingface.tokenizers import MaskedLMTokenizer
 from tests import toys
 
 AMINO_ACIDS = set("ACDEFGHIKLMNPQRSTVWY")
@@ -22,7 +22,7 @@ def protein(tmp_path_factory):
 def test_a_protein_is_split_as_transformers_splits_it(protein):
     texts = ["MKTAYIAK", "MK TA", "MJJK", "mkT"]
     expected = AutoTokenizer.from_pretrained(protein)(texts, add_special_tokens=False).input_ids
-    assert MaskedTokens(protein, 33).encode(texts) == expected
+    assert MaskedLMTokenizer(protein, 33).encode(texts) == expected
 
 
 def test_a_protein_model_writes_the_twenty_residues_with_no_spaces(protein):
@@ -47,7 +47,7 @@ def test_the_case_option_wins_over_tokenizer_json_as_in_transformers(toy_bert, t
     options.write_text(json.dumps(json.loads(options.read_text()) | {"do_lower_case": lower}))
     expected = AutoTokenizer.from_pretrained(tmp_path)("A b", add_special_tokens=False).input_ids
     assert expected == [5 if lower else toys.UNK, 6]
-    assert MaskedTokens(tmp_path, 12).encode(["A b"]) == [expected]
+    assert MaskedLMTokenizer(tmp_path, 12).encode(["A b"]) == [expected]
 
 
 def with_a_token_too_many(source, folder):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from bertgan.adapters.huggingface.tokenizers import MaskedTokens
+from bertgan.adapters.huggingface.tokenizers import MaskedLMTokenizer
 from bertgan.adapters.huggingface.weights import read_config
 from bertgan.domain.text.reversible import BYTES, ReversibleTokenizer
 from tests import toys
@@ -19,7 +19,7 @@ TEXTS = st.lists(st.sampled_from(AWKWARD) | st.characters(codec="utf-8")).map(""
 
 def reversible(folder):
     size = read_config(folder)["vocab_size"]
-    return ReversibleTokenizer(MaskedTokens(folder, size), size)
+    return ReversibleTokenizer(MaskedLMTokenizer(folder, size), size)
 
 
 @pytest.fixture(scope="module", params=["bert_tiny", "toy_bert", "cased", "roberta", "xlm-roberta"])
@@ -58,4 +58,6 @@ def test_a_word_has_the_same_ids_wherever_it_stands(tokenizer, word):
 
 def test_plain_text_keeps_the_pretrained_tokens(bert_tiny):
     text = "the kettle's well-known whistle, (again)!"
-    assert reversible(bert_tiny).encode([text]) == MaskedTokens(bert_tiny, 30522).encode([text])
+    assert reversible(bert_tiny).encode([text]) == MaskedLMTokenizer(bert_tiny, 30522).encode(
+        [text]
+    )

@@ -4,14 +4,18 @@ import pytest
 from transformers import AutoTokenizer, BertTokenizer
 
 from bertgan import BertganError
-from bertgan.adapters.huggingface.tokenizers import CausalTokenizer, MaskedTokens, WindowTokenizer
+from bertgan.adapters.huggingface.tokenizers import (
+    CausalTokenizer,
+    MaskedLMTokenizer,
+    WindowTokenizer,
+)
 from bertgan.adapters.huggingface.weights import read_config
 from tests.toys import BERT_TOKENS, with_json
 
 
 @pytest.fixture(scope="module")
 def pieces(bert_tiny):
-    return MaskedTokens(bert_tiny, 30522)
+    return MaskedLMTokenizer(bert_tiny, 30522)
 
 
 def test_pieces_are_glued_and_punctuation_stays_spaced(pieces):
@@ -44,7 +48,7 @@ def test_gpt2_text_stays_on_one_line_and_documents_do_not_run_together(toy_gpt2)
 def test_a_folder_without_a_tokeniser_is_refused(toy_bert, tmp_path):
     (tmp_path / "config.json").write_bytes((toy_bert / "config.json").read_bytes())
     with pytest.raises(BertganError, match="tokeniser"):
-        MaskedTokens(tmp_path, 12)
+        MaskedLMTokenizer(tmp_path, 12)
 
 
 def test_a_tokenisers_settings_that_are_cut_short_are_refused(toy_bert, tmp_path):
@@ -52,7 +56,7 @@ def test_a_tokenisers_settings_that_are_cut_short_are_refused(toy_bert, tmp_path
         (tmp_path / name).write_bytes((toy_bert / name).read_bytes())
     (tmp_path / "tokenizer_config.json").write_text('{"do_lower')
     with pytest.raises(BertganError, match=r"tokeniser .* does not load"):
-        MaskedTokens(tmp_path, 12)
+        MaskedLMTokenizer(tmp_path, 12)
 
 
 TEXTS = ["Zoë lives in Paris", " a b  c. ", "ab <extra> 東京 [MASK] <mask>", "A\tB\nc"]
@@ -94,7 +98,7 @@ def test_a_cased_tokenizer_json_with_no_options_stays_cased(tmp_path):
     BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(tmp_path)
     (tmp_path / "tokenizer_config.json").unlink()
     with_json(tmp_path / "config.json", model_type="bert")
-    assert MaskedTokens(tmp_path, 7).encode(["Zoë"]) == [[5]]
+    assert MaskedLMTokenizer(tmp_path, 7).encode(["Zoë"]) == [[5]]
 
 
 @pytest.mark.parametrize("file", ["config.json", "tokenizer_config.json"])
@@ -102,4 +106,4 @@ def test_a_tokeniser_that_is_python_code_is_refused(toy_bert, tmp_path, file):
     folder = shutil.copytree(toy_bert, tmp_path / "model")
     with_json(folder / file, tokenizer_class="BertJapaneseTokenizer")
     with pytest.raises(BertganError, match="BertJapaneseTokenizer is not a kind"):
-        MaskedTokens(folder, 12)
+        MaskedLMTokenizer(folder, 12)

@@ -1,6 +1,6 @@
-"""Whether ``augment`` keeps labels and protected spans, on two files of opinions.
+"""Measures whether ``augment`` keeps labels and protected spans, on two files of opinions.
 
-They are model-written and model-labelled. The column ``protected`` lists what must stay whole.
+The files are model-written and model-labelled. The column ``protected`` lists what must not change.
 """
 
 import csv
@@ -10,7 +10,6 @@ from transformers import pipeline
 
 import bertgan
 from benchmarks.charts import publish
-from bertgan.domain.augmenting.lexicon import only_closed
 
 CHECK = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 JUDGE = "nlptown/bert-base-multilingual-uncased-sentiment"
@@ -19,7 +18,7 @@ FILES = {"opinions.csv": "Test sentences", "opinions-tuning.csv": "Tuning senten
 
 
 def labels(judge, texts):
-    """Positive if four or five stars are likelier than one or two."""
+    """A text is positive if four or five stars are likelier than one or two."""
     found = judge(texts, top_k=None, batch_size=32)
     stars = [{int(each["label"][0]): each["score"] for each in scores} for scores in found]
     return ["positive" if p[4] + p[5] > p[1] + p[2] else "negative" for p in stars]
@@ -38,13 +37,13 @@ def line(name, judge, rows, lists):
         for row, text in pairs
         if row["protected"]
     )
-    closed = sum(only_closed(row["text"], text) for row, text in pairs)
-    counts = f"{len(pairs)} | {len(pairs) - len(new)} | {damaged} | {closed}"
+    covered = sum(map(bool, lists))
+    counts = f"{len(pairs)} | {covered} | {len(pairs) - len(new)} | {damaged}"
     return f"| {name} | {counts} | {same / len(pairs):.1%} | {kept / len(pairs):.1%} |"
 
 
 def measure(file, model, judge):
-    """The table's lines for one file, and its texts with their variants."""
+    """Returns the table's lines for one file, and the file's texts with their variants."""
     with Path(__file__).with_name(file).open(encoding="utf-8", newline="") as opened:
         rows = list(csv.DictReader(opened))
     texts = [row["text"] for row in rows]
@@ -61,10 +60,10 @@ def measure(file, model, judge):
 
 
 def main():
-    model, judge = bertgan.load(), pipeline("text-classification", JUDGE)
+    model, judge = bertgan.load(precision="float32"), pipeline("text-classification", JUDGE)
     (test, shown), (tuning, _) = (measure(file, model, judge) for file in FILES)
     heading = (
-        "| | Texts | Unchanged or repeated | With a damaged span | Only a closing phrase "
+        "| | Texts | Sentences with a variant | Unchanged or repeated | With a damaged span "
         "| Judged as its source is | Judged as the file labels it |"
     )
     publish("augmenting", [heading, "|---|--:|--:|--:|--:|--:|--:|", *test, *tuning])

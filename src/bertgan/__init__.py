@@ -16,7 +16,8 @@ from bertgan.api.scoring import (
 from bertgan.api.study import Study, StudyResult
 from bertgan.domain.filling import Fill
 from bertgan.errors import BertganError
-from bertgan.ports import Evaluation, Metric, Scores
+from bertgan.ports import Metric
+from bertgan.ports.metric import Evaluation, Scores
 
 __all__ = [
     "BertganError",

@@ -5,10 +5,10 @@ from contextvars import ContextVar
 ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 
 
-def worded(python: str, command: str) -> str:
+def python_or_cli(python: str, command: str) -> str:
     """Return ``command`` when running as a command, and ``python`` when called from Python.
 
-    >>> worded("max_length", "--max-length")
+    >>> python_or_cli("max_length", "--max-length")
     'max_length'
     """
     return command if ON_COMMAND_LINE.get() else python

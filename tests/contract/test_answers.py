@@ -9,13 +9,15 @@ import torch
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification
 
 from bertgan.adapters.huggingface.families import FAMILIES
-from bertgan.adapters.huggingface.tokenizers import MaskedTokens
+from bertgan.adapters.huggingface.tokenizers import MaskedLMTokenizer
 from bertgan.adapters.huggingface.weights import read_config
 from bertgan.domain.decoding.search import Search, _Decoding
 from bertgan.domain.noise import Stream
 from bertgan.domain.rows import Example, answer_numbers, left_to_right, to_judge
 from bertgan.domain.training.adversary import new_head
-from bertgan.ports import CopyHead, Term, Update
+from bertgan.ports.discriminator import Term
+from bertgan.ports.generator import Update
+from bertgan.ports.rows import CopyHead
 from tests import toys
 
 UPDATE = Update(rate=0.01, epsilon=1e-8, betas=(0.9, 0.99), weight_decay=0, clip=1e9)
@@ -45,7 +47,7 @@ class Toy:
 
     def __init__(self, folder):
         self.folder, self.stock = folder, AutoModelForMaskedLM.from_pretrained(folder)
-        self.tokenizer = MaskedTokens(folder, read_config(folder)["vocab_size"])
+        self.tokenizer = MaskedLMTokenizer(folder, read_config(folder)["vocab_size"])
         self.vocabulary = self.tokenizer.vocabulary
         self.words = np.sort([self.vocabulary.end, *self.ids("a b")])
         # Any rows of the decoder can serve for the bonuses.

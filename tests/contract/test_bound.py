@@ -10,8 +10,8 @@ from transformers import AutoModelForMaskedLM
 from bertgan.adapters.metrics.bound import bound_scores
 from bertgan.adapters.progress import silent
 from bertgan.domain.asking import Reader
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.bound import sentence_bounds
-from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training.validation import HeldOutLoss
@@ -44,7 +44,7 @@ def exact(stock):
 
 
 def test_the_estimate_tends_to_the_mean_over_all_orders(backend, toy_bert, exact):
-    read = Reader(backend.sampler(toy_bert), Halving(4000))
+    read = Reader(backend.sampler(toy_bert), AdaptiveBatchSize(4000))
     assert sentence_bounds(read, ROWS, MASK, 1200, Stream(0)) == pytest.approx(exact, rel=0.02)
 
 
@@ -52,14 +52,16 @@ def test_it_bounds_the_likelihood_of_a_true_distribution(backend, toy_bert, stoc
     rows = [[CLS, *pair, SEP] for pair in product(range(stock.config.vocab_size), repeat=2)]
     chances = np.exp(in_each_order(stock, rows)).mean(0)
     assert chances.sum() == pytest.approx(1, abs=1e-4)
-    read = Reader(backend.sampler(toy_bert), Halving(4000))
+    read = Reader(backend.sampler(toy_bert), AdaptiveBatchSize(4000))
     slack = sentence_bounds(read, rows, MASK, 20, Stream(0)) + np.log(chances)
     assert slack.mean() > 0
 
 
 def test_the_score_and_the_validation_figure_are_that_bound_per_token(backend, toy_bert, exact):
     expected, rows = np.exp(exact.sum() / 8), ROWS * 600
-    scores = bound_scores(Reader(backend.sampler(toy_bert), Halving(4000)), {"a": rows}, MASK)
+    scores = bound_scores(
+        Reader(backend.sampler(toy_bert), AdaptiveBatchSize(4000)), {"a": rows}, MASK
+    )
     error = scores.errors["perplexity_bound/a"]
     assert error < 0.05 * expected
     assert abs(scores.values["perplexity_bound/a"] - expected) < 3 * error

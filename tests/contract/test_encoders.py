@@ -10,7 +10,7 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training.adversary import new_head
 from bertgan.domain.training.proposals import propose
-from bertgan.ports import Chains, Phase, Plan
+from bertgan.ports.sampler import Chains, Phase, Plan
 from tests.stock import assert_after_is_trained
 
 

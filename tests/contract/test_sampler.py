@@ -7,7 +7,8 @@ from bertgan.domain.noise import Stream, gumbel
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training.proposals import propose, with_gradient
-from bertgan.ports import Chains, Phase, Plan, Update
+from bertgan.ports.generator import Update
+from bertgan.ports.sampler import Chains, Phase, Plan
 from tests.fakes import VOCABULARY, blanks, draws, planned, runner
 from tests.toys import CLS, MASK, SEP
 

@@ -8,7 +8,7 @@ from transformers import AutoModelForSequenceClassification
 
 from bertgan.domain.text.batching import unpadded
 from bertgan.domain.training.statistics import cross_entropies
-from bertgan.ports import Term
+from bertgan.ports.discriminator import Term
 from tests.contract.test_minibatch import REAL
 from tests.contract.test_training import HEAD, descent, flat, reloaded
 

@@ -18,7 +18,7 @@ from bertgan.domain.training.adversary import Labels, terms
 from bertgan.domain.training.fakes import Fakes
 from bertgan.domain.training.proposals import propose, with_gradient
 from bertgan.domain.training.schedules import scheduled
-from bertgan.ports import Update
+from bertgan.ports.generator import Update
 from bertgan.thesis import training as thesis
 from tests import toys
 from tests.toys import CLS, MASK, SEP

@@ -5,19 +5,19 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from bertgan.adapters.huggingface.tokenizers import MaskedTokens
+from bertgan.adapters.huggingface.tokenizers import MaskedLMTokenizer
 from bertgan.domain.answering.swapping import Swapper
 from bertgan.domain.answering.training import split_pairs
 from bertgan.domain.decoding.search import Search
 from bertgan.domain.noise import Stream
 from bertgan.domain.rows import Example, answer_numbers
 from bertgan.domain.text.reversible import ReversibleTokenizer
-from bertgan.ports import CopyHead
+from bertgan.ports.rows import CopyHead
 
 
 @pytest.fixture(scope="module")
 def tokenizer(bert_tiny):
-    return MaskedTokens(bert_tiny, 30522)
+    return MaskedLMTokenizer(bert_tiny, 30522)
 
 
 def swapper_of(examples, tokenizer, positions):

@@ -9,7 +9,7 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training.estimators import PolicyGradient, Verdict
 from bertgan.domain.training.fakes import Fakes, mask_at_random
-from bertgan.ports import Proposal
+from bertgan.ports.sampler import Proposal
 from tests.toys import CLS, MASK, SEP
 
 

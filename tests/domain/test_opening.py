@@ -8,7 +8,7 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.sampling.opening import common_words, predicts_junk, starting_words
 from bertgan.domain.sampling.state import Row
-from bertgan.ports import Vocabulary
+from bertgan.ports.text import Vocabulary
 from tests import fakes
 from tests.toys import CLS, MASK, PAD, SEP, UNK
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.run import Drawn
+from bertgan.domain.sampling.run import SampledRow
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training.loop import Step
 from bertgan.domain.training.pool import Pool
@@ -20,7 +20,7 @@ class Numbering:
     def __call__(self, rows, stream):
         first, lengths = 100 + sum(map(len, self.lengths)), [len(row.free) for row in rows]
         self.lengths.append(lengths)
-        return [Drawn([CLS, *[first + i] * n, SEP], None) for i, n in enumerate(lengths)]
+        return [SampledRow([CLS, *[first + i] * n, SEP], None) for i, n in enumerate(lengths)]
 
 
 def pool():

@@ -3,11 +3,11 @@ import pytest
 
 import bertgan
 from bertgan.domain.asking import Reader
-from bertgan.domain.halving import Halving
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.sampling.prose import Prose, count_faults
-from bertgan.domain.sampling.run import Drawn
+from bertgan.domain.sampling.run import SampledRow
 from tests import fakes
 from tests.toys import MASK
 
@@ -45,11 +45,13 @@ def test_only_faulty_rows_are_drawn_again_and_the_best_try_is_kept():
         assert all(row.ids[-2] == 8 and len(row.ids) - 2 not in row.free for row in rows)
         tokens = [tries[row.numbers[0]].pop(0) for row in rows]
         return [
-            Drawn([token if each == MASK else each for each in row.ids], np.zeros(len(row.ids)))
+            SampledRow(
+                [token if each == MASK else each for each in row.ids], np.zeros(len(row.ids))
+            )
             for row, token in zip(rows, tokens, strict=True)
         ]
 
-    read = Reader(fakes.Unigram(np.arange(12.0)), Halving(9))
+    read = Reader(fakes.Unigram(np.arange(12.0)), AdaptiveBatchSize(9))
     prose = Prose(draw, read, lambda ids: texts[ids[0]], USUAL, [8, 10, 9], MASK)
     drawn = prose(fakes.blanks([6] * 3), Stream(0))
     assert calls == [[0, 1, 2], [1, 2], [2], [2]]
@@ -73,12 +75,12 @@ def test_every_sampler_writes_sentences_of_words_in_any_batch(model, sampler):
 
 
 def test_a_short_text_is_not_a_row_of_marks(model):
-    def worded(**options):
+    def python_or_cli(**options):
         return sum(
             any(map(str.isalpha, t)) for t in model.generate(40, length=3, seed=1, **options)
         )
 
-    assert worded() >= 39 > worded(prose=False)
+    assert python_or_cli() >= 39 > python_or_cli(prose=False)
 
 
 def test_without_prose_and_after_another_script_the_model_is_left_alone(model):

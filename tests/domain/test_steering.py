@@ -12,7 +12,7 @@ from bertgan.domain.sampling.state import Models
 from bertgan.domain.steering.metropolis import Metropolis
 from bertgan.domain.steering.particles import Particles
 from bertgan.domain.steering.resampling import Resampling
-from bertgan.ports import Chains
+from bertgan.ports.sampler import Chains
 from tests.fakes import blanks, draws, runner
 from tests.toys import MASK
 

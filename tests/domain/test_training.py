@@ -20,7 +20,7 @@ from bertgan.domain.training.mlm import Mlm
 from bertgan.domain.training.statistics import accuracy, auc, softmax
 from bertgan.domain.training.trouble import troubles
 from bertgan.domain.training.validation import Discrimination, HeldOutLoss
-from bertgan.ports import Update
+from bertgan.ports.generator import Update
 from bertgan.thesis import training as thesis
 from tests.fakes import VOCABULARY, Fond, Stubborn, Unigram, Words, draws, runner
 from tests.toys import CLS, MASK, SEP

@@ -15,7 +15,8 @@ from bertgan.domain.text.splits import Split
 from bertgan.domain.training.loop import Training
 from bertgan.domain.training.mlm import Mlm
 from bertgan.domain.trial import Lazy, Trial
-from bertgan.ports import Scores, Update
+from bertgan.ports.generator import Update
+from bertgan.ports.metric import Scores
 from tests.fakes import VOCABULARY, Unigram, Words, draws, runner
 from tests.memory_store import MemoryStore
 from tests.toys import CLS, SEP

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bertgan.adapters.huggingface.tokenizers import MaskedTokens
+from bertgan.adapters.huggingface.tokenizers import MaskedLMTokenizer
 from bertgan.domain.noise import Stream
 from bertgan.domain.text import gaps, words
 
@@ -28,7 +28,7 @@ def test_writing_changes_only_spaces(text):
 
 @pytest.mark.parametrize(("share", "count"), [(0.01, 1), (0.5, 3), (1, 6)])
 def test_a_share_of_the_words_is_picked_and_no_punctuation(share, count, bert_tiny):
-    tokenizer = MaskedTokens(bert_tiny, 30522)
+    tokenizer = MaskedLMTokenizer(bert_tiny, 30522)
     gapped = gaps.picked(tokenizer, "Zoë, who can't swim,  left early.", share, Stream(0))
     assert gapped.sizes == [range(1, 2)] * count
     assert len(list(words.word_spans("".join(gapped.parts)))) == 6 - count

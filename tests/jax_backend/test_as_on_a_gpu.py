@@ -15,7 +15,8 @@ from bertgan.backends.jax import JaxBackend, causal, sampler, tuning
 from bertgan.backends.jax.memory import free_memory
 from bertgan.domain.rows import bidirectional
 from bertgan.errors import OutOfMemory
-from bertgan.ports import Batch, Update
+from bertgan.ports.generator import Update
+from bertgan.ports.text import Batch
 from tests.hand_plans import plan_of, run
 
 LARGE = [16, 9, 5] * 100
@@ -160,7 +161,8 @@ _ON_THE_SECOND_DEVICE = """
 import sys, pathlib, jax, numpy as np
 from bertgan.backends.jax.generator import JaxGenerator
 from bertgan.domain.training.proposals import propose, with_gradient
-from bertgan.ports import Batch, Update
+from bertgan.ports.text import Batch
+from bertgan.ports.generator import Update
 
 second = jax.devices("cpu")[1]
 with jax.transfer_guard_device_to_device("disallow_explicit"):

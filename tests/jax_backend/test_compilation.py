@@ -12,7 +12,7 @@ from bertgan import BertganError, Experiment
 from bertgan.backends.jax import JaxBackend
 from bertgan.domain.rows import bidirectional
 from bertgan.domain.text.batching import pad
-from bertgan.ports import Update
+from bertgan.ports.generator import Update
 from tests import toys
 
 

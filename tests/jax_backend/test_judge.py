@@ -4,7 +4,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from bertgan.backends.jax import JaxBackend, causal
-from bertgan.ports import Batch
+from bertgan.ports.text import Batch
 
 
 @pytest.mark.parametrize("words", [1, 5, 1000])

@@ -21,6 +21,7 @@ from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.gpt import CausalLM
 from bertgan.backends.jax.loading import load
+from bertgan.backends.packing import Tokens
 from bertgan.backends.torch import TorchBackend
 from bertgan.bootstrap import load_backend
 from bertgan.domain.noise import Stream

@@ -9,7 +9,7 @@ from bertgan.adapters.report import summary
 from bertgan.adapters.report.arms import Arm
 from bertgan.adapters.report.statistics import change, mean
 from bertgan.domain.evaluation import jackknife, perplexity_scores
-from bertgan.ports import Scores
+from bertgan.ports.metric import Scores
 from bertgan.services.metrics import counted
 from bertgan.services.trial.building import task_of
 from bertgan.thesis import published

@@ -12,7 +12,8 @@ import torch
 from bertgan.backends.torch import TorchBackend, compiled, products
 from bertgan.domain.training.proposals import propose, with_gradient
 from bertgan.errors import OutOfMemory
-from bertgan.ports import Batch, Update
+from bertgan.ports.generator import Update
+from bertgan.ports.text import Batch
 from tests import gpus
 from tests.hand_plans import plan_of, run
 from tests.toys import CLS, MASK, SEP

@@ -9,7 +9,8 @@ import bertgan
 from bertgan.backends.torch import TorchBackend
 from bertgan.backends.torch.int8 import Int8Dense
 from bertgan.domain.training.proposals import propose, with_gradient
-from bertgan.ports import Batch, Update
+from bertgan.ports.generator import Update
+from bertgan.ports.text import Batch
 from tests.toys import CLS, MASK, SEP
 
 EXACT, ROUGH = TorchBackend("cpu", "float32"), TorchBackend("cpu", "int8")

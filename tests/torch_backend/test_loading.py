@@ -20,7 +20,7 @@ from bertgan.backends.torch.loading import load
 from bertgan.backends.torch.training import keyed_dropout
 from bertgan.domain.training.proposals import propose
 from bertgan.errors import BertganError
-from bertgan.ports import Batch
+from bertgan.ports.text import Batch
 from tests.hand_plans import plan_of, run
 from tests.toys import CLS, MASK, SEP
 

@@ -9,7 +9,8 @@ import torch
 from bertgan.backends.torch import TorchBackend
 from bertgan.domain.training.proposals import propose, with_gradient
 from bertgan.errors import OutOfMemory
-from bertgan.ports import Batch, Update
+from bertgan.ports.generator import Update
+from bertgan.ports.text import Batch
 from tests.hand_plans import plan_of, run
 
 BACKEND = TorchBackend("cpu", "float32")
@@ -21,7 +22,7 @@ def batch_of(rows):
 
 @pytest.fixture
 def room_for_two_rows():
-    """Layers run out of memory on over 32 tokens. Gives weak references to the tensors that they held."""
+    """Layers run out of memory on over 32 tokens. Gives weak references to their inputs."""
     held = []
 
     def check(layer, inputs):

@@ -13,7 +13,8 @@ from bertgan import BertganError, generate
 from bertgan.backends.torch import TorchBackend
 from bertgan.domain.rows import bidirectional
 from bertgan.domain.training.proposals import propose
-from bertgan.ports import Batch, Update
+from bertgan.ports.generator import Update
+from bertgan.ports.text import Batch
 from tests.hand_plans import plan_of, run
 from tests.stock import Masked
 from tests.toys import BERT_TOKENS, CLS, SEP

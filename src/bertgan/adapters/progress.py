@@ -12,7 +12,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from bertgan.domain.display import escape_controls
-from bertgan.ports import Progress
+from bertgan.ports.store import Progress
 
 _SECONDS_BETWEEN_LINES = 30
 #: With ``progress=None``, progress is shown once a call has taken this many seconds.
@@ -28,7 +28,7 @@ def silent(task: str, done: int, total: int) -> None:
     """Show nothing."""
 
 
-def chosen(progress: bool | Progress | None) -> AbstractContextManager[Progress]:
+def progress_context(progress: bool | Progress | None) -> AbstractContextManager[Progress]:
     """Return a context that yields the progress callback for a ``progress`` argument.
 
     A function is used as it is. ``True`` shows progress at once, ``None`` shows it after a delay,

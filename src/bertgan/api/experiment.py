@@ -9,8 +9,9 @@ from bertgan.config import PRESETS, Config, preset
 from bertgan.domain.sampling.own import OwnPlan
 from bertgan.domain.sampling.state import Method
 from bertgan.domain.training.own import UserObjective
-from bertgan.paths import expanded
-from bertgan.ports import Metric, Progress
+from bertgan.paths import expand_user
+from bertgan.ports import Metric
+from bertgan.ports.store import Progress
 from bertgan.services.own import OwnCode
 from bertgan.services.trial import running
 from bertgan.services.trial.setup import Setup, continued, set_up, source_of
@@ -117,14 +118,14 @@ class Experiment:
         ``keep_models``, the trained models are deleted at the end. Progress goes to standard
         error, or to a function that is called as ``progress(task, done, total)``.
         """
-        return running.run_trial(self._setup(), expanded(out), keep_models, progress)
+        return running.run_trial(self._setup(), expand_user(out), keep_models, progress)
 
     def finished_in(self, out: str | Path) -> bool:
         """Return whether the folder holds this trial, finished.
 
         :raises BertganError: If it holds anything else, or some of its results are damaged.
         """
-        return running.finished(self.config, expanded(out))
+        return running.finished(self.config, expand_user(out))
 
     def __repr__(self) -> str:
         config, data = self.config, self.config.data

@@ -21,7 +21,7 @@ from bertgan.services import augment as augmenting
 from bertgan.services.destination import require_safe_file
 from bertgan.services.fill import fills
 from bertgan.services.generate import generate_samples
-from bertgan.services.loaded import Hurried, LoadedModel
+from bertgan.services.loaded import FastestPrecision, LoadedModel
 
 T = TypeVar("T")
 
@@ -54,10 +54,10 @@ class MaskedLM:
 
     @with_options(requests.Fill)
     def fill(self, texts: str | Iterable[str], count: int = 1, **options: Any) -> list[Fill]:
-        """Fill the gaps of a text, or of each of several, ``count`` times.
+        """Fill the gaps of a text, or of each of several, in ``count`` different ways.
 
         On any model, ``[MASK]`` is a gap of one token and ``[MASK:3]`` a gap of three. With
-        ``[MASK:1-3]`` the model chooses how many.
+        ``[MASK:1-3]`` the model chooses how many. If a text has fewer fills, a warning says so.
         """
         request = requests.Fill.of(options | {"count": count})
         return _collect(fills(self._loaded, _as_list(texts), request), request.stream)
@@ -90,9 +90,9 @@ class MaskedLM:
     ) -> Any:
         """Return a list of ``count`` variants of each text, which say the same in other words.
 
-        A few words are replaced by synonyms, or a word such as "really" is added. If too few
-        variants can be found, the list is shorter and a warning says so. Names, numbers,
-        negations, question words, links, placeholders, markup and emoji stay as they are.
+        A few words are replaced by synonyms. If too few fit, the list is shorter, or empty, and
+        a warning says so. Names, numbers, negations, question words, links, placeholders, markup
+        and emoji stay as they are.
 
         ``check`` may also be a function that takes a list of texts and returns a label for each.
 
@@ -100,7 +100,7 @@ class MaskedLM:
             of the same kind, with a row for each variant and every other column copied.
         :param column: The frame's text column. The default is the only one, or ``text``.
         :param label_column: The frame's column of labels. Most variants then begin with their
-            label's name or keywords, so use them only for training.
+            label's name, so use them only for training. Numbers and codes are not used.
         """
         request = Augment.of(options | {"count": count})
         if hasattr(type(texts), "columns"):
@@ -274,7 +274,9 @@ def augment_file(
 def _lazy_model(model: str | Path | None, options: dict[str, Any]) -> LoadedModel:
     """Return a model that loads its parts on first use, so that a bad request fails quickly."""
     load_request = Load.of({name: options.get(name) for name in Load.model_fields})
-    return Hurried(configure(load_request.given(), {} if model is None else {"model": model}))
+    return FastestPrecision(
+        configure(load_request.given(), {} if model is None else {"model": model})
+    )
 
 
 def _request_options(options: dict[str, Any]) -> dict[str, Any]:

@@ -6,13 +6,14 @@ from typing import Any
 
 from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.texts import as_string_list, normalize_text, read
-from bertgan.adapters.progress import chosen
+from bertgan.adapters.progress import progress_context
 from bertgan.api.keywords import with_options
 from bertgan.config import configure
 from bertgan.errors import BertganError
-from bertgan.paths import expanded
-from bertgan.ports import Evaluation, Progress
+from bertgan.paths import expand_user
+from bertgan.ports.metric import Evaluation
 from bertgan.ports.showing import Grid, Shown
+from bertgan.ports.store import Progress
 from bertgan.requests import Compare, Score
 from bertgan.services import score_each as each
 from bertgan.services import sheet
@@ -96,7 +97,7 @@ def write_scores(
     """
     from bertgan.adapters.report.systems import write_systems  # matplotlib is slow to import
 
-    require_safe_folder(out := expanded(out))
+    require_safe_folder(out := expand_user(out))
     write_systems({str(name): found for name, found in scores.items()}, out, inputs)
 
 
@@ -125,7 +126,7 @@ def score_each(
         raise BertganError("To score each text, give a judge, a discriminator or both.")
     listed = read_texts(texts) if isinstance(texts, Path) else as_string_list(texts, "texts")
     listed = [normalize_text(text) for text in listed]
-    with chosen(progress) as show:
+    with progress_context(progress) as show:
         return each.score_texts(listed, config, discriminator, show)
 
 
@@ -143,4 +144,4 @@ def write_sheet(
     :param same_style: Lower-case all texts and normalise their spacing, so that raters cannot tell
         the systems apart by formatting.
     """
-    return sheet.write_sheet(sets, expanded(out), count, seed, same_style)
+    return sheet.write_sheet(sets, expand_user(out), count, seed, same_style)

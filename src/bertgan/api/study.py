@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bertgan.api.experiment import Experiment
-from bertgan.ports import Progress
+from bertgan.ports.store import Progress
 from bertgan.services.study.running import StudyResult, checked_seeds, run_study
 
 __all__ = ["Study", "StudyResult"]

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from bertgan.backends.shapes import doubled, grown, near
 from bertgan.domain.noise import Stream
-from bertgan.ports import Alignment, Batch, Copying, Ints, Rows
+from bertgan.ports.rows import Alignment, Copying, Rows
+from bertgan.ports.text import Batch, Ints
 
 # For bert-base, a pass over this many tokens takes about 3 GB.
 _MOST_TOKENS = 2304

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bertgan.ports import Batch, Chains, Plan
+from bertgan.ports.sampler import Chains, Plan
+from bertgan.ports.text import Batch
 
 # Up to about this many, a step's time goes on launching kernels, and padding is nearly free.
 _FEW_TOKENS, _FEW_DRAWS = 4096, 1024

@@ -9,7 +9,7 @@ from bertgan.api.model import augment_file
 from bertgan.api.reading import Reading
 from bertgan.cli import common
 from bertgan.cli.flags import flags
-from bertgan.cli.reading import Column, Encoding, Format, account
+from bertgan.cli.reading import Column, Encoding, Format, print_row_counts
 from bertgan.requests import Augment, Load
 
 _STDOUT = Path("-")
@@ -34,7 +34,8 @@ def augment(
         Option(
             metavar="NAME",
             help="The column that holds each row's label. Most variants then begin with their "
-            "label's name or keywords, which helps a classifier that has few rows.",
+            "label's name, which can help a classifier that has few rows. Numbers and codes are "
+            "not used.",
         ),
     ] = "",
     test: Annotated[
@@ -51,25 +52,21 @@ def augment(
 ) -> None:
     """Write variants of each row of a file, with a few words changed and every column kept.
 
-    Words are replaced by synonyms, or added, where the model finds that they fit. Names, numbers,
-    negations, question words, links, placeholders, markup and emoji stay as they are. The original
-    rows are not written.
+    Words are replaced by synonyms where the model finds that they fit, so a row may get fewer
+    variants than you ask for, or none. Names, numbers, negations, question words, links,
+    placeholders, markup and emoji stay as they are. The original rows are not written.
     """
     reading = Reading(column, encoding, format)
     left = "The output is incomplete." if out == _STDOUT else f"Nothing was written to {out}."
     with common.stoppable(left):
         options |= {"label_column": label_column, "test": test, "model": model}
         written = augment_file(file, out, reading=reading, progress=True, **options)
-    account({str(file): written.rows})
+    print_row_counts({str(file): written.rows})
     if written.escaped:
         common.tell(f"Cells that got a ' so as not to run as formulas: {written.escaped}.")
     if out != _STDOUT:
         common.tell(f"Wrote {written.variants} variants to {out}")
-    if written.closed and not label_column:
-        common.tell(
-            f"Variants that only add a closing phrase, as no other change fitted: {written.closed}."
-        )
-    if label_column:
+    if written.labelled:
         common.tell("The variants give their labels away, so never validate or test on them.")
     if written.test:
         for line in str(written.test).splitlines():

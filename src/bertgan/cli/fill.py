@@ -12,7 +12,7 @@ from bertgan.api import model as api
 from bertgan.api.reading import Reading, read, read_verbatim
 from bertgan.cli import common
 from bertgan.cli.flags import flags
-from bertgan.cli.reading import Column, Encoding, Format, account
+from bertgan.cli.reading import Column, Encoding, Format, print_row_counts
 from bertgan.domain.filling import Fill
 from bertgan.errors import BertganError
 
@@ -61,4 +61,4 @@ def fill(
         common.say(json.dumps(asdict(each), ensure_ascii=False) if as_json else each.text)
 
     api.fill(texts, model=model, words=listed, stream=show, progress=True, **options)
-    account({str(file): found.rows} if found else {})
+    print_row_counts({str(file): found.rows} if found else {})

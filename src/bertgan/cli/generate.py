@@ -8,7 +8,7 @@ from bertgan.api import model as api
 from bertgan.api.reading import Reading, load_corpora
 from bertgan.cli.common import Model, say
 from bertgan.cli.flags import flags
-from bertgan.cli.reading import Column, Encoding, Format, Sentences, account
+from bertgan.cli.reading import Column, Encoding, Format, Sentences, print_row_counts
 from bertgan.requests import Generate, Load
 
 
@@ -37,4 +37,4 @@ def generate(
     corpora = load_corpora([lengths_from] if lengths_from else [], reading)
     texts = next((corpus.sentences for corpus in corpora.values()), None)
     api.generate(model=model, lengths_from=texts, stream=say, progress=True, **options)
-    account({name: corpus.rows for name, corpus in corpora.items()})
+    print_row_counts({name: corpus.rows for name, corpus in corpora.items()})

@@ -44,7 +44,7 @@ def by_name(files: Sequence[Path]) -> dict[str, Path]:
     return {file.name if unique_names else str(file): file for file in files}
 
 
-def account(rows: Mapping[str, Mapping[str, int]]) -> None:
+def print_row_counts(rows: Mapping[str, Mapping[str, int]]) -> None:
     """Print how many of each file's rows were read, kept and dropped."""
     for name, counts in rows.items():
         reasons = {key: n for key, n in counts.items() if key not in ("read", "kept")}

@@ -9,7 +9,7 @@ from typer import Option
 
 from bertgan.api.experiment import Result
 from bertgan.cli import common, trials
-from bertgan.cli.reading import account, format_counts
+from bertgan.cli.reading import format_counts, print_row_counts
 from bertgan.cli.tables import brief_table
 
 _STAGES = ("before", "after", "selected", "baseline", "copy", "real")
@@ -44,7 +44,7 @@ def run(
 
 def _show(result: Result) -> None:
     stages = [stage for stage in _STAGES if stage in result.stages]
-    account(result.rows)
+    print_row_counts(result.rows)
     print(
         f"{'Pairs' if result.prompts else 'Sentences'}: {format_counts(result.sentences)}",
         file=sys.stderr,

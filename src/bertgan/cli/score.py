@@ -14,11 +14,19 @@ from bertgan.api.reading import Reading, load_corpora, read_pairs
 from bertgan.api.scoring import compare, score_answers, score_each, write_scores
 from bertgan.cli.common import warn
 from bertgan.cli.flags import flags
-from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, by_name, read_files
+from bertgan.cli.reading import (
+    Column,
+    Encoding,
+    Format,
+    Sentences,
+    by_name,
+    print_row_counts,
+    read_files,
+)
 from bertgan.cli.tables import score_table
 from bertgan.domain.display import escape_controls, escape_formula
 from bertgan.errors import BertganError
-from bertgan.ports import Evaluation
+from bertgan.ports.metric import Evaluation
 from bertgan.requests import Compare
 
 # The table that bertgan answer writes keeps its input's references beside the answers.
@@ -146,7 +154,7 @@ def score(
             "cased": request.cased or request.tokens != "space",
         }
         _print_each(file.texts, score_each(file.texts, progress=True, **options), as_json)
-        return account({name: file.rows})
+        return print_row_counts({name: file.rows})
     corpora = load_corpora(references or [], reading)
     trained_on = load_corpora(training or [], reading)
     found = compare(
@@ -158,10 +166,10 @@ def score(
     )
     scored = max(each.count for each in found.values())
     _print_scores(found, as_json)
-    account({name: each.rows for name, each in sets.items()})
+    print_row_counts({name: each.rows for name, each in sets.items()})
     if scored < max(len(each.texts) for each in sets.values()):
         print(f"Scored the first {scored} of each file, as the smallest has.", file=sys.stderr)
-    account({name: corpus.rows for name, corpus in (corpora | trained_on).items()})
+    print_row_counts({name: corpus.rows for name, corpus in (corpora | trained_on).items()})
     _warn(found)
     if out:  # last, so that a folder that cannot be written loses no score
         read = (corpus.path for corpus in (*corpora.values(), *trained_on.values()))
@@ -175,8 +183,8 @@ def _print_answers(
         name: score_answers(pairs, corpora, cased=cased) for name, (pairs, _) in tables.items()
     }
     _print_scores(found, as_json)
-    account({name: rows for name, (_, rows) in tables.items()})
-    account({name: corpus.rows for name, corpus in corpora.items()})
+    print_row_counts({name: rows for name, (_, rows) in tables.items()})
+    print_row_counts({name: corpus.rows for name, corpus in corpora.items()})
     _warn(found)
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from bertgan.api.reading import Reading
 from bertgan.api.scoring import write_sheet
-from bertgan.cli.reading import Column, Encoding, Format, Sentences, account, read_files
+from bertgan.cli.reading import Column, Encoding, Format, Sentences, print_row_counts, read_files
 from bertgan.domain.display import escape_controls
 
 
@@ -41,5 +41,5 @@ def sheet(
     sets = read_files(files, Reading(column, encoding, format, sentences))
     texts = {name: each.texts for name, each in sets.items()}
     rated, key = write_sheet(texts, out, count, seed=seed, same_style=same_style)
-    account({name: each.rows for name, each in sets.items()})
+    print_row_counts({name: each.rows for name, each in sets.items()})
     print(escape_controls(f"Give raters {rated}, and keep {key}"))

@@ -11,7 +11,7 @@ from rich.text import Text
 from bertgan.api.experiment import Result
 from bertgan.api.report import Table as ReportTable
 from bertgan.domain.display import decimals, escape_controls
-from bertgan.ports import Evaluation
+from bertgan.ports.metric import Evaluation
 
 # With more columns than this, padding is reduced and a shared suffix such as .txt is dropped.
 _MAX_PADDED_COLUMNS = 4

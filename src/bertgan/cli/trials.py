@@ -14,7 +14,7 @@ from bertgan.api.experiment import PRESETS, Experiment
 from bertgan.api.reading import Reading, read, read_pairs
 from bertgan.cli.common import Model, stoppable
 from bertgan.cli.flags import Command, flags
-from bertgan.cli.reading import account
+from bertgan.cli.reading import print_row_counts
 from bertgan.errors import BertganError
 from bertgan.requests import DeviceOptions
 
@@ -126,7 +126,7 @@ def experiment(
             found = read(Path("-"), reading)
             rows = found.rows
             settings |= {"data.texts": found.texts, "data.sentences": False}
-        account({"standard input": rows})
+        print_row_counts({"standard input": rows})
     elif corpora:
         settings |= {"data.corpora": corpora, "data.texts": []}
     return load(**settings)

@@ -6,16 +6,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from bertgan.domain.halving import Halving
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.text.batching import pad
-from bertgan.ports import Floats, Ints, Sampler
+from bertgan.ports import Sampler
+from bertgan.ports.text import Floats, Ints
 
 Row = TypeVar("Row")
 Answer = TypeVar("Answer")
 
 
 def by_length(
-    batches: Halving,
+    batches: AdaptiveBatchSize,
     ask: Callable[[list[Row]], Sequence[Answer]],
     rows: Sequence[Row],
     length: Callable[[Row], int],
@@ -41,7 +42,7 @@ class Reader:
     """Reads a masked language model's probabilities, and draws nothing."""
 
     sampler: Sampler
-    batches: Halving
+    batches: AdaptiveBatchSize
 
     def __call__(self, questions: Sequence[Question], top_k: int) -> list[tuple[Ints, Floats]]:
         """Tokens and log-probabilities for each, ``[sites, k + n]``: the top k, then its own."""

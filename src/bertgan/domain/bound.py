@@ -15,7 +15,7 @@ import numpy as np
 from bertgan.domain.asking import Question, Reader
 from bertgan.domain.layout import FIRST, FRAME
 from bertgan.domain.noise import Stream
-from bertgan.ports import Floats
+from bertgan.ports.text import Floats
 
 
 def sentence_bounds(

@@ -6,8 +6,8 @@ import numpy as np
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.words import token_pattern
-from bertgan.errors import worded
-from bertgan.ports import Evaluation
+from bertgan.errors import python_or_cli
+from bertgan.ports.metric import Evaluation
 
 Sets = Mapping[str, Sequence[str]]
 
@@ -52,7 +52,8 @@ def incomparable(evaluations: Mapping[str, Evaluation]) -> list[str]:
     if _LENGTH_RATIO * min(lengths) < max(lengths):
         warnings.append(
             f"The scores are not comparable: mean lengths run from {min(lengths):.1f} to "
-            f"{max(lengths):.1f} tokens. Use {worded('equal_lengths=True', '--equal-lengths')}."
+            f"{max(lengths):.1f} tokens. Use "
+            f"{python_or_cli('equal_lengths=True', '--equal-lengths')}."
         )
     return warnings
 

@@ -9,7 +9,9 @@ import numpy as np
 
 from bertgan.domain.text.words import token_pattern
 from bertgan.errors import BertganError
-from bertgan.ports import Evaluation, Floats, Metric, Scores
+from bertgan.ports import Metric
+from bertgan.ports.metric import Evaluation, Scores
+from bertgan.ports.text import Floats
 
 #: The jackknife splits the samples into this many groups, or into single samples if there are
 #: fewer.

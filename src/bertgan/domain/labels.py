@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bertgan.ports import Floats
+from bertgan.ports.text import Floats
 
 
 class Head(Enum):

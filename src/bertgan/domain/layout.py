@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from bertgan.ports import Batch, Bools, Vocabulary
+from bertgan.ports.text import Batch, Bools, Vocabulary
 
 #: How many ids of a row are its frame, and not its text.
 FRAME = 2

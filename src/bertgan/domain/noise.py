@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bertgan.ports import Floats, Ints, Keys
+from bertgan.ports.text import Floats, Ints, Keys
 
 Array = TypeVar("Array")
 

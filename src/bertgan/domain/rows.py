@@ -14,17 +14,8 @@ import numpy as np
 from bertgan.domain.decoding.copying import aligned
 from bertgan.domain.layout import FRAME, closed, framed, in_text, opened, visible
 from bertgan.domain.text.batching import pad
-from bertgan.ports import (
-    Alignment,
-    Batch,
-    Bools,
-    CopyHead,
-    Copying,
-    Floats,
-    Ints,
-    Rows,
-    Vocabulary,
-)
+from bertgan.ports.rows import Alignment, CopyHead, Copying, Rows
+from bertgan.ports.text import Batch, Bools, Floats, Ints, Vocabulary
 
 Ids = Sequence[int]
 

@@ -15,7 +15,10 @@ from bertgan.domain.sampling.sources import Source, undrawn_warnings
 from bertgan.domain.training.critic import Critic
 from bertgan.domain.training.loop import Training
 from bertgan.domain.training.trouble import troubles
-from bertgan.ports import Log, Metric, Progress, Resumable, Sampler, Scores, TrialStore
+from bertgan.ports import Metric, Sampler
+from bertgan.ports.generator import Resumable
+from bertgan.ports.metric import Scores
+from bertgan.ports.store import Log, Progress, TrialStore
 
 Model = TypeVar("Model")
 

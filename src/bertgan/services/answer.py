@@ -8,20 +8,20 @@ from pathlib import Path
 
 from bertgan.adapters.files.answers import answers_writer
 from bertgan.adapters.files.prompts import PromptTable
-from bertgan.adapters.files.texts import intact
-from bertgan.adapters.progress import chosen, warn
+from bertgan.adapters.files.texts import normalize_pair_text
+from bertgan.adapters.progress import progress_context, warn
 from bertgan.adapters.runs.answering import Answering
 from bertgan.config.automatic import ANSWER_CANDIDATES
 from bertgan.domain.answering.choosing import CUT, DRAWN_TOGETHER, Chooser, Prompt
-from bertgan.domain.halving import Halving
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.noise import Stream
 from bertgan.domain.rows import positions_needed
 from bertgan.domain.steering.excluding import Excluded
-from bertgan.errors import BertganError, worded
+from bertgan.errors import BertganError, python_or_cli
 from bertgan.ports import Sampler
 from bertgan.requests import Answer
 from bertgan.services.drawing import budget
-from bertgan.services.drawing.steering import guide_of, unwanted
+from bertgan.services.drawing.steering import excluded_phrases, load_guide
 from bertgan.services.loaded import LoadedModel
 
 _BEAM = 5
@@ -34,7 +34,8 @@ def of_table(
     if not (answering := model.answering):
         raise BertganError(
             f"{model.checkpoint.name} was not trained to answer prompts. Train it on a table of "
-            f"prompts and answers ({worded('data.prompt_column', 'run finetune --prompt-column')})"
+            f"prompts and answers "
+            f"({python_or_cli('data.prompt_column', 'run finetune --prompt-column')})"
             ", and use that run's generator."
         )
     places = table.places or [f"Prompt {number + 1}" for number in range(len(table.prompts))]
@@ -76,7 +77,7 @@ def _answers(
     choose = chooser(model, model.weights, answering, request, prompts)
     size, known = budget.block(model.backend, choose.batches.size, True), dict[object, list[str]]()
     cut = short = 0
-    with chosen(request.progress) as progress:
+    with progress_context(request.progress) as progress:
         for first in range(0, len(prompts), size):
             progress("answering", first, len(prompts))
             block = prompts[first : first + size]
@@ -93,7 +94,7 @@ def _answers(
                 yield list(found)
         progress("answering", len(prompts), len(prompts))
     if cut:
-        option = worded("max_length", "--max-length")
+        option = python_or_cli("max_length", "--max-length")
         warn(
             f"Some answers ({cut}) reached the length limit, and end in{CUT}. Raise {option}, or "
             "shorten the prompts."
@@ -109,7 +110,7 @@ def prompts_of(
     model: LoadedModel, answering: Answering, texts: Sequence[str], places: Sequence[str]
 ) -> list[Prompt]:
     """One that is empty, or leaves the model no room for an answer, is refused."""
-    texts, asked, prompts = list(map(intact, texts)), Counter[str](), []
+    texts, asked, prompts = list(map(normalize_pair_text, texts)), Counter[str](), []
     encoded = answering.tokenizer(model.tokenizer).encode(texts)
     for place, text, ids in zip(places, texts, encoded, strict=True):
         if not ids:
@@ -133,12 +134,12 @@ def chooser(
 ) -> Chooser:
     """This loads any guide and discriminator."""
     tokenizer, count = answering.tokenizer(model.tokenizer), request.count
-    guide = None if request.guide is None else guide_of(model, request.guide)
+    guide = None if request.guide is None else load_guide(model, request.guide)
     critic = None if request.discriminator is None else model.answer_judge(request.discriminator)
     usual = ANSWER_CANDIDATES if guide or critic else 1 if request.temperature else _BEAM
     candidates = request.candidates or usual
     candidates = candidates * count if request.temperature else max(candidates, count)
-    positions, phrases = model.checkpoint.positions, unwanted(model, request.exclude)
+    positions, phrases = model.checkpoint.positions, excluded_phrases(model, request.exclude)
     longest = min(positions, request.max_length or answering.longest * 3 // 2 + 2)
     excluded = Excluded(phrases, model.tokenizer, model.tokenizer.surfaces)
     barred = partial(excluded.completing, tokenizer.decode) if phrases else None
@@ -148,7 +149,7 @@ def chooser(
     return Chooser(
         answering.search(sampler, model.tokenizer.vocabulary, longest, positions, barred),
         tokenizer,
-        Halving(budget.prompts_at_once(model, request, width, sites), warn=warn),
+        AdaptiveBatchSize(budget.prompt_batch_size(model, request, width, sites), warn=warn),
         count,
         candidates,
         request.temperature,

@@ -11,7 +11,7 @@ from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.adapters.runs.stored import settings_in
 from bertgan.adapters.runs.study_folder import StudyFolder
 from bertgan.errors import BertganError
-from bertgan.paths import expanded
+from bertgan.paths import expand_user
 
 # A new file of these kinds could change how a model loads, as a tokenizer.json does.
 _MODEL_SUFFIXES = (".json", ".txt", ".model", ".safetensors")
@@ -27,8 +27,8 @@ def require_safe_file(
     may name the folder of a model or a run.
     """
     for role, path in inputs.items():
-        require_other_file(path, out := expanded(out), role)
-    folders = [expanded(each).resolve() for each in models if isinstance(each, str | Path)]
+        require_other_file(path, out := expand_user(out), role)
+    folders = [expand_user(each).resolve() for each in models if isinstance(each, str | Path)]
     names = list(_link_chain(out))
     for name in names:
         if _is_model(name.parent) and (

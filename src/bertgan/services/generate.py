@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from bertgan.adapters.files.texts import from_list
-from bertgan.adapters.progress import chosen, warn
-from bertgan.adapters.runs.style import Style
+from bertgan.adapters.progress import progress_context, warn
+from bertgan.adapters.runs.saved_defaults import SavedDefaults
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.opening import is_junk
 from bertgan.domain.sampling.sources import Lengths, undrawn_warnings
@@ -34,7 +34,7 @@ def generate_samples(model: LoadedModel, request: Generate) -> Iterator[str]:
         raise BertganError(
             f"The prefix's {prefix_length} tokens leave the model no room. Shorten it."
         )
-    defaults = Style.read(model.checkpoint.folder)
+    defaults = SavedDefaults.read(model.checkpoint.folder)
     prose = request.prose
     request = defaults.apply_to(request)
     lengths = Lengths.between(request.length or _DEFAULT_LENGTH)
@@ -44,7 +44,11 @@ def generate_samples(model: LoadedModel, request: Generate) -> Iterator[str]:
         lengths = Lengths(saved_lengths)
     if prose is None:
         prose = request.prose is not False and not (own or is_junk(prefix))
-    sampling = Sampling(model, request).but(prefix=prefix, prose=prose).suited(lengths.longest)
+    sampling = (
+        Sampling(model, request)
+        .with_options(prefix=prefix, prose=prose)
+        .with_sampler_defaults(lengths.longest)
+    )
     if request.include:
         lengths = _lengths_that_fit(lengths, sampling.steering, prefix_ids)
     # These two refuse too large a job, or a guide's unknown label, before the weights load.
@@ -54,7 +58,7 @@ def generate_samples(model: LoadedModel, request: Generate) -> Iterator[str]:
     mask = model.tokenizer.mask
     undrawn = 0
     stream = Stream(request.seed).split("before")
-    with chosen(request.progress) as progress:
+    with progress_context(request.progress) as progress:
         for block in source.blocks(stream, range(request.count), "sampling", progress):
             undrawn += sum(sample.count(mask) for sample in block)
             yield from block

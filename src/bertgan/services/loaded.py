@@ -9,16 +9,19 @@ from threading import Lock
 from bertgan.adapters.huggingface import checkpoints
 from bertgan.adapters.huggingface.checkpoints import Checkpoint
 from bertgan.adapters.huggingface.families import family_of
-from bertgan.adapters.huggingface.tokenizers import MaskedTokens
+from bertgan.adapters.huggingface.tokenizers import MaskedLMTokenizer
 from bertgan.adapters.models.answer_judge import AnswerJudge
-from bertgan.adapters.models.classifier import Labeller, discriminator_folder
+from bertgan.adapters.models.classifier import TextClassifier, discriminator_folder
 from bertgan.adapters.runs.answering import Answering
 from bertgan.adapters.runs.migrate_answering import read_answering
 from bertgan.bootstrap import find_backend, load_backend
 from bertgan.config import Config
 from bertgan.domain.layout import FRAME
-from bertgan.errors import BertganError, worded
-from bertgan.ports import Backend, Batch, Chains, Decoder, Ints, Plan, Prompts, Proposal, Sampler
+from bertgan.errors import BertganError, python_or_cli
+from bertgan.ports import Backend, Sampler
+from bertgan.ports.decoder import Decoder, Prompts
+from bertgan.ports.sampler import Chains, Plan, Proposal
+from bertgan.ports.text import Batch, Ints
 from bertgan.services.drawing.prose import ProseRules
 
 # A narrower model spends too little of its time on matrix products to gain much from bfloat16.
@@ -34,7 +37,7 @@ class LoadedModel:
     def __init__(self, config: Config, revision: str | None = checkpoints.CACHED) -> None:
         find_backend(config.backend)
         self.config, self._revision = config, revision
-        self._labeller: dict[str, Labeller] = {}
+        self._labeller: dict[str, TextClassifier] = {}
         self._judge: dict[Path, AnswerJudge] = {}
 
     @cached_property
@@ -52,8 +55,8 @@ class LoadedModel:
         return model
 
     @cached_property
-    def tokenizer(self) -> MaskedTokens:
-        return MaskedTokens(self.checkpoint.folder, self.checkpoint.config["vocab_size"])
+    def tokenizer(self) -> MaskedLMTokenizer:
+        return MaskedLMTokenizer(self.checkpoint.folder, self.checkpoint.config["vocab_size"])
 
     @cached_property
     def weights(self) -> Sampler:
@@ -77,16 +80,17 @@ class LoadedModel:
         if self.answering:
             raise BertganError(
                 f"{self.checkpoint.name} was trained to answer prompts, and can no longer fill "
-                f"masks. Use {worded('its method answer', 'bertgan answer')}, or another model."
+                f"masks. Use {python_or_cli('its method answer', 'bertgan answer')}, or "
+                "another model."
             )
 
     @cached_property
     def prose(self) -> ProseRules | None:
         return ProseRules.of(self.tokenizer)
 
-    def labeller(self, name: str) -> Labeller:
+    def labeller(self, name: str) -> TextClassifier:
         """A classifier on the same backend. The last one that was asked for stays loaded."""
-        labeller = self._labeller.get(name) or Labeller(name, self.backend)
+        labeller = self._labeller.get(name) or TextClassifier(name, self.backend)
         self._labeller = {name: labeller}
         return labeller
 
@@ -108,7 +112,7 @@ class LoadedModel:
         return int(settings.get(key) or {"hidden_size": 768, "num_hidden_layers": 12}[key])
 
 
-class Hurried(LoadedModel):
+class FastestPrecision(LoadedModel):
     """Outside a run, the precision ``auto`` is bfloat16 on a CPU too, where that is much faster.
 
     A run's samples are measurements, and should not depend on the make of its processor.

@@ -11,8 +11,9 @@ from bertgan.adapters.metrics.ngrams import NgramMetric
 from bertgan.adapters.metrics.perplexity import Perplexity
 from bertgan.adapters.models.embedder import Embedder
 from bertgan.config.settings import ScoringSettings
-from bertgan.errors import BertganError, worded
-from bertgan.ports import Backend, Metric, Progress
+from bertgan.errors import BertganError, python_or_cli
+from bertgan.ports import Backend, Metric
+from bertgan.ports.store import Progress
 from bertgan.services.drawing import budget
 from bertgan.thesis import fairseq
 
@@ -43,7 +44,7 @@ def embedding_metrics(
     if not references:
         raise BertganError(
             "An embedder compares the samples with real text. Name some with "
-            + worded("references.", "--ref.")
+            + python_or_cli("references.", "--ref.")
         )
     checkpoint = checkpoints.fetch(name)
     embed = Embedder(checkpoint, backend(), progress)

@@ -10,7 +10,8 @@ from bertgan.domain.sampling.plans import Planned
 from bertgan.domain.sampling.state import Method
 from bertgan.domain.training.own import UserObjective
 from bertgan.errors import BertganError
-from bertgan.ports import Metric, Resumable
+from bertgan.ports import Metric
+from bertgan.ports.generator import Resumable
 
 _RESUMING = ("state", "restore")
 

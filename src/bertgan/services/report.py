@@ -9,7 +9,7 @@ from bertgan.adapters.report.arms import Arm
 from bertgan.adapters.report.folders import read_arms
 from bertgan.adapters.report.formats import FORMATS
 from bertgan.adapters.runs import migrate
-from bertgan.paths import expanded
+from bertgan.paths import expand_user
 from bertgan.services.destination import require_safe_folder
 
 
@@ -19,7 +19,7 @@ class Report:
     def __init__(self, *folders: str | Path, seeds: Iterable[int] = ()) -> None:
         self._arms = read_arms(folders, seeds)
         self._out = folders[0] if len(folders) == 1 else "comparison"
-        self._subject = expanded(folders[0]).resolve() if len(self._arms) == 1 else None
+        self._subject = expand_user(folders[0]).resolve() if len(self._arms) == 1 else None
         #: The tables of scores. Each has a ``title``, ``headings`` and rows of ``texts()``.
         self.tables: list[summary.Table] = summary.score_tables(self._arms)
         #: Warnings about missing seeds, from the metrics, and about scores that cannot be compared.
@@ -27,7 +27,7 @@ class Report:
 
     def write(self, out: str | Path | None = None) -> Path:
         """Write the page and the tables, and return the page's path."""
-        require_safe_folder(out := expanded(out or self._out), self._subject)
+        require_safe_folder(out := expand_user(out or self._out), self._subject)
         tables = {table.name: table for table in (summary.sample_table(self._arms), *self.tables)}
         # An earlier report may have had more tables than this one.
         files = {

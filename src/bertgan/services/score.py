@@ -8,14 +8,14 @@ from typing import Any
 from bertgan.adapters.files import corpora
 from bertgan.adapters.files.texts import from_list
 from bertgan.adapters.metrics.own import OwnMetric
-from bertgan.adapters.progress import chosen
+from bertgan.adapters.progress import progress_context
 from bertgan.bootstrap import find_backend, load_backend
 from bertgan.config import Found, configure, refitted
 from bertgan.domain import comparison
 from bertgan.domain.evaluation import evaluate
 from bertgan.domain.text import words
 from bertgan.errors import BertganError
-from bertgan.ports import Evaluation
+from bertgan.ports.metric import Evaluation
 from bertgan.requests import Compare
 from bertgan.services import metrics
 
@@ -40,7 +40,7 @@ def compare_sets(
     own = list(map(OwnMetric, request.metrics))
     get_backend = partial(load_backend, config)
     find_backend(config.backend)
-    with chosen(request.progress) as show:
+    with progress_context(request.progress) as show:
         real = {name: each.sentences for name, each in corpora.load_references(references).items()}
         measures = metrics.counted(settings, real, trained_on)
         measures += metrics.embedding_metrics(

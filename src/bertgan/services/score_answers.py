@@ -11,7 +11,7 @@ from bertgan.domain.evaluation import evaluate
 from bertgan.domain.text.matching import folded
 from bertgan.domain.text.words import token_pattern
 from bertgan.errors import BertganError
-from bertgan.ports import Evaluation
+from bertgan.ports.metric import Evaluation
 
 #: Pairs of a prompt and an answer.
 Answers = Iterable[tuple[str, ...]]

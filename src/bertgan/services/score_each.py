@@ -14,7 +14,8 @@ from bertgan.domain.asking import Reader
 from bertgan.domain.evaluation import UNSCORED
 from bertgan.domain.training.statistics import sigmoid
 from bertgan.errors import BertganError
-from bertgan.ports import Floats, Progress
+from bertgan.ports.store import Progress
+from bertgan.ports.text import Floats
 from bertgan.services import metrics
 from bertgan.services.drawing import budget
 from bertgan.services.loaded import LoadedModel

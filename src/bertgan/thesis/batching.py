@@ -10,10 +10,10 @@ from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import Selection, pad, select
 from bertgan.domain.text.splits import Sentences, Split, in_order
-from bertgan.ports import Batch, Vocabulary
+from bertgan.ports.text import Batch, Vocabulary
 
 
-def select_cut(
+def select_truncated(
     sentences: Sentences, vocabulary: Vocabulary, min_ids: int, max_ids: int
 ) -> Selection:
     """Truncate long sentences, and then drop any that is too short or has an unknown token."""
@@ -55,7 +55,7 @@ def split_by_length(
     return Split([pad(runs[i]) for i in order[:training]], [pad(runs[i]) for i in first[training:]])
 
 
-def one_length_each(rows: Sentences, size: int, stream: Stream) -> list[Batch]:
+def same_length_batches(rows: Sentences, size: int, stream: Stream) -> list[Batch]:
     """Put all the rows into shuffled batches of one length each, which need not be full."""
     batches = [batch for group in _group_by_length(rows) for batch in in_order(group, size)]
     return [batches[index] for index in stream.split("lengths").permutation(len(batches))]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bertgan.ports import Floats
+from bertgan.ports.text import Floats
 
 SEEDS = (
     *(9, 1990, 99, 2400, 300, 1919, 2600, 30, 2020, 25),

@@ -12,7 +12,9 @@ from bertgan.domain.training.estimators import Verdict, through_softmax
 from bertgan.domain.training.fakes import Fakes
 from bertgan.domain.training.loop import Step
 from bertgan.domain.training.schedules import Schedule
-from bertgan.ports import Batch, Floats, Term, Tokenizer, Update
+from bertgan.ports.discriminator import Term
+from bertgan.ports.generator import Update
+from bertgan.ports.text import Batch, Floats, Tokenizer
 
 # About the discriminator's mean logit on fakes in Longwill's trials, from the thirtieth step on.
 _BLIND_LOGIT = -3.0

@@ -14,7 +14,7 @@ from bertgan.adapters.files.records import to_cell, to_json
 from bertgan.adapters.files.rows import SUFFIXES, folded
 from bertgan.domain.display import escape_formula
 from bertgan.errors import BertganError
-from bertgan.paths import expanded
+from bertgan.paths import expand_user
 
 Record = dict[str, Any]
 
@@ -29,7 +29,7 @@ def answers_writer(
     as formulas. ``column`` is the header for prompts that have none. The output path and format are
     checked on entry, before any prompt is answered.
     """
-    if not (format := SUFFIXES.get((out := expanded(out)).suffix.lower())):
+    if not (format := SUFFIXES.get((out := expand_user(out)).suffix.lower())):
         raise BertganError(f"{out} must be a table. End its name with {', '.join(SUFFIXES)}.")
     stored = table.contents and table.contents.parquet
     if format == "parquet":

@@ -10,8 +10,8 @@ from pathlib import Path
 from bertgan.adapters.files.pairs import Pair, has_capitals, listed_pairs, read_pairs
 from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.files.texts import STDIN, as_string_list, from_list, read
-from bertgan.errors import BertganError, worded
-from bertgan.paths import expanded
+from bertgan.errors import BertganError, python_or_cli
+from bertgan.paths import expand_user
 from bertgan.thesis.text import REPLACED
 
 _GITHUB = "https://raw.githubusercontent.com"
@@ -97,7 +97,7 @@ def load_corpora(
             raise BertganError(
                 f"The corpus {source!r} needs a name of its own, and not 'self'. Write NAME=FILE."
             )
-        path = expanded(file) if file else _locate(name)
+        path = expand_user(file) if file else _locate(name)
         if prompt_column:
             pairs, rows = read_pairs(path, reading or Reading(), prompt_column)
             answers = [pair.answer for pair in pairs]
@@ -144,7 +144,7 @@ def load_references(
     if "self" in references:
         raise BertganError('Give the references a name other than "self", as in {"mine": texts}.')
     return {
-        name: read_corpus(expanded(texts)) if isinstance(texts, Path) else of_texts(texts, name)
+        name: read_corpus(expand_user(texts)) if isinstance(texts, Path) else of_texts(texts, name)
         for name, texts in references.items()
     }
 
@@ -158,12 +158,12 @@ def anchored(source: str, called: str = "") -> str:
     if Path(file) == STDIN:
         raise BertganError(
             "Standard input cannot be one of several corpora. "
-            + worded("Put the texts in data.texts.", "Give --corpus - alone.")
+            + python_or_cli("Put the texts in data.texts.", "Give --corpus - alone.")
         )
-    if os.path.exists(path := expanded(file)) and path.is_fifo():  # noqa: PTH110
+    if os.path.exists(path := expand_user(file)) and path.is_fifo():  # noqa: PTH110
         raise BertganError(
             f"{file} is a pipe, and a run must be able to read its corpus again. Save it to a "
-            f"file, or {worded('put its texts in data.texts', 'pipe it to --corpus -')}."
+            f"file, or {python_or_cli('put its texts in data.texts', 'pipe it to --corpus -')}."
         )
     return f"{called or name}={path.resolve()}" if file else source
 
@@ -173,7 +173,7 @@ def _split_source(source: str) -> tuple[str, str]:
 
     An existing file takes precedence over a built-in corpus of the same name.
     """
-    path = expanded(source)
+    path = expand_user(source)
     # Unlike Path's methods, these do not raise for a name that is too long.
     readable = path == STDIN or (os.path.exists(path) and not os.path.isdir(path))  # noqa: PTH110, PTH112
     if readable:
@@ -208,7 +208,7 @@ def _locate(name: str) -> Path:
     known = _PUBLISHED[name]
     if not (folder := os.environ.get("BERTGAN_DATA_DIR")):
         return _download(known)
-    path = expanded(folder) / known.file
+    path = expand_user(folder) / known.file
     if not path.is_file() or known.sha256 not in (None, checksum(path)):
         problem = "has the wrong checksum" if path.is_file() else "does not exist"
         raise BertganError(f"{path} {problem}. Save {known.url} there, or unset BERTGAN_DATA_DIR.")

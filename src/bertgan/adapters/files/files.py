@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from bertgan.errors import BertganError, worded
+from bertgan.errors import BertganError, python_or_cli
 
 FORMAT = 3
 #: The advice in an error about a lost file that cannot be regenerated.
@@ -29,7 +29,7 @@ def writing(path: Path) -> Iterator[None]:
         reason = "a part of its path is not a folder" if blocked else error.strerror or error
         raise BertganError(
             f"Cannot write {path}: {reason}. Nothing is lost: put that right, "
-            f"and {worded('make the same call', 'give the same command')} again."
+            f"and {python_or_cli('make the same call', 'give the same command')} again."
         ) from error
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from bertgan.adapters.files.rows import Reading, as_text, folded
 from bertgan.adapters.files.tables import Table
-from bertgan.errors import BertganError, worded
+from bertgan.errors import BertganError, python_or_cli
 
 
 def read_labels(table: Table, name: str, column: str) -> list[str]:
@@ -13,7 +13,7 @@ def read_labels(table: Table, name: str, column: str) -> list[str]:
     Labels that differ only in case or spacing all get the first one's spelling. If ``column`` is
     empty, the labels are in the column ``label``, or else in the only column beside the text.
     """
-    option = worded("the argument label_column", "--label-column")
+    option = python_or_cli("the argument label_column", "--label-column")
     rows = [table.contents.others(row.source) for row in table.data]
     names = list(dict.fromkeys(key for fields in rows for key, _ in fields if key.strip()))
     places = Reading(column or "label").matches(names)

@@ -18,7 +18,7 @@ Rows = list[str] | list[tuple[str, str]]
 STORED_IN = {"data.corpora": "data.texts", "data.test": "data.test_texts"}
 
 
-def set_apart(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def split_in_memory_rows(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Split dotted settings into (ordinary settings, settings that hold in-memory rows).
 
     Strings in ``data.corpora`` or ``data.test`` name files, and anything else there is rows.

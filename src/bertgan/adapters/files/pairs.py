@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from bertgan.adapters.files.rows import Contents, Dropped, Reading, as_text, can_encode, folded
-from bertgan.adapters.files.texts import count_rows, intact, name_of, parse
-from bertgan.errors import BertganError, worded
+from bertgan.adapters.files.texts import count_rows, name_of, normalize_pair_text, parse
+from bertgan.errors import BertganError, python_or_cli
 
 ANSWER = "answer"
 # The name prefixes of numbered answer columns, such as ref0 to ref3.
@@ -40,7 +40,7 @@ class PromptReading(Reading):
         if name != "column":
             return super().option(name)
         in_python = "data.prompt_column" if self.prefix == "data." else "the argument prompt_column"
-        return worded(in_python, "--prompt-column")
+        return python_or_cli(in_python, "--prompt-column")
 
 
 def read_pairs(
@@ -145,7 +145,7 @@ def has_capitals(pairs: Iterable[Pair]) -> bool:
 
 def check_pair(pair: Pair, empty_answers: bool = False) -> Pair:
     """Normalise a pair, keeping its inner white space. An empty prompt or answer is refused."""
-    pair = Pair(intact(pair.prompt), intact(pair.answer), pair.place)
+    pair = Pair(normalize_pair_text(pair.prompt), normalize_pair_text(pair.answer), pair.place)
     if not (pair.prompt and (pair.answer or empty_answers)):
         side = "answer" if pair.prompt else "prompt"
         raise BertganError(f"{pair.place} has an empty {side}. Fill it in, or delete that row.")

@@ -9,7 +9,7 @@ from numbers import Number
 from typing import Any, BinaryIO, ClassVar, NamedTuple
 from unicodedata import normalize
 
-from bertgan.errors import BertganError, worded
+from bertgan.errors import BertganError, python_or_cli
 
 NO_HEADER = "-no-header"
 DELIMITED = ("csv", "tsv", "tsv-unquoted")
@@ -47,8 +47,8 @@ class Reading:
         """Return the name by which the user knows one of these options, for an error message."""
         if self.prefix == "data.":
             flag = "--column" if name == "column" else f"--set data.{name}=NAME"
-            return f"data.{name}" + worded("", f" ({flag})")
-        return worded(f"the argument {name}", self.prefix + name)
+            return f"data.{name}" + python_or_cli("", f" ({flag})")
+        return python_or_cli(f"the argument {name}", self.prefix + name)
 
     def matches(self, names: Sequence[str]) -> list[int]:
         """Return the indices of the names that match the text column.

@@ -16,7 +16,7 @@ from bertgan.adapters.files.rows import DOCUMENTS, SUFFIXES, Contents, Reading, 
 from bertgan.adapters.files.texts import STDIN, count_rows, name_of, parse
 from bertgan.domain.display import escape_controls
 from bertgan.errors import BertganError
-from bertgan.paths import expanded
+from bertgan.paths import expand_user
 
 STDOUT = Path("-")
 
@@ -123,7 +123,7 @@ def _output(table: Table, out: Path) -> Iterator[BinaryIO]:
         sys.stdout.flush()
         yield sys.stdout.buffer
     else:
-        require_other_file(table.path, out := expanded(out))
+        require_other_file(table.path, out := expand_user(out))
         _require_format(table, out)
         with replacing(out.resolve()) as unfinished, unfinished.open("wb") as file:
             yield file
@@ -140,7 +140,9 @@ def require_other_file(path: Path | None, out: Path, role: str = "input") -> Non
         if not target.is_file():
             what = "a folder" if target.is_dir() else "not an ordinary file"
             raise BertganError(f"{out} is {what}. Name a file, or - for standard output.")
-        source = path and (os.fstat(sys.stdin.fileno()) if path == STDIN else expanded(path).stat())
+        source = path and (
+            os.fstat(sys.stdin.fileno()) if path == STDIN else expand_user(path).stat()
+        )
         if source and os.path.samestat(status, source):
             raise BertganError(f"{out} is the {role} file. Write the output to another file.")
 

@@ -23,7 +23,7 @@ from bertgan.adapters.files.rows import (
 )
 from bertgan.domain.display import from_line
 from bertgan.errors import BertganError
-from bertgan.paths import expanded
+from bertgan.paths import expand_user
 from bertgan.thesis.text import NUMBERING
 
 STDIN = Path("-")
@@ -98,10 +98,10 @@ def normalize_text(text: str) -> str:
     return normalize("NFC", " ".join(text.split()))
 
 
-def intact(text: str) -> str:
+def normalize_pair_text(text: str) -> str:
     r"""Normalise a prompt or an answer: strip its ends, apply NFC, and turn CRLF into LF.
 
-    >>> intact(" 1.\tOpen  it\r\n2. Shut it\n")
+    >>> normalize_pair_text(" 1.\tOpen  it\r\n2. Shut it\n")
     '1.\tOpen  it\n2. Shut it'
     """
     return normalize("NFC", re.sub(r"(?<!\r)\r+\n", "\n", text).strip())
@@ -132,7 +132,7 @@ def parse(path: Path, reading: Reading) -> tuple[Contents, str]:
     if format == "parquet":
         from bertgan.adapters.files import parquet  # an extra, and slow to import
 
-        return parquet.parse(None if path == STDIN else expanded(path), name, reading), ""
+        return parquet.parse(None if path == STDIN else expand_user(path), name, reading), ""
     lines = list(_lines(path, reading, LONGEST_JSON_LINE if format == "json" else LONGEST_LINE))
     mark = "\ufeff" if lines and lines[0].startswith("\ufeff") else ""
     # Concatenated files have a byte-order mark at each join.
@@ -208,7 +208,7 @@ def _lines(path: Path, reading: Reading, longest: int) -> Iterator[str]:
     cure = f"Name its encoding with {reading.option('encoding')}"
     try:
         with open(
-            sys.stdin.fileno() if path == STDIN else expanded(path),
+            sys.stdin.fileno() if path == STDIN else expand_user(path),
             encoding=reading.encoding,
             errors="surrogateescape",
             newline="",

@@ -12,7 +12,7 @@ from typing import Any
 from bertgan.adapters.huggingface import weights
 from bertgan.adapters.huggingface.families import family_of
 from bertgan.errors import BertganError
-from bertgan.paths import expanded
+from bertgan.paths import expand_user
 
 # Only the configuration, the tokeniser and safetensors are downloaded, never code or pickles.
 _FILES = ["*.json", "*.txt", "*.model", "model.safetensors", "model*-of-*.safetensors"]
@@ -68,7 +68,7 @@ class Checkpoint:
 
 def anchored(name: str) -> str:
     """Make a local folder's path absolute. A Hugging Face name is returned unchanged."""
-    folder = expanded(name)
+    folder = expand_user(name)
     return str(folder.resolve()) if folder.is_dir() else name
 
 

@@ -13,7 +13,7 @@ from safetensors.numpy import load_file
 from bertgan.adapters.huggingface import weights
 from bertgan.adapters.huggingface.families import FAMILIES
 from bertgan.domain.noise import Stream
-from bertgan.ports import Floats
+from bertgan.ports.text import Floats
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from bertgan.adapters.huggingface import tokenizer_files
 from bertgan.adapters.huggingface.weights import unreadable
 from bertgan.domain.text import words
 from bertgan.errors import BertganError
-from bertgan.ports import Spelling, Vocabulary
+from bertgan.ports.text import Spelling, Vocabulary
 
 # Placeholders, control characters, and bytes that are not a whole character.
 _UNUSABLE = re.compile(r"[\[<]unused|madeupword\d|<[ST]>|\[UNK\]|\|\|\|[A-Z]|[\x00-\x1f\x7f\ufffd]")
@@ -67,7 +67,7 @@ class _Pretrained:
             )
 
 
-class MaskedTokens(_Pretrained):
+class MaskedLMTokenizer(_Pretrained):
     """The tokeniser of a masked language model with ``size`` rows of word embeddings."""
 
     def __init__(self, folder: Path, size: int) -> None:

@@ -14,7 +14,7 @@ from safetensors.numpy import load_file, save_file
 
 from bertgan.adapters.huggingface.families import FAMILIES, family_of
 from bertgan.errors import BertganError
-from bertgan.ports import Floats
+from bertgan.ports.text import Floats
 
 #: How the class names of the two kinds of model end in transformers.
 GENERATOR, DISCRIMINATOR = "ForMaskedLM", "ForSequenceClassification"

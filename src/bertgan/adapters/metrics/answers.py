@@ -16,8 +16,8 @@ from sacrebleu.metrics.chrf import CHRF
 
 from bertgan.adapters.metrics.closest import closest_by_chrf
 from bertgan.domain.evaluation import GROUPS
-from bertgan.domain.text.words import RUN_ON, straight
-from bertgan.ports import Scores
+from bertgan.domain.text.words import UNSPACED_LETTERS, straighten_quotes
+from bertgan.ports.metric import Scores
 
 
 class _Prompt(NamedTuple):
@@ -79,7 +79,7 @@ class AnswerMetric:
             return sum(votes) > 0
 
         # sacreBLEU's default tokeniser splits at spaces, which some scripts do not have.
-        unspaced = mostly(lambda texts: re.search(f"[{RUN_ON}]", texts[0]))
+        unspaced = mostly(lambda texts: re.search(f"[{UNSPACED_LETTERS}]", texts[0]))
         bleu = BLEU(not self.cased, force=True, tokenize="char" if unspaced else "13a")
         # With no 4-gram to count, the usual BLEU is 0 even for perfect answers.
         bleu.effective_order = mostly(
@@ -95,7 +95,7 @@ class AnswerMetric:
     ) -> dict[int, _AnswerStatistics]:
         found = {}
         for references, numbers in prompts:
-            answers = [straight(samples[n]) for n in numbers]
+            answers = [straighten_quotes(samples[n]) for n in numbers]
             streams = [[reference] for reference in references]
             known = BLEU(bleu.lowercase, True, bleu.tokenizer_signature, references=streams)
             closest = closest_by_chrf(answers, references, self.cased)
@@ -115,7 +115,7 @@ def _group_by_prompt(references: Mapping[int, Sequence[str]]) -> tuple[list[_Pro
     curly = False
     for number, texts in references.items():
         if id(texts) not in prompts:
-            prompts[id(texts)] = _Prompt(plain := list(map(straight, texts)), [])
+            prompts[id(texts)] = _Prompt(plain := list(map(straighten_quotes, texts)), [])
             curly |= plain != list(texts)
         prompts[id(texts)].answers.append(number)
     return list(prompts.values()), curly

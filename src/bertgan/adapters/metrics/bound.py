@@ -9,7 +9,7 @@ from bertgan.domain.asking import Reader
 from bertgan.domain.bound import per_token, sentence_bounds
 from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
-from bertgan.ports import Scores
+from bertgan.ports.metric import Scores
 
 # A small set is masked up to _MOST_DRAWS times, within a budget of forward passes and of tokens.
 _PASSES = 2000

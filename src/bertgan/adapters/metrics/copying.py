@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bertgan.adapters.metrics.counts import CountTable, checksum, split, split_verbatim
-from bertgan.ports import Scores
+from bertgan.ports.metric import Scores
 
 _ORDER = 8
 _NAME = f"copied{_ORDER}"

@@ -11,7 +11,7 @@ import numpy as np
 
 from bertgan.domain.text.matching import folded
 from bertgan.domain.text.words import token_pattern
-from bertgan.ports import Ints
+from bertgan.ports.text import Ints
 
 
 def split(texts: Sequence[str], tokens: str, cased: bool) -> list[list[str]]:

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from bertgan.ports import Floats, Ints
+from bertgan.ports.text import Floats, Ints
 
 # These are the settings of Pillutla et al. (2021).
 _VARIANCE_KEPT = 0.9

@@ -7,7 +7,8 @@ import numpy as np
 from bertgan.adapters.metrics.counts import checksum
 from bertgan.adapters.metrics.distances import frechet, mauve
 from bertgan.domain.noise import Stream
-from bertgan.ports import Floats, Scores
+from bertgan.ports.metric import Scores
+from bertgan.ports.text import Floats
 
 # Both scores need at least two texts in each set. MAUVE's authors advise thousands.
 _MIN_TEXTS, _RELIABLE_TEXTS = 2, 1000

@@ -7,8 +7,9 @@ import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 
 from bertgan.adapters.metrics.counts import CountTable, checksum, split, split_verbatim
-from bertgan.errors import worded
-from bertgan.ports import Floats, Ints, Scores
+from bertgan.errors import python_or_cli
+from bertgan.ports.metric import Scores
+from bertgan.ports.text import Floats, Ints
 
 _UNIQUE_ORDERS = 4
 _COLLAPSED_SHARE = 0.5
@@ -190,7 +191,7 @@ def _closest_lengths(lengths: Ints, references: Ints, skip: int) -> Ints:
 
 
 def _tokens_option(tokens: str) -> str:
-    return worded(f'tokens="{tokens}"', f"--tokens {tokens}")
+    return python_or_cli(f'tokens="{tokens}"', f"--tokens {tokens}")
 
 
 def _warnings(sentences: Sequence[Sequence[str]]) -> list[str]:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bertgan.errors import BertganError
-from bertgan.ports import Metric, Scores
+from bertgan.ports import Metric
+from bertgan.ports.metric import Scores
 
 
 @dataclass(frozen=True)

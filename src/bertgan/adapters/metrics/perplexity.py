@@ -6,10 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.evaluation import mostly_known, perplexity_scores
-from bertgan.domain.halving import Halving
 from bertgan.domain.text.batching import pad
-from bertgan.ports import Floats, Judge, Progress, Scores, Tokenizer
+from bertgan.ports.backend import Judge
+from bertgan.ports.metric import Scores
+from bertgan.ports.store import Progress
+from bertgan.ports.text import Floats, Tokenizer
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Perplexity:
         """Return each sample's mean negative log-probability, or NaN if it cannot be scored."""
         loss, tokens = np.zeros(len(samples)), np.zeros(len(samples))
         self.progress("perplexity", 0, len(samples))
-        parts = Halving(self.tokens_per_batch, "Use a smaller judge, or the device cpu.")
+        parts = AdaptiveBatchSize(self.tokens_per_batch, "Use a smaller judge, or the device cpu.")
         for windows in self._batches(samples):
             log_probs = parts.map(partial(self._log_probs, windows), len(windows))
             for window, row in zip(windows, log_probs, strict=True):

@@ -7,7 +7,8 @@ import numpy as np
 from bertgan.domain.asking import Question, Reader
 from bertgan.domain.evaluation import mostly_known
 from bertgan.domain.layout import FIRST, framed
-from bertgan.ports import Floats, Progress, Writer
+from bertgan.ports.store import Progress
+from bertgan.ports.text import Floats, Writer
 
 _TEXTS_AT_ONCE = 64
 

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from bertgan.adapters.huggingface import checkpoints, weights
-from bertgan.adapters.huggingface.tokenizers import MaskedTokens
+from bertgan.adapters.huggingface.tokenizers import MaskedLMTokenizer
 from bertgan.adapters.progress import warn
 from bertgan.adapters.runs.migrate_answering import read_answering
 from bertgan.domain.asking import by_length
-from bertgan.domain.halving import Halving
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.rows import Ids, positions_needed, to_judge
 from bertgan.errors import BertganError
-from bertgan.ports import Backend, Floats
+from bertgan.ports import Backend
+from bertgan.ports.text import Floats
 
 _BATCH_ON_CPU, _BATCH_ON_GPU = 32, 512
 
@@ -29,11 +30,11 @@ class AnswerJudge:
                 f"{folder} is not a discriminator of answers. Give a run that was trained on "
                 "prompts and answers, with the setting critic.samples."
             )
-        pretrained = MaskedTokens(folder, model.config["vocab_size"])
+        pretrained = MaskedLMTokenizer(folder, model.config["vocab_size"])
         self._tokenizer, self._vocabulary = answering.tokenizer(pretrained), pretrained.vocabulary
         self._model, self._positions = backend.discriminator(folder, None), model.positions
         size = _BATCH_ON_GPU if backend.gpu_memory else _BATCH_ON_CPU
-        self._batches = Halving(size, "Use the device cpu.", warn)
+        self._batches = AdaptiveBatchSize(size, "Use the device cpu.", warn)
 
     def __call__(self, prompts: Sequence[str], answers: Sequence[str]) -> Floats:
         sides = map(self._tokenizer.encode, (prompts, answers))

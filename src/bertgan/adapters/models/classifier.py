@@ -13,12 +13,13 @@ from bertgan.domain.augmenting.checking import Check, keeps_label
 from bertgan.domain.labels import Head, label_scores
 from bertgan.domain.text.batching import pad
 from bertgan.domain.text.matching import folded
-from bertgan.errors import BertganError, worded
-from bertgan.paths import expanded
-from bertgan.ports import Backend, Floats
+from bertgan.errors import BertganError, python_or_cli
+from bertgan.paths import expand_user
+from bertgan.ports import Backend
+from bertgan.ports.text import Floats
 
 
-class Labeller:
+class TextClassifier:
     """A classifier that returns each text's logits. A long text's are averaged over its windows."""
 
     def __init__(self, name: str, backend: Backend) -> None:
@@ -62,7 +63,7 @@ class Labeller:
 
 def discriminator_folder(folder: str | Path) -> Path:
     """Return a discriminator's folder, given either that folder or its run's folder."""
-    if not ((path := expanded(folder)) / "manifest.json").is_file():
+    if not ((path := expand_user(folder)) / "manifest.json").is_file():
         return path
     if not (path / "discriminator").is_dir():
         raise BertganError(
@@ -72,7 +73,9 @@ def discriminator_folder(folder: str | Path) -> Path:
     return path / "discriminator"
 
 
-def load_discriminator(folder: str | Path, labeller: Callable[[str], Labeller]) -> Labeller:
+def load_discriminator(
+    folder: str | Path, labeller: Callable[[str], TextClassifier]
+) -> TextClassifier:
     path = discriminator_folder(folder)
     if read_answering(path, checkpoints.fetch(str(path)).config):
         raise BertganError(
@@ -84,6 +87,6 @@ def load_discriminator(folder: str | Path, labeller: Callable[[str], Labeller]) 
         raise BertganError(
             f"{folder} has the labels {', '.join(model.labels)}, and a discriminator has only one. "
             "To steer towards a label, use "
-            + worded('guide="CLASSIFIER:LABEL".', "--guide CLASSIFIER:LABEL.")
+            + python_or_cli('guide="CLASSIFIER:LABEL".', "--guide CLASSIFIER:LABEL.")
         )
     return model

@@ -8,7 +8,9 @@ from bertgan.adapters.huggingface.checkpoints import Checkpoint
 from bertgan.adapters.models.framed import WindowedTexts
 from bertgan.domain.text.batching import pad
 from bertgan.errors import BertganError
-from bertgan.ports import Backend, Floats, Progress
+from bertgan.ports import Backend
+from bertgan.ports.store import Progress
+from bertgan.ports.text import Floats
 
 
 class Embedder:

@@ -8,9 +8,10 @@ from bertgan.adapters.huggingface.checkpoints import Checkpoint
 from bertgan.adapters.huggingface.tokenizers import WindowTokenizer
 from bertgan.adapters.progress import warn
 from bertgan.domain.asking import by_length
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.evaluation import mostly_known
-from bertgan.domain.halving import Halving
-from bertgan.ports import Backend, Bools, Floats
+from bertgan.ports import Backend
+from bertgan.ports.text import Bools, Floats
 
 _BATCH_ON_CPU, _BATCH_ON_GPU = 32, 256
 
@@ -25,7 +26,7 @@ class WindowedTexts:
         embeddings = checkpoint.config.get("vocab_size")
         self._tokenizer = WindowTokenizer(checkpoint.folder, embeddings, checkpoint.positions)
         size = _BATCH_ON_GPU if backend.gpu_memory else _BATCH_ON_CPU
-        self._batches = Halving(size, f"Use a smaller {role}, or the device cpu.", warn)
+        self._batches = AdaptiveBatchSize(size, f"Use a smaller {role}, or the device cpu.", warn)
 
     def mostly_known(self, texts: Sequence[str]) -> Bools:
         """Return, for each text, whether most of its tokens are in the model's vocabulary."""

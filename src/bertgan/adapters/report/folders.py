@@ -9,13 +9,13 @@ from bertgan.adapters.report.arms import Arm
 from bertgan.adapters.runs import damage
 from bertgan.adapters.runs.result import read_result
 from bertgan.adapters.runs.run_folder import RunFolder
-from bertgan.adapters.runs.stored import INCIDENTAL, MODELS, stored_settings
+from bertgan.adapters.runs.stored import MODELS, SPEED_ONLY_SETTINGS, stored_settings
 from bertgan.adapters.runs.study_folder import StudyFolder
 from bertgan.config import PRESETS, Config, configure, described, preset
 from bertgan.config.automatic import by_thesis
 from bertgan.domain.training.own import BOOKKEEPING
 from bertgan.errors import BertganError
-from bertgan.paths import expanded
+from bertgan.paths import expand_user
 from bertgan.thesis.published import THESIS_ONLY_CURVE
 
 # Files may move between trials, so the manifest's checksums are compared in place of these.
@@ -24,7 +24,7 @@ _PATHS = ("data.corpora", "data.test", "training.start_from", *MODELS.values())
 
 def read_arms(folders: Sequence[str | Path], seeds: Iterable[int] = ()) -> list[Arm]:
     """Read each folder's finished trials as an arm, named by its path below the common parent."""
-    if not (paths := list(dict.fromkeys(expanded(f).resolve() for f in folders))):
+    if not (paths := list(dict.fromkeys(expand_user(f).resolve() for f in folders))):
         raise BertganError("Name at least one run or study folder.")
     common = os.path.commonpath([path.parent for path in paths])
     expected = list(seeds)
@@ -77,7 +77,7 @@ def _arm(path: Path, name: str, expected: Sequence[int]) -> Arm:
 
 
 def _settings(config: Config) -> dict[str, Any]:
-    others = "seed", "preset", "found.", *INCIDENTAL
+    others = "seed", "preset", "found.", *SPEED_ONLY_SETTINGS
     return {key: value for key, value in described(config).items() if not key.startswith(others)}
 
 

@@ -15,7 +15,7 @@ from bertgan.adapters.report.kinds import KINDS, diversity_score, quality_scores
 from bertgan.adapters.report.statistics import Estimate
 from bertgan.adapters.report.summary import Cell, Table
 from bertgan.domain.display import decimals, escape_controls
-from bertgan.ports import Evaluation
+from bertgan.ports.metric import Evaluation
 
 Systems = Mapping[str, Evaluation]
 

@@ -16,7 +16,9 @@ from bertgan.domain.decoding.copying import INITIAL_BONUSES
 from bertgan.domain.decoding.search import Search
 from bertgan.domain.text.reversible import BYTES, ReversibleTokenizer
 from bertgan.errors import BertganError
-from bertgan.ports import AnswerTokenizer, CopyHead, Sampler, Writer
+from bertgan.ports import Sampler
+from bertgan.ports.rows import CopyHead
+from bertgan.ports.text import AnswerTokenizer, Writer
 
 #: The key in ``config.json``, which transformers keeps when it loads and saves the model.
 KEY = "bertgan_answering"

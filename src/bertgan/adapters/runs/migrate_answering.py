@@ -19,8 +19,11 @@ from bertgan.adapters.huggingface.resizing import with_new_tokens
 from bertgan.adapters.runs.answering import KEY, Answering
 from bertgan.domain.decoding.copying import INITIAL_BONUSES
 from bertgan.domain.decoding.search import Search
-from bertgan.domain.text.words import has_letter, straight, token_pattern, written
-from bertgan.ports import CopyHead, Extension, Floats, Ints, Sampler, Writer
+from bertgan.domain.text.words import has_letter, straighten_quotes, token_pattern, written
+from bertgan.ports import Sampler
+from bertgan.ports.decoder import Extension
+from bertgan.ports.rows import CopyHead
+from bertgan.ports.text import Floats, Ints, Writer
 
 _FILE = "answering.json"
 # Its only bonus for copying was fixed, and went to every site that continues a match.
@@ -130,7 +133,7 @@ class _Tokenizer:
     def _words(self, text: str) -> list[_Word]:
         """Each word was encoded as if it came after a space."""
         found = list(token_pattern("punctuation").finditer(text))
-        encoded = self.pretrained.encode([f" {straight(each[0])}" for each in found])
+        encoded = self.pretrained.encode([f" {straighten_quotes(each[0])}" for each in found])
         return [
             _Word(each[0], text[: each.start()][-1:].isspace(), ids, self.pretrained.decode(ids))
             for each, ids in zip(found, encoded, strict=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bertgan.adapters.runs.run_folder import RunFolder
-from bertgan.ports import Evaluation
+from bertgan.ports.metric import Evaluation
 from bertgan.ports.showing import Grid, Shown, figure
 
 _SAMPLES_SHOWN = 3

@@ -28,7 +28,8 @@ from bertgan.adapters.runs.lines import Lines
 from bertgan.adapters.runs.training_log import TrainingLog
 from bertgan.domain.display import as_line, from_line
 from bertgan.errors import BertganError
-from bertgan.ports import Evaluation, Saveable
+from bertgan.ports.metric import Evaluation
+from bertgan.ports.store import Saveable
 
 _LOCK = ".lock"
 _SEEN = ".trained-on"

@@ -10,7 +10,7 @@ from bertgan.config import is_complete, read_settings
 from bertgan.errors import BertganError
 
 #: Settings that change how fast a trial runs, and not what it measures.
-INCIDENTAL = ("device", "sampling.batch_size")
+SPEED_ONLY_SETTINGS = ("device", "sampling.batch_size")
 #: The setting that names each model, by its role in the manifest.
 MODELS = {"model": "model", "baseline": "baseline.model", "judge": "scoring.judge"}
 

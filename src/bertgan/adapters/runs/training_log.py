@@ -11,7 +11,7 @@ import numpy as np
 from bertgan.adapters.files.files import RESTORE, remove, replacing
 from bertgan.adapters.runs.lines import Lines
 from bertgan.errors import BertganError
-from bertgan.ports import Resumable
+from bertgan.ports.generator import Resumable
 
 
 class TrainingLog:

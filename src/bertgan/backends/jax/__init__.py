@@ -16,7 +16,7 @@ from bertgan.backends.jax.memory import free_memory, total_memory
 from bertgan.backends.jax.readers import JaxClassifier, JaxEncoder
 from bertgan.backends.jax.sampler import JaxSampler
 from bertgan.errors import BertganError
-from bertgan.ports import Floats
+from bertgan.ports.text import Floats
 
 
 @guarded

@@ -20,7 +20,8 @@ from bertgan.backends.jax.stages import Stages
 from bertgan.backends.packing import Tokens
 from bertgan.backends.shapes import Shape, bucket, grown
 from bertgan.domain.sampling.draw import draw
-from bertgan.ports import Batch, Cut, Floats, Ints, Keys
+from bertgan.ports.sampler import Cut
+from bertgan.ports.text import Batch, Floats, Ints, Keys
 
 State = tuple[Array, list[Cache]]
 

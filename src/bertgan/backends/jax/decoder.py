@@ -17,7 +17,8 @@ from bertgan.backends.jax.stages import at_precision
 from bertgan.backends.packing import Tokens
 from bertgan.backends.shapes import DECODING_STEPS_ON_GPU, FIRST_ROOM, doubled, grown, near
 from bertgan.domain.decoding.copying import copy_logits
-from bertgan.ports import Alignment, Beams, DecodingStep, Extension, Prompts, StepInputs
+from bertgan.ports.decoder import Beams, DecodingStep, Extension, Prompts, StepInputs
+from bertgan.ports.rows import Alignment
 
 # Beyond so many prompts, padding to a power of two would cost more than compiling.
 _FEW = 128

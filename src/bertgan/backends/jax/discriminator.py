@@ -24,7 +24,9 @@ from bertgan.backends.packing import Packed, split_key
 from bertgan.backends.shapes import grown
 from bertgan.domain.rows import at_sites
 from bertgan.domain.training.minibatch import likeness
-from bertgan.ports import Batch, Floats, Ints, Term, Update
+from bertgan.ports.discriminator import Term
+from bertgan.ports.generator import Update
+from bertgan.ports.text import Batch, Floats, Ints
 
 
 class _Minibatch(nnx.Module):

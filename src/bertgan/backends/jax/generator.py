@@ -17,7 +17,8 @@ from bertgan.backends.jax.stages import Stages
 from bertgan.backends.jax.training import Learner
 from bertgan.backends.packing import pieces
 from bertgan.backends.shapes import grown
-from bertgan.ports import Learnt, LogProbs, Rows, Update
+from bertgan.ports.generator import Learnt, LogProbs, Update
+from bertgan.ports.rows import Rows
 
 
 @guarded

@@ -10,7 +10,7 @@ import numpy as np
 from flax import nnx
 
 from bertgan.adapters.huggingface import weights
-from bertgan.ports import Floats
+from bertgan.ports.text import Floats
 
 Model = TypeVar("Model", bound=nnx.Module)
 

@@ -11,7 +11,9 @@ from bertgan.backends.jax.layers import Dropouts
 from bertgan.backends.jax.log_probs import log_probs
 from bertgan.backends.jax.stages import Stages
 from bertgan.backends.packing import COARSE, Packed, Sizes
-from bertgan.ports import Batch, LogProbs, Rows
+from bertgan.ports.generator import LogProbs
+from bertgan.ports.rows import Rows
+from bertgan.ports.text import Batch
 
 # A wide model on a CPU is padded little. Elsewhere, padding costs less than compiling.
 _FINE, _NARROW = Sizes(64, 32, 4, bits=3), 256

@@ -10,7 +10,7 @@ from bertgan.backends.jax.isolation import guarded
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.passes import packed_for
 from bertgan.backends.jax.stages import Stages
-from bertgan.ports import Batch, Floats
+from bertgan.ports.text import Batch, Floats
 
 _STAGES = Stages("float32", learning=False)
 

@@ -21,7 +21,9 @@ from bertgan.backends.shapes import bucket, cropped, grown, padded, shape_of
 from bertgan.domain.rows import at_sites
 from bertgan.domain.sampling.draw import draw
 from bertgan.domain.training.proposals import by_sentence
-from bertgan.ports import Batch, Chains, Cut, Ints, Phase, Plan, Prompts, Proposal
+from bertgan.ports.decoder import Prompts
+from bertgan.ports.sampler import Chains, Cut, Phase, Plan, Proposal
+from bertgan.ports.text import Batch, Ints
 
 State = tuple[Array, Array]
 Step = tuple[Array, Array, Array]

@@ -15,7 +15,8 @@ from bertgan.backends.jax import tuning
 from bertgan.backends.jax.isolation import guarded
 from bertgan.backends.jax.loading import Model, named_params
 from bertgan.backends.jax.stages import Gradient
-from bertgan.ports import Floats, Update
+from bertgan.ports.generator import Update
+from bertgan.ports.text import Floats
 from bertgan.process import keep_freed_memory
 
 

@@ -19,7 +19,9 @@ from bertgan.backends.torch.parameters import Frozen
 from bertgan.backends.torch.sampler import TorchSampler
 from bertgan.backends.torch.stock import StockSites
 from bertgan.errors import BertganError
-from bertgan.ports import CausalModel, Classifier, Discriminator, Encoder, Floats, Generator
+from bertgan.ports import Discriminator, Generator
+from bertgan.ports.backend import CausalModel, Classifier, Encoder
+from bertgan.ports.text import Floats
 
 
 @guarded

@@ -19,7 +19,8 @@ from bertgan.backends.torch.stock import call
 from bertgan.backends.torch.threads import shares, side_by_side
 from bertgan.backends.torch.transfer import send
 from bertgan.errors import BertganError
-from bertgan.ports import Batch, Cut, Floats, Ints, Keys
+from bertgan.ports.sampler import Cut
+from bertgan.ports.text import Batch, Floats, Ints, Keys
 
 # With fewer tokens than this, a thread spends its time reading weights and not multiplying.
 _FEWEST_TOKENS = 128

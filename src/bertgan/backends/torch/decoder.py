@@ -13,7 +13,9 @@ from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.step import Arrays
 from bertgan.backends.torch.transfer import presence, send
 from bertgan.domain.decoding.copying import copy_logits
-from bertgan.ports import Alignment, Beams, Bools, DecodingStep, Extension, Prompts, StepInputs
+from bertgan.ports.decoder import Beams, DecodingStep, Extension, Prompts, StepInputs
+from bertgan.ports.rows import Alignment
+from bertgan.ports.text import Bools
 
 
 def fixed_shapes(device: torch.device) -> bool:

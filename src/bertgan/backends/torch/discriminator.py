@@ -16,7 +16,9 @@ from bertgan.backends.torch.parameters import Trainable
 from bertgan.backends.torch.training import Optimiser
 from bertgan.backends.torch.transfer import send, send_all
 from bertgan.domain.training.minibatch import likeness
-from bertgan.ports import Batch, Floats, Ints, Term, Update
+from bertgan.ports.discriminator import Term
+from bertgan.ports.generator import Update
+from bertgan.ports.text import Batch, Floats, Ints
 
 
 @guarded

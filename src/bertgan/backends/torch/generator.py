@@ -17,7 +17,8 @@ from bertgan.backends.torch.parameters import Frozen, Trainable, Weights
 from bertgan.backends.torch.sampler import TorchSampler, following
 from bertgan.backends.torch.training import Optimiser
 from bertgan.backends.torch.transfer import send, send_all
-from bertgan.ports import Learnt, LogProbs, Rows, Update
+from bertgan.ports.generator import Learnt, LogProbs, Update
+from bertgan.ports.rows import Rows
 
 
 @guarded

@@ -15,7 +15,7 @@ from bertgan.adapters.huggingface import weights
 from bertgan.backends.torch.stock_layers import speed_up
 from bertgan.backends.torch.threads import PROCESS_STATE
 from bertgan.errors import BertganError
-from bertgan.ports import Floats
+from bertgan.ports.text import Floats
 
 # These types fetch a kernel from the Hub despite ``use_kernels``.
 _FETCH_KERNELS = ("mra", "rwkv", "yoso")

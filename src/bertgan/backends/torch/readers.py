@@ -11,7 +11,7 @@ from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.parameters import Frozen
 from bertgan.backends.torch.stock import everywhere, outputs
 from bertgan.backends.torch.transfer import send, send_all
-from bertgan.ports import Batch, Floats
+from bertgan.ports.text import Batch, Floats
 
 
 @guarded

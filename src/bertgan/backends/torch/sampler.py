@@ -16,7 +16,9 @@ from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.step import read_candidates, redraw
 from bertgan.backends.torch.threads import shares, side_by_side
 from bertgan.backends.torch.transfer import presence, send
-from bertgan.ports import Batch, Chains, Ints, Plan, Prompts, Proposal
+from bertgan.ports.decoder import Prompts
+from bertgan.ports.sampler import Chains, Plan, Proposal
+from bertgan.ports.text import Batch, Ints
 
 Step = Callable[..., tuple[Tensor, Tensor]]
 

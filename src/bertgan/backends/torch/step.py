@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from bertgan.domain.sampling.draw import draw
-from bertgan.ports import Cut
+from bertgan.ports.sampler import Cut
 
 # Noise over the whole vocabulary takes dozens of temporaries. A CPU makes it for this many draws
 # at a time, so that they stay in its cache.

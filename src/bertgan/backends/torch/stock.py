@@ -16,7 +16,7 @@ from bertgan.backends.failures import exhausted
 from bertgan.backends.torch.bert import at_sites
 from bertgan.backends.torch.transfer import send
 from bertgan.errors import BertganError
-from bertgan.ports import Ints
+from bertgan.ports.text import Ints
 
 
 def call(model: Any, precision: torch.dtype = torch.float32, **inputs: Any) -> Any:

@@ -19,7 +19,8 @@ from bertgan.backends.torch.stock import StockSites, everywhere, outputs
 from bertgan.backends.torch.threads import PROCESS_STATE
 from bertgan.backends.torch.training import Optimiser
 from bertgan.backends.torch.transfer import send
-from bertgan.ports import Batch, Floats, Rows
+from bertgan.ports.rows import Rows
+from bertgan.ports.text import Batch, Floats
 
 
 @guarded

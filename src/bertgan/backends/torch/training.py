@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from bertgan.backends.torch.isolation import guarded
-from bertgan.ports import Floats, Update
+from bertgan.ports.generator import Update
+from bertgan.ports.text import Floats
 
 
 @guarded

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from bertgan.ports import Ints
+from bertgan.ports.text import Ints
 
 
 def presence(lengths: Ints, width: int, device: torch.device) -> Tensor:

@@ -9,11 +9,11 @@ import numpy as np
 
 from bertgan.domain.answering.consensus import agreement
 from bertgan.domain.asking import by_length
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.decoding.search import Found, Search
-from bertgan.domain.halving import Halving
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.matching import Phrases
-from bertgan.ports import AnswerTokenizer, Floats
+from bertgan.ports.text import AnswerTokenizer, Floats
 
 #: Ends an answer that was stopped at the length limit.
 CUT = " [...]"
@@ -40,7 +40,7 @@ class Prompt(NamedTuple):
 class Chooser:
     search: Search
     tokenizer: AnswerTokenizer
-    batches: Halving
+    batches: AdaptiveBatchSize
     #: How many answers each prompt gets, and how many they are chosen from.
     count: int
     candidates: int

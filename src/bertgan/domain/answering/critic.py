@@ -15,7 +15,9 @@ from bertgan.domain.text.splits import like_lengths
 from bertgan.domain.training.critic import Critic, Phase, separation
 from bertgan.domain.training.loop import Step
 from bertgan.domain.training.statistics import auc, cross_entropy, sigmoid
-from bertgan.ports import Batch, Discriminator, Floats, Term, Vocabulary
+from bertgan.ports import Discriminator
+from bertgan.ports.discriminator import Term
+from bertgan.ports.text import Batch, Floats, Vocabulary
 
 #: A right pair and a wrong one.
 Contrast = Sequence[Example]

@@ -13,7 +13,7 @@ import numpy as np
 from bertgan.domain.noise import Stream
 from bertgan.domain.rows import Example, Ids, positions_needed
 from bertgan.domain.text.reversible import BYTES
-from bertgan.ports import AnswerTokenizer, Bools, Ints, Writer
+from bertgan.ports.text import AnswerTokenizer, Bools, Ints, Writer
 
 # About this many answers are changed in an epoch, if that is between these shares of them.
 _CHANGED, _LEAST, _MOST = 3000, 0.3, 0.8

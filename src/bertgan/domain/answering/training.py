@@ -12,7 +12,10 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.rows import Example, left_to_right
 from bertgan.domain.text.splits import Split, like_lengths
 from bertgan.domain.training.loop import Loss, Step
-from bertgan.ports import Batch, CopyHead, Generator, Progress, Rows, Vocabulary
+from bertgan.ports import Generator
+from bertgan.ports.rows import CopyHead, Rows
+from bertgan.ports.store import Progress
+from bertgan.ports.text import Batch, Vocabulary
 
 # Up to this many answers share a row, while they are short. Attention grows with its square.
 _ANSWERS_IN_A_ROW, _TOKENS_IN_A_ROW = 4, 160

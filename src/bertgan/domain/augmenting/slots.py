@@ -1,4 +1,4 @@
-"""Where a text may change, and which words may be written there."""
+"""Finding the words of a text that may change, and the words that may replace them."""
 
 import re
 import unicodedata
@@ -7,60 +7,50 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from bertgan.domain.augmenting.lexicon import (
-    AFTER_A_QUESTION,
-    AFTER_A_STATEMENT,
-    BEFORE_A_FILLER,
-    FILLERS,
-    Lexicon,
-)
+from bertgan.domain.augmenting.lexicon import Lexicon
 from bertgan.domain.text import gaps, protected, words
 from bertgan.domain.text.matching import Phrases, folded
 from bertgan.domain.text.protected import FUNCTION_WORDS, KINDS
 from bertgan.domain.text.words import Span
-from bertgan.ports import Writer
-
-#: The rank of the place at a text's end. Its phrases fit any sentence, so the model is not asked.
-CLOSING = 3
-# A text of fewer words is seldom a sentence.
-_SENTENCE = 3
+from bertgan.ports.text import Writer
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A word that may be replaced, or a place where words may be added."""
+    """A word that may be replaced."""
 
-    #: The word there, where it is in the text, and where its tokens are. A place has none.
     word: str
+    #: The word's characters in the text.
     span: Span
+    #: The word's tokens in the text's ids.
     sites: range
-    #: Whether its first token follows a space. That of a new word must do the same.
+    #: Whether its first token follows a space. A new word's token must match it.
     after_space: bool
-    #: What may be written, with any space that it needs. ``None`` leaves it to the model.
+    #: The synonyms that may replace the word. ``None`` lets the model choose.
     offered: Sequence[str] | None
-    #: Slots of a higher rank are used only if the others give too few variants.
+    #: It is 0, or 1 for a function word, which changes only if the others give too few variants.
     rank: int
 
 
 @dataclass(frozen=True)
 class Rules:
-    """What stays whole in a text. No new word of the model's may be of a protected kind either."""
+    """The rules for what may change. The model may not write a word of a protected kind either."""
 
     tokenizer: Writer
     lexicon: Lexicon
-    #: Which of :data:`protected.KINDS` may change. With ``meaning``, any other word may, freely.
+    #: The :data:`protected.KINDS` that may change. ``meaning`` lets the model choose every word.
     change: Collection[str]
-    #: Further words and phrases that the user wants kept.
+    #: The words and phrases that the user wants kept.
     kept: Phrases
-    #: Those that no new word may be, or complete.
+    #: A new word may not be one of these words and phrases, or complete one.
     excluded: Phrases
 
     def slots(self, text: str, quoted: Iterable[str] = ()) -> tuple[list[int], list[Slot]]:
-        """The text's ids, with no start or end token, and its slots.
+        """Returns the text's ids, with no start or end token, and its slots.
 
         The ``quoted`` words and phrases stay in this text.
         """
-        text = words.straight(text)
+        text = words.straighten_quotes(text)
         ids, tokens = self.tokenizer.located(text)
         if self.tokenizer.vocabulary.unknown in ids:  # it may hide a word that an emoji touches
             ids, tokens = self.tokenizer.located(words.without_emoji(text))
@@ -71,7 +61,6 @@ class Rules:
         held += [span for find in self._finders() for span in find(text)]
         freed = [span for kind in KINDS if kind in self.change for span in KINDS[kind](text)]
         open_, listed = (set(protected.outside(spans, each)) for each in (held, freed))
-        negations = {stop for _, stop in protected.negations(text)}
         slots, taken = list[Slot](), {folded(text[start:stop]) for start, stop in spans}
         for (first, last), (start, stop) in pairwise([(0, 0), *spans]):
             sites = range(bisect_left(starts, start), bisect_left(starts, stop))
@@ -90,24 +79,10 @@ class Rules:
                 elif offered := _usable(self.lexicon.synonyms(word), taken, like):
                     offered = [_cased(each, word) for each in offered]
                     slots.append(Slot(word, (start, stop), sites, spaced, offered, 0))
-            # "Not really" and "not quite" say something else than "not".
-            likely = before.partition("'")[0] in BEFORE_A_FILLER
-            closed = last in negations or before.endswith((*FILLERS, "ly"))
-            closed |= before in FUNCTION_WORDS and not likely
-            if english and last and text[last:start] == " " and not closed:
-                offered = [
-                    w.upper() if text.isupper() else w for w in _usable(FILLERS, taken, like)
-                ]
-                spaces = [f"{each} " for each in offered]
-                slots.append(
-                    Slot("", (start, start), sites[:0], spaced, spaces, 1 if likely else 2)
-                )
-        if english and len(spans) >= _SENTENCE:
-            slots += _closing(text, held, range(len(ids), len(ids)), taken)
         return ids, slots
 
     def replacement(self, slot: Slot, token: int, present: Collection[str]) -> str | None:
-        """A word that the model chose, with the old word's capitals; ``None`` if it will not do.
+        """Returns the token as a word with the old word's capitals, or ``None`` if it is unfit.
 
         ``present`` holds the text's words, folded.
         """
@@ -132,18 +107,6 @@ class Rules:
         return [protected.markup, *(KINDS[kind] for kind in KINDS if kind not in self.change)]
 
 
-def _closing(text: str, held: Iterable[Span], sites: range, present: Collection[str]) -> list[Slot]:
-    """The place after the text's last word, unless that is an abbreviation or is in a link."""
-    if not (last := re.search(r"(?<=\s)[\w'-]*\w(?=( ?[.?!]*)\s*$)", text)):
-        return []
-    if any(a < last.end() < b for a, b in held) or any(protected.markup(last[0])):
-        return []
-    phrases = _usable(AFTER_A_QUESTION if "?" in last[1] else AFTER_A_STATEMENT, present, "")
-    comma = " , " if last[1].startswith(" ") and last[1].strip() else ", "
-    offered = [comma + (each.upper() if text.isupper() else each) for each in phrases]
-    return [Slot("", (last.end(), last.end()), sites, True, offered, CLOSING)]
-
-
 def _usable(offered: Iterable[str], present: Collection[str], like: str) -> list[str]:
     def vowel(word: str) -> bool:
         return bool(re.match("[aeiou]|hon|hour", word.lower()))
@@ -158,7 +121,7 @@ def _cased(new: str, old: str) -> str:
 
 
 def _same_stem(new: str, old: str) -> bool:
-    """Whether only an ending differs, or capitals or accents, which an uncased model lacks."""
+    """Returns whether two words differ only in their endings, capitals or accents."""
     pair = [
         "".join(
             c for c in unicodedata.normalize("NFKD", w.casefold()) if not unicodedata.combining(c)

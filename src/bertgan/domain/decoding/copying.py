@@ -7,7 +7,7 @@ go on, and which parts of the prompt it has used. For example, after ``k ##7`` o
 
 from typing import Any
 
-from bertgan.ports import Alignment
+from bertgan.ports.rows import Alignment
 
 #: A logit that stands for an impossible choice. With −∞, a gradient could be NaN.
 NEVER = -1e9

@@ -11,22 +11,12 @@ from bertgan.domain.decoding.step import NextToken
 from bertgan.domain.layout import framed, in_text, opened
 from bertgan.domain.noise import fold
 from bertgan.domain.rows import Ids
-from bertgan.domain.sampling.draw import bounded
+from bertgan.domain.sampling.draw import clip_temperature
 from bertgan.domain.text.batching import pad
-from bertgan.ports import (
-    Alignment,
-    Beams,
-    Bools,
-    CopyHead,
-    Extension,
-    Floats,
-    Ints,
-    Keys,
-    Prompts,
-    Sampler,
-    StepInputs,
-    Vocabulary,
-)
+from bertgan.ports import Sampler
+from bertgan.ports.decoder import Beams, Extension, Prompts, StepInputs
+from bertgan.ports.rows import Alignment, CopyHead
+from bertgan.ports.text import Bools, Floats, Ints, Keys, Vocabulary
 
 #: Takes the beams' ids, ``[prompts, beams, length]``, and candidates to follow each beam. Returns
 #: which of the candidates are forbidden.
@@ -79,7 +69,7 @@ class Search:
     ) -> list[list[Found]]:
         """Draw a text for each of the ``[prompts, texts]`` keys, unless every way is barred."""
         state, found = _Decoding(self, prompts, keys), [dict[int, Found]() for _ in prompts]
-        heat = float(bounded(temperature))
+        heat = float(clip_temperature(temperature))
         for chosen in state.steps(NextToken(self.vocabulary.end, top_k, self.head.coverage, heat)):
             cut_off = np.where(state.full, chosen.log_probs, -np.inf)
             for totals, ended in (chosen.ended, True), (cut_off, False):

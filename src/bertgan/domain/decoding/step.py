@@ -9,8 +9,9 @@ from math import inf
 from typing import Any
 
 from bertgan.domain.decoding.copying import aligned
-from bertgan.domain.sampling.draw import perturbed
-from bertgan.ports import Alignment, Beams, Extension, StepInputs
+from bertgan.domain.sampling.draw import gumbel_scores
+from bertgan.ports.decoder import Beams, Extension, StepInputs
+from bertgan.ports.rows import Alignment
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class NextToken:
         candidates = tokens[rows[..., None], choices]
         totals = beams.log_probs[..., None] + log_probs
         if self.temperature:
-            at = perturbed(log_probs, candidates, inputs.keys, self.temperature, xp).argmax(-1)
+            at = gumbel_scores(log_probs, candidates, inputs.keys, self.temperature, xp).argmax(-1)
             own = xp.indices(beams.log_probs) + 0 * rows
             total, ends = totals[rows, own, at], candidates[rows, own, at] == self.end
             going, ended = xp.where(ends, -inf, total), xp.where(ends, total, -inf)

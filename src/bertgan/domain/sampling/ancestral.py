@@ -7,7 +7,7 @@ import numpy as np
 
 from bertgan.domain.sampling.plans import Planned, Schedule
 from bertgan.domain.sampling.state import MethodSpec, State, chosen_sites
-from bertgan.ports import Ints
+from bertgan.ports.text import Ints
 
 
 def ranked_schedule(order: Callable[[State, Ints, Ints], Ints], state: State) -> Schedule:

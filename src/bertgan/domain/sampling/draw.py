@@ -12,23 +12,23 @@ from typing import Any
 import numpy as np
 
 from bertgan.domain.noise import gumbel
-from bertgan.ports import Cut
+from bertgan.ports.sampler import Cut
 
 # Beyond these temperatures sampling is already greedy or uniform, and float32 would overflow.
 _MIN_TEMPERATURE, _MAX_TEMPERATURE = 1e-20, 1e20
 _EXCLUSION_PENALTY = 1e30
 
 
-def bounded(temperature: Any) -> Any:
+def clip_temperature(temperature: Any) -> Any:
     """Clip a temperature to the range that float32 logits can safely be divided by.
 
-    >>> float(bounded(1e-45)), float(bounded(0.7))
+    >>> float(clip_temperature(1e-45)), float(clip_temperature(0.7))
     (1e-20, 0.7)
     """
     return np.clip(temperature, _MIN_TEMPERATURE, _MAX_TEMPERATURE)
 
 
-def perturbed(logits: Any, ids: Any, keys: Any, temperature: Any, xp: Any = np) -> Any:
+def gumbel_scores(logits: Any, ids: Any, keys: Any, temperature: Any, xp: Any = np) -> Any:
     """Return scores whose argmax is a sample from ``softmax(logits / temperature)``."""
     return logits / temperature + gumbel(keys[..., None], ids, xp)
 
@@ -39,9 +39,9 @@ def draw(logits: Any, keys: Any, temperature: Any, cut: Cut | None, xp: Any) -> 
     The float32 ``logits`` have one more axis than ``keys``.
     """
     if cut is None or (cut.top_k >= logits.shape[-1] and cut.top_p == 1):
-        return perturbed(logits, xp.indices(logits), keys, temperature, xp).argmax(-1)
+        return gumbel_scores(logits, xp.indices(logits), keys, temperature, xp).argmax(-1)
     logits, ids = xp.top_k(logits, min(cut.top_k, logits.shape[-1]))
-    scores = perturbed(logits, ids, keys, temperature, xp)
+    scores = gumbel_scores(logits, ids, keys, temperature, xp)
     if cut.top_p < 1:
         scores = scores - _EXCLUSION_PENALTY * outside_nucleus(logits, temperature, cut.top_p)
     return xp.take(ids, scores.argmax(-1))

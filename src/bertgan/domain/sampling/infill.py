@@ -6,7 +6,7 @@ import numpy as np
 
 from bertgan.domain.sampling.plans import strided
 from bertgan.domain.sampling.state import Models, State, chosen_sites
-from bertgan.ports import Bools, Spelling
+from bertgan.ports.text import Bools, Spelling
 
 #: How many times each position is sampled. Only the first sweep sees other gaps as masks.
 SWEEPS = 4
@@ -33,11 +33,11 @@ class Infill:
                 sites = np.where(places > 0, chosen_sites(chosen)[rows, places.clip(1) - 1], -1)
                 keys = state.keys("tokens", state.step, sites)
                 plan = state.plan(state.phase(sites, keys, state.draws.cut))
-                plan = replace(plan, allowed=self._allowed_for_kind(plan.allowed, kind))
+                plan = replace(plan, allowed=self.allowed_for_kind(plan.allowed, kind))
                 state = models.run(state, plan, 0, plan.steps)
         return replace(state, step=state.step + 1)
 
-    def _allowed_for_kind(self, allowed: Bools, kind: int) -> Bools:
+    def allowed_for_kind(self, allowed: Bools, kind: int) -> Bools:
         visible = allowed & self.spelling.visible
         if kind == WORD:
             return visible & self.spelling.after_space

@@ -11,7 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from bertgan.domain.text.batching import pad
-from bertgan.ports import Bools, Sampler, Vocabulary
+from bertgan.ports import Sampler
+from bertgan.ports.text import Bools, Vocabulary
 
 _COMMON_WORDS, _STARTING_WORDS = 1000, 10_000
 # A model predicts junk if junk tokens get more than this fraction of its probability, although they

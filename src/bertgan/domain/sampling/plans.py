@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bertgan.domain.sampling.state import Models, State, chosen_sites
-from bertgan.ports import Floats, Ints, Plan
+from bertgan.ports.sampler import Plan
+from bertgan.ports.text import Floats, Ints
 
 
 @dataclass(frozen=True)

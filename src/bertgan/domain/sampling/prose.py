@@ -17,9 +17,9 @@ from bertgan.domain.asking import Question, Reader
 from bertgan.domain.layout import FIRST, Layout
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.opening import is_junk
-from bertgan.domain.sampling.run import Advance, Drawer, Drawn
+from bertgan.domain.sampling.run import ProgressCallback, RowSampler, SampledRow
 from bertgan.domain.sampling.state import Row
-from bertgan.ports import Bools
+from bertgan.ports.text import Bools
 
 #: The marks that end a sentence. The first is a placeholder while the rest of the text is sampled.
 END_MARKS = (".", "?", "!")
@@ -84,7 +84,7 @@ class Prose:
     The first attempt with no fault is kept or, if all have faults, the one with the fewest.
     """
 
-    draw: Drawer
+    draw: RowSampler
     read: Reader
     write: Callable[[Sequence[int]], str]
     function_words: frozenset[str]
@@ -93,8 +93,8 @@ class Prose:
     mask: int
 
     def __call__(
-        self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None
-    ) -> list[Drawn]:
+        self, rows: Sequence[Row], stream: Stream, advance: ProgressCallback | None = None
+    ) -> list[SampledRow]:
         fixed = [self._fix_end_mark(row) for row in rows]
         best = self.draw(fixed, stream, advance and (lambda share: advance(0.7 * share)))
         counts = list(map(self._count_row_faults, rows, best))
@@ -124,7 +124,7 @@ class Prose:
         free = {site: kind for site, kind in row.free.items() if site != last}
         return replace(row, ids=_with_last_token(row.ids, self.stops[0]), free=free)
 
-    def _count_row_faults(self, row: Row, drawn: Drawn) -> int:
+    def _count_row_faults(self, row: Row, drawn: SampledRow) -> int:
         """Count the faults from the first free position on, ignoring the user's prefix."""
         if len(row.free) < MIN_SENTENCE_TOKENS:  # a phrase need only be mostly words
             tokens = [self.write([drawn.ids[site]]) for site in row.free]
@@ -135,7 +135,7 @@ class Prose:
             text if min(row.free) == FIRST else text.lstrip(",.' "), len(ids), self.function_words
         )
 
-    def _choose_end_marks(self, rows: Sequence[Drawn]) -> list[Drawn]:
+    def _choose_end_marks(self, rows: Sequence[SampledRow]) -> list[SampledRow]:
         """Replace each row's last token by the end mark that the model finds likeliest."""
         questions = [
             Question(

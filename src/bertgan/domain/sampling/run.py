@@ -5,20 +5,20 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from bertgan.domain.asking import by_length
-from bertgan.domain.halving import Halving
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.state import Draws, Method, Models, Row, State, first_state
+from bertgan.domain.sampling.state import DrawOptions, Method, Models, Row, State, first_state
 from bertgan.domain.sampling.sweep import make_draft
 from bertgan.domain.text.given import Given
 from bertgan.errors import BertganError
-from bertgan.ports import Floats
+from bertgan.ports.text import Floats
 
 #: A progress callback, which takes the fraction of the work that is done, from 0 to 1.
-Advance = Callable[[float], None]
+ProgressCallback = Callable[[float], None]
 
 
 @dataclass(frozen=True)
-class Drawn:
+class SampledRow:
     """A row after sampling."""
 
     #: The token ids, including the start and end tokens.
@@ -32,24 +32,24 @@ class Drawn:
 
 
 #: A function that returns each sample's log-weight, for steering.
-Scorer = Callable[[Sequence[Drawn]], Floats]
+Scorer = Callable[[Sequence[SampledRow]], Floats]
 
 
-def drawn_rows(state: State, rows: list[int] | slice = slice(None)) -> list[Drawn]:
+def drawn_rows(state: State, rows: list[int] | slice = slice(None)) -> list[SampledRow]:
     """Return some rows of a batch, or all, without their padding."""
     fields = state.ids, state.log_probs, state.lengths, state.numbers
     return [
-        Drawn(ids[:end].tolist(), log_probs[:end], tuple(numbers.tolist()))
+        SampledRow(ids[:end].tolist(), log_probs[:end], tuple(numbers.tolist()))
         for ids, log_probs, end, numbers in zip(*(each[rows] for each in fields), strict=True)
     ]
 
 
-class Drawer(Protocol):
+class RowSampler(Protocol):
     """A :class:`Runner`, or a wrapper that adds steering or constraints to one."""
 
     def __call__(
-        self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None
-    ) -> list[Drawn]:
+        self, rows: Sequence[Row], stream: Stream, advance: ProgressCallback | None = None
+    ) -> list[SampledRow]:
         """Sample the free positions of each row, and return the rows in the same order."""
 
 
@@ -58,17 +58,21 @@ class Runner:
     """Runs a method on any number of rows, batched by length to reduce padding."""
 
     method: Method
-    draws: Draws
+    draws: DrawOptions
     models: Models
-    batches: Halving
+    batches: AdaptiveBatchSize
 
     def __call__(
-        self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None, width: int = 0
-    ) -> list[Drawn]:
+        self,
+        rows: Sequence[Row],
+        stream: Stream,
+        advance: ProgressCallback | None = None,
+        width: int = 0,
+    ) -> list[SampledRow]:
         """Sample the rows, and return them in order. Batches are padded to at least ``width``."""
         done = 0
 
-        def batch(part: list[Row]) -> list[Drawn]:
+        def batch(part: list[Row]) -> list[SampledRow]:
             nonlocal done
             state = first_state(part, stream, self.draws, width)
             if self.draws.opening is not None:

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bertgan.domain.halving import Halving
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.layout import Layout
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.draw import bounded
-from bertgan.domain.sampling.run import Advance, Drawer, Drawn
+from bertgan.domain.sampling.draw import clip_temperature
+from bertgan.domain.sampling.run import ProgressCallback, RowSampler, SampledRow
 from bertgan.domain.sampling.state import blank_rows
 from bertgan.domain.text.given import as_given
-from bertgan.ports import Baseline, Ints, Progress, Tokenizer, Writer
+from bertgan.ports.backend import Baseline
+from bertgan.ports.store import Progress
+from bertgan.ports.text import Ints, Tokenizer, Writer
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Source:
     """A source of text samples: a model with all its sampling settings."""
 
     #: ``texts(stream, sample numbers, progress callback)`` returns those samples' texts.
-    texts: Callable[[Stream, Ints, Advance], list[str]]
+    texts: Callable[[Stream, Ints, ProgressCallback], list[str]]
     #: How many samples to generate in one call of ``texts``.
     block: int
 
@@ -64,13 +66,13 @@ class Source:
             yield self.texts(stream, numbers, advance)
 
 
-def sample_decoder(tokenizer: Writer, prefix: str, spaced: bool) -> Callable[[Drawn], str]:
+def sample_decoder(tokenizer: Writer, prefix: str, spaced: bool) -> Callable[[SampledRow], str]:
     """Return a function that decodes a row, with spaces around punctuation if ``spaced``."""
     [prefix_ids] = tokenizer.encode([prefix])
     # The tokeniser may change the prefix's case and accents, so the user's own is put back.
     letters = re.compile(rf"^(?: ?\S){{{len(tokenizer.write(prefix_ids).replace(' ', ''))}}}")
 
-    def text(row: Drawn) -> str:
+    def text(row: SampledRow) -> str:
         whole = as_given(tokenizer, row.ids, Layout.of(row.ids).text, row.given, spaced)
         return whole if spaced else prefix + letters.sub("", whole)
 
@@ -78,13 +80,13 @@ def sample_decoder(tokenizer: Writer, prefix: str, spaced: bool) -> Callable[[Dr
 
 
 def masked_source(
-    draw: Drawer, tokenizer: Writer, lengths: Lengths, block: int, prefix: str, spaced: bool
+    draw: RowSampler, tokenizer: Writer, lengths: Lengths, block: int, prefix: str, spaced: bool
 ) -> Source:
     """Return a source of a masked model's samples that begin with ``prefix``."""
     [prefix_ids] = tokenizer.encode([prefix])
     text = sample_decoder(tokenizer, prefix, spaced)
 
-    def texts(stream: Stream, samples: Ints, advance: Advance) -> list[str]:
+    def texts(stream: Stream, samples: Ints, advance: ProgressCallback) -> list[str]:
         rows = blank_rows(tokenizer.vocabulary, samples, lengths.of(stream, samples), prefix_ids)
         return [text(drawn) for drawn in draw(rows, stream, advance)]
 
@@ -96,14 +98,14 @@ def causal_source(
     tokenizer: Tokenizer,
     start: int,
     lengths: Lengths,
-    batches: Halving,
+    batches: AdaptiveBatchSize,
     top_k: int,
     temperature: float,
 ) -> Source:
     """Return a source of a causal model's samples."""
-    temperature = float(bounded(temperature))
+    temperature = float(clip_temperature(temperature))
 
-    def texts(stream: Stream, samples: Ints, advance: Advance) -> list[str]:
+    def texts(stream: Stream, samples: Ints, advance: ProgressCallback) -> list[str]:
         keys = stream.split("tokens").keys(samples[:, None], np.arange(lengths.longest))
         ids = batches.map(
             lambda part: list(baseline.sample(start, keys[part], top_k, temperature)), len(keys)

@@ -9,22 +9,12 @@ from numpy.typing import ArrayLike
 
 from bertgan.domain.layout import Layout, framed
 from bertgan.domain.noise import Stream, unit_interval
-from bertgan.domain.sampling.draw import bounded
+from bertgan.domain.sampling.draw import clip_temperature
 from bertgan.domain.text.batching import pad
 from bertgan.errors import BertganError
-from bertgan.ports import (
-    Batch,
-    Bools,
-    Chains,
-    Cut,
-    Floats,
-    Ints,
-    Keys,
-    Phase,
-    Plan,
-    Sampler,
-    Vocabulary,
-)
+from bertgan.ports import Sampler
+from bertgan.ports.sampler import Chains, Cut, Phase, Plan
+from bertgan.ports.text import Batch, Bools, Floats, Ints, Keys, Vocabulary
 
 _FIXED = -1
 
@@ -55,7 +45,7 @@ def blank_rows(
 
 
 @dataclass(frozen=True)
-class Draws:
+class DrawOptions:
     """The sampling options that every method shares."""
 
     vocabulary: Vocabulary
@@ -98,7 +88,7 @@ class State:
     numbers: Ints
     stream: Stream
     #: The user's settings, such as ``draws.steps``.
-    draws: Draws
+    draws: DrawOptions
     #: How many steps have been taken. Sampling ends when this reaches ``draws.steps``.
     step: int = 0
     #: Anything that a method wants at its next step. Set it with ``dataclasses.replace``.
@@ -141,14 +131,14 @@ class State:
         self, sites: Ints, keys: Keys, cut: Cut | None, temperature_scale: Floats | float = 1
     ) -> Phase:
         temperatures = np.full(sites.shape[1], self.draws.temperature) * temperature_scale
-        return Phase(sites, keys, bounded(temperatures), cut)
+        return Phase(sites, keys, clip_temperature(temperatures), cut)
 
     def plan(self, *phases: Phase) -> Plan:
         start = Batch(self.ids, self.lengths)
         return Plan(start, self.draws.vocabulary.mask, self.draws.allowed, phases)
 
 
-def first_state(rows: Sequence[Row], stream: Stream, draws: Draws, width: int = 0) -> State:
+def first_state(rows: Sequence[Row], stream: Stream, draws: DrawOptions, width: int = 0) -> State:
     """Pad the rows into the initial state of a batch that is at least ``width`` wide."""
     batch = pad([row.ids for row in rows], draws.vocabulary.pad, width)
     kinds = np.full(batch.ids.shape, _FIXED)

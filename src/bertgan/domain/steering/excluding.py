@@ -9,7 +9,7 @@ import numpy as np
 
 from bertgan.domain.layout import TEXT, Layout
 from bertgan.domain.text.matching import Phrases, folded
-from bertgan.ports import Bools, Ints, Writer
+from bertgan.ports.text import Bools, Ints, Writer
 
 
 @dataclass(frozen=True)

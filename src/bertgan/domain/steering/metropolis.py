@@ -8,7 +8,8 @@ from bertgan.domain.noise import fold, unit_interval
 from bertgan.domain.sampling.run import Scorer, drawn_rows
 from bertgan.domain.sampling.state import Models, State
 from bertgan.errors import BertganError
-from bertgan.ports import Bools, Floats, Plan
+from bertgan.ports.sampler import Plan
+from bertgan.ports.text import Bools, Floats
 
 # This number keys the acceptance draw. Token ids key the Gumbel noise, so −1 cannot collide.
 _ACCEPTANCE = np.array([-1], np.int32)

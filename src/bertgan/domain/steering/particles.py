@@ -4,17 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bertgan.domain.halving import Halving
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.sampling.run import Scorer, drawn_rows
 from bertgan.domain.sampling.state import Method, Models, State
-from bertgan.ports import Batch, Chains, Floats, Ints, Plan
+from bertgan.ports.sampler import Chains, Plan
+from bertgan.ports.text import Batch, Floats, Ints
 
 
 @dataclass(frozen=True)
 class BatchedModels(Models):
     """Runs a plan one batch of rows at a time, since a text's particles may fill many batches."""
 
-    batches: Halving
+    batches: AdaptiveBatchSize
 
     def run(self, state: State, plan: Plan, first: int, stop: int) -> State:
         def run(rows: slice) -> list[tuple[Ints, Floats]]:

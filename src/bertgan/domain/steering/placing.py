@@ -10,13 +10,13 @@ import numpy as np
 from bertgan.domain.asking import Question, Reader
 from bertgan.domain.layout import Layout
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.draw import perturbed
+from bertgan.domain.sampling.draw import gumbel_scores
 from bertgan.domain.sampling.infill import PIECE
 from bertgan.domain.sampling.state import Row
 from bertgan.domain.steering.excluding import Excluded
 from bertgan.domain.text.given import Given
 from bertgan.errors import BertganError
-from bertgan.ports import Bools
+from bertgan.ports.text import Bools
 
 # After this many arrangements that spell an excluded phrase, the words are taken not to fit.
 _MOST_DEAD_ENDS = 1000
@@ -71,7 +71,7 @@ class PhrasePlacer:
             found = read([Question(r.ids, s, [word[0]] * len(s)) for r, s in pairs], 0)
             for n, (row, sites, (_, fit)) in enumerate(zip(rows, starts, found, strict=True)):
                 key = stream.split("places").keys(*row.numbers, number)
-                [scores] = perturbed(fit[:, 0], np.array(sites, np.int32), key, 1)
+                [scores] = gumbel_scores(fit[:, 0], np.array(sites, np.int32), key, 1)
                 order = [sites[place] for place in np.argsort(-scores, kind="stable")]
                 rows[n], start = self._place_at_first_valid(row, number, order)
                 given[n][range(start, start + len(word))] = self.spellings[number]

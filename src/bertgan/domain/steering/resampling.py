@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bertgan.domain.noise import Stream, gumbel
-from bertgan.domain.sampling.run import Advance, Drawer, Drawn, Scorer
+from bertgan.domain.sampling.run import ProgressCallback, RowSampler, SampledRow, Scorer
 from bertgan.domain.sampling.state import Row
 from bertgan.errors import BertganError
 
@@ -22,13 +22,13 @@ class Resampling:
     lengths are not steered.
     """
 
-    draw: Drawer
+    draw: RowSampler
     score: Scorer
     candidates: int
 
     def __call__(
-        self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None
-    ) -> list[Drawn]:
+        self, rows: Sequence[Row], stream: Stream, advance: ProgressCallback | None = None
+    ) -> list[SampledRow]:
         count = self.candidates
         copies = [replace(row, numbers=(*row.numbers, n)) for row in rows for n in range(count)]
         drawn = self.draw(copies, stream, advance)
@@ -42,12 +42,12 @@ class Resampling:
 class RejectionSampling:
     """Samples a row again while its score is −∞, by which a guide forbids a text."""
 
-    draw: Drawer
+    draw: RowSampler
     score: Scorer
 
     def __call__(
-        self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None
-    ) -> list[Drawn]:
+        self, rows: Sequence[Row], stream: Stream, advance: ProgressCallback | None = None
+    ) -> list[SampledRow]:
         drawn = self.draw(rows, stream, advance)
         pending = [n for n, row in enumerate(rows) if row.free]
         tries = 1

@@ -7,13 +7,13 @@ import numpy as np
 
 from bertgan.domain.asking import Question, Reader
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.draw import bounded, outside_nucleus, perturbed
-from bertgan.domain.sampling.run import Advance, Drawer, Drawn, Runner
+from bertgan.domain.sampling.draw import clip_temperature, gumbel_scores, outside_nucleus
+from bertgan.domain.sampling.run import ProgressCallback, RowSampler, Runner, SampledRow
 from bertgan.domain.sampling.state import Row
 from bertgan.domain.steering.placing import PhrasePlacer
 from bertgan.domain.text.given import Given
 from bertgan.errors import BertganError
-from bertgan.ports import Bools, Floats, Ints
+from bertgan.ports.text import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,15 @@ class WordConstraints:
 
     runner: Runner
     #: The runner itself, or a wrapper around it.
-    draw: Drawer
+    draw: RowSampler
     placing: PhrasePlacer
     #: The phrases placed in the rows being sampled, keyed by ``Row.numbers``. This class fills it
     #: in, so that a guide can read the texts with the user's spelling.
     current_spellings: dict[tuple[int, ...], Given]
 
     def __call__(
-        self, rows: Sequence[Row], stream: Stream, advance: Advance | None = None
-    ) -> list[Drawn]:
+        self, rows: Sequence[Row], stream: Stream, advance: ProgressCallback | None = None
+    ) -> list[SampledRow]:
         read = Reader(self.runner.models.masked, self.runner.batches)
         gapped = [row for row in rows if row.free]
         placed = self.placing(gapped, read, stream)
@@ -47,7 +47,7 @@ class WordConstraints:
         )
         return [_next_or_unchanged(repaired, row) for row in rows]
 
-    def _repair(self, row: Row, drawn: Drawn, read: Reader, stream: Stream) -> Drawn:
+    def _repair(self, row: Row, drawn: SampledRow, read: Reader, stream: Stream) -> SampledRow:
         ends = {sites.stop for sites in drawn.given} & row.free.keys()
         while any(faults := self._faults(drawn.ids, row, ends)):
             site = [*faults[0], *faults[1]][0]
@@ -96,8 +96,8 @@ class WordConstraints:
         [([tokens], [log_probs])] = read([Question(masked, [site], [0])], len(draws.allowed))
         allowed = draws.allowed[tokens[:-1]]
         tokens, log_probs = tokens[:-1][allowed], log_probs[:-1][allowed]
-        temperature = bounded(draws.temperature)
-        scores = perturbed(log_probs, tokens.astype(np.int32), key[0], temperature)
+        temperature = clip_temperature(draws.temperature)
+        scores = gumbel_scores(log_probs, tokens.astype(np.int32), key[0], temperature)
         # A gap's first token is written with the gap's spacing, so a replacement must match it.
         wrong_spacing = self._after_space[tokens] != spaced
         nucleus_size = (
@@ -107,6 +107,8 @@ class WordConstraints:
         return tokens[order], log_probs[order]
 
 
-def _next_or_unchanged(drawn: Iterator[Drawn], row: Row) -> Drawn:
+def _next_or_unchanged(drawn: Iterator[SampledRow], row: Row) -> SampledRow:
     """Return the next sampled row, or ``row`` itself if it had no free position to sample."""
-    return next(drawn) if row.free else Drawn(list(row.ids), np.zeros(len(row.ids)), row.numbers)
+    return (
+        next(drawn) if row.free else SampledRow(list(row.ids), np.zeros(len(row.ids)), row.numbers)
+    )

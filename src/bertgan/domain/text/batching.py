@@ -7,7 +7,7 @@ import numpy as np
 
 from bertgan.domain.layout import FRAME, framed
 from bertgan.errors import BertganError
-from bertgan.ports import Batch, Bools, Vocabulary
+from bertgan.ports.text import Batch, Bools, Vocabulary
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ A tokeniser may lose a word's capitals, its accents and its spacing, as in ``c +
 import re
 from collections.abc import Mapping, Sequence
 
-from bertgan.ports import Writer
+from bertgan.ports.text import Writer
 
 #: Maps a range of positions in a row to the user's spelling of the word there.
 Given = Mapping[range, str]

@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from itertools import pairwise
 
 from bertgan.domain.text.words import HAN, UNSPACED, combining_marks
-from bertgan.ports import Writer
+from bertgan.ports.text import Writer
 
 #: How many tokens the encoding adds to a vocabulary.
 BYTES = 256

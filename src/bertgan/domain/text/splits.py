@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import Selection, pad, rows_of
-from bertgan.ports import Batch
+from bertgan.ports.text import Batch
 
 Item = TypeVar("Item")
 Sentences = Sequence[Sequence[int]]

@@ -17,7 +17,7 @@ HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
 UNSPACED = HAN + "\u3000-\u30ff\uff00-\uff65"
 _KANA = "\u3040-\u30ff\uff66-\uff9f"
 #: The letters of scripts with no spaces between words: Chinese, kana, Thai, Lao, Burmese, Khmer.
-RUN_ON = HAN + _KANA + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+UNSPACED_LETTERS = HAN + _KANA + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _SPECIAL = r"\[[A-Za-z]{3,6}\d*\]|</?[a-z]{1,4}>"
 # This matches eight letters in a row of Thai, Lao, Tibetan, Burmese, Khmer or kana, or a text that
 # is one word of at least 20 characters.
@@ -65,7 +65,7 @@ def token_pattern(tokens: str) -> re.Pattern[str]:
 def unit_pattern() -> re.Pattern[str]:
     """Return a pattern that matches a word, a mark, or one letter of a script without spaces."""
     attached = combining_marks()
-    letter = rf"[^\W_{RUN_ON}]"
+    letter = rf"[^\W_{UNSPACED_LETTERS}]"
     return re.compile(rf"{letter}(?:{letter}|[{attached}])*|\S[{attached}]*")
 
 
@@ -75,10 +75,10 @@ def combining_marks() -> str:
     return "".join(filter(_is_combining, map(chr, range(0x10000))))
 
 
-def straight(text: str) -> str:
+def straighten_quotes(text: str) -> str:
     r"""Replace curly apostrophes and quotes by straight ones. Character offsets are unchanged.
 
-    >>> straight("doesn\u00b4t, can`t, `code`")
+    >>> straighten_quotes("doesn\u00b4t, can`t, `code`")
     "doesn't, can't, `code`"
     """
     return _DOUBLE_QUOTE.sub('"', _APOSTROPHE.sub("'", text))
@@ -142,7 +142,9 @@ def word_spans(text: str) -> Iterator[Span]:
     """
     letters = rf"[^\s{_punctuation()}{_symbols()}{HAN}]+"
     pattern = rf"(?<![{HAN}])[{HAN}]{{1,4}}(?![{HAN}])|[{HAN}]|{letters}(?:'{letters})*"
-    return (word.span() for word in re.finditer(pattern, straight(text)) if has_letter(word[0]))
+    return (
+        word.span() for word in re.finditer(pattern, straighten_quotes(text)) if has_letter(word[0])
+    )
 
 
 def has_letter(text: str) -> bool:
@@ -171,7 +173,7 @@ def without_emoji(text: str) -> str:
 
 def is_word(text: str) -> bool:
     """Return whether the text is only letters or digits, with their accents and vowel signs."""
-    return bool(text) and all(c.isalnum() or _is_combining(c) for c in straight(text))
+    return bool(text) and all(c.isalnum() or _is_combining(c) for c in straighten_quotes(text))
 
 
 def _is_combining(character: str) -> bool:

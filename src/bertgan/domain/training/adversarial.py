@@ -10,7 +10,8 @@ from bertgan.domain.training.estimators import Estimator
 from bertgan.domain.training.fakes import Fakes, inner_sites, mask_at_random
 from bertgan.domain.training.loop import Loss, Objective, Step
 from bertgan.domain.training.proposals import propose, with_gradient
-from bertgan.ports import Batch, Generator
+from bertgan.ports import Generator
+from bertgan.ports.text import Batch
 
 #: Gives what the generator fills in: a batch with masks, of the real batch's lengths.
 Inputs = Callable[[Batch, Step], Batch]

@@ -11,7 +11,10 @@ from bertgan.domain.training.estimators import Verdict
 from bertgan.domain.training.fakes import Fakes
 from bertgan.domain.training.loop import Step
 from bertgan.domain.training.statistics import cross_entropies, cross_entropy
-from bertgan.ports import Batch, Bools, Discriminator, Floats, Term, Update
+from bertgan.ports import Discriminator
+from bertgan.ports.discriminator import Term
+from bertgan.ports.generator import Update
+from bertgan.ports.text import Batch, Bools, Floats
 
 
 class Labels(NamedTuple):

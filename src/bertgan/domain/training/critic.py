@@ -11,7 +11,11 @@ from bertgan.domain.training.loop import Step
 from bertgan.domain.training.schedules import Schedule
 from bertgan.domain.training.statistics import accuracy, auc, calibration_error
 from bertgan.errors import BertganError
-from bertgan.ports import Discriminator, Floats, Progress, Term, Update, Vocabulary
+from bertgan.ports import Discriminator
+from bertgan.ports.discriminator import Term
+from bertgan.ports.generator import Update
+from bertgan.ports.store import Progress
+from bertgan.ports.text import Floats, Vocabulary
 
 
 class Phase(NamedTuple):

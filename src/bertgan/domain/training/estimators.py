@@ -12,7 +12,8 @@ from bertgan.domain.noise import fold
 from bertgan.domain.training.fakes import Fakes
 from bertgan.domain.training.proposals import propose
 from bertgan.domain.training.statistics import cross_entropies, sigmoid, softmax
-from bertgan.ports import Discriminator, Floats, Generator, Ints
+from bertgan.ports import Discriminator, Generator
+from bertgan.ports.text import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ import numpy as np
 
 from bertgan.domain.layout import FRAME, TEXT, in_text
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.draw import perturbed
+from bertgan.domain.sampling.draw import gumbel_scores
 from bertgan.domain.text.batching import unpadded
 from bertgan.domain.training.statistics import softmax
-from bertgan.ports import Batch, Bools, Floats, Ints, Keys, Proposal, Writer
+from bertgan.ports.sampler import Proposal
+from bertgan.ports.text import Batch, Bools, Floats, Ints, Keys, Writer
 
 # A character has at most four bytes, so a cut leaves at most three tokens of it.
 _MOST_STRAY = 3
@@ -41,7 +42,7 @@ class Fakes:
     def soft(self) -> Floats:
         """``[sentences, sites, candidates]``: the Gumbel-softmax sample whose argmax is drawn."""
         candidates = self.proposal.candidates.astype(np.int32)
-        noisy = perturbed(self.proposal.log_probs, candidates, self.keys, 1)
+        noisy = gumbel_scores(self.proposal.log_probs, candidates, self.keys, 1)
         return softmax(noisy / self.temperature)
 
     @cached_property

@@ -11,16 +11,11 @@ from bertgan.domain.text.splits import Split
 from bertgan.domain.training.schedules import Schedule, scheduled
 from bertgan.domain.training.stopping import EarlyStopping
 from bertgan.errors import BertganError, OutOfMemory
-from bertgan.ports import (
-    Batch,
-    Discriminator,
-    Generator,
-    Progress,
-    Resumable,
-    Rows,
-    Update,
-    Vocabulary,
-)
+from bertgan.ports import Discriminator, Generator
+from bertgan.ports.generator import Resumable, Update
+from bertgan.ports.rows import Rows
+from bertgan.ports.store import Progress
+from bertgan.ports.text import Batch, Vocabulary
 
 
 class Loss(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bertgan.domain.noise import Stream
-from bertgan.ports import Floats
+from bertgan.ports.text import Floats
 
 _DIMENSIONS = 5
 

@@ -8,7 +8,9 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.rows import bidirectional
 from bertgan.domain.training.fakes import mask_at_random
 from bertgan.domain.training.loop import Loss, Step
-from bertgan.ports import Batch, Generator, Rows
+from bertgan.ports import Generator
+from bertgan.ports.rows import Rows
+from bertgan.ports.text import Batch
 
 
 @dataclass(frozen=True)

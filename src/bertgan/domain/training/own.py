@@ -10,7 +10,9 @@ from bertgan.domain.rows import bidirectional
 from bertgan.domain.training.loop import Loss, Step
 from bertgan.domain.training.proposals import propose, with_gradient
 from bertgan.errors import BertganError
-from bertgan.ports import Batch, Floats, Generator, Ints, Proposal, Vocabulary
+from bertgan.ports import Generator
+from bertgan.ports.sampler import Proposal
+from bertgan.ports.text import Batch, Floats, Ints, Vocabulary
 
 #: What the loop itself puts in a step's record, besides the gradient's norm.
 BOOKKEEPING = ("step", "epoch", "length", "validation", "validation_before")

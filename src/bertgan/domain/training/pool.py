@@ -11,7 +11,7 @@ from bertgan.domain.sampling.state import blank_rows
 from bertgan.domain.sampling.sweep import LAST_STRIDE
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training.loop import Step
-from bertgan.ports import Batch, Floats, Ints
+from bertgan.ports.text import Batch, Floats, Ints
 
 
 @dataclass

@@ -5,7 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from bertgan.domain.rows import at_sites
-from bertgan.ports import Batch, Bools, Floats, Generator, Ints, LogProbs, Proposal, Rows
+from bertgan.ports import Generator
+from bertgan.ports.generator import LogProbs
+from bertgan.ports.rows import Rows
+from bertgan.ports.sampler import Proposal
+from bertgan.ports.text import Batch, Bools, Floats, Ints
 
 
 def propose(

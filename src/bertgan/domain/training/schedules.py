@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bertgan.ports import Update
+from bertgan.ports.generator import Update
 
 #: From an optimiser's settings, a step's number and the number of steps, those of that step.
 Schedule = Callable[[Update, int, int], Update]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bertgan.ports import Floats
+from bertgan.ports.text import Floats
 
 
 def sigmoid(logits: Floats) -> Floats:

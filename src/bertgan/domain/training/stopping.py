@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bertgan.ports import Floats, Resumable
+from bertgan.ports.generator import Resumable
+from bertgan.ports.text import Floats
 
 
 @dataclass

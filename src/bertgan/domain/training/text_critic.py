@@ -7,7 +7,7 @@ import numpy as np
 
 from bertgan.domain.layout import in_text
 from bertgan.domain.noise import Stream
-from bertgan.domain.sampling.run import Drawer
+from bertgan.domain.sampling.run import RowSampler
 from bertgan.domain.sampling.state import Row
 from bertgan.domain.text.batching import pad, unpadded
 from bertgan.domain.text.splits import Sentences
@@ -19,7 +19,9 @@ from bertgan.domain.training.statistics import (
     cross_entropies,
     cross_entropy,
 )
-from bertgan.ports import Batch, Discriminator, Term, Vocabulary
+from bertgan.ports import Discriminator
+from bertgan.ports.discriminator import Term
+from bertgan.ports.text import Batch, Vocabulary
 
 # A sentence that is nearly all refilled in one pass is too easy to spot.
 _MOST_REFILLED = 0.5
@@ -30,7 +32,7 @@ class RealAndSampled:
     """It first teaches spotting refilled tokens (Clark et al., 2020), and then whole samples."""
 
     #: Draws all of a row's free sites in one pass of the generator.
-    refill: Drawer
+    refill: RowSampler
     real: Sentences
     fakes: Sentences
     #: Real sentences and samples that are never trained on. Either may be empty.

@@ -13,7 +13,9 @@ from bertgan.domain.sampling.state import blank_rows
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training.mlm import masked
 from bertgan.domain.training.statistics import accuracy, auc
-from bertgan.ports import Batch, Discriminator, Floats, Generator, Progress, Sampler
+from bertgan.ports import Discriminator, Generator, Sampler
+from bertgan.ports.store import Progress
+from bertgan.ports.text import Batch, Floats
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from bertgan.adapters.huggingface.checkpoints import Checkpoint
 from bertgan.adapters.huggingface.families import family_of
 from bertgan.adapters.progress import warn
 from bertgan.config.settings import SamplingSettings
-from bertgan.domain.halving import Halving
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.errors import BertganError
 from bertgan.ports import Backend
 from bertgan.requests import BatchOptions
@@ -39,7 +39,9 @@ class Work:
     candidates: int = 1
 
 
-def batches(model: LoadedModel, sampling: SamplingSettings | BatchOptions, work: Work) -> Halving:
+def batches(
+    model: LoadedModel, sampling: SamplingSettings | BatchOptions, work: Work
+) -> AdaptiveBatchSize:
     """Return the user's batch size, or else the device's best that fits in half its free memory."""
     config = model.checkpoint.config
     wanted = sampling.batch_size
@@ -61,10 +63,12 @@ def batches(model: LoadedModel, sampling: SamplingSettings | BatchOptions, work:
             f"A batch of {chosen:,} samples would take about {chosen * bytes_each / 1e9:,.0f} GB. "
             "Lower the batch size, or leave it out."
         )
-    return Halving(wanted, _FEWER_CANDIDATES if work.candidates > 1 else Halving.cure, warn)
+    return AdaptiveBatchSize(
+        wanted, _FEWER_CANDIDATES if work.candidates > 1 else AdaptiveBatchSize.cure, warn
+    )
 
 
-def prompts_at_once(model: LoadedModel, request: BatchOptions, answers: int, sites: int) -> int:
+def prompt_batch_size(model: LoadedModel, request: BatchOptions, answers: int, sites: int) -> int:
     """Return the batch size for answering: the user's, or else the most prompts that fit.
 
     Each prompt has ``answers`` beams or samples, and a key-value cache of ``sites`` positions.

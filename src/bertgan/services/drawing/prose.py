@@ -4,33 +4,33 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bertgan.adapters.huggingface.tokenizers import MaskedTokens
+from bertgan.adapters.huggingface.tokenizers import MaskedLMTokenizer
 from bertgan.domain.asking import Reader
 from bertgan.domain.sampling import prose
 from bertgan.domain.sampling.opening import common_words
-from bertgan.domain.sampling.run import Drawer, Runner
-from bertgan.domain.sampling.state import Draws
-from bertgan.ports import Bools
+from bertgan.domain.sampling.run import RowSampler, Runner
+from bertgan.domain.sampling.state import DrawOptions
+from bertgan.ports.text import Bools
 
 
 @dataclass(frozen=True)
 class ProseRules:
     """The sets of tokens that the prose constraints need."""
 
-    tokenizer: MaskedTokens
+    tokenizer: MaskedLMTokenizer
     #: ``[tokens]``: which tokens are Latin letters, digits or common punctuation.
     plain: Bools
     #: ``[tokens]``: which tokens are the most common words.
     common: Bools
 
     @classmethod
-    def of(cls, tokenizer: MaskedTokens) -> "ProseRules | None":
+    def of(cls, tokenizer: MaskedLMTokenizer) -> "ProseRules | None":
         """Return the rules, or ``None`` for a multilingual, non-Latin or protein vocabulary."""
         if (common := common_words(tokenizer.vocabulary, tokenizer.surfaces)) is None:
             return None
         return cls(tokenizer, prose.plain_tokens(tokenizer.surfaces), common)
 
-    def restrict(self, draws: Draws, longest: int) -> Draws:
+    def restrict(self, draws: DrawOptions, longest: int) -> DrawOptions:
         """Allow only plain tokens, and start from a draft of common words.
 
         A very short text gets no punctuation at all, since sampling it often gets stuck on
@@ -41,7 +41,7 @@ class ProseRules:
         )
         return replace(draws, allowed=draws.allowed & allowed, opening=self.common)
 
-    def wrap(self, runner: Runner) -> Drawer:
+    def wrap(self, runner: Runner) -> RowSampler:
         tokenizer = self.tokenizer
         allowed = runner.draws.allowed
         function_words = np.flatnonzero(self.common)[: prose.FUNCTION_WORDS]

@@ -8,7 +8,7 @@ import numpy as np
 from bertgan.adapters.huggingface.checkpoints import Checkpoint
 from bertgan.adapters.huggingface.tokenizers import CausalTokenizer
 from bertgan.config.settings import SamplingSettings
-from bertgan.domain.halving import Halving
+from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.methods import METHODS
 from bertgan.domain.sampling.opening import predicts_junk, starting_words
@@ -21,8 +21,17 @@ from bertgan.domain.sampling.sources import (
     masked_source,
     sample_decoder,
 )
-from bertgan.domain.sampling.state import Draws, Method, MethodSpec, Models, blank_rows, first_state
-from bertgan.ports import Bools, Cut, Sampler
+from bertgan.domain.sampling.state import (
+    DrawOptions,
+    Method,
+    MethodSpec,
+    Models,
+    blank_rows,
+    first_state,
+)
+from bertgan.ports import Sampler
+from bertgan.ports.sampler import Cut
+from bertgan.ports.text import Bools
 from bertgan.requests import Generate
 from bertgan.services.drawing import budget
 from bertgan.services.drawing.steering import Steering
@@ -47,16 +56,16 @@ class Sampling:
         shared = settings.model_dump(include=Generate.model_fields.keys() - {"length"})
         return cls(model, Generate.of(shared | {"sampler": own or settings.sampler}))
 
-    def but(self, **changes: object) -> "Sampling":
+    def with_options(self, **changes: object) -> "Sampling":
         """Return a copy with these options changed."""
         return replace(self, request=self.request.model_copy(update=changes))
 
-    def suited(self, longest: int) -> "Sampling":
+    def with_sampler_defaults(self, longest: int) -> "Sampling":
         """Return a copy whose unset steps and burn-in are the sampler's defaults at this length."""
         steps = self.request.steps or self.named.steps(longest)
         share = self.request.burn_in_share
         share = self.named.burn_in_share(longest, steps) if share is None else share
-        return self.but(steps=steps, burn_in_share=share)
+        return self.with_options(steps=steps, burn_in_share=share)
 
     @property
     def own(self) -> bool:
@@ -75,11 +84,11 @@ class Sampling:
         return Steering(self.model, self.request)
 
     @cached_property
-    def draws(self) -> Draws:
+    def draws(self) -> DrawOptions:
         request, tokenizer = self.request, self.model.tokenizer
         vocabulary = tokenizer.vocabulary
         starts_from_words = isinstance(method := self.named.method, Planned) and method.start
-        return Draws(
+        return DrawOptions(
             vocabulary=vocabulary,
             allowed=vocabulary.ordinary | request.special_tokens,
             steps=request.steps or 1,
@@ -89,7 +98,7 @@ class Sampling:
             words=starting_words(vocabulary, tokenizer.surfaces) if starts_from_words else None,
         )
 
-    def batches(self, longest: int, prefix: int = 0) -> Halving:
+    def batches(self, longest: int, prefix: int = 0) -> AdaptiveBatchSize:
         """Return the batch size. A length or a batch that is too large for the model is refused."""
         budget.check_fits("The length", longest, self.model.room - prefix, self.model.checkpoint)
         count = self.request.count

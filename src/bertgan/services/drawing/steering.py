@@ -14,7 +14,7 @@ from bertgan.adapters.models.classifier import load_discriminator
 from bertgan.domain.labels import one_each
 from bertgan.domain.layout import framed
 from bertgan.domain.sampling.plans import Planned
-from bertgan.domain.sampling.run import Drawer, Drawn, Runner, Scorer
+from bertgan.domain.sampling.run import RowSampler, Runner, SampledRow, Scorer
 from bertgan.domain.steering.excluding import Excluded
 from bertgan.domain.steering.metropolis import Metropolis
 from bertgan.domain.steering.particles import BatchedModels, Particles
@@ -24,8 +24,8 @@ from bertgan.domain.steering.wording import WordConstraints
 from bertgan.domain.text.given import Given
 from bertgan.domain.text.matching import Phrases, folded
 from bertgan.errors import BertganError
-from bertgan.paths import expanded
-from bertgan.ports import Floats
+from bertgan.paths import expand_user
+from bertgan.ports.text import Floats
 from bertgan.requests import Function, SteeringOptions
 from bertgan.services.drawing.prose import ProseRules
 from bertgan.services.loaded import LoadedModel
@@ -71,7 +71,7 @@ class Steering:
     @cached_property
     def judges(self) -> list[Callable[[list[str]], Floats]]:
         """The scoring functions of the guide and the discriminator. This loads their models."""
-        found = [] if self.request.guide is None else [guide_of(self.model, self.request.guide)]
+        found = [] if self.request.guide is None else [load_guide(self.model, self.request.guide)]
         if (folder := self.request.discriminator) is not None:
             found.append(load_discriminator(folder, self.model.labeller).scorer())
         return found
@@ -79,10 +79,10 @@ class Steering:
     def around(
         self,
         runner: Runner,
-        text: Callable[[Drawn], str],
+        text: Callable[[SampledRow], str],
         chain: bool,
         prose: ProseRules | None = None,
-    ) -> Drawer:
+    ) -> RowSampler:
         """Wrap a runner in the requested steering. ``text`` decodes a sampled row.
 
         ``chain`` says whether the method is a Markov chain that resamples every position many
@@ -92,9 +92,9 @@ class Steering:
         stepwise = chain and self.request.discriminator is None
         current_spellings: dict[tuple[int, ...], Given] = {}
         count = self.copies(chain)
-        strength = self._strength(stepwise)
+        strength = self.strength(stepwise)
 
-        def score(rows: Sequence[Drawn]) -> Floats:
+        def score(rows: Sequence[SampledRow]) -> Floats:
             texts = [
                 text(replace(r, given=r.given or current_spellings.get(r.numbers, {})))
                 for r in rows
@@ -136,7 +136,7 @@ class Steering:
                 "it to them, or do not include it."
             )
 
-    def _strength(self, stepwise: bool) -> float:
+    def strength(self, stepwise: bool) -> float:
         if self.request.strength is not None:
             return float(self.request.strength)
         if callable(self.request.guide):
@@ -150,7 +150,7 @@ class Steering:
         tokenizer, surfaces = self.model.tokenizer, self.model.tokenizer.surfaces
         if tokenizer.protein:  # each residue counts as a word
             surfaces = [f" {residue}" for residue in surfaces]
-        return Excluded(unwanted(self.model, self.request.exclude), tokenizer, surfaces)
+        return Excluded(excluded_phrases(self.model, self.request.exclude), tokenizer, surfaces)
 
     def _without_excluded_tokens(self, runner: Runner) -> Runner:
         allowed = runner.draws.allowed & ~self._excluded.tokens()
@@ -160,7 +160,7 @@ class Steering:
         return replace(runner, draws=replace(runner.draws, allowed=allowed))
 
 
-def guide_of(model: LoadedModel, guide: str | Path | Function) -> Callable[[list[str]], Floats]:
+def load_guide(model: LoadedModel, guide: str | Path | Function) -> Callable[[list[str]], Floats]:
     """Return the guide as a function that scores texts. A classifier is loaded here."""
     if not isinstance(guide, str | Path):
         return _checked_guide(guide)
@@ -168,7 +168,7 @@ def guide_of(model: LoadedModel, guide: str | Path | Function) -> Callable[[list
     return model.labeller(name).scorer(label)
 
 
-def unwanted(model: LoadedModel, words: Sequence[str]) -> Phrases:
+def excluded_phrases(model: LoadedModel, words: Sequence[str]) -> Phrases:
     """Return the excluded phrases, both as given and as tokenised, which may strip accents."""
     given = [folded(word, cased=True) for word in _clean_words(words, "exclude")]
     return Phrases([*given, *map(model.tokenizer.decode, model.tokenizer.encode(given))])
@@ -192,7 +192,7 @@ def _name_and_label(guide: str) -> tuple[str, str]:
     """
     cuts = [found.start() for found in re.finditer(r":(?![\\/])|$", guide)]
     # Unlike Path.is_dir, this does not raise for a name that is too long.
-    cut = max((n for n in cuts if os.path.isdir(expanded(guide[:n]))), default=cuts[0])  # noqa: PTH112
+    cut = max((n for n in cuts if os.path.isdir(expand_user(guide[:n]))), default=cuts[0])  # noqa: PTH112
     return guide[:cut], guide[cut + 1 :]
 
 

@@ -18,7 +18,7 @@ import cloudpickle
 from bertgan.adapters.progress import silent
 from bertgan.config import configure
 from bertgan.errors import ON_COMMAND_LINE, BertganError
-from bertgan.ports import Progress
+from bertgan.ports.store import Progress
 from bertgan.services.own import OwnCode
 from bertgan.services.trial.setup import Setup
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from bertgan.adapters.files.files import occupied
-from bertgan.adapters.progress import chosen, warn
+from bertgan.adapters.progress import progress_context, warn
 from bertgan.adapters.runs.result import Result
 from bertgan.adapters.runs.study_folder import StudyFolder
 from bertgan.config import as_given, configure
 from bertgan.errors import BertganError
-from bertgan.paths import expanded
-from bertgan.ports import Progress
+from bertgan.paths import expand_user
+from bertgan.ports.store import Progress
 from bertgan.services.report import Report
 from bertgan.services.study import workers
 from bertgan.services.study.jobs import Job, serialize_code
@@ -58,7 +58,7 @@ def run_study(
     keep_models: bool,
     show: bool | Progress,
 ) -> StudyResult:
-    folder = StudyFolder(expanded(out).resolve())
+    folder = StudyFolder(expand_user(out).resolve())
     code = serialize_code(setup.own)
     if not folder.seeds() and occupied(folder.path):
         raise BertganError(f"{out} exists and is not a study. Choose another folder.")
@@ -78,7 +78,7 @@ def run_study(
             warn(warning)
         check = replace(next(iter(jobs.values())), out=None)
         with (
-            chosen(show) as progress,
+            progress_context(show) as progress,
             workers.cluster(check, scheduler, folder)
             if scheduler
             else workers.local(check, progress) as submit,

@@ -8,7 +8,7 @@ from typing import Any
 
 from bertgan.adapters.runs.study_folder import StudyFolder
 from bertgan.errors import BertganError
-from bertgan.ports import Progress
+from bertgan.ports.store import Progress
 from bertgan.services.study.gpus import least_busy
 from bertgan.services.study.jobs import ChildProcesses, Job
 

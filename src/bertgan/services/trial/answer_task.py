@@ -20,11 +20,13 @@ from bertgan.domain.answering.swapping import Swapper
 from bertgan.domain.answering.training import AnswerLoss, held_out_perplexity, split_pairs
 from bertgan.domain.noise import Stream
 from bertgan.domain.rows import Example, Ids, positions_needed
-from bertgan.domain.sampling.run import Advance
+from bertgan.domain.sampling.run import ProgressCallback
 from bertgan.domain.sampling.sources import Source
 from bertgan.domain.training.loop import Training
 from bertgan.errors import BertganError
-from bertgan.ports import AnswerTokenizer, Ints, Progress, Sampler
+from bertgan.ports import Sampler
+from bertgan.ports.store import Progress
+from bertgan.ports.text import AnswerTokenizer, Ints
 from bertgan.requests import Answer
 from bertgan.services.answer import chooser, prompts_of
 from bertgan.services.drawing import budget
@@ -212,7 +214,7 @@ class AnswerTask(Task):
         request = Answer.of(options | {"batch_size": self.config.sampling.batch_size})
         choose = chooser(self.model, sampler, self.answering, request, prompts)
 
-        def texts(stream: Stream, samples: Ints, advance: Advance) -> list[str]:
+        def texts(stream: Stream, samples: Ints, advance: ProgressCallback) -> list[str]:
             found = choose([prompts[number] for number in samples], stream)
             advance(1.0)
             return [answers[0] if answers else "" for answers in found]

@@ -16,7 +16,9 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.training.adversary import new_head
 from bertgan.domain.training.critic import Critic
 from bertgan.domain.trial import Lazy, Selecting, Trial
-from bertgan.ports import Progress, Sampler, Update
+from bertgan.ports import Sampler
+from bertgan.ports.generator import Update
+from bertgan.ports.store import Progress
 from bertgan.services.own import OwnCode
 from bertgan.services.trial.answer_task import AnswerTask
 from bertgan.services.trial.earlier import earlier_discriminator

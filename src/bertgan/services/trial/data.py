@@ -13,7 +13,7 @@ from bertgan.config import Config
 from bertgan.config.automatic import held_out
 from bertgan.domain.answering.holdout import are_labels, unit
 from bertgan.domain.text.holdout import fingerprint, hold_out
-from bertgan.errors import BertganError, worded
+from bertgan.errors import BertganError, python_or_cli
 
 #: The name of the references in ``data.test``.
 TEST = "test"
@@ -51,7 +51,7 @@ class TrialData:
         if empty := [name for name, pairs in usable.items() if not pairs]:
             raise BertganError(
                 f"Every {self._noun} of the corpus {empty[0]} is in the test set, so none can be "
-                f"trained on. Give another file as {worded('data.test', '--test')}."
+                f"trained on. Give another file as {python_or_cli('data.test', '--test')}."
             )
         return usable
 

@@ -8,7 +8,9 @@ from bertgan.domain.layout import FRAME, in_text
 from bertgan.domain.rows import bidirectional
 from bertgan.domain.training.loop import Training
 from bertgan.domain.trial import Trial
-from bertgan.ports import Batch, Generator, Rows
+from bertgan.ports import Generator
+from bertgan.ports.rows import Rows
+from bertgan.ports.text import Batch
 from bertgan.services.trial.task import Task
 
 # A step takes as long as this many passes over its batch, and on a CPU this many more over a

@@ -12,7 +12,7 @@ from bertgan.adapters.files.rows import Reading
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.config import Config
 from bertgan.domain.noise import Stream
-from bertgan.errors import BertganError, worded
+from bertgan.errors import BertganError, python_or_cli
 from bertgan.services.loaded import LoadedModel
 from bertgan.services.trial.data import TEST, TrialData
 from bertgan.services.trial.earlier import earlier_training, start_of
@@ -58,7 +58,7 @@ class Inputs:
         if TEST in self.corpora:
             raise BertganError(
                 f"The test set is called {TEST!r}, and so is a corpus. Name the corpus otherwise, "
-                + worded('as in "mine=FILE".', "as in --corpus mine=FILE.")
+                + python_or_cli('as in "mine=FILE".', "as in --corpus mine=FILE.")
             )
         if data.test_texts:
             return self._listed(data.test_texts, "data.test")

@@ -13,11 +13,11 @@ from bertgan.adapters.files import corpora
 from bertgan.adapters.huggingface import checkpoints
 from bertgan.adapters.runs import damage
 from bertgan.adapters.runs.run_folder import RunFolder
-from bertgan.adapters.runs.stored import INCIDENTAL, MODELS, stored_settings
+from bertgan.adapters.runs.stored import MODELS, SPEED_ONLY_SETTINGS, stored_settings
 from bertgan.adapters.runs.study_folder import StudyFolder
 from bertgan.config import Config, configure, described, refitted
 from bertgan.errors import BertganError
-from bertgan.paths import expanded
+from bertgan.paths import expand_user
 from bertgan.services.trial.data import TEST
 from bertgan.thesis import fairseq
 
@@ -49,7 +49,7 @@ def matched(config: Config, run: RunFolder, keep_models: bool) -> Config:
     begun = configure(stored)
     ours = described(refitted(config, begun.found)) | {"preset": begun.preset}
     theirs = described(begun)
-    allowed = {key: ours[key] for key in INCIDENTAL} | _same_inputs(ours, theirs, run)
+    allowed = {key: ours[key] for key in SPEED_ONLY_SETTINGS} | _same_inputs(ours, theirs, run)
     if keys := [key for key in ours if ours[key] != theirs[key] and key not in allowed]:
         listed = "; ".join(f"{key} is {theirs[key]!r}, not {ours[key]!r}" for key in keys[:3])
         more = f"; and {len(keys) - 3} more" if len(keys) > 3 else ""
@@ -165,7 +165,7 @@ def _same_corpus(now: str, was: str, run: RunFolder) -> str | None:
 
 
 def _absolute(path: str) -> str:
-    return str(expanded(path).resolve())
+    return str(expand_user(path).resolve())
 
 
 def _sha256(file: str) -> str | None:

@@ -22,7 +22,9 @@ from bertgan.domain.training.schedules import Schedule, scheduled
 from bertgan.domain.training.stopping import EarlyStopping
 from bertgan.domain.training.validation import Discrimination, HeldOutLoss
 from bertgan.errors import BertganError
-from bertgan.ports import Batch, Bools, Discriminator, Generator, Update
+from bertgan.ports import Discriminator, Generator
+from bertgan.ports.generator import Update
+from bertgan.ports.text import Batch, Bools
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.own import OwnCode
 from bertgan.services.trial.earlier import earlier_discriminator
@@ -144,7 +146,7 @@ def _pool(inputs: Inputs, text: TextRows, generator: Generator) -> Pool:
     if settings.sampler != "sweep":
         kept = {"count": settings.count, "batch_size": settings.batch_size}
         settings = configure({"sampling": {"sampler": "sweep", **kept}}).sampling
-    sampling = Sampling.of(inputs.model, settings).but(special_tokens=False)
+    sampling = Sampling.of(inputs.model, settings).with_options(special_tokens=False)
     return Pool(
         sampling.runner(generator.sampler(), config.data.max_ids - FRAME),
         text.split.between,
@@ -165,7 +167,7 @@ def _discrimination(
         return None
     count = min(config.validation.count, config.training.batch_size)
     sampling = Sampling.of(inputs.model, config.sampling, own.method)
-    sampling = sampling.but(steps=config.validation.steps, count=count, batch_size=count)
+    sampling = sampling.with_options(steps=config.validation.steps, count=count, batch_size=count)
     longest = max((int(b.lengths.max()) - FRAME for b in text.split.validation), default=1)
     sampling.batches(longest)  # refuses too large a job now, and not after an epoch
     return Discrimination(discriminator, partial(sampling.runner, longest=longest), count, stream)

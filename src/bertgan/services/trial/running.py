@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bertgan.adapters.files.files import FORMAT
-from bertgan.adapters.progress import chosen, silent, warn
+from bertgan.adapters.progress import progress_context, silent, warn
 from bertgan.adapters.report.folders import read_arms
 from bertgan.adapters.report.kinds import main_scores
 from bertgan.adapters.report.verdict import verdict
@@ -16,7 +16,7 @@ from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.adapters.runs.stored import stored_settings
 from bertgan.config import Config, configure, flatten, read_settings
 from bertgan.errors import BertganError
-from bertgan.ports import Progress
+from bertgan.ports.store import Progress
 from bertgan.services.own import OwnCode
 from bertgan.services.report import has_page, write_page
 from bertgan.services.trial.building import load_trial, manifest_of, models_of, task_of
@@ -51,7 +51,7 @@ def run_trial(setup: Setup, out: Path, keep_models: bool, progress: bool | Progr
         _require_code(setup)
         for warning in setup.warnings:
             warn(warning)
-        with chosen(progress) as shown:
+        with progress_context(progress) as shown:
             _work(config, setup.own, out, shown, talk=progress is True)
     else:
         with suppress(BertganError):  # a folder that cannot be written to still opens

@@ -22,7 +22,7 @@ from bertgan.config import (
     unused_warnings,
 )
 from bertgan.config.layers import plain
-from bertgan.paths import expanded
+from bertgan.paths import expand_user
 from bertgan.services.own import OwnCode
 from bertgan.services.trial.earlier import earlier_run
 from bertgan.services.trial.matching import anchored
@@ -48,7 +48,7 @@ def set_up(keywords: Settings, file: Path | None = None) -> Setup:
     roles = vars(OwnCode()).keys() & keywords.keys()
     own = OwnCode(**{role: keywords[role] for role in roles})
     given = flatten({key: value for key, value in keywords.items() if key not in roles})
-    given, tables = listed.set_apart(given)
+    given, tables = listed.split_in_memory_rows(given)
     base: Settings = settings_in(file) if file else {}
     if not is_complete(base):  # a user's own file, whose settings are changes too
         base, given = {}, {**base, **given}
@@ -65,9 +65,9 @@ def source_of(source: str | None, out: str | Path | None, keywords: Settings) ->
     if not (start := flatten(keywords).get("training.start_from")):
         usual = "finetune" if flatten(keywords).get("data.prompt_column") else "quick"
         return usual if source is None else source
-    stored = expanded(out or continued(start)) / "config.toml"
+    stored = expand_user(out or continued(start)) / "config.toml"
     # If the earlier run is gone, the one that began from it has its settings.
-    return str(stored) if stored.is_file() and not expanded(start).exists() else source
+    return str(stored) if stored.is_file() and not expand_user(start).exists() else source
 
 
 def continued(run: str | Path) -> Path:
@@ -105,7 +105,7 @@ def _layered(base: Settings, changes: Settings) -> tuple[Settings, Settings]:
 
 def _inherited(start: str, base: Settings, changes: Settings) -> dict[str, Any]:
     """That run's settings. A preset changes them only if it is not the one that the run had."""
-    run = stored_settings(earlier_run(expanded(start)))
+    run = stored_settings(earlier_run(expand_user(start)))
     named = {key: value for key, value in base.items() if not key.startswith(_OF_THE_RUN)}
     named = {} if base.get("preset") == run["preset"] else named
     named |= {"own.plan": "", "own.sampler": "", "own.metrics": []}

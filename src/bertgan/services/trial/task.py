@@ -12,7 +12,9 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source
 from bertgan.domain.training.critic import CriticData
 from bertgan.domain.training.loop import Training
-from bertgan.ports import Metric, Progress, Sampler, Scores
+from bertgan.ports import Metric, Sampler
+from bertgan.ports.metric import Scores
+from bertgan.ports.store import Progress
 from bertgan.services.own import OwnCode
 from bertgan.services.trial.inputs import Inputs
 

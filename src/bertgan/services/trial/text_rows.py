@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain
 
 from bertgan.adapters.files.pairs import Pair
-from bertgan.adapters.huggingface.tokenizers import MaskedTokens
+from bertgan.adapters.huggingface.tokenizers import MaskedLMTokenizer
 from bertgan.config import Config
 from bertgan.domain.layout import FRAME, TEXT
 from bertgan.domain.noise import Stream
@@ -23,7 +23,7 @@ from bertgan.thesis import batching as thesis
 _BATCHERS: dict[str, splits.Batcher] = {
     "mixed": splits.in_order,
     "bucketed": splits.bucketed,
-    "by-length": thesis.one_length_each,
+    "by-length": thesis.same_length_batches,
 }
 
 
@@ -31,7 +31,7 @@ _BATCHERS: dict[str, splits.Batcher] = {
 class TextRows:
     config: Config
     data: TrialData
-    tokenizer: MaskedTokens
+    tokenizer: MaskedLMTokenizer
     earlier: Earlier
 
     @property
@@ -140,7 +140,7 @@ class TextRows:
         data, ids = self.config.data, self.encode(texts)
         limits = self.tokenizer.vocabulary, data.min_ids, data.max_ids
         if not data.whole_texts:
-            return thesis.select_cut(ids, *limits)
+            return thesis.select_truncated(ids, *limits)
         begins_word = self.tokenizer.spelling.after_space
         return batching.select_whole(ids, *limits, begins_word, lenient=not data.whole_words)
 

@@ -11,7 +11,7 @@ import numpy as np
 from bertgan.adapters.huggingface import checkpoints
 from bertgan.adapters.metrics.bound import bound_scores
 from bertgan.adapters.runs.run_folder import RunFolder
-from bertgan.adapters.runs.style import Style
+from bertgan.adapters.runs.saved_defaults import SavedDefaults
 from bertgan.bootstrap import load_backend
 from bertgan.config import Config, Found
 from bertgan.config.automatic import RULES, by_thesis, worked_out
@@ -24,7 +24,9 @@ from bertgan.domain.text.words import mostly_unspaced
 from bertgan.domain.training.loop import Training
 from bertgan.domain.training.text_critic import RealAndSampled
 from bertgan.errors import BertganError
-from bertgan.ports import Metric, Progress, Sampler, Scores
+from bertgan.ports import Metric, Sampler
+from bertgan.ports.metric import Scores
+from bertgan.ports.store import Progress
 from bertgan.services import metrics
 from bertgan.services.drawing import budget
 from bertgan.services.drawing.sampling import Sampling
@@ -91,7 +93,9 @@ class TextTask(Task):
 
         return Stages(
             count=settings.count,
-            source=lambda sampler, heat: sampling.but(temperature=heat).source(sampler, lengths),
+            source=lambda sampler, heat: sampling.with_options(temperature=heat).source(
+                sampler, lengths
+            ),
             temperatures=list(dict.fromkeys((settings.temperature, *settings.temperatures))),
             metrics=all_metrics,
             given={"real": list(map(text.sample, real))} if real else {},
@@ -113,7 +117,7 @@ class TextTask(Task):
             )
         if config.critic.token_epochs:
             require_token_logits(self.inputs, "Set critic.token_epochs to 0.")
-        selected = Sampling.of(self.model, config.sampling, own.method).but(
+        selected = Sampling.of(self.model, config.sampling, own.method).with_options(
             discriminator=run.discriminator,
             candidates=config.critic.candidates,
             strength=config.critic.strength,
@@ -164,7 +168,7 @@ class TextTask(Task):
         held = rows_of(text.split.validation)
         held += [row for name, rows in text.held_out_rows.items() if name != TEST for row in rows]
         first_held = len(fakes) - min(len(held), int(_HELD_OUT * len(fakes)))
-        one_pass = Sampling.of(self.model, config.sampling).but(
+        one_pass = Sampling.of(self.model, config.sampling).with_options(
             sampler="ancestral", steps=1, burn_in_share=1.0, temperature=1.0, special_tokens=False
         )
         return RealAndSampled(
@@ -179,18 +183,18 @@ class TextTask(Task):
             stream=stream,
         )
 
-    def _generation_defaults(self) -> Style:
+    def _generation_defaults(self) -> SavedDefaults:
         """Return the corpus's lengths, and the sampling settings if samples have those lengths."""
         config, settings = self.config, self.config.sampling
         lengths = Counter(len(ids) - FRAME for ids in self.text.selection.kept)
         # The thesis's training teaches nothing of the corpus, so prose is still enforced.
         prose = by_thesis(config)
         if not isinstance(settings.length, str) or config.own.plan or config.own.sampler:
-            return Style(lengths=lengths, prose=prose)
+            return SavedDefaults(lengths=lengths, prose=prose)
         usual = {key: worked_out(key, config) for key in RULES}
-        chosen = settings.model_dump(include=set(Style.model_fields))
+        chosen = settings.model_dump(include=set(SavedDefaults.model_fields))
         # What follows from the length is left to follow from the one that is asked for later.
         kept = {
             key: value for key, value in chosen.items() if value != usual.get(f"sampling.{key}")
         }
-        return Style(lengths=lengths, prose=prose, **kept)
+        return SavedDefaults(lengths=lengths, prose=prose, **kept)

@@ -17,8 +17,9 @@ import numpy as np
 
 from bertgan.domain.evaluation import perplexity_scores
 from bertgan.errors import BertganError
-from bertgan.paths import expanded
-from bertgan.ports import Progress, Scores
+from bertgan.paths import expand_user
+from bertgan.ports.metric import Scores
+from bertgan.ports.store import Progress
 
 PREFIX = "fairseq:"
 _PYTHON = "BERTGAN_FAIRSEQ_PYTHON"
@@ -27,7 +28,7 @@ _SAMPLES_PER_REQUEST = 32
 
 def anchored(name: str) -> str:
     """Return ``fairseq:PATH`` with the path made absolute."""
-    return PREFIX + str(expanded(name.removeprefix(PREFIX)).absolute())
+    return PREFIX + str(expand_user(name.removeprefix(PREFIX)).absolute())
 
 
 class FairseqJudge:
@@ -66,7 +67,7 @@ class FairseqJudge:
         script = Path(__file__).with_name("child.py")
         try:
             self._child = subprocess.Popen(
-                [expanded(python), "-I", script, self._checkpoint],
+                [expand_user(python), "-I", script, self._checkpoint],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,

@@ -10,7 +10,7 @@ Item = TypeVar("Item")
 
 
 @dataclass
-class Halving:
+class AdaptiveBatchSize:
     """A batch size that is permanently halved whenever a batch does not fit in memory."""
 
     size: int

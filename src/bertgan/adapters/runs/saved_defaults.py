@@ -13,14 +13,14 @@ from bertgan.requests import Generate, GenerationDefaults
 _FILE = "sampling.json"
 
 
-class Style(GenerationDefaults):
+class SavedDefaults(GenerationDefaults):
     """The contents of ``sampling.json``, which is like transformers' ``GenerationConfig``."""
 
     #: A histogram of the training corpus: the number of sentences of each length in tokens.
     lengths: dict[Count, Annotated[int, Field(ge=1, le=10**8)]] = Field(default={})
 
     @classmethod
-    def read(cls, folder: Path) -> "Style":
+    def read(cls, folder: Path) -> "SavedDefaults":
         """Read a model folder's defaults. They are empty if it has no ``sampling.json``."""
         if not (path := folder / _FILE).is_file():
             return cls()
