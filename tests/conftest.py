@@ -45,6 +45,12 @@ def toy_bert(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def roomy_bert(tmp_path_factory):
+    """The same toy, with room for text that it must spell in bytes."""
+    return toys.save_bert(tmp_path_factory.mktemp("roomy"), positions=64)
+
+
+@pytest.fixture(scope="session")
 def toy_classifier(tmp_path_factory):
     return toys.save_classifier(tmp_path_factory.mktemp("classifier"))
 

@@ -69,7 +69,7 @@ def test_every_token_of_every_text_is_trained_on_or_held_out(small):
     long = " ".join(["a b c d e f g"] * 9)
     texts = [*TEXTS, long, "g", "g g g \N{GRINNING FACE} f"]
     text = task_of(Experiment(**small | {"data.texts": texts}).config).text
-    held = [*rows_of(text.split.validation), *text.held_out_rows()["texts"]]
+    held = [*rows_of(text.split.validation), *text.held_out_rows["texts"]]
     trained = rows_of(text.split.training)
     words = [toys.BERT_TOKENS[token] for row in trained + held for token in row[1:-1]]
     assert sorted(words) == sorted(re.findall("[a-g]", " ".join(texts)))
@@ -78,7 +78,7 @@ def test_every_token_of_every_text_is_trained_on_or_held_out(small):
         <= json.loads(Path(small["model"], "config.json").read_text())["max_position_embeddings"]
         < len(long.split())
     )
-    assert len(held) <= len(texts) // 4
+    assert len(text.data.real) + len(text.data.references["texts"]) <= len(texts) // 4
 
 
 def test_copying_the_training_text_does_not_win(small, tmp_path):
@@ -95,7 +95,7 @@ def test_copying_the_training_text_does_not_win(small, tmp_path):
 
 def held_and_trained(experiment):
     text = task_of(experiment.config).text
-    held = [*rows_of(text.split.validation), *chain(*text.held_out_rows().values())]
+    held = [*rows_of(text.split.validation), *chain(*text.held_out_rows.values())]
     return set(map(tuple, held)), set(map(tuple, rows_of(text.split.training)))
 
 
@@ -206,7 +206,7 @@ def test_the_first_run_learns_and_ends_with_what_a_new_user_needs(request, tmp_p
 def test_the_usual_adversaries_train_without_the_thesis(
     estimator, toy_settings, tmp_path, monkeypatch
 ):
-    for user in "training", "data":
+    for user in "objectives", "text_rows":
         monkeypatch.setattr(f"bertgan.services.trial.{user}.thesis", None)
     experiment = Experiment(
         model=toy_settings["model"],

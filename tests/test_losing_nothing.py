@@ -168,7 +168,7 @@ def lineage(toy_bert, tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        ("B/generator/answering.json", "belongs to the model"),
+        ("B/generator/config.json", "belongs to the model"),
         ("B/generator/vocab.txt", "belongs to the model"),
         ("B/results.json", "belongs to the run"),
         ("B/training.jsonl", "belongs to the run"),

@@ -81,7 +81,7 @@ def test_only_a_long_call_shows_progress_unasked(monkeypatch, where, seconds, as
     monkeypatch.setattr("sys.stderr", written := io.StringIO())
     monkeypatch.setattr(progress, "time", clock)
     monkeypatch.setattr(progress, "Console", lambda **options: console(**options, **kind))
-    with progress.chosen(asked) as show:
+    with progress.progress_context(asked) as show:
         for done in range(5):
             clock.monotonic = lambda done=done: done * seconds
             show("task", done, 4)

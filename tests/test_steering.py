@@ -45,7 +45,7 @@ def test_a_function_sees_whole_texts_as_the_user_will(model):
         seen.extend(texts)
         return [20 * text.count("g") for text in texts]
 
-    fills = model.fill("A  [MASK] B", 10, guide=likes_g, candidates=40, temperature=9, seed=0)
+    fills = model.fill(["A  [MASK] B"] * 10, guide=likes_g, candidates=40, temperature=9, seed=0)
     assert {each.text for each in fills} == {"A  g B"}
     assert all(re.fullmatch("A  . B", text) for text in seen)
     chain = {"prefix": "C", "length": 3, "guide": likes_g, "temperature": 9, "seed": 0}

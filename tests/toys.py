@@ -23,7 +23,7 @@ def with_json(path, **changes):
     path.write_text(json.dumps(stored | changes))
 
 
-def save_bert(folder, head="BertForPreTraining"):
+def save_bert(folder, head="BertForPreTraining", positions=POSITIONS):
     import torch
     import transformers
 
@@ -34,7 +34,7 @@ def save_bert(folder, head="BertForPreTraining"):
         num_hidden_layers=2,
         num_attention_heads=2,
         intermediate_size=32,
-        max_position_embeddings=POSITIONS,
+        max_position_embeddings=positions,
         # Large enough that a site's distribution depends strongly on the other sites.
         initializer_range=0.4,
     )

@@ -9,6 +9,7 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import pad
 from bertgan.domain.training.estimators import PolicyGradient, Verdict
 from bertgan.domain.training.fakes import Fakes, mask_at_random
+from bertgan.ports.generator import LogProbs
 from bertgan.ports.sampler import Proposal
 from tests.toys import CLS, MASK, SEP
 
@@ -22,7 +23,8 @@ def test_the_policy_gradients_mean_is_the_exact_gradient(kl):
     def proposal(log_probs):
         return Proposal(np.tile(tokens, (count, 2, 1)), np.tile(log_probs, (count, 1, 1)), None)
 
-    reference = SimpleNamespace(propose=lambda *_, include: proposal(theirs))
+    found = LogProbs(np.tile(tokens, (2 * count, 1)), np.tile(theirs, (count, 1)))
+    reference = SimpleNamespace(log_probs=lambda *_: found)
     inputs, sites = pad([[CLS, MASK, MASK, SEP]] * count), np.tile([1, 2], (count, 1))
     keys = Stream(0).keys(np.arange(count)[:, None], sites)
     fakes = Fakes(inputs, MASK, sites, proposal(ours), keys, 1.0)

@@ -29,11 +29,11 @@ STEPS = 'b  c\n\td, "e"\n\nf\\n\u2028g'
 
 
 @pytest.fixture(scope="module")
-def model(toy_bert, tmp_path_factory):
+def model(roomy_bert, tmp_path_factory):
     folder = tmp_path_factory.mktemp("answering")
     (folder / "a.csv").write_text("q,a\n" + "".join(f"{t},{t}\n" for t in toys.sentences(20)))
     data = {"corpora": [str(folder / "a.csv")], "prompt_column": "q"}
-    Experiment(model=str(toy_bert), data=data, training={"epochs": 1}).run(folder / "run")
+    Experiment(model=str(roomy_bert), data=data, training={"epochs": 1}).run(folder / "run")
     return shutil.copytree(folder / "run/generator", folder / "model")
 
 

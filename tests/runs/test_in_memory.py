@@ -21,9 +21,9 @@ COLUMNS = {"q": [q for q, _ in PAIRS], "a": [a for _, a in PAIRS]}
 
 
 @pytest.fixture
-def experiment(toy_bert):
+def experiment(roomy_bert):
     quick = {"training": {"epochs": 2, "patience": 0}, "scoring": {"judge": "none"}}
-    return lambda **data: Experiment(model=str(toy_bert), data=data, **quick)
+    return lambda **data: Experiment(model=str(roomy_bert), data=data, **quick)
 
 
 @pytest.mark.parametrize("setting", ["corpora", "texts", "test"])
@@ -91,7 +91,7 @@ def test_such_a_run_goes_on_and_opens_from_its_own_settings(experiment, data, tm
         experiment(**data | {"corpora": PAIRS[4:], "test": PAIRS[:3]}).run(folder)
 
 
-def test_pairs_may_come_on_standard_input(bertgan, toy_bert, tmp_path, monkeypatch):
+def test_pairs_may_come_on_standard_input(bertgan, roomy_bert, tmp_path, monkeypatch):
     pd.DataFrame(COLUMNS).to_csv(tmp_path / "a.csv", index=False)
     options = "--corpus", "-", "--prompt-column", "q", "--set", "data.format=csv"
     with (tmp_path / "a.csv").open() as file:
@@ -102,7 +102,7 @@ def test_pairs_may_come_on_standard_input(bertgan, toy_bert, tmp_path, monkeypat
             "--set",
             "training.epochs=1",
             "--model",
-            toy_bert,
+            roomy_bert,
             "--out",
             tmp_path / "run",
         )
@@ -157,7 +157,7 @@ def test_the_headline_of_short_answers_is_chrf(perfect):
     assert "|case:lc|" in result.stages["after"].signatures["sacrebleu/test"]
 
 
-def test_the_preset_e2e_ignores_case_whatever_it_is_given(toy_bert):
+def test_the_preset_e2e_ignores_case_whatever_it_is_given(roomy_bert):
     data = {"corpora": PAIRS[3:], "test": PAIRS[:3]}
-    config = task_of(Experiment.from_preset("e2e", model=str(toy_bert), data=data).config).config
+    config = task_of(Experiment.from_preset("e2e", model=str(roomy_bert), data=data).config).config
     assert (config.found.cased, config.scoring.cased) == (True, False)

@@ -23,7 +23,9 @@ def test_a_huge_token_spoils_no_other_and_extreme_values_do_not_overflow():
     x = torch.randn(1, 5, 64, generator=source)
     x[0, 0] *= 1000
     x[0, 1], x[0, 1, 0], x[0, 2], x[0, 3] = 1, 0, 0, 2
-    errors = (Int8Dense(layer)(x) - layer(x)).norm(dim=-1) / layer(x).norm(dim=-1)
+    errors = (Int8Dense(layer.weight, layer.bias)(x) - layer(x)).norm(dim=-1) / layer(x).norm(
+        dim=-1
+    )
     assert errors.max() < 0.03
 
 

@@ -17,7 +17,7 @@ from transformers.integrations import hub_kernels
 
 from bertgan.backends.torch import TorchBackend
 from bertgan.backends.torch.loading import load
-from bertgan.backends.torch.training import keyed_dropout
+from bertgan.backends.torch.stock_training import keyed_dropout
 from bertgan.domain.training.proposals import propose
 from bertgan.errors import BertganError
 from bertgan.ports.text import Batch

@@ -92,4 +92,4 @@ def test_a_training_step_reads_nothing_back_until_all_its_work_is_queued(monkeyp
     generator.learn(
         [with_gradient(proposal, np.ones((1, 1, 1)))], Update(0.1, 1e-8, (0.9, 0.999), 0, 1)
     )
-    assert events == ["update", "read"]
+    assert events == ["update", "read", "read"]

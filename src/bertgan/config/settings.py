@@ -67,7 +67,7 @@ class TrainingSettings(
     warmup: Annotated[float, Field(ge=0, lt=1)] = 0.0
     start_from: str = ""
     dropout: bool = True
-    precision: Literal["float32", "bfloat16"] = "float32"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     early_epsilon: bool = False
     generator: OptimiserSettings = OptimiserSettings(rate=1e-4)
 

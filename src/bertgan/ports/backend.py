@@ -57,6 +57,8 @@ class Backend(Protocol):
     gpus: int
     #: What samplers compute in: ``float32``, ``bfloat16`` or ``int8``.
     precision: str
+    #: What training computes in: ``float32`` or ``bfloat16``.
+    training_precision: str
 
     @property
     def libraries(self) -> tuple[str, ...]:

@@ -37,7 +37,7 @@ class Frame:
         places = reading.matches(names)
         data_columns = [place for place, each in enumerate(names) if each not in self._index]
         if not places and (len(data_columns) != 1 or reading.column):
-            raise BertganError(reading.missing_column_message(name, names))
+            raise BertganError(reading.lacking(name, names))
         if len(places) > 1:
             raise BertganError(f"{name} has two columns {names[places[0]]!r}. Rename one.")
         #: The 0-based index of the text column.

@@ -67,9 +67,9 @@ def find_header(lines: Sequence[str], name: str, reading: Reading, kind: str) ->
     separator, rows, *_ = previews[-1 if wide else 0]  # the rows may all end in a separator
     (line, first), (below, second), *_ = *rows.items(), (0, [""]), (0, [""])
     if wide and (count_filled(previews[0].rows.get(line, [])) > 1 or all(map(_is_name, wide[0]))):
-        raise BertganError(f"{reading.missing_column_message(name, wide[0])} {cure}")
+        raise BertganError(f"{reading.lacking(name, wide[0])} {cure}")
     if reading.column:
-        raise BertganError(f"{reading.missing_column_message(name, first)} {cure}")
+        raise BertganError(f"{reading.lacking(name, first)} {cure}")
     title = _follows_blank_line(below, rows) or (" " in first[0].strip() and _is_name(second[0]))
     if title or not _is_name(first[0]):
         raise BertganError(

@@ -109,9 +109,7 @@ def _answer_columns(
         ]
     if not (columns := next(filter(None, choices), [])):
         wanted = replace(reading, column=reading.column or ANSWER)
-        raise BertganError(
-            wanted.missing_column_message(name, [*filter(None, [contents.column]), *names])
-        )
+        raise BertganError(wanted.lacking(name, [*filter(None, [contents.column]), *names]))
     if duplicates := [each for each in columns if [key for key, _ in rows[0]].count(each) > 1]:
         raise BertganError(f"{name} has two columns {duplicates[0]!r}. Rename one.")
     return columns

@@ -66,7 +66,7 @@ def contents(
     keys = list(dict.fromkeys(key for each in records if isinstance(each, dict) for key in each))
     data_keys = [key for key in keys if key not in index]
     if not reading.matches(keys) and (len(data_keys) > 1 or (keys and reading.column)):
-        raise BertganError(reading.missing_column_message(name, keys))
+        raise BertganError(reading.lacking(name, keys))
     text_key = [*(keys[place] for place in reading.matches(keys)), *data_keys, "text"][0]
 
     def key_in(record: dict[str, Any]) -> str:

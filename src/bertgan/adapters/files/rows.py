@@ -66,7 +66,7 @@ class Reading:
         """
         return True
 
-    def missing_column_message(self, file: str, names: Sequence[str]) -> str:
+    def lacking(self, file: str, names: Sequence[str]) -> str:
         """Return the error message for a file that lacks the text column and has only ``names``."""
         listed = ", ".join(f"{each!r:.30}" for each in names[:12])
         return (

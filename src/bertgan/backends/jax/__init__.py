@@ -28,7 +28,6 @@ class JaxBackend:
     def __init__(self, device: str, precision: str, training: str = "float32") -> None:
         if precision == "int8":
             raise BertganError("JAX has no precision int8. Use the backend torch, or float32.")
-        self._training = training
         if process.claimed():
             # Arrays that the CPU's workers allocate are scattered over their heaps, which takes
             # 0.4 GB more in training bert-base. JAX reads this when it first looks for devices.
@@ -50,6 +49,7 @@ class JaxBackend:
             self.device = f"{device} ({gpu.device_kind})"
             best = "bfloat16" if float(gpu.compute_capability) >= 8 else "float32"
         self.precision = best if precision == "auto" else precision
+        self.training_precision = best if training == "auto" else training
 
     def free_memory(self) -> int:
         return free_memory(self._device)
@@ -59,12 +59,12 @@ class JaxBackend:
         return JaxSampler(lambda: model, self._device, self.precision)
 
     def generator(self, folder: Path) -> JaxGenerator:
-        return JaxGenerator(folder, self._device, self.precision, self._training)
+        return JaxGenerator(folder, self._device, self.precision, self.training_precision)
 
     def discriminator(
         self, folder: Path, head: Floats | None, minibatch: Mapping[str, Floats] | None = None
     ) -> JaxDiscriminator:
-        return JaxDiscriminator(folder, self._device, head, minibatch, self._training)
+        return JaxDiscriminator(folder, self._device, head, minibatch, self.training_precision)
 
     def classifier(self, folder: Path) -> JaxClassifier:
         return JaxClassifier(folder, self._device)

@@ -31,7 +31,6 @@ class TorchBackend:
     libraries = ("torch", "transformers")
 
     def __init__(self, device: str, precision: str, training: str = "float32") -> None:
-        self._training: torch.dtype = getattr(torch, training)
         self.gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
         device = chosen(device, self.gpus)
         self._device = torch.device(device)
@@ -48,6 +47,9 @@ class TorchBackend:
             )
         self.precision = best if precision == "auto" else precision
         self.quick_bfloat16 = kind == "cpu" and has_bfloat16()
+        fastest = "bfloat16" if self.quick_bfloat16 else best
+        self.training_precision = fastest if training == "auto" else training
+        self._training: torch.dtype = getattr(torch, self.training_precision)
 
     def free_memory(self) -> int:
         return free_memory(self._device)

@@ -97,11 +97,11 @@ class Encoder(nn.Module):
 
 
 def _attention_format(weights: Weights) -> torch.dtype:
-    if weights.device.type != "cpu":
-        return weights.precision
     # Padding changes the order of attention's sums. Rounding to bfloat16 would blow up a float32
     # sum's last bits, and a sample would then depend on its batch.
-    return torch.float64 if weights.states == torch.bfloat16 else torch.float32
+    if weights.device.type == "cpu" and weights.states == torch.bfloat16:
+        return torch.float64
+    return weights.precision if weights.precision.is_floating_point else torch.float32
 
 
 class _Layer(nn.Module):
@@ -172,7 +172,10 @@ class _Layer(nn.Module):
     def _attended(
         self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout: Dropout
     ) -> Tensor:
-        if not dropout.at(rate := self.config["attention_probs_dropout_prob"]):
+        rate = self.config["attention_probs_dropout_prob"]
+        # PyTorch's fused attention has a slow backward pass in bfloat16 on a CPU.
+        slow = query.requires_grad and query.is_cpu and query.dtype == torch.bfloat16
+        if not (slow or dropout.at(rate)):
             return scaled_dot_product_attention(query, key, value, mask)
         scores = (query * query.shape[-1] ** -0.5) @ key.mT
         return dropout((scores if mask is None else scores.add_(mask)).softmax(-1), rate) @ value

@@ -9,6 +9,7 @@ from torch import Tensor
 from bertgan.backends.packing import Readout, Tokens
 from bertgan.backends.torch.bert import MaskedLM
 from bertgan.backends.torch.dropout import Dropout
+from bertgan.backends.torch.linear import linear
 from bertgan.domain.decoding.copying import NEVER, copy_logits
 
 
@@ -31,7 +32,7 @@ def log_probs(
     x = x.index_select(0, read.sites)
     bonus = model.decoder_of(bonuses)(x).float()
     copied = copy_logits(products * x.shape[-1] ** -0.5, bonus, alignment, sources >= 0, torch)
-    own, written = _picked_and_total(model.decoder_of(words)(x), places)
+    own, written = _of_words(model, x, words, places)
     own = own.masked_fill(words[places] != read.targets, NEVER)
     found = torch.cat([own, copied.masked_fill(sources != read.targets, NEVER)], 1)
     return read.targets, _log_sum_exp(found) - _log_sum_exp(torch.cat([written, copied], 1))
@@ -44,6 +45,19 @@ def of_logits(logits: Tensor, top_k: int, targets: Tensor) -> tuple[Tensor, Tens
         targets = torch.cat([best, targets], -1)
     picked, total = _picked_and_total(logits, targets)
     return targets, picked - total
+
+
+def _of_words(model: MaskedLM, x: Tensor, words: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the logits of the words at ``places``, and the log-sum-exp of all the words' logits.
+
+    The logits' common offset, which may be 80, is kept out of the product that is rounded.
+    """
+    table, bias = model.encoder.looked_up(words, model.table), model.bias[words]
+    row, shift = table.detach().mean(0), bias.detach().mean()
+    logits = linear(x, table - row, bias - shift, model.encoder.precision)
+    picked, total = _picked_and_total(logits, places)
+    offset = (x * row).sum(1, keepdim=True) + shift
+    return picked + offset, total + offset
 
 
 def _log_sum_exp(logits: Tensor) -> Tensor:
@@ -66,7 +80,11 @@ class _PickedAndTotal(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, by_picked: Tensor, by_total: Tensor) -> tuple[Tensor, None]:
         probs, ids = ctx.saved_tensors
-        return probs.mul_(by_total.to(probs)).scatter_add_(1, ids, by_picked.to(probs)), None
+        rows = torch.arange(len(ids), device=ids.device)[:, None]
+        # In bfloat16, scatter_add_ would copy the whole array.
+        return probs.mul_(by_total.to(probs)).index_put_(
+            (rows, ids), by_picked.to(probs), True
+        ), None
 
 
 _picked_and_total: Callable[..., tuple[Tensor, Tensor]] = _PickedAndTotal.apply

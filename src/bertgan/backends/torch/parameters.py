@@ -60,7 +60,7 @@ class Trainable(Weights):
         return self.parameters[names]
 
     def product(self, weight: Tensor, bias: Tensor, role: str) -> Linear:
-        return Linear(weight, bias, self.precision)
+        return Linear(weight, bias, torch.float32 if role == "head" else self.precision)
 
     def named(self) -> dict[str, Tensor]:
         """Return a view of each tensor, under transformers' name for it."""

@@ -33,7 +33,7 @@ from bertgan.services.drawing import budget
 from bertgan.services.own import OwnCode
 from bertgan.services.trial.data import TEST
 from bertgan.services.trial.objectives import plain_training
-from bertgan.services.trial.task import Judging, Stages, Task
+from bertgan.services.trial.task import Judging, Stages, Task, limited
 
 # The generator's own answers, which its discriminator learns from, are drawn at this temperature.
 _TEMPERATURE = 0.8
@@ -93,6 +93,7 @@ class AnswerTask(Task):
             self.swapper,
             stream,
         )
+        split = limited(self.config, split)
         with self.answering.weights(model.checkpoint.folder) as folder:
             training = plain_training(self.inputs, folder, split, held_out_perplexity, stream)
         return replace(training, objective=AnswerLoss(), figure="perplexity")

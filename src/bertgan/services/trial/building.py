@@ -86,6 +86,7 @@ def manifest_of(task: Task) -> dict[str, Any]:
         "versions": {"python": platform.python_version()} | versions,
         "device": backend.device,
         "precision": backend.precision,
+        "training_precision": getattr(backend, "training_precision", "float32"),
         "models": {role: {"name": m.name, "revision": m.revision} for role, m in models.items()},
         "corpora": {name: {"sha256": corpus.sha256} for name, corpus in files.items()},
         "rows": {name: corpus.rows for name, corpus in files.items()},

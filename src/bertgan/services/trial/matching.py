@@ -50,6 +50,8 @@ def matched(config: Config, run: RunFolder, keep_models: bool) -> Config:
     ours = described(refitted(config, begun.found)) | {"preset": begun.preset}
     theirs = described(begun)
     allowed = {key: ours[key] for key in SPEED_ONLY_SETTINGS} | _same_inputs(ours, theirs, run)
+    if ours["training.precision"] == "auto":  # which is content with the run's own
+        allowed["training.precision"] = theirs["training.precision"]
     if keys := [key for key in ours if ours[key] != theirs[key] and key not in allowed]:
         listed = "; ".join(f"{key} is {theirs[key]!r}, not {ours[key]!r}" for key in keys[:3])
         more = f"; and {len(keys) - 3} more" if len(keys) > 3 else ""

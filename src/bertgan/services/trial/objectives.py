@@ -8,7 +8,6 @@ from pathlib import Path
 from bertgan.adapters.huggingface.families import FAMILIES, family_of
 from bertgan.config import Config, configure
 from bertgan.config.automatic import by_thesis
-from bertgan.config.fields import MOST_IN_TRAINING
 from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.splits import Split
@@ -63,12 +62,6 @@ def plain_training(
 ) -> Training:
     """Load the generator in ``folder``, to train alone on the masked-LM loss."""
     config, settings = inputs.config, inputs.config.training
-    epochs = settings.epochs + config.critic.token_epochs * bool(config.critic.samples)
-    if epochs * len(split.training) > MOST_IN_TRAINING:
-        raise BertganError(
-            f"The steps of training must not be above {MOST_IN_TRAINING:,}, and these are "
-            f"{epochs:,} epochs of {len(split.training):,} batches. Lower training.epochs."
-        )
     stops = settings.patience and split.validation
     return Training(
         generator=inputs.model.backend.generator(folder),

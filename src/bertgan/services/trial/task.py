@@ -8,10 +8,13 @@ from typing import Any
 
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.config import Config, Found
+from bertgan.config.fields import MOST_IN_TRAINING
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source
+from bertgan.domain.text.splits import Split
 from bertgan.domain.training.critic import CriticData
 from bertgan.domain.training.loop import Training
+from bertgan.errors import BertganError
 from bertgan.ports import Metric, Sampler
 from bertgan.ports.metric import Scores
 from bertgan.ports.store import Progress
@@ -44,6 +47,17 @@ class Judging:
     fakes: Callable[[Sampler], Source] | None = None
     #: The share of the steps over which the learning rate rises.
     warmup: float = 0.05
+
+
+def limited(config: Config, split: Split) -> Split:
+    """Return the batches, unless training on them would take too many steps."""
+    epochs = config.training.epochs + config.critic.token_epochs * bool(config.critic.samples)
+    if epochs * len(split.training) > MOST_IN_TRAINING:
+        raise BertganError(
+            f"The steps of training must not be above {MOST_IN_TRAINING:,}, and these are "
+            f"{epochs:,} epochs of {len(split.training):,} batches. Lower training.epochs."
+        )
+    return split
 
 
 class Task(ABC):

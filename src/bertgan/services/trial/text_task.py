@@ -33,7 +33,7 @@ from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.own import OwnCode
 from bertgan.services.trial.data import TEST
 from bertgan.services.trial.objectives import require_token_logits, text_training
-from bertgan.services.trial.task import Judging, Stages, Task
+from bertgan.services.trial.task import Judging, Stages, Task, limited
 from bertgan.services.trial.text_rows import TextRows
 
 # Up to this share of a critic's samples is held out, to validate on.
@@ -78,7 +78,7 @@ class TextTask(Task):
         settings, scoring, text = self.config.sampling, self.config.scoring, self.text
         sampling = Sampling.of(self.model, settings, own.method)
         # These refuse too little text, and too long or too many samples, before any weights load.
-        _, real, lengths = text.split, text.real, text.lengths
+        _, real, lengths = limited(self.config, text.split), text.real, text.lengths
         sampling.batches(lengths.longest)
         trained_on = text.training_text() if scoring.copying else None
         counted = metrics.counted(scoring, text.references(), trained_on)
