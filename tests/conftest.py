@@ -137,12 +137,17 @@ def bertgan(monkeypatch, capsys):
     return run
 
 
+@pytest.fixture(scope="session")
+def small_gpt2(tmp_path_factory):
+    """GPT-2's tokeniser, with a tiny random model."""
+    return toys.shrunk(fetch("distilbert/distilgpt2").folder, tmp_path_factory.mktemp("small-gpt2"))
+
+
 @pytest.fixture
-def run_examples(bertgan, bert_tiny, tmp_path, monkeypatch):
+def run_examples(bertgan, bert_tiny, small_gpt2, tmp_path, monkeypatch):
     """Runs a page's examples with small models in place of the large ones, and counts them."""
-    causal = fetch("distilbert/distilgpt2").folder
     monkeypatch.setattr(
-        checkpoints, "_download", lambda name, revision: causal if "gpt" in name else bert_tiny
+        checkpoints, "_download", lambda name, revision: small_gpt2 if "gpt" in name else bert_tiny
     )
     monkeypatch.chdir(tmp_path)
     shutil.copytree(Path(__file__).parents[1] / "examples", "examples")

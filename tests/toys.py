@@ -127,6 +127,14 @@ def save_gpt2(folder, positions=POSITIONS):
     return _save_causal(folder, transformers.GPT2LMHeadModel, tokenizer, positions)
 
 
+def shrunk(source, folder):
+    """A tiny random GPT-2 with the tokeniser of the model in ``source``."""
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+    return _save_causal(folder, transformers.GPT2LMHeadModel, tokenizer, positions=1024)
+
+
 def _numbered(tokens):
     return {token: index for index, token in enumerate(tokens)}
 

@@ -41,11 +41,12 @@ def find_backend(name: str) -> EntryPoint:
 
 def load_backend(config: Config) -> Backend:
     """Import and construct the backend that the settings name, on their device."""
+    training = config.training.precision
+    if (training, config.precision) == ("auto", "float32"):  # the user wants no rounding
+        training = "float32"
     try:
         build = find_backend(config.backend).load()
-        backend = _WithMemoryAdvice(
-            build(config.device, config.precision, config.training.precision)
-        )
+        backend = _WithMemoryAdvice(build(config.device, config.precision, training))
     except ModuleNotFoundError as error:
         raise BertganError(
             f"The backend {config.backend} needs {error.name}, which is not installed. "

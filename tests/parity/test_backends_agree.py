@@ -45,7 +45,8 @@ GPTS = [
 
 
 def tiny(backend, **settings):
-    return Experiment.from_preset("tiny", backend=backend, device="cpu", **settings).config
+    where = {"backend": backend, "device": "cpu", "precision": "float32"}
+    return Experiment.from_preset("tiny", **where, **settings).config
 
 
 def generated(backend, count, model="google/bert_uncased_L-2_H-128_A-2", **options):

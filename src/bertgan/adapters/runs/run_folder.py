@@ -42,7 +42,7 @@ _RUN_FILES = re.compile(
     r"|samples/(real|copy|baseline|before|after|fakes|selected)(@[\d.e+-]+)?\.txt"
 )
 # The manifest's keys that describe the machine, which may change when a run is resumed.
-_MACHINE_KEYS = ("versions", "device", "precision")
+_MACHINE_KEYS = ("versions", "device", "precision", "training_precision")
 
 
 class RunFolder(TrainingLog):
@@ -120,8 +120,8 @@ class RunFolder(TrainingLog):
         old = self.manifest()
         new = old | {key: manifest[key] for key in _MACHINE_KEYS}
         new["models"] = old["models"] | manifest["models"]
-        if any(old[key] != new[key] for key in _MACHINE_KEYS):
-            previous = {key: old[key] for key in (*_MACHINE_KEYS, "seconds")}
+        if any(old.get(key, new[key]) != new[key] for key in _MACHINE_KEYS):
+            previous = {key: old[key] for key in (*_MACHINE_KEYS, "seconds") if key in old}
             new["earlier"] = [*old.get("earlier", ()), previous]
         # The manifest is always rewritten, so that it has the current format before samples are
         # added.

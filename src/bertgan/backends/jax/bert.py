@@ -58,9 +58,11 @@ class Embeddings(nnx.Module):
         self.norm = _norm(stored, f"{family.prefix}.embeddings.LayerNorm")
 
     def __call__(self, words: Array, positions: Array, types: Array | None, drop: Dropout) -> Array:
+        # The embeddings have no product to speed up, so they are rounded last.
+        x = words.astype(jnp.float32) + self.positions[positions + self.first_position]
         if self.types is not None:
-            words = words + self.types[0 if types is None else types.clip(0, len(self.types) - 1)]
-        return drop(self.norm(words + self.positions[positions + self.first_position]))
+            x = x + self.types[0 if types is None else types.clip(0, len(self.types) - 1)]
+        return drop(self.norm(x).astype(words.dtype))
 
 
 class Attention(nnx.Module):

@@ -60,7 +60,7 @@ class Linear(nnx.Module):
         self.rule = "...i,io->...o" if transposed else "...i,oi->...o"
 
     def __call__(self, x: Array) -> Array:
-        return contract(self.rule, x, self.weight[...]) + self.bias[...]
+        return (contract(self.rule, x, self.weight[...]) + self.bias[...]).astype(x.dtype)
 
 
 class LayerNorm(nnx.Module):

@@ -24,8 +24,8 @@ Stage = Callable[..., Any]
 
 
 def at_precision(arrays: Any, precision: str) -> Any:
-    """Return a copy to compute with. The weights and their gradients stay float32."""
-    return jax.tree.map(lambda array: array.astype(precision), arrays)
+    """Return a copy with rounded matrices. Biases and norms have no product to speed up."""
+    return jax.tree.map(lambda x: x.astype(precision) if x.ndim > 1 else x, arrays)
 
 
 def kept(array: Array) -> Array:
