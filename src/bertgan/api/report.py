@@ -19,6 +19,6 @@ def write_report(
     several. The report names unfinished seeds, and any of ``seeds`` that a study lacks.
 
     :raises BertganError: If a study's trials differ in their settings or their scores' signatures,
-    or if one has lost a file.
+        or if one has lost a file.
     """
     return Report(*folders, seeds=seeds).write(out)
