@@ -12,7 +12,7 @@ from threading import Event
 import platformdirs
 
 _claimed = Event()
-# The numbers of two settings in glibc's malloc.h, and the most that it allows for the second.
+# These are the numbers of two settings in glibc's malloc.h, and the second's maximum value.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _LARGEST_IN_HEAP = -1, -3, 32 * 2**20
 
 
@@ -20,7 +20,7 @@ def claim() -> None:
     """Tune this process for bertgan. Call it before a backend is imported."""
     _claimed.set()
     defaults = {
-        # oneDNN, and PyTorch for it, each keep a kernel for the last 1,024 shapes of product.
+        # By default, oneDNN and PyTorch each cache kernels for the last 1,024 matrix shapes.
         "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "48",
         "LRU_CACHE_CAPACITY": "48",
         "JAX_COMPILATION_CACHE_DIR": str(platformdirs.user_cache_path("bertgan") / "jax"),
@@ -31,7 +31,7 @@ def claim() -> None:
 
 
 def claimed() -> bool:
-    """Whether this process is bertgan's own, so that a backend may tune it too."""
+    """Return whether this process is bertgan's own, so that a backend may tune it too."""
     return _claimed.is_set()
 
 

@@ -29,7 +29,7 @@ from bertgan.errors import BadOption, BertganError
 
 #: The default seed of a call that loads its own model, so that its results are reproducible.
 SEED = 9
-#: In place of a description: the option is accepted, but is left out of the help and docstrings.
+#: An option with this description is accepted, but is left out of the help and docstrings.
 HIDDEN = "(hidden)"
 _TOP_K = "Sample each token from this many of the likeliest."
 _EXCLUDE = "A word or phrase that the model must not write."

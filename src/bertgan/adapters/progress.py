@@ -15,7 +15,7 @@ from bertgan.domain.display import escape_controls
 from bertgan.ports.store import Progress
 
 _SECONDS_BETWEEN_LINES = 30
-#: With ``progress=None``, progress is shown once a call has taken this many seconds.
+#: If ``progress`` is ``None``, progress is shown once a call has taken this many seconds.
 _DELAY_SECONDS = 3
 
 

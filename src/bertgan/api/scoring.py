@@ -117,7 +117,8 @@ def score_each(
         a masked one such as BERT gives ``pseudo_perplexity``. Lower is more natural.
     :param discriminator: The folder of a discriminator, or of its run. It gives
         ``probability_real``, from 0 to 1.
-    :param cased: With ``False``, the judge reads the texts in lower case.
+    :param cased: Whether the judge sees capitals. If it is ``False``, the texts are put in lower
+        case.
     """
     config = configure(
         {"scoring": {"judge": judge, "judge_cased": cased}, "backend": backend, "device": device}

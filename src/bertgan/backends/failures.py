@@ -1,4 +1,4 @@
-"""What both backends do when memory runs out, or when this machine lacks a faster way."""
+"""What both backends do when memory runs out, or when an optimisation fails on this machine."""
 
 import gc
 import re
@@ -23,7 +23,7 @@ _EXHAUSTED = re.compile(
 
 
 def exhausted(error: Exception) -> bool:
-    """Whether the error says that memory ran out."""
+    """Return whether the error says that memory ran out."""
     return bool(_EXHAUSTED.search(repr(error)))
 
 
@@ -46,12 +46,15 @@ def _guarded(method: Callable[..., Any], settings: Settings) -> Callable[..., An
         try:
             with settings():
                 return method(*arguments, **keywords)
-        except (RuntimeError, ValueError) as error:  # JAX's cached programs raise the second
+        except (RuntimeError, ValueError) as error:
+            # JAX's cached programs raise ValueError.
             if not exhausted(error):
                 raise
-        # Raised out here, it has no link to the first error, whose frames hold the tensors.
+        # The new error is raised outside the except block, so it keeps no link to the first error,
+        # whose frames hold the tensors.
         gc.collect()
-        if torch := sys.modules.get("torch"):  # it keeps what is freed from cuBLAS and cuDNN
+        # PyTorch caches freed memory, which cuBLAS and cuDNN then cannot use.
+        if torch := sys.modules.get("torch"):
             torch.cuda.empty_cache()
         raise OutOfMemory("The device ran out of memory.")
 
@@ -59,9 +62,9 @@ def _guarded(method: Callable[..., Any], settings: Settings) -> Callable[..., An
 
 
 class Shortcut:
-    """A faster way to a result, which is given up for good if this machine lacks it.
+    """Tries a fast path, and falls back to the plain one for good if the fast one fails.
 
-    ``otherwise`` ends the warning "Sampling goes on ...".
+    ``otherwise`` completes the warning "Sampling goes on ...".
     """
 
     def __init__(self, otherwise: str) -> None:

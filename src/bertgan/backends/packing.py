@@ -1,7 +1,8 @@
-"""How both backends lay a batch out for the encoder, so that only attention sees any padding.
+"""Sequence packing for both backends' encoders, so that only attention sees any padding.
 
-The batch's tokens lie end to end, padded to one of a few sizes. For attention they are gathered
-into a grid of rows, where short sentences share a row and a mask keeps them apart.
+The batch's tokens are concatenated into one ``[tokens]`` array, padded to one of a few sizes. For
+attention they are gathered into a ``[rows, width]`` *grid*, where short sentences share a row and
+the attention mask keeps them apart.
 """
 
 from collections.abc import Iterator
@@ -21,12 +22,12 @@ _MOST_TOKENS = 2304
 
 
 class Sizes(NamedTuple):
-    """The steps in which sizes are rounded up. Coarser ones compile less, and pad more."""
+    """The multiples to which sizes are rounded up. Coarser ones compile less, and pad more."""
 
     tokens: int
     sites: int
     width: int
-    #: The most significant binary digits that a size has.
+    #: A rounded size has at most this many significant binary digits.
     bits: int
 
 
@@ -34,16 +35,16 @@ FINE, COARSE = Sizes(32, 32, 4, bits=4), Sizes(256, 32, 32, bits=3)
 
 
 class Grid(NamedTuple):
-    """Where the tokens are in the rows that attention sees."""
+    """The mapping between the packed tokens and the cells of the grid that attention sees."""
 
     #: ``[tokens]``: each token's cell, as an index into the flattened grid.
     cells: Any
-    #: ``[rows, width]``: each cell's token.
+    #: ``[rows, width]``: the index of each cell's token among the packed tokens.
     tokens: Any
 
 
 class Tokens(NamedTuple):
-    """The encoder's input, as ``[tokens]`` with a grid, and as ``[rows, width]`` without."""
+    """The encoder's input. Its arrays are ``[tokens]`` if it has a grid, else ``[rows, width]``."""
 
     ids: Any
     positions: Any
@@ -59,21 +60,22 @@ class CopyInputs(NamedTuple):
     bonuses: Any
     sources: Any
     alignment: Alignment
-    #: ``[sites, 1]``: where each target is among the words, if it is one.
+    #: ``[sites, 1]``: each target's index in ``words``. It is meaningless if the target is not
+    #: there.
     places: Any
 
 
 class Readout(NamedTuple):
-    """Where and how the head is read."""
+    """The tokens at which the language-model head is computed, and their targets."""
 
-    #: ``[sites]``: indices of tokens.
+    #: ``[sites]``: indices among the packed tokens.
     sites: Any
     targets: Any
     copying: CopyInputs | None
 
 
 class Packed:
-    """A batch in the encoder's layout. With ``causal``, a token sees only those up to itself."""
+    """A packed batch with its attention mask, which is causal if ``causal`` is true."""
 
     def __init__(self, batch: Batch, sizes: Sizes, causal: bool = False) -> None:
         self._batch, self._sizes, lengths = batch, sizes, batch.lengths
@@ -85,7 +87,8 @@ class Packed:
         if given is None:
             width = width if sizes.width < COARSE.width else doubled(width, 2 * sizes.width)
             starts = _side_by_side(lengths, width)
-        else:  # each keeps its own row, from whose prompt it may copy
+        else:
+            # Each sequence gets its own row of the grid, where the copy head finds its prompt.
             starts = width * np.arange(len(lengths))
         cells = starts[rows] + columns
         height = near(-(-max(int(cells[-1]) + 1, self._size) // width), 1, sizes.bits)
@@ -97,8 +100,9 @@ class Packed:
             visible &= np.tri(width, dtype=bool) | (not causal)
         else:
             visible = grown(given, (height, given.shape[1], width, width))
-            visible[..., np.arange(width), np.arange(width)] = True  # padding sees itself
-        #: ``[rows, masks, query, key]``
+            # Padding attends to itself, so that no query has every key masked.
+            visible[..., np.arange(width), np.arange(width)] = True
+        #: ``[rows, masks, query, key]``: the attention masks.
         self.visible = visible
         positions = batch.positions if isinstance(batch, Rows) else None
         self.tokens = Tokens(
@@ -109,25 +113,25 @@ class Packed:
         )
 
     def packed(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Turn ``[rows, width]`` into ``[tokens]``."""
+        """Pack ``[rows, width]`` values into ``[tokens]``."""
         return grown(values[self._present], (self._size,))
 
     def unpacked(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Turn ``[tokens, ...]`` into ``[rows, width, ...]``, with 0 at padding."""
+        """Unpack ``[tokens, ...]`` values into ``[rows, width, ...]``, with 0 at padding."""
         found = np.zeros((*self._present.shape, *values.shape[1:]), values.dtype)
         found[self._present] = values[: self._present.sum()]
         return found
 
     def at(self, sites: Ints) -> Ints:
-        """Return the tokens at some indices into the flattened batch, and then some padding."""
+        """Convert indices into the flattened batch to packed indices, padded to a rounded size."""
         return self.padded(self._present.cumsum()[sites] - 1)
 
     def starts(self) -> Ints:
-        """Return each row's first token, and then some padding."""
+        """Return the packed index of each row's first token, padded to a rounded size."""
         return self.at(self._present.shape[1] * np.arange(len(self._present)))
 
     def padded(self, values: NDArray[Any], *sizes: int, filler: int = 0) -> NDArray[Any]:
-        """Pad an array that has a first axis of sites, and its other axes to any ``sizes``."""
+        """Pad an array's first axis (sites) to a rounded size, and its others to ``sizes``."""
         count = near(len(values), self._sizes.sites, self._sizes.bits)
         return grown(values, (count, *(sizes or values.shape[1:])), filler)
 
@@ -148,7 +152,7 @@ class Packed:
 
 
 def pieces(rows: Rows, most: int = _MOST_TOKENS) -> Iterator[Rows]:
-    """Split rows into parts of about one size, each small enough to keep its pass in memory."""
+    """Split rows into about equal micro-batches, one per ``most`` tokens, to limit memory use."""
     ends = rows.lengths.cumsum()
     if (count := -(-int(ends[-1]) // most)) == 1 or rows.kept is not None:
         yield rows
@@ -180,12 +184,12 @@ def pieces(rows: Rows, most: int = _MOST_TOKENS) -> Iterator[Rows]:
 
 
 def split_key(dropout: int | None, number: int) -> int | None:
-    """Return a dropout key for one of several passes that were given the same one."""
+    """Derive the dropout key of pass ``number`` from a key that several passes share."""
     return None if dropout is None else int(Stream(dropout).keys(number)[0]) % 2**32
 
 
 def _side_by_side(lengths: Ints, width: int) -> Ints:
-    """Return the cell at which each sentence starts, if each goes in the last row that it fits.
+    """Return each sentence's first cell. It starts a new row if the current row has no room.
 
     >>> _side_by_side(np.array([100, 20, 20]), 128).tolist()
     [0, 100, 128]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bertgan.ports.sampler import Chains, Plan
 from bertgan.ports.text import Batch
 
-# Up to about this many, a step's time goes on launching kernels, and padding is nearly free.
+# Up to about these sizes, a step's time goes on launching kernels, and padding is nearly free.
 _FEW_TOKENS, _FEW_DRAWS = 4096, 1024
 _LEAST_ROWS, _LEAST_WIDTH, _LEAST_DRAWS = 8, 32, 32
 #: A GPU takes this many decoding steps between two trips to the host.
@@ -33,12 +33,12 @@ class Shape:
 
     @property
     def small(self) -> bool:
-        """Whether a GPU does the arithmetic faster than the host can ask for it."""
+        """Whether the step is so small that launching kernels takes longer than running them."""
         return self.tokens <= _FEW_TOKENS and self.rows * self.sites <= _FEW_DRAWS
 
 
 def shape_of(plan: Plan) -> Shape:
-    """Return the plan's own sizes."""
+    """Return the plan's sizes, without padding."""
     rows, width = plan.start.ids.shape
     return Shape(rows, width, max((phase.sites.shape[2] for phase in plan.phases), default=1))
 

@@ -171,7 +171,8 @@ def score(
         print(f"Scored the first {scored} of each file, as the smallest has.", file=sys.stderr)
     print_row_counts({name: corpus.rows for name, corpus in (corpora | trained_on).items()})
     _warn(found)
-    if out:  # last, so that a folder that cannot be written loses no score
+    # Files are written last, so that a folder that cannot be written loses no score.
+    if out:
         read = (corpus.path for corpus in (*corpora.values(), *trained_on.values()))
         write_scores(found, out, inputs=[*files, *filter(None, read)])
 

@@ -13,7 +13,7 @@ from bertgan.api.report import Table as ReportTable
 from bertgan.domain.display import decimals, escape_controls
 from bertgan.ports.metric import Evaluation
 
-# With more columns than this, padding is reduced and a shared suffix such as .txt is dropped.
+# A table of more columns than this gets less padding, and loses a shared suffix such as .txt.
 _MAX_PADDED_COLUMNS = 4
 
 

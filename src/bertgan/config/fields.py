@@ -15,7 +15,7 @@ from pydantic import (
 
 from bertgan.domain.sampling.methods import METHODS
 
-#: The most steps that training may take, and the most sentences that it may deal beforehand.
+#: The most steps that training may take, and the most sentences that it may batch in advance.
 MOST_IN_TRAINING = 5_000_000
 
 Count = Annotated[int, Field(ge=1, le=10**9)]
@@ -33,13 +33,13 @@ else:
 
 
 class Section(BaseModel):
-    """Some settings. A method's own say when that method is not in use."""
+    """A group of settings. A method's group also says when that method is not in use."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @staticmethod
     def unused(config: Any) -> str:
-        """Return why a trial with this ``Config`` never reads these settings, if it does not."""
+        """Return why a trial with this ``Config`` ignores these settings, or else ``""``."""
         return ""
 
 

@@ -12,7 +12,7 @@ PRESETS = ("tiny", "quick", "thesis", "finetune", "recommended", "coco", "critic
 
 
 def preset(name: str) -> dict[str, Any]:
-    """A preset's settings, over those of any preset that it names, under dotted keys."""
+    """Return a preset's settings by dotted key, merged over those of any preset that it names."""
     if name not in PRESETS:
         raise BertganError(
             f"There is no preset {name!r}. Use {', '.join(PRESETS)} or a .toml file."
@@ -23,7 +23,7 @@ def preset(name: str) -> dict[str, Any]:
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    """A TOML file's settings, under dotted keys."""
+    """Read a TOML file's settings, and return them by dotted key."""
     try:
         return flatten(tomllib.loads(path.read_text("utf-8-sig")))
     except RecursionError:

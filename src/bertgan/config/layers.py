@@ -1,4 +1,4 @@
-"""Settings given in layers, such as a preset under a user's changes, as one checked Config."""
+"""Merging layers of settings, such as a preset and a user's changes, into one checked Config."""
 
 import difflib
 import hashlib
@@ -13,7 +13,7 @@ from bertgan.config.automatic import RULES, worked_out
 from bertgan.config.settings import Config, Found
 from bertgan.errors import BertganError
 
-# The settings that decide what a run finds.
+# These settings decide ``Config.found``, which is what a run learns of its corpus and model.
 _INPUTS = (
     "model",
     "data.corpora",
@@ -25,7 +25,7 @@ _INPUTS = (
     "data.sentences",
 )
 _TRAINERS = ("training.estimator", "own.objective")
-# Nobody chose these for a run that had no adversary.
+# A run with no discriminator never reads these, so they go back to "auto" if its objective changes.
 _ADVERSARIAL = ("training.fakes", "training.top_k", "training.clipping", "training.mlm_weight")
 
 
@@ -45,27 +45,27 @@ def configure(*layers: Mapping[str, Any]) -> Config:
 
 
 def defaults() -> dict[str, Any]:
-    """Every setting's value unless a layer gives another, under dotted keys."""
+    """Return every setting's default, by dotted key."""
     return flatten(Config().model_dump()) | dict.fromkeys(RULES, "auto")
 
 
 def is_complete(settings: Mapping[str, Any]) -> bool:
-    """Whether every setting is given, as in the ``config.toml`` that a run stores."""
+    """Return whether every setting is given, as in the ``config.toml`` that a run stores."""
     return settings.keys() >= defaults().keys()
 
 
 def as_given(config: Config) -> dict[str, Any]:
-    """Every setting under its dotted key, with ``auto`` for those that were worked out."""
+    """Return every setting by dotted key, with ``auto`` for those chosen automatically."""
     return flatten(config.model_dump()) | dict.fromkeys(config.automatic, "auto")
 
 
 def refitted(config: Config, found: Found) -> Config:
-    """The settings, with the automatic ones worked out for this corpus and model."""
+    """Return the settings, with the automatic ones recomputed for this corpus and model."""
     return configure(as_given(config), {"found": found.model_dump()})
 
 
 def changed(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A run's settings after some changes. A value that followed from others still follows them.
+    """Apply changes to a run's stored settings, so that automatic values follow the changes.
 
     >>> stored = flatten(configure({"training.estimator": "policy-gradient"}).model_dump())
     >>> configure(changed(stored, {"training.estimator": "mlm"})).training.mlm_weight
@@ -83,7 +83,7 @@ def changed(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, 
 
 
 def described(config: Config) -> dict[str, Any]:
-    """The settings under dotted keys, with listed texts shortened to a count and a checksum."""
+    """Return the settings by dotted key, with listed texts shortened to a count and a checksum."""
     settings = flatten(config.model_dump(mode="json"))
     for key in "data.texts", "data.test_texts":
         if rows := settings[key]:
@@ -93,7 +93,7 @@ def described(config: Config) -> dict[str, Any]:
 
 
 def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Nested settings under dotted keys.
+    """Flatten nested settings into one dictionary with dotted keys.
 
     >>> flatten({"seed": 1, "sampling": {"count": 8}})
     {'seed': 1, 'sampling.count': 8}
@@ -108,7 +108,7 @@ def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def plain(value: Any) -> Any:
-    """The value as TOML would hold it.
+    """Convert NumPy values, tuples and paths to the plain types that TOML holds.
 
     >>> plain((np.int64(2), np.float32(0.7), np.array([True])))
     [2, 0.7, [True]]

@@ -24,7 +24,8 @@ def _reason(config: Config, key: str) -> str:
     section: Section = config
     for name in key.split("."):
         owner = next(x for x in type(section).__mro__ if name in inspect.get_annotations(x))
-        # A whole section inherits from its methods, and speaks for none of them.
+        # A class in settings.py inherits from several methods' classes. Their reasons do not apply
+        # to the settings that it declares itself.
         asked = owner.__mro__ if owner.__module__ != Config.__module__ else ()
         for kind in reversed(asked):
             if issubclass(kind, Section) and (why := kind.unused(config)):

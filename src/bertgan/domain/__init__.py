@@ -1,1 +1,1 @@
-"""The science, on NumPy and the standard library alone."""
+"""The algorithms, which use only NumPy and the standard library."""

@@ -1,4 +1,4 @@
-"""Asking a model about many rows at once, with like lengths in a batch to spare padding."""
+"""Running a model on many rows, which are batched by length to reduce padding."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ def by_length(
     rows: Sequence[Row],
     length: Callable[[Row], int],
 ) -> list[Answer]:
-    """The answer for each row, in the rows' order."""
+    """Call ``ask`` on batches of rows sorted by length. Return its results in the rows' order."""
     order = np.argsort([length(row) for row in rows], kind="stable")
     answers = batches.map(lambda part: ask([rows[number] for number in order[part]]), len(rows))
     return [answers[place] for place in np.argsort(order)]
@@ -29,23 +29,27 @@ def by_length(
 
 @dataclass(frozen=True)
 class Question:
-    """A row of ids, and the sites at which to read the model."""
+    """A row of token ids, and the sites (positions) at which its predictions are wanted."""
 
     ids: Sequence[int]
     sites: Sequence[int]
-    #: For each site, one token or a row of them, whose probability is wanted however low it is.
+    #: For each site, one or more tokens whose probabilities are returned even if they are not in
+    #: the top k.
     tokens: Sequence[int] | Sequence[Sequence[int]]
 
 
 @dataclass(frozen=True)
 class Reader:
-    """Reads a masked language model's probabilities, and draws nothing."""
+    """Looks up a masked language model's log-probabilities, without sampling."""
 
     sampler: Sampler
     batches: AdaptiveBatchSize
 
     def __call__(self, questions: Sequence[Question], top_k: int) -> list[tuple[Ints, Floats]]:
-        """Tokens and log-probabilities for each, ``[sites, k + n]``: the top k, then its own."""
+        """Return each question's tokens and their log-probabilities, both ``[sites, top_k + n]``.
+
+        The ``top_k`` likeliest tokens come first, and then the question's own ``n`` tokens.
+        """
 
         def ask(batch: list[Question]) -> list[tuple[Ints, Floats]]:
             ids, sites = pad([each.ids for each in batch]), pad([each.sites for each in batch])

@@ -1,11 +1,11 @@
 """The any-order bound on a masked language model's perplexity (Uria et al., 2014).
 
-Drawing a sentence's ``n`` tokens one by one, in a random order, gives it a probability ``p``
-among the sentences of its length. By Jensen's inequality::
+Sampling a sentence's ``n`` tokens one by one, in a random order, gives the sentence a probability
+``p`` among the sentences of its length. By Jensen's inequality::
 
     −log p ≤ n · E[mean −log p(token | the unmasked ones), over the masked tokens]
 
-where the number of masks is uniform from 1 to ``n``. Masked diffusion models report the same.
+where the number of masks is uniform from 1 to ``n``. Masked diffusion models report this bound.
 """
 
 from collections.abc import Sequence
@@ -21,9 +21,10 @@ from bertgan.ports.text import Floats
 def sentence_bounds(
     read: Reader, rows: Sequence[Sequence[int]], mask: int, draws: int, stream: Stream
 ) -> Floats:
-    """Return an unbiased estimate of each row's bound, in nats. Rows include special tokens.
+    """Return an unbiased estimate of each row's bound on −log p, in nats.
 
-    Each row is masked ``draws`` times, with mask counts that are stratified over 1 to ``n``.
+    Rows include their start and end tokens. Each is masked ``draws`` times, with mask counts that
+    are stratified over 1 to ``n``.
     """
     questions = []
     for number, row in enumerate(rows):

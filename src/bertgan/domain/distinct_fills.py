@@ -41,7 +41,7 @@ class Alternatives:
     def __call__(
         self, known: Sequence[Draft], count: int, top_k: int, stream: Stream
     ) -> list[Draft]:
-        """Returns up to ``count`` new fills. The known fills are varied in their order."""
+        """Return up to ``count`` new fills. The known fills are varied in their order."""
         queue, seen, found = list(known), {each.key for each in known}, list[Draft]()
         asked = set[Question]()
         while queue and (missing := count - len(found)):
@@ -55,7 +55,7 @@ class Alternatives:
     def _options(
         self, parents: Sequence[Draft], asked: set[Question], top_k: int, stream: Stream
     ) -> Iterator[Draft]:
-        """Yields the parents with one token changed, in an order drawn by its probability."""
+        """Yield the parents with one token changed, in an order drawn by its probability."""
         places = list[tuple[Draft, int, Question]]()
         for parent in parents:
             ids = parent.drawn.ids
@@ -81,7 +81,7 @@ class Alternatives:
                 yield replace(parent, drawn=replace(parent.drawn, ids=ids, log_probs=log_probs))
 
     def _ranked(self, questions: Sequence[Question]) -> Iterator[tuple[Ints, Floats]]:
-        """Yields every token and its log-probability for each question, likeliest first."""
+        """Yield every token and its log-probability for each question, likeliest first."""
         for first in range(0, len(questions), _QUESTIONS_AT_ONCE):
             some = questions[first : first + _QUESTIONS_AT_ONCE]
             for [tokens], [log_probs] in self.reader(some, len(self.draws.allowed)):
@@ -99,7 +99,7 @@ class Alternatives:
         return self.draws.allowed & ~excluded.tokens() if excluded.phrases else self.draws.allowed
 
     def _chosen(self, options: Iterator[Draft], count: int, stream: Stream) -> list[Draft]:
-        """Takes the first options or, with a scorer, draws among them by their weights."""
+        """Take the first options or, with a scorer, draw among them by their weights."""
         if self.score is None:
             return list(islice(options, count))
         chosen = list[Draft]()

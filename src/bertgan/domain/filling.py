@@ -72,14 +72,14 @@ class Draft:
 
     @property
     def key(self) -> str:
-        """Two fills are the same if their keys are, as with ``Paris`` and ``paris``."""
+        """The folded text, by which fills are compared: ``Paris`` and ``paris`` are the same."""
         return folded(self.fill.text)
 
 
 def template(
     tokenizer: Writer, gapped: Gapped, numbers: tuple[int, ...], inner: int = ANY
 ) -> Template:
-    """Encodes each part between the gaps separately, so that no text is mistaken for a gap.
+    """Encode each part between the gaps separately, so that no text is mistaken for a gap.
 
     Each gap takes its smallest size. ``numbers`` begins with the text's index. ``inner`` is the
     kind of every site of a gap after its first.
@@ -97,7 +97,7 @@ def template(
 
 
 def listed_tokens(tokenizer: Writer, listed: Sequence[str]) -> tuple[dict[int, str], list[str]]:
-    """Returns the listed words by their token ids, and the words that are not one token."""
+    """Return the listed words by their token ids, and the words that are not one token."""
     ordinary, plain = tokenizer.vocabulary.ordinary, [folded(word, cased=True) for word in listed]
     found, unusable = dict[int, str](), []
     forms = tokenizer.encode([f" {word}" for word in plain]), tokenizer.encode(plain)
@@ -119,7 +119,7 @@ def _first_kind(tokenizer: Writer, before: str) -> int:
 
 
 def _following(tokenizer: Writer, text: str) -> list[int]:
-    """Returns the ids that a text has after other text. They may differ from its ids alone."""
+    """Return the ids that a text has after other text. They may differ from its ids alone."""
     for lead in _LEADS:
         alone, together = tokenizer.encode([lead, lead + text])
         if together[: len(alone)] == alone:

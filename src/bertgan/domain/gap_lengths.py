@@ -22,7 +22,7 @@ from bertgan.ports.text import Floats, Writer
 
 @dataclass(frozen=True)
 class LengthChooser:
-    """Chooses a text's gap lengths from left to right. Later gaps have their smallest meanwhile."""
+    """Chooses a text's gap lengths from left to right, with later gaps at their smallest size."""
 
     reader: Reader
     tokenizer: Writer
@@ -30,7 +30,7 @@ class LengthChooser:
     temperature: float
 
     def __call__(self, texts: Sequence[Gapped], streams: Sequence[Stream]) -> list[Gapped]:
-        """Returns the texts with one size for each gap. Each text draws from its own stream."""
+        """Return the texts with one size for each gap. Each text draws from its own stream."""
         settled = list(texts)
         while unsettled := [n for n, text in enumerate(settled) if _ranges(text)]:
             fits = self.fits([settled[n] for n in unsettled])
@@ -44,7 +44,7 @@ class LengthChooser:
         return settled
 
     def fits(self, texts: Sequence[Gapped]) -> list[Floats]:
-        """Returns log p(the tokens beside the gap), for each size of each text's first range."""
+        """Return log p(the tokens beside the gap), for each size of each text's first range."""
         asked = [
             [self._questions(_sized(text, gap, size), gap) for size in text.sizes[gap]]
             for text in texts
@@ -60,7 +60,7 @@ class LengthChooser:
         ]
 
     def _questions(self, text: Gapped, gap: int) -> list[Question]:
-        """Returns a question for each token beside the gap, with that token and the gap masked."""
+        """Return a question for each token beside the gap, with that token and the gap masked."""
         made, mask = template(self.tokenizer, text, ()), self.tokenizer.vocabulary.mask
         ids, sites = made.row.ids, made.sites[gap]
         return [

@@ -1,8 +1,8 @@
 """Randomness as a pure function of (seed, purpose, sample, step, position, draw).
 
-With no generator state, a sample does not depend on its batch or its backend, and a stopped run
-needs nothing restored. :func:`mix` and :func:`gumbel` use only int32 operators that NumPy, torch
-and JAX share, so a backend calls them on its own arrays.
+There is no random state, so a sample does not depend on its batch or its backend, and a resumed run
+has none to restore. :func:`mix` and :func:`gumbel` use only int32 operators that NumPy, torch and
+JAX share, so a backend calls them on its own arrays.
 """
 
 import zlib
@@ -23,7 +23,10 @@ _UNIT = (1 - 2**-23) / 2**31
 
 
 def mix(x: Any) -> Any:
-    """Apply MurmurHash3's 32-bit finaliser to int32 arrays. The masks make the shifts logical."""
+    """Apply MurmurHash3's 32-bit finaliser to int32 arrays.
+
+    The bit masks turn int32's arithmetic right shifts into logical ones.
+    """
     x = (x ^ ((x >> 16) & 0xFFFF)) * (0x85EBCA6B - 2**32)
     x = (x ^ ((x >> 13) & 0x7FFFF)) * (0xC2B2AE35 - 2**32)
     return x ^ ((x >> 16) & 0xFFFF)
@@ -40,7 +43,7 @@ def unit_interval(bits: Any, to_float: Callable[[Any], Any] = np.float64) -> Any
 
 
 def dropout_keeps(key: Any, indices: Any, rate: Any) -> Any:
-    """Return whether dropout keeps each entry of a tensor, from its int32 index and a key."""
+    """Return whether dropout with probability ``rate`` keeps the entries at these int32 indices."""
     return (mix(indices * _GOLDEN + key) & 0xFFFFFF) >= rate * 2**24
 
 

@@ -1,6 +1,6 @@
-"""What the domain asks of the world.
+"""The interfaces through which the domain uses models, tokenisers and storage.
 
-Four ports carry the science, and each has a file: :class:`Sampler`, :class:`Generator`,
+There are four main ports, and each has a file: :class:`Sampler`, :class:`Generator`,
 :class:`Discriminator` and :class:`Metric`. A :class:`Backend` loads the first three. The other
 modules hold the data that crosses them, and the ports for tokenisers and storage.
 

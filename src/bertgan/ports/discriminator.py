@@ -12,18 +12,19 @@ from bertgan.ports.text import Batch, Floats, Ints
 class Term:
     """One batch's part of a discriminator's loss: the mean of ``loss`` over its sentences.
 
-    With ``weights`` it is instead the weighted sum of ``loss`` over its tokens' logits.
+    If ``weights`` is given, the term is instead ``Σ weights · loss`` over its tokens' logits.
     """
 
     batch: Batch
     #: ``loss(logits, label, xp)`` gives each sentence's loss, in the backend's array library
     #: ``xp``. A backend differentiates it within the pass, so that no pass is kept or repeated.
     loss: Callable[[Any, Any, Any], Any]
-    #: One label for all the sentences, or one for each. With ``weights``, an array has their shape.
+    #: The target: one label for all the sentences, or an array with one for each. If ``weights`` is
+    #: given, an array of labels has the shape of ``weights``.
     label: float | Floats
     #: If given, the gradient of the terms up to and including this one is clipped to this norm.
     clip: float | None = None
-    #: ``[sentences, width]``, with 0 at padding.
+    #: ``[sentences, width]``: each token's weight in the loss, which is 0 at padding.
     weights: Floats | None = None
 
 
@@ -36,19 +37,22 @@ class Discriminator(Trainable, Protocol):
     def score_tokens(self, batch: Batch) -> Floats:
         """Return each token's logit, as ``[sentences, width]``. Ignore those at padding.
 
-        The head that reads a sentence's start token reads every other too, so what it learns of
-        tokens carries over to sentences. A minibatch layer plays no part.
+        The same head reads the start token and every other token, so training on tokens also
+        improves the sentence's logit. Minibatch discrimination is not applied.
         """
 
     def step(
         self, terms: Sequence[Term], update: Update, *, dropout: int | None = None
     ) -> list[Floats]:
-        """Take one optimiser step on the sum of the terms, and return their logits before it."""
+        """Take one optimiser step on the sum of the terms, and return their logits before it.
+
+        ``dropout`` is the random key of the dropout masks, or ``None`` for no dropout.
+        """
 
     def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:
-        """Return ∂logit/∂(one-hot weight) of each candidate, through the word embeddings.
+        """Return ``∂logit/∂(the site's word embedding) · (the candidate's embedding)``.
 
-        The difference of two candidates' values estimates what swapping them does to the logit.
-        The batch's other sentences are held still.
-        The result has the shape of ``candidates``: ``[sentences, sites, candidates]``.
+        The difference of two candidates' values estimates what swapping them does to the logit. No
+        gradient flows through the batch's other sentences. The result has the shape of
+        ``candidates``: ``[sentences, sites, candidates]``.
         """

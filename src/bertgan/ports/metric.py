@@ -9,7 +9,7 @@ from bertgan.ports.showing import Grid, Shown, figure
 
 @dataclass(frozen=True)
 class Scores:
-    """What a metric found."""
+    """The scores that one metric gives to a set of samples."""
 
     #: Each score by name. ``None`` stands for one that is undefined.
     values: dict[str, float | None] = field(default_factory=dict)
@@ -34,7 +34,7 @@ class Evaluation(Shown):
 
     #: The number of samples.
     count: int
-    #: Their mean length in the tokens that n-gram scores count.
+    #: The samples' mean length, in the tokens that n-gram scores count.
     mean_length: float
     #: Each score by name; ``None`` if it is undefined.
     scores: dict[str, float | None]

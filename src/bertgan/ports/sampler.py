@@ -1,4 +1,7 @@
-"""The Sampler port: a model that writes text, and the plans that it follows."""
+"""The Sampler port: a model that writes text, and the plans that it follows.
+
+A *site* is a position in a row of token ids. To *draw* a site is to sample a token for it.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +13,7 @@ from bertgan.ports.text import Batch, Bools, Floats, Ints, Keys
 
 @dataclass(frozen=True)
 class Cut:
-    """Top-k and top-p truncation. A backend only hands it to ``draw``."""
+    """Top-k and top-p truncation, which a backend passes to ``domain.sampling.draw.draw``."""
 
     top_k: int
     #: The share of the top k tokens' probability that is kept.
@@ -19,24 +22,28 @@ class Cut:
 
 @dataclass(frozen=True)
 class Phase:
-    """Steps that share one cut. A step masks its sites, runs the model, and redraws them."""
+    """Consecutive steps with the same top-k and top-p.
 
-    #: ``[samples, steps, sites]``, with −1 for none.
+    A step masks its sites, runs the model once, and samples a new token at each site.
+    """
+
+    #: ``[samples, steps, sites]``: the sites that each step redraws, padded with −1.
     sites: Ints
-    #: ``[samples, steps, sites]``: the noise key of each draw.
+    #: ``[samples, steps, sites]``: the random key of each draw's Gumbel noise.
     keys: Keys
-    #: ``[steps]``
+    #: ``[steps]``: each step's temperature.
     temperatures: Floats
-    #: ``None`` draws from all the allowed tokens.
+    #: The top-k and top-p, or ``None`` to draw from all the allowed tokens.
     cut: Cut | None
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Everything that decides a batch of samples, apart from the model."""
+    """A starting batch and the steps to take. Only the model is needed besides, to sample it."""
 
     start: Batch
-    #: What a step puts at its sites before the model runs; ``None`` leaves their tokens in view.
+    #: The id of the mask token, which a step puts at its sites before the model runs. If it is
+    #: ``None``, the model sees the old tokens there.
     mask: int | None
     #: ``[tokens]``: which tokens may be drawn.
     allowed: Bools
@@ -58,9 +65,9 @@ class Plan:
 
 @dataclass(frozen=True)
 class Chains:
-    """The state of a batch of samples between steps."""
+    """A batch of samples between two steps. Each sample is the state of one Markov chain."""
 
-    #: ``[samples, width]``
+    #: ``[samples, width]``: the token ids.
     ids: Ints
     #: ``[samples, width]``: the model's log-probability of each token when it was drawn, before
     #: temperature and top-k; 0 at a site that has not been drawn.
@@ -73,9 +80,10 @@ class Proposal:
 
     #: ``[sentences, sites, candidates]``: the top k, likeliest first, then any ids asked for.
     candidates: Ints
-    #: ``[sentences, sites, candidates]``, normalised over the whole vocabulary.
+    #: ``[sentences, sites, candidates]``: their log-probabilities, under a softmax over the whole
+    #: vocabulary.
     log_probs: Floats
-    #: What the backward pass needs. It is valid until the generator's next step.
+    #: The saved forward pass, for back-propagation. It is valid until the generator's next step.
     handle: Any = None
 
 
@@ -83,15 +91,15 @@ class Sampler(Protocol):
     """Writes text with a model, without dropout."""
 
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
-        """Take steps ``first`` to ``stop - 1`` of the plan, with no trip to the host between."""
+        """Take steps ``first`` to ``stop - 1`` of the plan, without syncing with the host."""
 
     def propose(
         self, batch: Batch, sites: Ints, top_k: int, *, include: Ints | None = None
     ) -> Proposal:
-        """Run the model once, and read it at ``sites`` (``[sentences, sites]``).
+        """Run the model once, and return the top k tokens at ``sites`` (``[sentences, sites]``).
 
         ``include`` (``[sentences, sites, n]``) names candidates besides the top k.
         """
 
     def begin(self, prompts: Prompts) -> Decoder:
-        """Read some prompts, to write after them from left to right."""
+        """Encode the prompts, and return a decoder that continues them from left to right."""

@@ -1,4 +1,4 @@
-"""Figures as a table: in plain text for ``repr``, and in HTML for a notebook."""
+"""Showing figures as a table: in plain text for ``repr``, and in HTML for a notebook."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -7,20 +7,21 @@ from typing import NamedTuple
 
 class Grid(NamedTuple):
     title: str
-    #: By heading, each column's cells under their rows' names. A cell that it lacks is blank.
+    #: Maps each column's heading to its cells, which are keyed by row name. A missing cell is
+    #: blank.
     columns: Mapping[str, Mapping[str, str]]
     #: Lines of text below the table.
     notes: Sequence[str] = ()
 
     def rows(self) -> list[list[str]]:
-        """The headings, and then each row's name and cells."""
+        """Return the headings, and then each row's name and cells."""
         names = dict.fromkeys(name for column in self.columns.values() for name in column)
         body = [[name, *(each.get(name, "") for each in self.columns.values())] for name in names]
         return [list(map(_printable, row)) for row in [["", *self.columns], *body]]
 
 
 class Shown:
-    """Prints as its grid."""
+    """A base class for results that print as a table."""
 
     def _grid(self) -> Grid:
         raise NotImplementedError
@@ -38,7 +39,7 @@ class Shown:
         head, *body = (grid := self._grid()).rows()
         rows = "".join(f"<tr>{_tags('th', row[:1])}{_tags('td', row[1:])}</tr>" for row in body)
         heading = f"<thead><tr>{_tags('th', head)}</tr></thead>" if any(head) else ""
-        # Without these classes, Jupyter would typeset what lies between two dollar signs.
+        # These classes stop Jupyter from typesetting what lies between two dollar signs.
         return (
             f'<div class="tex2jax_ignore mathjax_ignore">{_tags("b", [grid.title])}<table>'
             f"{heading}<tbody>{rows}</tbody></table>{_tags('div', grid.notes)}</div>"
@@ -46,7 +47,7 @@ class Shown:
 
 
 def figure(value: float | None, error: float | None = None) -> str:
-    """A score, with its standard error if it has one.
+    """Format a score, with its standard error if it has one.
 
     >>> figure(1186.271, 20.4), figure(0.0512), figure(None)
     ('1,186.27 ± 20.40', '0.051', 'undefined')

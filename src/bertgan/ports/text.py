@@ -28,41 +28,42 @@ class Batch:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """What sampling needs to know of a masked language model's tokens."""
+    """The special token ids of a masked language model, and the tokens that may be sampled."""
 
     start: int
     end: int
     mask: int
     pad: int
-    #: −1 if there is none.
+    #: The id of the unknown token, or −1 if there is none.
     unknown: int
-    #: ``[tokens]``: which may be drawn. Special and unused tokens may not, nor parts of characters.
+    #: ``[tokens]``: which tokens may be drawn. Special tokens, unused tokens and tokens that are
+    #: only part of a character may not.
     ordinary: Bools
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """How each token reads. The arrays are ``[tokens]``."""
+    """Properties of each token's text. The arrays are ``[tokens]``."""
 
-    #: Whether it is more than white space.
+    #: Whether the token is more than white space.
     visible: Bools
-    #: Whether it has a letter or a digit.
+    #: Whether the token has a letter or a digit.
     lettered: Bools
-    #: Whether it comes after a space, and so does not go on the word before it.
+    #: Whether the token comes after a space, and so does not continue the word before it.
     after_space: Bools
-    #: True for WordPiece, which takes a text's first word, and every mark, to follow a space.
-    #: True for proteins too, where each residue counts as a word.
+    #: Whether a text's first word, and every punctuation mark, counts as following a space. This is
+    #: so in WordPiece, and for proteins, where each residue counts as a word.
     always_spaced: bool
 
 
 class Tokenizer(Protocol):
-    """Text to ids and back."""
+    """Encodes text as token ids, and decodes them."""
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each text's ids, whole, with no start or end token."""
+        """Return each text's ids, untruncated, with no start or end token."""
 
     def decode(self, ids: Sequence[int]) -> str:
-        """The text, on one line."""
+        """Return the text, on one line."""
 
 
 class AnswerTokenizer(Protocol):
@@ -82,17 +83,17 @@ class Writer(Tokenizer, Protocol):
 
     @property
     def spelling(self) -> Spelling:
-        """How each token reads."""
+        """The properties of each token's text."""
 
     @property
     def surfaces(self) -> Sequence[str]:
         """The characters that each token adds to a text, with the space before a new word."""
 
     def located(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
-        """The text's ids, and where in the text each token starts and stops."""
+        """Return the text's ids, and each token's start and stop offsets in the text."""
 
     def write(self, ids: Sequence[int]) -> str:
-        """The text as a person writes it, on one line."""
+        """Decode the ids on one line, with punctuation spaced as a person writes it."""
 
     def verbatim(self, ids: Sequence[int]) -> str:
-        """The text with the tokens' own spacing. It is empty if one is a special token."""
+        """Decode the ids with the tokens' own spacing. Return ``""`` if any is a special token."""

@@ -40,7 +40,7 @@ class Written:
     rows: dict[str, int]
     #: How many variants were written.
     variants: int
-    #: How many more were asked for, and not found.
+    #: How many more variants were asked for, and not found.
     withheld: int
     #: Whether any variants begin with their label's name.
     labelled: bool
@@ -80,7 +80,7 @@ def of_file(
     test: Path | None,
     request: Augment,
 ) -> Written:
-    """Writes a file's variants. A test file is checked first, and does not affect them."""
+    """Write a file's variants. A test file is checked first, and does not affect them."""
     if test == file:
         raise BertganError("The test file is the one to augment. Test on other rows.")
     table, found, held = read_table(file, reading), list[int](), list[tuple[str, str]]()
@@ -111,7 +111,7 @@ def variant_lists(
     table: Table | None = None,
     tags: Sequence[str] = (),
 ) -> Iterator[list[str]]:
-    """Yields each text's variants in turn, and holds only a few batches in memory.
+    """Yield each text's variants in turn, and hold only a few batches in memory.
 
     ``tags`` has the name of each text's label, to put before its variants.
     """
@@ -161,7 +161,7 @@ def _labels(table: Table, name: str, column: str) -> list[str]:
 
 
 def _tags(model: LoadedModel, table: Table, labels: Sequence[str], request: Augment) -> list[str]:
-    """Returns the name of each row's label, or ``""`` if it has none that may be written."""
+    """Return the name of each row's label, or ``""`` if it has none that may be written."""
     distinct, excluded = (
         list(dict.fromkeys(filter(None, labels))),
         excluded_phrases(model, request.exclude),
@@ -182,7 +182,7 @@ def _tags(model: LoadedModel, table: Table, labels: Sequence[str], request: Augm
 
 
 def _test_rows(test: Path, reading: Reading, column: str, rows: Labelled, out: Path) -> Labelled:
-    """Reads the test rows, without those that repeat a training text or have an unknown label."""
+    """Read the test rows, without those that repeat a training text or have an unknown label."""
     if STDIN not in (test, out) and expand_user(out).resolve() == expand_user(test).resolve():
         raise BertganError(f"{out} is the test file. Write the output to another file.")
     table, name = read_table(test, reading), name_of(test)
@@ -208,7 +208,7 @@ def _label_key(label: str) -> str:
 
 
 def _warn_if_few(request: Augment, found: Sequence[int], place: Callable[[int], str]) -> int:
-    """Warns about the texts that have too few variants, and returns how many are missing."""
+    """Warn about the texts that have too few variants, and return how many are missing."""
     count = request.count
     missing = count * len(found) - sum(found)
     if short := [row for row, each in enumerate(found) if each < count]:

@@ -31,7 +31,7 @@ from bertgan.services.drawing import budget
 from bertgan.services.drawing.steering import Steering
 from bertgan.services.loaded import LoadedModel
 
-# How many more draws look for other gap lengths, masked words or places for included words.
+# This many more draws look for other gap lengths, masked words or places for included words.
 _EXTRA_DRAWS = 64
 # If the default top-k has too few tokens, it rises to this many times the number of fills.
 _WIDER = 4
@@ -39,7 +39,7 @@ _NAMED_IN_A_WARNING = 10
 
 
 def fills(model: LoadedModel, texts: Sequence[str], request: requests.Fill) -> Iterator[Fill]:
-    """Yields each text's different fills. Every text is checked before the first is filled."""
+    """Yield each text's different fills. Every text is checked before the first is filled."""
     _require_gaps(texts, request.mask_share)
     filler, least = _Filler(model, texts, request), request.min_log_prob
     found, dropped = [0] * len(texts), 0
@@ -64,12 +64,14 @@ class _Filler:
         self.placing, self.stream = steering.placing, Stream(request.seed).split("fill")
         extents = (_extent(model, self._gapped(source, 0), source) for source in range(len(texts)))
         longest, most = map(max, zip(*extents, strict=True))
-        if self.placing.words:  # refuses words that do not fit
+        # This loop refuses required words that do not fit.
+        if self.placing.words:
             for each in product(
                 range(len(texts)), range(request.count if request.mask_share else 1)
             ):
                 self._template(self._gapped(*each), each)
-        judges = steering.judges  # refuses a wrong label before the weights load
+        # Loading the judges first refuses a wrong label before the generator's weights load.
+        judges = steering.judges
         self.listed = {} if request.words is None else _listed(steering, request.words)
         sites, candidates = max(1, -(-most // infill.STRIDE)), steering.copies(chain=False)
         work = budget.Work(len(texts) * request.count, longest, sites, infill.STRIDE, candidates)
@@ -88,7 +90,7 @@ class _Filler:
         )
 
     def first_drafts(self) -> Iterator[Draft]:
-        """Yields ``count`` independent draws for each text, which may repeat."""
+        """Yield ``count`` independent draws for each text, which may repeat."""
         copies, size = self.request.count, self.block_size
         total = len(self.texts) * copies
         with progress_context(self.request.progress) as progress:
@@ -99,7 +101,7 @@ class _Filler:
             progress("filling", total, total)
 
     def distinct(self, source: int, drafts: Iterable[Draft]) -> Iterator[Draft]:
-        """Yields one text's drafts without their repeats, and then new ones in their place."""
+        """Yield one text's drafts without their repeats, and then new ones in their place."""
         found, times = dict[str, Draft](), Counter[str]()
         for draft in drafts:
             times[draft.key] += 1
@@ -121,7 +123,7 @@ class _Filler:
         yield from known[len(found) :]
 
     def _other_layouts(self, source: int, known: Sequence[Draft], turn: int) -> list[Draft]:
-        """Draws missing fills afresh, since changing a token cannot move or resize a gap."""
+        """Draw missing fills afresh, since changing a token cannot move or resize a gap."""
         request, missing = self.request, self.request.count - len(known)
         if not missing:
             return []
@@ -154,7 +156,7 @@ class _Filler:
         return gaps.picked(self.model.tokenizer, text, share, picks) if share else gaps.marked(text)
 
     def _template(self, text: Gapped, numbers: tuple[int, int]) -> Template:
-        """Gives each gap its largest size if the words to include do not fit otherwise."""
+        """Return the text's template, with the largest gaps if the required words need them."""
         tokenizer, placing = self.model.tokenizer, self.placing
         inner = infill.ANY if self.request.words is None else infill.WORD
         made = filling.template(tokenizer, text, numbers, inner)
@@ -189,7 +191,7 @@ def _runner(
     listed: list[int],
     work: budget.Work,
 ) -> Runner:
-    """Makes a runner, which draws only the ``listed`` tokens if there are any."""
+    """Make a runner, which draws only the ``listed`` tokens if there are any."""
     batches, tokenizer = budget.batches(model, request, work), model.tokenizer
     allowed = tokenizer.vocabulary.ordinary & (
         tokenizer.spelling.lettered | (not request.mask_share)
@@ -201,7 +203,7 @@ def _runner(
 
 
 def _extent(model: LoadedModel, text: Gapped, source: int) -> tuple[int, int]:
-    """Returns the most ids and free sites that a text can have. Refuses a text that is too long."""
+    """Return the most ids and free sites that a text can have, or refuse it if it is too long."""
     free = sum(sizes[-1] for sizes in text.sizes)
     least = replace(text, sizes=[range(1, 2)] * len(text.sizes))
     fixed = len(filling.template(model.tokenizer, least, ()).row.ids) - len(text.sizes)
@@ -217,7 +219,7 @@ def _extent(model: LoadedModel, text: Gapped, source: int) -> tuple[int, int]:
 
 
 def _listed(steering: Steering, words: Iterable[str] | Path) -> dict[int, str]:
-    """Returns the only words that may fill a gap, by their token ids."""
+    """Return the only words that may fill a gap, by their token ids."""
     steering.check_among(words := from_list(words, "words").texts)
     allowed, unusable = filling.listed_tokens(steering.model.tokenizer, words)
     problem = f"are not one token for this model, such as {', '.join(unusable[:5]):.200}"

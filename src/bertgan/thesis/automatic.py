@@ -1,8 +1,8 @@
-"""What ``auto`` means where the gradient is the thesis's, which is scaled by token ids."""
+"""What ``auto`` means for the thesis's estimators, whose gradient is scaled by token ids."""
 
 ESTIMATORS = ("thesis", "blind")
 
-#: These take the place of the usual rules.
+#: These values replace the usual rules of ``config/automatic.py``.
 VALUES = {
     "training.fakes": "masks",
     "training.top_k": 10,

@@ -14,7 +14,7 @@ SEEDS = (
     *(131, 72, 51, 57654, 77777, 1982, 8910, 24367, 54, 33),
 )
 
-# Each score's (mean, SD) over the trials: before training, after training, and for GPT.
+# This holds each score's (mean, SD) over the trials: before training, after training, and for GPT.
 _SCORES = {
     "perplexity": ((288.62, 10.23), (236.17, 9.75), (176.65, 4.5)),
     "self_bleu": ((9.01, 0.27), (11.51, 0.72), (39.09, 0.55)),
@@ -31,12 +31,12 @@ _SCORES = {
     "unique4/self": ((98.41, 0.19), (97.67, 0.29), (87.86, 0.44)),
 }
 
-# The thesis's number for each of the report's tables that it has.
+# This maps the report's tables to their numbers in the thesis.
 _TABLES = {"samples": "4.1", "bleu": "4.2", "unique": "4.3", "perplexity": "4.4"}
 
 #: The title of the training curve that matters only for the thesis's generator update.
 THESIS_ONLY_CURVE = {"fake_mean_token_id": "Mean token id of the fakes"}
-# The number of training steps that are averaged into one point of a curve.
+# This many training steps are averaged into one point of a curve.
 _WINDOW = 12
 #: Each window's mean over the trials and its SD, from Longwill's training logs.
 CURVES = {
@@ -60,7 +60,7 @@ CURVES = {
 
 _JUDGE = "adaptive_lm_wiki103.v2"
 
-# The settings, or prefixes of settings, that each stage and each kind of score depends on.
+# These are the settings, or their prefixes, that each stage and each kind of score depends on.
 _DRAWS = ("sampling.length", "sampling.top_k", "sampling.temperature", "sampling.spaced")
 _ORDER = (
     "sampling.sampler",

@@ -1,4 +1,4 @@
-"""How the thesis trained, where that is not the usual way."""
+"""The parts of the thesis's training that differ from standard practice."""
 
 import math
 from dataclasses import replace
@@ -16,15 +16,15 @@ from bertgan.ports.discriminator import Term
 from bertgan.ports.generator import Update
 from bertgan.ports.text import Batch, Floats, Tokenizer
 
-# About the discriminator's mean logit on fakes in Longwill's trials, from the thirtieth step on.
+# This is about the discriminator's mean logit on fakes in Longwill's trials, from step 30 on.
 _BLIND_LOGIT = -3.0
 
 
 def estimator(fakes: Fakes, verdict: Verdict) -> Floats:
-    """Longwill's (2020) update, which skips the discriminator in the backward pass.
+    """Return Longwill's (2020) gradient, which skips the discriminator in the backward pass.
 
-    A sentence's logit is given the gradient of the sum of its token ids, each id being
-    ``Σ_k soft_k · id_k``::
+    The gradient of a sentence's logit is replaced by the gradient of the sum of its token ids,
+    where each id is ``Σ_k soft_k · id_k``::
 
         ∂loss/∂θ = Σ_b (σ(D_b) − label) / B · ∂(Σ_sites id) / ∂θ
 
@@ -37,29 +37,30 @@ def estimator(fakes: Fakes, verdict: Verdict) -> Floats:
 def blind(
     real: Batch, fakes: Fakes, labels: Labels, step: Step
 ) -> tuple[dict[str, float], Verdict]:
-    """A control for that update: an adversary that gives every fake the same logit."""
+    """Give every fake the same logit. This adversary is a control for the thesis's update."""
     return {}, Verdict(np.full(len(real.ids), _BLIND_LOGIT), labels.real, None)
 
 
 def all_masks(real: Batch, step: Step) -> Batch:
-    """Inputs for the generator that hold nothing but masks."""
+    """Return generator inputs of the real batch's lengths, with every token of the text masked."""
     masked = Batch(np.where(in_text(real), step.vocabulary.mask, real.ids), real.lengths)
     return pad(unpadded(masked), step.vocabulary.pad, real.ids.shape[1])
 
 
 def clipped_twice(norm: float, real: Batch, fake: Batch, labels: Labels) -> list[Term]:
-    """The discriminator's loss, such that its step follows ``clip(clip(g_real) + g_fake)``.
+    """Return the discriminator's loss, with the gradient ``clip(clip(g_real) + g_fake)``.
 
-    When fakes are hard to spot, that teaches a discriminator to call everything fake.
+    When fakes are hard to spot, this clipping teaches a discriminator to call everything fake.
     """
     on_real, on_fake = terms(real, fake, labels)
     return [replace(on_real, clip=norm), on_fake]
 
 
 def early_epsilon(schedule: Schedule, base: Update, step: int, steps: int) -> Update:
-    """Makes today's AdamW add ε before bias correction, as that of transformers did in 2020.
+    """Rescale ε so that AdamW in effect adds it before bias correction, as in 2020's transformers.
 
-    At the thesis's ε of 1e-3 this makes the first step 16 times shorter, and decides the result.
+    The new value is ``ε / sqrt(1 − β₂^step)``. At the thesis's ε of 1e-3 this makes the first step
+    16 times shorter, and decides the result.
     """
     epsilon = base.epsilon / math.sqrt(1 - base.betas[1] ** step)
     return replace(schedule(base, step, steps), epsilon=epsilon)
@@ -73,7 +74,10 @@ def with_token_ids(
     labels: Labels,
     step: Step,
 ) -> tuple[dict[str, float], Verdict]:
-    """Also logs the published curves' figures, which count ids after a round trip through text."""
+    """Call the adversary, and also log the token-id statistics of the published curves.
+
+    The ids are counted after the fakes are decoded and encoded again.
+    """
     figures, verdict = adversary(real, fakes, labels, step)
     texts = [tokenizer.decode(row[TEXT]) for row in unpadded(fakes.batch)]
     ids = np.concatenate(tokenizer.encode(texts))

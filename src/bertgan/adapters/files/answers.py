@@ -33,7 +33,7 @@ def answers_writer(
         raise BertganError(f"{out} must be a table. End its name with {', '.join(SUFFIXES)}.")
     stored = table.contents and table.contents.parquet
     if format == "parquet":
-        from bertgan.adapters.files import parquet  # an extra, and slow to import
+        from bertgan.adapters.files import parquet  # pyarrow is optional, and slow to import
 
         if not stored:
             names, records = _records(table, column)

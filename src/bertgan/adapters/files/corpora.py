@@ -31,7 +31,7 @@ class _Published:
         return self.url.rpartition("/")[2]
 
 
-# Wang and Cho's (2019) excerpts of WikiText-103 (Merity et al., 2016) and of the Toronto
+# These are Wang and Cho's (2019) excerpts of WikiText-103 (Merity et al., 2016) and of the Toronto
 # BookCorpus (Zhu et al., 2015).
 _PUBLISHED = {
     "wiki103": _Published(
@@ -42,7 +42,7 @@ _PUBLISHED = {
         f"{_BERT_GEN}/tbc.5k.txt",
         "ee1bda42d7e63739eeb1399be3c09c10e85e3e7e52235c5e3b80046878fa546c",
     ),
-    # Texygen's (Zhu et al., 2018) selections of MS COCO's captions (Chen et al., 2015).
+    # These are Texygen's (Zhu et al., 2018) selections of MS COCO's captions (Chen et al., 2015).
     "coco": _Published(
         f"{_TEXYGEN}/image_coco.txt",
         "2c0fd1f0f43aac6a9dc3926a535516ccf395de535e15ac1fd17cd569420736f5",
@@ -51,7 +51,7 @@ _PUBLISHED = {
         f"{_TEXYGEN}/testdata/test_coco.txt",
         "72e25c9fb4d2cd43182ac602c92f6ffc377762147f9709572943b0b09174bcae",
     ),
-    # The E2E challenge's records and descriptions (Novikova, Dušek and Rieser, 2017).
+    # These are the E2E challenge's records and descriptions (Novikova, Dušek and Rieser, 2017).
     "e2e": _Published(f"{_E2E}/trainset.csv", None),
     "e2e-dev": _Published(
         f"{_E2E}/devset.csv", "fc26b78cdb849c80545f513b223d1e051138b43882eeb79e3eb153e689c864f9"
@@ -216,7 +216,7 @@ def _locate(name: str) -> Path:
 
 
 def _download(known: _Published) -> Path:
-    import pooch  # slow to import, and scoring local files has no use for it
+    import pooch  # pooch is slow to import, and only downloads need it
 
     url = known.url
     try:

@@ -15,7 +15,7 @@ from bertgan.adapters.files.rows import NO_HEADER, Contents, Dropped, Reading, R
 from bertgan.domain.display import escape_formula
 from bertgan.errors import BertganError
 
-# The options of csv.reader.
+# A dialect holds the options of csv.reader.
 _Dialect = dict[str, Any]
 
 

@@ -18,7 +18,8 @@ from bertgan.errors import BertganError
 SEPARATORS = "\t|;,"
 #: A separator that never occurs, so a table of one column may hold the real ones unquoted.
 NO_SEPARATOR = "\x1f"
-# Lines to skip: a comment (but not the header "#id,text"), Excel's "sep=" line, or a blank line.
+# These lines are skipped: a comment (but not the header "#id,text"), Excel's "sep=" line, or a
+# blank line.
 _SKIPPED = re.compile(r"#(?!\S*[\t|;,])|sep=|\s*$")
 _VALUE = re.compile(r"[=:]\s*\S|\w\[")
 
@@ -54,7 +55,7 @@ def find_header(lines: Sequence[str], name: str, reading: Reading, kind: str) ->
             if not (places := reading.matches(row)) or (len(row) < 2 and separator in SEPARATORS):
                 continue
             if len(row) == 1 and len(previews[0].rows.get(line, row)) > 1:
-                continue  # a whole row of names, such as "id,review"
+                continue  # this cell is a whole row of names, such as "id,review"
             if line > min(rows) and not _is_header_below_titles(line, rows, reading):
                 raise BertganError(
                     f"It is not clear whether line {min(rows)} or line {line} of {name} is its "

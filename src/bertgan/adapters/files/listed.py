@@ -55,7 +55,7 @@ def rows_of(table: Any, name: str, reading: Reading, prompt_column: str) -> Rows
 
         contents = Frame(table, name := "The frame", text_reading).contents(first=0)
     elif not isinstance(table, list):
-        return as_string_list(table, name)  # raises an error that says what is wrong
+        return as_string_list(table, name)  # this raises an error that says what is wrong
     elif not table:
         raise BertganError(f"{name} is empty. Give at least one text, or name a file.")
     elif any(_is_frame(row) for row in table):

@@ -11,7 +11,7 @@ from bertgan.adapters.files.texts import count_rows, name_of, normalize_pair_tex
 from bertgan.errors import BertganError, python_or_cli
 
 ANSWER = "answer"
-# The name prefixes of numbered answer columns, such as ref0 to ref3.
+# These are the prefixes of numbered answer columns, such as ref0 to ref3.
 _STEMS = ("ref", "reference", ANSWER, "target")
 
 

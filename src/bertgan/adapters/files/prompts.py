@@ -42,7 +42,7 @@ def read_prompts(path: Path, reading: Reading, trained: str = "") -> PromptTable
     contents, _ = parse(path, _PromptFileReading(**vars(reading), trained=trained))
     rows = list(contents.rows)
     name = name_of(path)
-    count_rows([row.text for row in rows], name)  # refuses a file with no text
+    count_rows([row.text for row in rows], name)  # this refuses a file with no text
     data = [row for row in rows if row.source is not None or row.blank]
     places = [f"{name}, {contents.unit} {row.place}," for row in data]
     texts = [from_line(str(row.text)) if contents.format == "lines" else row.text for row in data]

@@ -27,8 +27,7 @@ class Reading:
     #: the only column, or the one called ``text``.
     column: str = ""
     encoding: str = "utf-8"
-    #: The file's format, such as ``csv``, ``jsonl`` or ``lines``. With ``auto``, the suffix
-    #: decides.
+    #: The file's format, such as ``csv``, ``jsonl`` or ``lines``, or ``auto`` to go by its suffix.
     format: str = "auto"
     #: Whether to split each paragraph or cell into sentences.
     sentences: bool = False

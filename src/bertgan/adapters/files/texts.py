@@ -130,7 +130,7 @@ def parse(path: Path, reading: Reading) -> tuple[Contents, str]:
         raise BertganError(f"{name} is not a text file. Save it as CSV or plain text.")
     format = SUFFIXES.get(suffix) if reading.format == "auto" else reading.format
     if format == "parquet":
-        from bertgan.adapters.files import parquet  # an extra, and slow to import
+        from bertgan.adapters.files import parquet  # pyarrow is optional, and slow to import
 
         return parquet.parse(None if path == STDIN else expand_user(path), name, reading), ""
     lines = list(_lines(path, reading, LONGEST_JSON_LINE if format == "json" else LONGEST_LINE))

@@ -21,14 +21,14 @@ _DEFAULTS = {
 
 @dataclass(frozen=True)
 class Family:
-    """What transformers calls each part of a model, where it differs from BERT."""
+    """The names that transformers gives to each part of a model. The defaults are BERT's."""
 
-    #: How the names of its classes begin.
+    #: The prefix of the family's class names, such as ``Bert`` in ``BertForMaskedLM``.
     name: str
     prefix: str
     layers: str = "encoder.layer"
 
-    # Within a layer.
+    # These are the modules within a layer.
     query: str = "attention.self.query"
     key: str = "attention.self.key"
     value: str = "attention.self.value"
@@ -38,20 +38,20 @@ class Family:
     down: str = "output.dense"
     second_norm: str = "output.LayerNorm"
 
-    # The masked-LM head.
+    # These are the parts of the masked-LM head.
     transform: str = "cls.predictions.transform.dense"
     head_norm: str = "cls.predictions.transform.LayerNorm"
     decoder: str = "cls.predictions.decoder"
     decoder_bias: str = "cls.predictions.bias"
 
-    # The classifier.
+    # These are the parts of the classification head.
     pooler: str = "bert.pooler.dense"
     pooler_activation: str = "tanh"
     logit: str = "classifier"
 
-    #: Keys of ``config.json``, by BERT's name for them.
+    #: Maps BERT's name for a key of ``config.json`` to this family's name for it.
     keys: Mapping[str, str] = field(default_factory=dict)
-    #: Settings that its code fixes.
+    #: The settings that are hard-coded in transformers' model of this family.
     fixed: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -89,7 +89,7 @@ _ROBERTA = Family(
     fixed={"head_act": "gelu"},
 )
 
-#: By ``model_type``.
+#: The families, by ``model_type``.
 FAMILIES = {
     "bert": Family("Bert", "bert"),
     "roberta": _ROBERTA,

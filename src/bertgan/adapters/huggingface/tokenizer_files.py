@@ -15,7 +15,7 @@ from tokenizers.processors import BertProcessing
 _OPTIONS = ("special_tokens_map.json", "tokenizer_config.json", "added_tokens.json")
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
 _ROLES = tuple(f"{role}_token" for role in ("bos", "cls", "eos", "mask", "pad", "sep", "unk"))
-# The options that change no token id, or that _matches_transformers checks.
+# These options change no token id, or else are checked by _matches_transformers.
 _UNDERSTOOD = {
     *_ROLES, "add_prefix_space", "added_tokens_decoder", "backend", "clean_up_tokenization_spaces",
     "do_basic_tokenize", "do_lower_case", "errors", "is_local", "max_len", "model_max_length",

@@ -15,7 +15,7 @@ from bertgan.domain.text import words
 from bertgan.errors import BertganError
 from bertgan.ports.text import Spelling, Vocabulary
 
-# Placeholders, control characters, and bytes that are not a whole character.
+# This matches placeholders, control characters, and bytes that are not a whole character.
 _UNUSABLE = re.compile(r"[\[<]unused|madeupword\d|<[ST]>|\[UNK\]|\|\|\|[A-Z]|[\x00-\x1f\x7f\ufffd]")
 # A protein model also has tokens for rare or uncertain residues, and for gaps in alignments.
 _AMINO_ACIDS = frozenset("ACDEFGHIKLMNPQRSTVWY")

@@ -16,11 +16,11 @@ from bertgan.adapters.huggingface.families import FAMILIES, family_of
 from bertgan.errors import BertganError
 from bertgan.ports.text import Floats
 
-#: How the class names of the two kinds of model end in transformers.
+#: The suffixes of transformers' class names for the two kinds of model.
 GENERATOR, DISCRIMINATOR = "ForMaskedLM", "ForSequenceClassification"
 _LABELS = {"id2label": {"0": "real"}, "label2id": {"real": 0}}
 _MINIBATCH = "minibatch.safetensors"
-# These describe the files that a model was read from, and not those that are written.
+# These keys describe the files that a model was read from, and not those that are written.
 _SOURCE_KEYS = ("torch_dtype", "transformers_weights")
 
 
@@ -72,7 +72,7 @@ class Stored:
         return None
 
     def take(self, name: str, *shape: int, unless: str = "") -> Any:
-        """Return a tensor, or zeros if it is missing. A tensor stored as ``unless`` wins."""
+        """Return the tensor ``unless`` if it is stored, else ``name``, else zeros."""
         array = self._replacing.get(name, self.get(unless, name))
         array = self._filling.get(name) if array is None else array
         if array is None or array.shape != shape:
@@ -90,9 +90,10 @@ class Stored:
         return len(self.config.get("id2label", range(2)))
 
     def decoder_is_tied(self, decoder: str = "", words: str = "") -> bool:
-        """Whether the decoder's weight is the word embeddings. BERT's families need no names.
+        """Return whether the decoder's weight is tied to the word embeddings.
 
-        As in transformers, a decoder that the checkpoint holds wins over what it is tied to.
+        BERT's families need no names. As in transformers, a decoder that the checkpoint holds wins
+        over what it is tied to.
         """
         if family := family_of(self.config):
             decoder, words = f"{family.decoder}.weight", family.words
@@ -192,7 +193,7 @@ def unreadable(folder: Path, error: Exception, part: str = "model") -> BertganEr
 def _write_arrays(path: Path, arrays: Mapping[str, Floats]) -> None:
     try:
         save_file(dict(arrays), path, {"format": "pt"})
-    except SafetensorError as error:  # how safetensors reports a full disk
+    except SafetensorError as error:  # safetensors reports a full disk in this way
         raise OSError(str(error)) from error
     # safetensors makes a file that only its owner can read.
     shutil.copymode(path.with_name("config.json"), path)

@@ -81,7 +81,7 @@ class AnswerMetric:
         # sacreBLEU's default tokeniser splits at spaces, which some scripts do not have.
         unspaced = mostly(lambda texts: re.search(f"[{UNSPACED_LETTERS}]", texts[0]))
         bleu = BLEU(not self.cased, force=True, tokenize="char" if unspaced else "13a")
-        # With no 4-gram to count, the usual BLEU is 0 even for perfect answers.
+        # If there is no 4-gram to count, the usual BLEU is 0 even for perfect answers.
         bleu.effective_order = mostly(
             lambda texts: any(len(bleu.tokenizer(text).split()) < 4 for text in texts)
         )

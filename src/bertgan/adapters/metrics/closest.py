@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-# sacreBLEU's defaults: the longest character n-gram, and the weight of recall in the F-score.
+# These are sacreBLEU's defaults: the longest character n-gram, and the F-score's weight of recall.
 _ORDER, _BETA = 6, 2
 
 

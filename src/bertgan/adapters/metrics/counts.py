@@ -39,7 +39,7 @@ def split_verbatim(texts: Sequence[str], tokens: str, cased: bool) -> list[list[
 @cache
 def _treebank() -> Callable[[str], list[str]]:
     """Return NLTK's tokeniser with a cache, because the jackknife scores each text 20 times."""
-    from nltk.tokenize import NLTKWordTokenizer  # slow to import
+    from nltk.tokenize import NLTKWordTokenizer  # NLTK is slow to import
 
     return lru_cache(maxsize=2**15)(NLTKWordTokenizer().tokenize)
 
@@ -76,7 +76,7 @@ class CountTable:
             np.int64,
         )
         owner = np.repeat(np.arange(len(sentences)), self.lengths)
-        # The number of words from each position to the end of its sentence.
+        # This is the number of words from each position to the end of its sentence.
         remaining = np.cumsum(self.lengths)[owner] - np.arange(len(ids))
         prefix = np.zeros_like(ids)
         self.orders: list[Counts] = []
@@ -90,7 +90,7 @@ class CountTable:
     def max_counts_in(self, other: "CountTable") -> list[Ints]:
         """For each order, return each n-gram's largest count in any one sentence of ``other``."""
         words = np.array([other.words.get(word, -1) for word in self.words], np.int64)
-        # The index in `other` of each of our (n − 1)-grams, or −1 if it is absent there.
+        # This holds the index in `other` of each of our (n − 1)-grams, or −1 if it is absent there.
         places = np.zeros(1, np.int64)
         found = []
         for ours, theirs in zip(self.orders, other.orders, strict=True):

@@ -78,7 +78,7 @@ def _principal_components(points: Floats) -> Floats:
 
 
 def _clusters(points: Floats, count: int, seed: int) -> Ints:
-    from scipy.cluster.vq import kmeans2  # slow to import
+    from scipy.cluster.vq import kmeans2  # SciPy is slow to import
 
     starts = points[np.random.default_rng(seed).choice(len(points), count, replace=False)]
     with warnings.catch_warnings():

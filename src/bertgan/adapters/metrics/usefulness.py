@@ -37,7 +37,7 @@ class Usefulness:
 
 
 def usefulness(rows: Labelled, variants: Labelled, test: Labelled) -> Usefulness:
-    """Trains on the rows with their variants, and on the rows with as many copies, and compares.
+    """Train on the rows with their variants, and on the rows with as many copies, and compare.
 
     The copies are spread evenly. If uneven numbers of variants do harm, the result shows it.
     """
@@ -53,7 +53,7 @@ def usefulness(rows: Labelled, variants: Labelled, test: Labelled) -> Usefulness
 
 
 def copies(rows: Labelled, count: int) -> Labelled:
-    """Returns ``count`` copies, spread evenly over the rows. The labels share any remainder."""
+    """Return ``count`` copies, spread evenly over the rows. The labels share any remainder."""
     groups: dict[str, list[tuple[str, str]]] = {}
     for row in rows:
         groups.setdefault(row[1], []).append(row)
@@ -62,8 +62,8 @@ def copies(rows: Labelled, count: int) -> Labelled:
 
 
 def right(training: Labelled, test: Labelled) -> Bools:
-    """Returns which test rows logistic regression gets right, on TF-IDF unigrams and bigrams."""
-    from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
+    """Return which test rows logistic regression gets right, on TF-IDF unigrams and bigrams."""
+    from sklearn.feature_extraction.text import TfidfVectorizer  # scikit-learn is slow to import
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
 
@@ -76,7 +76,7 @@ def right(training: Labelled, test: Labelled) -> Bools:
 
 
 def tokens(text: str) -> list[str]:
-    """Returns a text's words, emoji and other symbols. Punctuation counts only if it is alone.
+    """Return a text's words, emoji and other symbols. Punctuation counts only if it is alone.
 
     >>> tokens("Great, 👍!"), tokens("किताब"), tokens(":)")
     (['great', '👍'], ['किताब'], [':', ')'])

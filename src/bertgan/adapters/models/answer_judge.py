@@ -20,7 +20,7 @@ _BATCH_ON_CPU, _BATCH_ON_GPU = 32, 512
 
 
 class AnswerJudge:
-    """It reads text with its own tokeniser, so it may judge any generator's answers."""
+    """A discriminator with its own tokeniser, so that it can judge any generator's answers."""
 
     def __init__(self, folder: Path, backend: Backend) -> None:
         model = checkpoints.fetch(str(folder))

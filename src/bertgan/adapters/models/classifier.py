@@ -20,7 +20,7 @@ from bertgan.ports.text import Floats
 
 
 class TextClassifier:
-    """A classifier that returns each text's logits. A long text's are averaged over its windows."""
+    """A classifier that returns each text's logits, averaged over windows if the text is long."""
 
     def __init__(self, name: str, backend: Backend) -> None:
         self._name = name

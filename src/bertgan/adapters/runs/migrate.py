@@ -20,7 +20,7 @@ from bertgan.adapters.files.files import FORMAT, read_with_format, replacing
 from bertgan.adapters.runs.lines import Lines
 from bertgan.domain.display import from_line
 
-# The last setting of each section. Only a configuration that a run stored has them all.
+# These are the last settings of each section. Only a configuration that a run stored has them all.
 _STORED_RUN_KEYS = (
     "model",
     "data.max_ids",
@@ -32,7 +32,7 @@ _STORED_RUN_KEYS = (
     "scoring.tokens",
     "own.metrics",
 )
-# The values that reproduce format 1's behaviour, for the settings that it lacked.
+# These values reproduce format 1's behaviour, for the settings that it lacked.
 _FORMAT_1_DEFAULTS = {
     "data.test": "",
     "data.whole_texts": False,
@@ -53,9 +53,9 @@ _FORMAT_1_DEFAULTS = {
     "found.width": 0,
     "found.unspaced": False,
 }
-# The settings that the earliest runs of format 2 also lack.
+# The earliest runs of format 2 also lack these settings.
 _EARLY_FORMAT_2_DEFAULTS = {"data.prompt_column": "", "found.pairs": 0}
-# The settings that format 3 added.
+# Format 3 added these settings.
 _FORMAT_2_DEFAULTS = {"data.test_texts": [], "found.cased": False, "found.by_position": True}
 _MODEL_FILE = re.compile(r"(config|.*token.*|vocab|merges)\.(json|txt)|.*\.(safetensors|model)")
 # This matches the start of a report's table, in CSV, Markdown or LaTeX.

@@ -26,7 +26,7 @@ from bertgan.ports.rows import CopyHead
 from bertgan.ports.text import Floats, Ints, Writer
 
 _FILE = "answering.json"
-# Its only bonus for copying was fixed, and went to every site that continues a match.
+# A format 2 model has one fixed bonus for copying, given to every site that continues a match.
 _BONUSES = 6.0 * (np.arange(len(INITIAL_BONUSES)) == 0)
 
 
@@ -77,7 +77,10 @@ class _Format2(Answering):
 
 
 class _Search(Search):
-    """An answer ended only if its end was among the beam's best, and every token counted."""
+    """Format 2's beam search: an answer ends only if its end token is among the best candidates.
+
+    Every token counts towards an answer's length.
+    """
 
     def endings(self, chosen: Extension) -> Floats:
         least = np.sort(np.c_[chosen.log_probs, chosen.ended])[:, -chosen.log_probs.shape[1], None]
@@ -116,7 +119,7 @@ class _Tokenizer:
         for site, usual in enumerate(_usual_spaces(plain)):
             key, (source, run) = plain[site], sources[site]
             text = rules.forms.get(key, key)
-            # The capital of a prompt's first word may be only the sentence's.
+            # A word that starts a sentence of the prompt may have a capital for that reason alone.
             by_chance = source in openings and key in rules.forms and asked[source].text.istitle()
             if run > 1 or (run and key not in rules.unprompted and not by_chance):
                 text = asked[source].text
@@ -131,7 +134,7 @@ class _Tokenizer:
         )
 
     def _words(self, text: str) -> list[_Word]:
-        """Each word was encoded as if it came after a space."""
+        """Split a text into words, and encode each as if it came after a space."""
         found = list(token_pattern("punctuation").finditer(text))
         encoded = self.pretrained.encode([f" {straighten_quotes(each[0])}" for each in found])
         return [

@@ -15,7 +15,7 @@ from bertgan.ports.generator import Resumable
 
 
 class TrainingLog:
-    """The log is appended to, and the snapshot is replaced atomically."""
+    """A run's append-only training log, and its snapshot, which is replaced atomically."""
 
     def __init__(self, log: Path, snapshot: Path) -> None:
         self.log, self._snapshot = log, snapshot

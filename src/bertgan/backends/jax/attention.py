@@ -12,9 +12,9 @@ from bertgan.backends.packing import Grid
 
 
 class Lengths(NamedTuple):
-    """Stands for a mask that hides only the padding at the end of each row, as cuDNN wants it."""
+    """A padding mask in the form that cuDNN takes, which is the length of each row."""
 
-    #: ``[rows]``, in int32.
+    #: ``[rows]``: the lengths, in int32.
     lengths: Array
 
 
@@ -26,9 +26,9 @@ class Cache(NamedTuple):
 
 
 class Context(NamedTuple):
-    """What the tokens attend to."""
+    """The attention mask, and the layout of the tokens and the key-value cache."""
 
-    #: ``[rows, masks, query or 1, key]``. Head ``h`` uses mask ``h % masks``.
+    #: ``[rows, masks, query or 1, key]``: the attention masks. Head ``h`` uses mask ``h % masks``.
     visible: Array | Lengths
     #: Where packed tokens are in the rows. ``None`` if the hidden states are already in rows.
     grid: Grid | None = None
@@ -39,7 +39,7 @@ class Context(NamedTuple):
 def attend(
     projections: tuple[Array, ...], heads: int, context: Context, cache: Cache | None, drop: Dropout
 ) -> tuple[Array, Cache | None]:
-    """Return the mixed values in the queries' layout, and the cache with the new tokens."""
+    """Return attention's output in the queries' layout, and the cache with the new tokens."""
     grid, visible, shape = context.grid, context.visible, projections[0].shape
     in_rows = (x if grid is None else x[grid.tokens] for x in projections)
     query, key, value = (x.reshape(*x.shape[:2], heads, -1) for x in in_rows)
@@ -48,7 +48,7 @@ def attend(
             how: Any = {"key_value_seq_lengths": visible.lengths, "implementation": "cudnn"}
             return jax.nn.dot_product_attention(query, key, value, **how).reshape(shape), None
         visible = jnp.arange(key.shape[1]) < visible.lengths[:, None, None, None]
-    # The cache is read as it lies, since a copy would take longer than the products.
+    # The cache is read in its own layout, since transposing it would take longer than the products.
     query, key, value = (x.swapaxes(1, 2) for x in (query, key, value))
     if cache is not None:
         pairs = zip(cache, (key, value), strict=True)

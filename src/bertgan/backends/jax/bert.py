@@ -58,7 +58,7 @@ class Embeddings(nnx.Module):
         self.norm = _norm(stored, f"{family.prefix}.embeddings.LayerNorm")
 
     def __call__(self, words: Array, positions: Array, types: Array | None, drop: Dropout) -> Array:
-        # The embeddings have no product to speed up, so they are rounded last.
+        # The embeddings have no matrix product to speed up, so they are summed in float32.
         x = words.astype(jnp.float32) + self.positions[positions + self.first_position]
         if self.types is not None:
             x = x + self.types[0 if types is None else types.clip(0, len(self.types) - 1)]
@@ -66,7 +66,7 @@ class Embeddings(nnx.Module):
 
 
 class Attention(nnx.Module):
-    """The first half of a layer."""
+    """A layer's self-attention block."""
 
     def __init__(self, stored: Stored, name: str) -> None:
         family, config = _family(stored)
@@ -89,7 +89,7 @@ class Attention(nnx.Module):
 
 
 class FeedForward(nnx.Module):
-    """The second half of a layer."""
+    """A layer's feed-forward block."""
 
     def __init__(self, stored: Stored, name: str) -> None:
         family, config = _family(stored)
@@ -145,7 +145,7 @@ class MaskedLM(nnx.Module):
 
 
 class Pooler(nnx.Module):
-    """Turns last hidden states into each label's logit. A sentence's are its start token's."""
+    """Turns last hidden states into each label's logit. A sentence uses its start token's state."""
 
     def __init__(self, stored: Stored, labels: int) -> None:
         family, config = _family(stored)

@@ -25,7 +25,7 @@ from bertgan.ports.text import Batch, Floats, Ints, Keys
 
 State = tuple[Array, list[Cache]]
 
-# A CPU makes the logits of this many words at a time, so that they stay in its cache.
+# A CPU computes the logits of this many words at a time, so that they stay in its cache.
 _WORDS_IN_CACHE = 2048
 
 
@@ -72,7 +72,7 @@ def _sample(model: CausalLM, start: int, keys: Array, temperature: float, *, top
 
 
 def _next_log_probs(weights: Any, states: Array, ids: Array, words: int) -> Array:
-    """Return the log-probability of the token after each. Only so many logits exist at a time."""
+    """Return the log-probability of each next token, from ``words`` logits per token at a time."""
     x, decoder = weights[0](states), weights[1][...]
 
     def total(first: Array) -> Array:

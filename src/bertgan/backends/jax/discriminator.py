@@ -1,4 +1,4 @@
-"""The Discriminator port."""
+"""The Discriminator port, on JAX."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -57,7 +57,7 @@ class _Pass(NamedTuple):
 
 @guarded
 class JaxDiscriminator:
-    """BERT with one logit on its pooled output: a new ``head``, or else the checkpoint's."""
+    """BERT with one logit on its pooled output, whose weights are ``head`` or the checkpoint's."""
 
     def __init__(
         self,

@@ -1,8 +1,8 @@
 """The one forward pass, which sampling, training, decoding and judging all call.
 
-It is a chain of stages, which BERT and GPT each supply: the embeddings, and the two halves of each
-layer. ``run`` applies a stage. Inside a larger program it is a plain call, and otherwise it is a
-:class:`~bertgan.backends.jax.stages.Stages`.
+The pass is a chain of stages, which BERT and GPT each supply: the embeddings, and each layer's
+attention and feed-forward blocks. ``run`` applies a stage. Inside a larger jitted program it is a
+plain call, and otherwise it is a :class:`~bertgan.backends.jax.stages.Stages`.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ def directly(stage: Callable[..., Any], *arguments: Any, **static: Any) -> Any:
 class Transformer(nnx.Module):
     """A model without its head."""
 
-    #: ``[tokens, hidden]``
+    #: ``[tokens, hidden]``: the word embeddings.
     words: nnx.Param[Array]
     embeddings: Any
     attentions: Any
@@ -32,7 +32,7 @@ class Transformer(nnx.Module):
 
     @property
     def room(self) -> int:
-        """The most ids that it reads."""
+        """The maximum sequence length, in tokens."""
         return int(self.embeddings.positions.shape[0] - self.embeddings.first_position)
 
     def __call__(
@@ -48,8 +48,9 @@ class Transformer(nnx.Module):
     ) -> Any:
         """Return the last hidden states, everywhere or only at ``sites``.
 
-        ``sites`` index the tokens if they have a grid, and otherwise are ``[rows, sites]``. Each
-        layer's entry of ``cache`` is replaced by one with the new keys and values, from ``at`` on.
+        If the tokens are packed (they have a grid), ``sites`` are indices among them. Otherwise
+        ``sites`` is ``[rows, sites]``. Each layer's entry of ``cache`` is replaced by one with the
+        new keys and values, from position ``at`` on.
         """
         context, drop = Context(visible, tokens.grid, at), dropouts or Dropouts(None)
         x = run(_looked_up, self.words, None, tokens.ids)
@@ -57,7 +58,7 @@ class Transformer(nnx.Module):
             _applied, self.embeddings, x, tokens.positions, tokens.types, drop(self.embeddings.rate)
         )
         for number, (attention, feed) in enumerate(zip(self.attentions, self.feeds, strict=True)):
-            # The last layer needs keys and values everywhere, but all else only at the sites.
+            # The last layer needs keys and values everywhere, but the rest only at the sites.
             wanted = sites if feed is self.feeds[-1] else None
             in_rows = wanted if tokens.grid is None else None
             drops = drop(attention.rate), drop(attention.merge_rate)

@@ -30,7 +30,7 @@ class Embeddings(nnx.Module):
 
 
 class Attention(nnx.Module):
-    """The first half of a layer."""
+    """A layer's self-attention block."""
 
     def __init__(self, stored: Stored, name: str, *, gpt2: bool) -> None:
         config, hidden = stored.config, stored.config["n_embd"]
@@ -51,7 +51,7 @@ class Attention(nnx.Module):
 
 
 class FeedForward(nnx.Module):
-    """The second half of a layer."""
+    """A layer's feed-forward block."""
 
     def __init__(self, stored: Stored, name: str, *, gpt2: bool) -> None:
         config, hidden = stored.config, stored.config["n_embd"]
@@ -84,7 +84,7 @@ class Body(Transformer):
 
 
 class Head(nnx.Module):
-    """What comes between the last hidden states and the decoder."""
+    """The final layer norm, which GPT-2 has and GPT does not."""
 
     def __init__(self, stored: Stored, *, gpt2: bool) -> None:
         self.norm = _norm(stored, "transformer.ln_f") if gpt2 else None

@@ -16,7 +16,7 @@ from bertgan.backends.jax.loading import Stored
 from bertgan.domain.noise import Stream, dropout_keeps
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
-    # JAX's own uses erfc, which is far slower to compile.
+    # JAX's own exact GELU uses erfc, which is far slower to compile.
     "gelu": lambda x: 0.5 * x * (1 + jax.lax.erf(x * 0.5**0.5)),
     "gelu_new": partial(jax.nn.gelu, approximate=True),
     "gelu_pytorch_tanh": partial(jax.nn.gelu, approximate=True),
@@ -28,10 +28,10 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 # By default a GPU would round float32 operands to 10 bits.
 contract = partial(jnp.einsum, precision=jax.lax.Precision.HIGHEST)
-#: The same, with a result in float32 at any precision.
+#: ``contract``, with a float32 result whatever the inputs' precision.
 exactly = partial(contract, preferred_element_type=jnp.float32)
 
-#: JAX's spelling of what the domain's steps need.
+#: The array namespace ``xp`` that the domain's sampling and decoding steps use, for JAX.
 ARRAYS = SimpleNamespace(
     float32=jnp.float32,
     log=jnp.log,
@@ -79,13 +79,13 @@ class LayerNorm(nnx.Module):
 
 def decoded(x: Array, decoder: Any, bias: Any, tokens: Any = ...) -> Array:
     """Return the logits of some tokens, or of all, in float32."""
-    # Logits reach 80, where bfloat16 has steps of a half.
+    # Logits reach 80, where neighbouring bfloat16 values are 0.5 apart.
     logits = exactly("...h,vh->...v", x, decoder[tokens].astype(x.dtype))
     return logits if bias is None else logits + bias[tokens]
 
 
 class Dropout(NamedTuple):
-    """One dropout mask, which follows from its key. With no key, it changes nothing."""
+    """Dropout whose mask is a hash of ``key``. If the key is ``None``, it changes nothing."""
 
     key: Any = None
     rate: Any = None
@@ -102,7 +102,7 @@ NO_DROPOUT = Dropout()
 
 
 class Dropouts:
-    """Gives a pass a new mask at each call, from the key of the whole pass."""
+    """Returns a new :class:`Dropout` at each call, derived from the key of the whole pass."""
 
     def __init__(self, key: int | None) -> None:
         self._key, self._calls = key, count()
@@ -114,7 +114,10 @@ class Dropouts:
 
 
 def activation(name: str) -> str:
-    """Check an activation's name. A module keeps the name, which hashes alike in any instance."""
+    """Check an activation's name, and return it.
+
+    Modules store the name and not the function, because equal names have equal hashes.
+    """
     if name not in ACTIVATIONS:
         raise KeyError(name)
     return name

@@ -1,4 +1,4 @@
-"""Hugging Face safetensors, as the parameters of Flax modules, and back."""
+"""Loading Hugging Face safetensors as the parameters of Flax modules, and saving them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -17,13 +17,13 @@ Model = TypeVar("Model", bound=nnx.Module)
 
 @dataclass(frozen=True)
 class _Name:
-    """All names are equal. JAX would otherwise compile anew for each layer's weights."""
+    """A weight's name. All names compare equal, or JAX would compile again for each layer."""
 
     text: str = field(compare=False)
 
 
 def named(array: Floats, name: str, device: jax.Device) -> nnx.Param[jax.Array]:
-    """Return a parameter that remembers its name. It is a copy, since training overwrites it."""
+    """Return a parameter with its stored name. The array is copied, as training overwrites it."""
     return nnx.Param(jax.device_put(array, device, may_alias=False), stored_as=_Name(name))
 
 
@@ -40,7 +40,7 @@ class Stored:
         self.tensors, self.config, self._device = tensors, tensors.config, device
 
     def take(self, name: str, *shape: int, unless: str = "") -> nnx.Param[jax.Array]:
-        """Return a float32 parameter. One stored as ``unless`` wins."""
+        """Return the tensor ``name`` in float32, or the tensor ``unless`` if that is stored."""
         array = self.tensors.take(name, *shape, unless=unless)
         return named(array.astype(np.float32, copy=False), name, self._device)
 

@@ -2,17 +2,17 @@
 
 import jax
 
-# JAX's "platform" allocator keeps no statistics.
+# This size is assumed under JAX's "platform" allocator, which keeps no statistics.
 _UNKNOWN = 8 * 2**30
 
 
 def total_memory(device: jax.Device) -> int:
-    """The bytes that JAX may use on a GPU, or 0 on a CPU."""
+    """Return the bytes that JAX may use on a GPU, or 0 on a CPU."""
     if device.platform == "cpu":
         return 0
     return int((device.memory_stats() or {}).get("bytes_limit", _UNKNOWN))
 
 
 def free_memory(device: jax.Device) -> int:
-    """The bytes that this process can still take on a GPU, or 0 on a CPU."""
+    """Return the bytes that this process can still take on a GPU, or 0 on a CPU."""
     return max(0, total_memory(device) - int((device.memory_stats() or {}).get("bytes_in_use", 0)))

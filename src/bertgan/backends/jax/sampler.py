@@ -1,4 +1,4 @@
-"""The Sampler port."""
+"""The Sampler port, on JAX."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -28,13 +28,13 @@ from bertgan.ports.text import Batch, Ints
 State = tuple[Array, Array]
 Step = tuple[Array, Array, Array]
 
-# On a GPU, one program takes any number of steps up to this.
+# On a GPU, one compiled program runs any number of steps up to this limit.
 _STEPS = 10
 
 
 @guarded
 class JaxSampler:
-    """Samples from whichever weights ``model`` gives at the time."""
+    """Samples from the current weights, which the function ``model`` returns."""
 
     def __init__(self, model: Callable[[], MaskedLM], device: jax.Device, precision: str) -> None:
         self._model, self._device, self._precision = model, device, precision
@@ -75,7 +75,7 @@ class JaxSampler:
         phases: Iterable[Phase],
         room: int | None,
     ) -> Chains:
-        """``room`` is the number of steps to which each phase is padded, if any."""
+        """Run the phases, each padded to ``room`` steps unless that is ``None``."""
         width = chains.ids.shape[1]
         present = np.arange(width) < plan.start.lengths[:, None]
         start = chains.ids.astype(np.int32), chains.log_probs.astype(np.float32)

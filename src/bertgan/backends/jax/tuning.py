@@ -11,7 +11,7 @@ _UNTUNED = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
 
 
 def jit(function: Callable[..., Any], **how: Any) -> Callable[..., Any]:
-    """``jax.jit``, with matrix products left to cuBLAS. One such program cannot call another.
+    """Apply ``jax.jit``, with matrix products left to cuBLAS. Such programs cannot be nested.
 
     XLA would otherwise build and time many kernels for each product, which is very slow in float32.
     """
@@ -22,5 +22,6 @@ def on_gpu(device: jax.Device) -> bool:
     return bool(device.platform != "cpu")
 
 
-# Both ways must bring their result to the host, so that a failure on the device shows in time.
+# The fast path and the fallback must each copy their result to the host, so that a failure on the
+# device is raised inside the call.
 CUDNN = Shortcut("without cuDNN's attention")

@@ -22,9 +22,9 @@ from bertgan.errors import BertganError
 from bertgan.ports.sampler import Cut
 from bertgan.ports.text import Batch, Floats, Ints, Keys
 
-# With fewer tokens than this, a thread spends its time reading weights and not multiplying.
+# A thread with fewer tokens than this spends its time reading weights and not multiplying.
 _FEWEST_TOKENS = 128
-# A CPU makes the logits of this many words at a time, so that they stay in its cache.
+# A CPU computes the logits of this many words at a time, so that they stay in its cache.
 _WORDS_IN_CACHE = 2048
 
 
@@ -34,7 +34,7 @@ class TorchCausalModel:
 
     def __init__(self, folder: Path, device: torch.device) -> None:
         self._model = load(AutoModelForCausalLM, folder, device)
-        # transformers will load an encoder as a causal model, and let it see the answers.
+        # transformers will load an encoder as a causal model, and let it see later tokens.
         first, second = self._logits(torch.tensor([[1, 2], [1, 3]], device=device))[:, 0]
         if not torch.allclose(first, second, atol=1e-4, rtol=1e-4):
             raise BertganError(
@@ -78,7 +78,7 @@ class TorchCausalModel:
 
 
 def _gpt2_log_probs(model: Any, ids: Tensor) -> Tensor:
-    """GPT-2's head is one product, so the logits of all its words need never exist at once."""
+    """Return GPT-2's next-token log-probabilities. A CPU computes the logits in chunks."""
     words, inputs = model.lm_head.weight, ids[:, :-1]
     body = model.transformer(inputs, attention_mask=torch.ones_like(inputs), use_cache=False)
     x = body.last_hidden_state.flatten(0, 1)
@@ -90,14 +90,17 @@ def _gpt2_log_probs(model: Any, ids: Tensor) -> Tensor:
 
 
 def _stock_step(model: Any, ids: Tensor, cache: Any) -> tuple[Tensor, Any]:
-    """A model that hands back no cache, such as RWKV, reads all the ids again."""
+    """Decode one token, and return the logits and the key-value cache.
+
+    A model that returns no cache, such as RWKV, reads all the ids again.
+    """
     latest = {"input_ids": ids} if cache is None else {"input_ids": ids[:, -1:], "cache": cache}
     output = call(model, **latest, use_cache=True)
     return output.logits, output.get("cache")
 
 
 def _gpt_step(model: Any, ids: Tensor, cache: Any) -> tuple[Tensor, Any]:
-    """One token of the first GPT, for which transformers has no key-value cache."""
+    """Decode one token with the first GPT, for which transformers has no key-value cache."""
     gpt, heads = model.transformer, model.config.n_head
     position = ids.shape[1] - 1
     x = gpt.tokens_embed(ids[:, -1:]) + gpt.positions_embed.weight[position]  # [samples, 1, hidden]

@@ -20,12 +20,16 @@ from bertgan.backends.torch.threads import PROCESS_STATE
 _WORK_THAT_REPAYS = 400_000_000
 # However few its tokens, a step takes the time to launch its kernels.
 _LEAST_WORK = 25_000
-# Further shapes run uncompiled. PyTorch may make a few programs of each, and fails at its 257th.
+# Further shapes run uncompiled. PyTorch may compile a few programs for each shape, and fails at its
+# 257th program.
 _MOST_SHAPES, _MOST_PROGRAMS = 32, 256
 
 
 def compilable(model: nn.Module) -> bool:
-    """Float32 stays uncompiled, as the reference, and so does transformers' own code."""
+    """Return whether the model is bertgan's own, in bfloat16 on a GPU, and so may be compiled.
+
+    Float32 stays uncompiled, as the reference.
+    """
     if not isinstance(model, MaskedLM):
         return False
     return model.table.is_cuda and model.encoder.precision == torch.bfloat16
@@ -44,7 +48,7 @@ class Compiler:
         )
 
     def chooses(self, kind: Hashable, shape: Shape, steps: int, ahead: int) -> bool:
-        """Whether to compile the next ``steps``, of the ``ahead`` that a plan has left.
+        """Return whether to compile the next ``steps``, of the ``ahead`` that a plan has left.
 
         ``kind`` holds all that a program depends on, besides the shape.
         """
@@ -56,14 +60,14 @@ class Compiler:
         return key in self._chosen
 
     def step(self, shape: Shape, *arguments: Any, **keywords: Any) -> tuple[Tensor, Tensor]:
-        """``redraw``, compiled if this machine can."""
+        """Call ``redraw``, compiled if this machine can compile it."""
         with PROCESS_STATE:
             fast = partial(self._compiled, shape, *arguments, **keywords)
             return self._shortcut(fast, partial(redraw, *arguments, **keywords))
 
     def _compiled(self, shape: Shape, *arguments: Any, **keywords: Any) -> tuple[Tensor, Tensor]:
-        # A CUDA graph saves only the launches, and keeps its memory for good, so a large step does
-        # without. Before PyTorch 2.13, graphs work on one thread only (pytorch#123177).
+        # A CUDA graph saves only the launches, and never frees its memory, so a large step does not
+        # use one. Before PyTorch 2.13, graphs work on one thread only (pytorch#123177).
         graphed = shape.small and threading.current_thread() is threading.main_thread()
         mode = "reduce-overhead" if graphed else "default"
         if mode not in self._programs:

@@ -11,7 +11,7 @@ _CURE = "install a build of PyTorch for this machine's GPU (https://pytorch.org/
 
 
 def chosen(device: str, gpus: int) -> str:
-    """The device that a setting means. ``auto`` is the first GPU that PyTorch can run on."""
+    """Return the device that a setting names. ``auto`` is the first GPU that PyTorch can run on."""
     version = f"PyTorch {torch.__version__}"
     if device == "auto":
         first = next(filter(_has_kernels, range(gpus)), None)
@@ -29,22 +29,26 @@ def chosen(device: str, gpus: int) -> str:
 
 
 def _has_kernels(gpu: int) -> bool:
-    """``sm`` code runs on later GPUs of its own generation, and ``compute`` code on any later."""
+    """Return whether this build of PyTorch has kernels for the GPU.
+
+    ``sm`` code runs on later GPUs of its own generation, and ``compute`` code on any later GPU.
+    """
     built = re.findall(r"(sm|compute)_(\d+)", " ".join(torch.cuda.get_arch_list()))
     major, minor = torch.cuda.get_device_capability(gpu)
-    return not built or any(  # ROCm names its code otherwise
+    # ROCm names its architectures differently.
+    return not built or any(
         int(number) <= 10 * major + minor and (kind == "compute" or int(number) // 10 == major)
         for kind, number in built
     )
 
 
 def has_bfloat16() -> bool:
-    """Whether the CPU has instructions that multiply in bfloat16."""
+    """Return whether the CPU has instructions that multiply in bfloat16."""
     return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
 
 def free_memory(device: torch.device) -> int:
-    """The bytes that this process can still take on a GPU, or 0 on a CPU."""
+    """Return the bytes that this process can still take on a GPU, or 0 on a CPU."""
     if device.type != "cuda":
         return 0
     cuda, index = torch.cuda, device.index

@@ -1,4 +1,4 @@
-"""The Discriminator port."""
+"""The Discriminator port, on PyTorch."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path

@@ -8,13 +8,13 @@ from bertgan.domain.noise import dropout_keeps, fold
 
 
 class Dropout:
-    """The masks of one pass. Each call takes a new one. With no key, it changes nothing."""
+    """Dropout for one pass, with a new mask at each call. It is off if the key is ``None``."""
 
     def __init__(self, key: int | None = None) -> None:
         self._key, self._calls = key, 0
 
     def at(self, rate: float) -> bool:
-        """Whether dropout at this rate changes anything."""
+        """Return whether dropout with this probability changes anything."""
         return self._key is not None and rate > 0
 
     def __call__(self, x: Tensor, rate: float) -> Tensor:

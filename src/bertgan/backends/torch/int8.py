@@ -1,14 +1,15 @@
 """Matrix products in 8-bit integers, on a CPU.
 
-Each token has a range of its own. BERT's largest activations belong to a few tokens, such as the
-end token and full stops, and one range for the whole batch would round all the others to nothing.
+Each token's activations are quantised with their own range. BERT's largest activations belong to a
+few tokens, such as the end token and full stops, and one range for the whole batch would round all
+the others to nothing.
 """
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
 
-# Without VNNI, a CPU adds two products in 16 bits, so weights of the full range would overflow.
+# A CPU without VNNI adds two products in 16 bits, so weights of the full range would overflow.
 _MOST_WEIGHT, _MOST_INPUT = 63, 255
 _LEAST, _OUTLIERS = 1e-20, 1 / 48
 
@@ -50,9 +51,9 @@ class Int8Dense(nn.Module):
 
 
 class Int8Narrowing(Int8Dense):
-    """A feed-forward block's second layer, whose few inputs of huge weight stay in float32.
+    """A feed-forward block's second layer, whose few columns of outlier weights stay in float32.
 
-    Rounded with them, the other weights would be too coarse, above all for a row of masks.
+    If they were quantised too, the other weights would be too coarse, above all for a row of masks.
     """
 
     outliers: Tensor

@@ -42,7 +42,8 @@ def _default_settings() -> Iterator[None]:
     """Turn gradients on and autocast off, and make new tensors on the CPU, for this thread."""
     with ExitStack() as stack:
         stack.enter_context(_EXACT_PRODUCTS)
-        stack.enter_context(torch.inference_mode(False))  # which also turns gradients on
+        # Leaving inference mode also turns gradients on.
+        stack.enter_context(torch.inference_mode(False))
         for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
             stack.enter_context(torch.autocast(device, enabled=False))
         if torch.get_default_device().type != "cpu":

@@ -11,7 +11,7 @@ from bertgan.backends.torch.products import onednn_serves, product
 
 
 class Linear(nn.Module):
-    """Float32 weights, which are rounded to ``precision`` for each product."""
+    """A linear layer whose float32 weights are rounded to ``precision`` for each product."""
 
     def __init__(self, weight: Tensor, bias: Tensor, precision: torch.dtype) -> None:
         super().__init__()
@@ -42,7 +42,8 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return product(x, weight, bias).data  # not a view, which no model could change in place
+        # ".data" is not tracked as a view, so a model may change the result in place.
+        return product(x, weight, bias).data
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:

@@ -39,7 +39,7 @@ def load(
             f"Where there is a GPU, the model in {folder} downloads code to run, which bertgan "
             "never does. Set CUDA_VISIBLE_DEVICES=-1, or use another model."
         )
-    # Any other value that config.json gives these may stand for a kernel on the Hub.
+    # Any other value for these keys in config.json may name a kernel on the Hub.
     built_in = {
         key: "eager" if stored.get(key) == "eager" else None
         for key in ("attn_implementation", "experts_implementation")
@@ -58,13 +58,14 @@ def load(
                 ignore_mismatched_sizes=True,
                 **built_in | config,
             )
-    except RuntimeError:  # the device's, and not the checkpoint's
+    except RuntimeError:
+        # This error comes from the device, and not from the checkpoint.
         raise
     except Exception as error:  # each family checks its settings in its own way
         raise weights.unreadable(folder, error) from error
     missing = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
     if head is not None:
-        # A discriminator keeps the classifier that transformers drew, seeded by the head.
+        # A discriminator keeps the classifier that transformers initialised, seeded by the head.
         encoder = f"{model.base_model_prefix}."
         missing = {name for name in missing if name.startswith(encoder) and "pooler" not in name}
     weights.require_whole(folder, {name for name in missing if not name.startswith(unused)})
@@ -76,7 +77,8 @@ def load_masked(folder: Path, device: torch.device) -> Any:
     """Load a masked language model whose head computes in float32 at any precision."""
 
     def leave_autocast(body: Any, inputs: Any, output: Any) -> None:
-        torch.set_autocast_enabled(device.type, False)  # until the call ends
+        # Autocast stays off until the model's call ends.
+        torch.set_autocast_enabled(device.type, False)
         if "last_hidden_state" in output:
             output["last_hidden_state"] = output["last_hidden_state"].float()
 
@@ -89,7 +91,8 @@ def save(model: Any, folder: Path) -> None:
     try:
         with PROCESS_STATE, _quiet():
             model.save_pretrained(folder)
-    except SafetensorError as error:  # how safetensors reports a full disk
+    except SafetensorError as error:
+        # safetensors reports a full disk in this way.
         raise OSError(str(error)) from error
 
 

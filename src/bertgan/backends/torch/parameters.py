@@ -1,6 +1,6 @@
 """The two ways to hold a model's weights: as parameters to train, or frozen for speed.
 
-The encoder asks either for its layers, by transformers' names, and runs the same code on both.
+The encoder builds its layers from either, by transformers' names, and runs the same code on both.
 """
 
 from collections.abc import Callable
@@ -32,7 +32,7 @@ class Weights:
         return nn.Parameter(torch.cat([part.to(self.device, torch.float32) for part in parts]))
 
     def linear(self, names: tuple[str, ...], outputs: int, inputs: int, role: str = "") -> Any:
-        """Return linear layers that read the same input, as one with their outputs side by side."""
+        """Return one fused linear layer that concatenates the outputs of the named layers."""
         weight = self.tensor(tuple(f"{name}.weight" for name in names), outputs, inputs)
         bias = self.tensor(tuple(f"{name}.bias" for name in names), outputs)
         return self.product(weight, bias, role)
@@ -52,7 +52,7 @@ class Trainable(Weights):
 
     def __init__(self, source: Source, device: torch.device, precision: torch.dtype) -> None:
         super().__init__(source, device, precision)
-        #: Each parameter, by the names of the tensors that it joins.
+        #: Each parameter, keyed by the names of the checkpoint's tensors that are fused in it.
         self.parameters: dict[tuple[str, ...], nn.Parameter] = {}
 
     def tensor(self, names: tuple[str, ...], *shape: int, unless: str = "") -> nn.Parameter:
@@ -84,5 +84,5 @@ class Frozen(Weights):
     def product(self, weight: Tensor, bias: Tensor, role: str) -> Dense | Int8Dense:
         if self.precision == torch.int8:
             return (Int8Narrowing if role == "down" else Int8Dense)(weight, bias)
-        # Logits reach 80, where bfloat16 has steps of a half.
+        # The head stays in float32: logits reach 80, where bfloat16 values are 0.5 apart.
         return Dense(weight, bias, torch.float32 if role == "head" else self.precision)

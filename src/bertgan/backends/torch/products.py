@@ -12,14 +12,14 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
 
 _onednn = torch.ops.mkldnn
-# They are private to PyTorch. Without them, products go to its public functions.
+# These operators are private to PyTorch. If they are missing, its public functions are used.
 _OPERATORS = ("_linear_pointwise", "_reorder_linear_weight", "_is_mkldnn_bf16_supported")
 # oneDNN lays a weight out for inputs of about this many rows. Any other number works too.
 _ROWS = 512
 
 
 def onednn_serves(weight: Tensor) -> bool:
-    """Whether oneDNN is the library to multiply by this weight with."""
+    """Return whether products with this weight should go to oneDNN."""
     x86 = platform.machine().lower() in ("x86_64", "amd64")
     if not (weight.is_cpu and x86 and torch.backends.mkldnn.is_available()):
         return False

@@ -1,4 +1,4 @@
-"""The Sampler port."""
+"""The Sampler port, on PyTorch."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -30,7 +30,7 @@ class TorchSampler:
     def __init__(self, model: Any, refresh: Callable[[], Any] | None = None) -> None:
         self._model, self._refresh = model, refresh or (lambda: model)
         self._device, self._compilable = next(model.parameters()).device, compiled.compilable(model)
-        # Models alike in these share their compiled programs.
+        # Models with the same device and weight shapes share their compiled programs.
         self._kind = self._device, *(each.shape for each in model.state_dict().values())
 
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
@@ -66,7 +66,7 @@ class TorchSampler:
         return Proposal(ids, log_probs)
 
     def _prepare(self) -> None:
-        """Refresh the model, and lay out its whole decoder before threads or a compiler ask."""
+        """Refresh the model, and build its lazy ``decoder`` before threads or a compiler ask."""
         self._model = self._refresh()
         getattr(self._model, "decoder", None)
 
@@ -79,7 +79,10 @@ class TorchSampler:
         return TorchDecoder(self._refresh(), prompts)
 
     def _run_padded(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
-        """Uncompiled steps are padded too, since cuDNN's attention prepares for each new shape."""
+        """Run the steps at a padded shape, even if they are not compiled.
+
+        cuDNN's attention has a setup cost for each new shape.
+        """
         shape = bucket(shape_of(plan), self._model.encoder.room)
         kind = self._kind, plan.mask, *(phase.cut for phase in plan.phases)
         part, after = padded(plan, chains, first, stop, shape)
@@ -129,7 +132,7 @@ def following(copy: Callable[[], nn.Module], version: Callable[[], int]) -> Torc
     def refresh() -> nn.Module:
         nonlocal model, copied
         if copied != version() and compiled.compilable(model):
-            # It is changed in place, where a recorded CUDA graph will find the weights.
+            # The model is updated in place, where a recorded CUDA graph will find the weights.
             model.load_state_dict(copy().state_dict())
         elif copied != version():
             model = copy()

@@ -6,13 +6,13 @@ from torch import Tensor
 from bertgan.domain.sampling.draw import draw
 from bertgan.ports.sampler import Cut
 
-# Noise over the whole vocabulary takes dozens of temporaries. A CPU makes it for this many draws
-# at a time, so that they stay in its cache.
+# Noise over the whole vocabulary needs dozens of temporary arrays. A CPU computes it for this many
+# draws at a time, so that they stay in its cache.
 _DRAWS_IN_CACHE = 8
 
 
 class Arrays:
-    """PyTorch's spelling of what the domain's steps need."""
+    """The array namespace ``xp`` that the domain's sampling and decoding steps use, for PyTorch."""
 
     float32, log, log1p, where = Tensor.float, torch.log, torch.log1p, torch.where
     amax, maximum, roll = torch.amax, torch.maximum, torch.roll
@@ -33,7 +33,7 @@ class Arrays:
 
 
 def drawn_ids(logits: Tensor, keys: Tensor, temperature: Tensor | float, cut: Cut | None) -> Tensor:
-    """The domain's draw, in pieces that suit the device."""
+    """Sample token ids with the domain's ``draw``, in chunks that suit the device."""
     whole = cut is None or cut.top_k >= logits.shape[-1]
     size = _DRAWS_IN_CACHE if logits.is_cpu and whole else keys.numel()
     pieces = zip(logits.flatten(0, -2).split(size), keys.flatten().split(size), strict=True)
@@ -42,7 +42,7 @@ def drawn_ids(logits: Tensor, keys: Tensor, temperature: Tensor | float, cut: Cu
 
 
 def read_candidates(logits: Tensor, top_k: int, include: Tensor | None) -> tuple[Tensor, Tensor]:
-    """The top k ids at each site and then those in ``include``, with their log-probabilities."""
+    """Return each site's top k ids and then those in ``include``, with their log-probabilities."""
     ids = logits.detach().topk(min(top_k, logits.shape[-1])).indices
     if include is not None:
         ids = torch.cat([ids, include], -1)
@@ -62,9 +62,9 @@ def redraw(
     mask: int | None,
     cut: Cut | None,
 ) -> tuple[Tensor, Tensor]:
-    """The ids and log-probabilities after masking ``sites`` (``[samples, sites]``) and drawing.
+    """Mask and resample ``sites`` (``[samples, sites]``). Return the ids and log-probabilities.
 
-    Both have a spare last column, which the model never sees, for draws that are not wanted.
+    Both arrays have a spare last column, which the model never sees, for draws that are not wanted.
     """
     width = ids.shape[1] - 1
     seen = ids if mask is None else ids.scatter(1, sites, mask)

@@ -1,6 +1,7 @@
-"""Models off the fast path, which transformers' own code runs.
+"""Running models that bertgan has no encoder for, with transformers' own (*stock*) code.
 
-They never see padding: some read it despite the mask, and some take the last token for the text's.
+They are never given padding: some read it despite the attention mask, and some take a row's last
+token for the end of its text.
 """
 
 from collections.abc import Callable

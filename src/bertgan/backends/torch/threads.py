@@ -1,4 +1,4 @@
-"""A share of the samples for each CPU thread, and a lock for what threads cannot share.
+"""Splitting samples among CPU threads, and a lock for the state that threads share.
 
 Left to itself, PyTorch splits every operator between its threads, which then wait for the slowest
 hundreds of times a step. Samples are independent, so threads that each take their own never wait.
@@ -13,24 +13,24 @@ from threading import Barrier, Event, Lock, RLock
 
 import torch
 
-#: Held by whatever uses state that the whole process shares: PyTorch's random generators, which
-#: dropout, loading and compiling all set, and the functions that transformers swaps while it loads.
+#: This lock guards state that the whole process shares: PyTorch's random generators, which dropout,
+#: loading and compiling all set, and the functions that transformers swaps while it loads.
 PROCESS_STATE = RLock()
 _STARTING = Lock()
 
-# With fewer samples than this, a thread spends its time reading weights and not multiplying.
+# A thread with fewer samples than this spends its time reading weights and not multiplying.
 _FEWEST = 8
 
 
 def shares(samples: int, device: torch.device, fewest: int = _FEWEST) -> list[slice]:
-    """The samples of each thread. A GPU has one share, and so do too few samples to go round."""
+    """Return each thread's slice of the samples. A GPU, or too few samples, gets one slice."""
     threads = torch.get_num_threads() if device.type == "cpu" else 1
     count = threads if samples >= fewest * threads else 1
     return [slice(*ends) for ends in pairwise(samples * n // count for n in range(count + 1))]
 
 
 def side_by_side(jobs: Sequence[Iterator[None]]) -> None:
-    """Run each job to its end. If the caller is interrupted, they stop at their next yield."""
+    """Run the jobs in parallel. If the caller is interrupted, they stop at their next yield."""
     stopped = Event()
 
     def work(job: Iterator[None]) -> None:

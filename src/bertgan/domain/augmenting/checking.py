@@ -19,12 +19,12 @@ class Check:
     """A classifier, and the rule that says whether two of its outputs agree."""
 
     answers: Callable[[list[str]], Sequence[Any]]
-    #: It takes the classifier's output for the source, and its output for the variant.
+    #: A function that compares the classifier's output for the source with that for the variant.
     agree: Callable[[Any, Any], bool]
 
     @classmethod
     def by(cls, function: Callable[[list[str]], Any]) -> "Check":
-        """Wraps a function that gives each text a label, a row of scores, or a number."""
+        """Wrap a function that gives each text a label, a row of scores, or a number."""
 
         def answers(texts: list[str]) -> list[Any]:
             if (rows := one_each(found := function(list(texts)), len(texts))) is None:
@@ -38,7 +38,7 @@ class Check:
 
 
 def keeps_label(head: Head, source: Floats, variant: Floats) -> bool:
-    """Returns whether the variant's logits give the source's labels, with about the same scores.
+    """Return whether the variant's logits give the source's labels, with about the same scores.
 
     >>> source = np.array([4.0, 0.0])
     >>> [keeps_label(Head.SINGLE, source, np.array(each)) for each in ([3, -1], [3, 1])]

@@ -49,7 +49,7 @@ class Draft:
     edits: list[list[Edit]] = field(default_factory=list)
 
     def written(self, edits: Iterable[Edit], instead: str | None = None) -> str:
-        """Returns the edited text. If ``instead`` is given, it takes the place of each new word."""
+        """Return the edited text. If ``instead`` is given, it takes the place of each new word."""
         pieces, end = [], 0
         for slot, word in sorted(edits, key=lambda edit: edit.slot.span):
             pieces += [self.text[end : slot.span[0]], word if instead is None else instead]
@@ -85,11 +85,11 @@ class Editor:
 
     @property
     def _part(self) -> int:
-        """The tokens in a part. A row may hold a part twice, so it is under half of the room."""
+        """A part's length in tokens. A row may hold a part twice, so it is under ``room / 2``."""
         return max(1, min(PART, (self.room - 2) * 2 // 5))
 
     def _take(self, draft: Draft) -> Iterable[list[Slot]]:
-        """Takes the next slots that are far enough apart, grouped by their part of the text."""
+        """Take the next slots that are far enough apart, grouped by their part of the text."""
         parts, near, left = dict[int, list[Slot]](), set[int](), []
         for slot in draft.unread:
             start, stop = slot.sites.start, slot.sites.stop
@@ -102,7 +102,7 @@ class Editor:
         return (sorted(slots, key=lambda slot: slot.span) for slots in parts.values())
 
     def _question(self, ids: Sequence[int], slots: Sequence[Slot]) -> Question:
-        """Masks the slots. If the model chooses, the source comes first (Qiang et al., 2020)."""
+        """Mask the slots. If the model chooses, the source comes first (Qiang et al., 2020)."""
         vocabulary, end = self.rules.tokenizer.vocabulary, slots[0].sites.start
         end -= end % self._part
         stop, row, sites, wanted = end + self._part, list[int](), [], []
@@ -116,7 +116,7 @@ class Editor:
         return Question(framed(vocabulary, [*row, *ids[end:stop]]), sites, wanted)
 
     def _edits(self, draft: Draft, slot: Slot, tokens: Ints, log_probs: Floats) -> list[Edit]:
-        """Draws the words that fit. ``tokens`` has the likeliest, the synonyms and the old word."""
+        """Draw the words that fit. ``tokens`` has the likeliest, the synonyms and the old word."""
         top, old = len(tokens) - 1 - _OFFERED, float(log_probs[-1])
         if slot.offered is None:
             present = {folded(draft.text[a:b]) for a, b in word_spans(draft.text)}
@@ -133,7 +133,7 @@ class Editor:
         return [Edit(slot, fitting[at]) for at in places[np.argsort(-scores)].tolist()]
 
     def _offers(self, slot: Slot) -> dict[int, str]:
-        """Returns the slot's synonyms that are one token each, by their token ids."""
+        """Return the slot's synonyms that are one token each, by their token ids."""
         found = ((self._token(word, slot.after_space), word) for word in slot.offered or ())
         return dict([(token, word) for token, word in found if token is not None][:_OFFERED])
 

@@ -43,7 +43,7 @@ class Lexicon:
 
     @classmethod
     def read(cls, lines: Iterable[str]) -> "Lexicon":
-        """Parses lines of synonyms. The heading above a line says which endings its words take."""
+        """Parse lines of synonyms. The heading above a line says which endings its words take."""
         groups: dict[str, set[str]] = {}
         endings: Sequence[str] = ()
         for line in filter(None, lines):
@@ -56,7 +56,7 @@ class Lexicon:
         return cls(groups)
 
     def suited_to(self, texts: Sequence[str]) -> "Lexicon":
-        """Leaves out the texts' own terms, since there "cash" may not mean what "money" does."""
+        """Leave out the texts' own terms, since there "cash" may not mean what "money" does."""
         counts, english = Counter[str](), 0
         for words in map(_words, texts):
             counts.update(self.groups.keys() & words)
@@ -68,7 +68,7 @@ class Lexicon:
         return sorted(w for w in self.groups.get(word.lower(), ()) if w not in self.terms)
 
     def covers(self, text: str) -> bool:
-        """Returns whether the text seems English. Doubt counts as yes, which keeps the meaning.
+        """Return whether the text seems English. Doubt counts as yes, which keeps the meaning.
 
         >>> [Lexicon({}).covers(text) for text in ("What is it?", "Was ist in Berlin los?")]
         [True, False]
@@ -93,7 +93,7 @@ def _words(text: str) -> list[str]:
 
 
 def _forms(word: str, ending: str) -> list[str]:
-    """Returns the ways in which a regular word might be spelt with the ending."""
+    """Return the ways in which a regular word might be spelt with the ending."""
     if ending in ("s", "ed") and re.search("[^aeiou]y$", word):
         return [word[:-1] + ("ies" if ending == "s" else "ied")]
     if ending in ("", "s"):

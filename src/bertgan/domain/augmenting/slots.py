@@ -28,7 +28,8 @@ class Slot:
     after_space: bool
     #: The synonyms that may replace the word. ``None`` lets the model choose.
     offered: Sequence[str] | None
-    #: It is 0, or 1 for a function word, which changes only if the others give too few variants.
+    #: The order of preference: 0, or 1 for a function word, which changes only if the other words
+    #: give too few variants.
     rank: int
 
 
@@ -46,7 +47,7 @@ class Rules:
     excluded: Phrases
 
     def slots(self, text: str, quoted: Iterable[str] = ()) -> tuple[list[int], list[Slot]]:
-        """Returns the text's ids, with no start or end token, and its slots.
+        """Return the text's ids, with no start or end token, and its slots.
 
         The ``quoted`` words and phrases stay in this text.
         """
@@ -82,7 +83,7 @@ class Rules:
         return ids, slots
 
     def replacement(self, slot: Slot, token: int, present: Collection[str]) -> str | None:
-        """Returns the token as a word with the old word's capitals, or ``None`` if it is unfit.
+        """Return the token as a word with the old word's capitals, or ``None`` if it is unfit.
 
         ``present`` holds the text's words, folded.
         """
@@ -121,7 +122,7 @@ def _cased(new: str, old: str) -> str:
 
 
 def _same_stem(new: str, old: str) -> bool:
-    """Returns whether two words differ only in their endings, capitals or accents."""
+    """Return whether two words differ only in their endings, capitals or accents."""
     pair = [
         "".join(
             c for c in unicodedata.normalize("NFKD", w.casefold()) if not unicodedata.combining(c)

@@ -14,7 +14,7 @@ _NOT_NAMES = {"true", "false", "yes", "no"}
 
 
 def names(labels: Collection[str]) -> dict[str, str]:
-    """Returns the labels that are names, written as words. Numbers and codes are left out.
+    """Return the labels that are names, written as words. Numbers and codes are left out.
 
     >>> names(["card_arrival", "TopUp", "7"]), names(["LABEL_0", "LABEL_1"])
     ({'card_arrival': 'card arrival', 'TopUp': 'top up'}, {})
@@ -29,7 +29,7 @@ def names(labels: Collection[str]) -> dict[str, str]:
 
 
 def tagged(source: str, variants: Sequence[str], count: int, name: str) -> list[str]:
-    """Puts the name before three of every four variants.
+    """Put the name before three of every four variants.
 
     If there are fewer than ``count``, the name followed by the source is one more variant.
 

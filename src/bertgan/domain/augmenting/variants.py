@@ -38,13 +38,14 @@ class Augmenter:
     share: float
     #: The classifier, if a variant must keep its source's label.
     check: Check | None = None
-    #: It says whether a variant can be written, for example in the output's encoding.
+    #: A function that says whether a variant can be written, for example in the output's encoding.
     usable: Callable[[str], bool] = lambda text: True
-    #: It takes a text's number, and returns the parts of the text that must not change.
+    #: A function that takes a text's number, and returns the parts of the text that must not
+    #: change.
     quoted: Callable[[int], Iterable[str]] = lambda number: ()
 
     def __call__(self, texts: Sequence[str], first: int, stream: Stream) -> list[list[str]]:
-        """Returns each text's variants. Its number, counted from ``first``, seeds its draws."""
+        """Return each text's variants. Its number, counted from ``first``, seeds its draws."""
         searches = []
         for number, text in enumerate(texts, first):
             draft = self.editor.draft(text, self.quoted(number), stream.split(str(number)))
@@ -68,7 +69,7 @@ class Augmenter:
         return [search.found for search in searches]
 
     def _proposed(self, search: _Search) -> list[list[Edit]]:
-        """Returns edits for the missing variants, once enough slots are read to vary them."""
+        """Return edits for the missing variants, once enough slots are read to vary them."""
         draft, size, missing = search.draft, search.size, self.count - len(search.found)
         search.passes += 1
         if search.passes > self.count * size and not self.check:
@@ -97,7 +98,7 @@ class Augmenter:
 
 
 def _sets(draft: Draft, sizes: Iterable[int]) -> Iterator[list[Edit]]:
-    """For each size, yields every edit in turn, joined by others up to that many in all."""
+    """For each size, yield every edit in turn, together with others up to ``size`` edits in all."""
     slots = sorted(draft.edits, key=lambda edits: edits[0].slot.rank)
     leaders = [edit for turn in zip_longest(*slots) for edit in turn if edit]
     # Replacing a function word such as "the" seldom helps, so a variant changes at most one.
@@ -114,5 +115,5 @@ def _sets(draft: Draft, sizes: Iterable[int]) -> Iterator[list[Edit]]:
 
 
 def _around(edit: Edit) -> set[int]:
-    """Returns an edit's sites and their neighbours, which must stay since it was judged there."""
+    """Return an edit's sites and their neighbours, which were its context and must not change."""
     return set(range(edit.slot.sites.start - 1, edit.slot.sites.stop + 1))

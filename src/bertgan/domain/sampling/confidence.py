@@ -1,4 +1,4 @@
-"""Mask-Predict (Ghazvininejad et al., 2019), which redraws what the model was least sure of."""
+"""Mask-Predict (Ghazvininejad et al., 2019), which redraws the least likely tokens."""
 
 import numpy as np
 

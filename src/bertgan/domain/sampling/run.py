@@ -36,7 +36,7 @@ Scorer = Callable[[Sequence[SampledRow]], Floats]
 
 
 def drawn_rows(state: State, rows: list[int] | slice = slice(None)) -> list[SampledRow]:
-    """Return some rows of a batch, or all, without their padding."""
+    """Return the given ``rows`` of a batch, or by default all its rows, without their padding."""
     fields = state.ids, state.log_probs, state.lengths, state.numbers
     return [
         SampledRow(ids[:end].tolist(), log_probs[:end], tuple(numbers.tolist()))

@@ -20,7 +20,7 @@ from bertgan.ports.text import Ints, Tokenizer, Writer
 
 @dataclass(frozen=True)
 class Lengths:
-    """The samples' lengths. Each is a random choice, or ``choices[n]`` for sample n if in order."""
+    """The samples' lengths: random picks from ``choices`` or, if ``in_order``, ``choices[n]``."""
 
     choices: Sequence[int]
     in_order: bool = False

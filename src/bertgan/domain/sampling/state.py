@@ -1,4 +1,4 @@
-"""The interface of a sampling method, which is a kernel: ``step(state, models) -> state``."""
+"""The interface of a sampling method, which is a function ``step(state, models) -> state``."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,8 @@ class Row:
     """One text's token ids, with the mask token at each position that is to be sampled."""
 
     ids: Sequence[int]
-    #: Maps each free position to its kind, a non-negative number that only the method interprets.
+    #: Maps each free position (one that may be sampled) to its kind, a non-negative number that
+    #: only the method interprets. For example, filling has a kind for the start of a word.
     free: Mapping[int, int]
     #: The coordinates that key the row's random numbers, such as its index among the samples.
     numbers: tuple[int, ...]
@@ -57,7 +58,8 @@ class DrawOptions:
     burn_in_share: float
     cut: Cut
     temperature: float
-    #: ``[tokens]``: the words that initialise a draft, or ``None`` to start without a draft.
+    #: ``[tokens]``: the words that initialise a draft, which is a quickly sampled first text that
+    #: replaces the masks. ``None`` starts without a draft.
     opening: Bools | None = None
     #: ``[tokens]``: the words that ``short-sweep`` starts from. ``None`` stands for all tokens.
     words: Bools | None = None
@@ -118,7 +120,7 @@ class State:
         return replace(self, step=self.draws.steps)
 
     def keys(self, purpose: str, *coordinates: ArrayLike) -> Keys:
-        # The first axis of each array of coordinates runs over the rows.
+        """Return random keys for each row. The coordinates' first axis runs over the rows."""
         axes = max([1, *map(np.ndim, coordinates)])
         rows = self.numbers.T.reshape(-1, len(self.ids), *[1] * (axes - 1))
         return self.stream.split(purpose).keys(*rows, *coordinates)
@@ -207,7 +209,8 @@ class MethodSpec:
     burn_in_share: Callable[[int, int], float] = lambda length, steps: 0.0
     #: ``fewest(length)`` returns the fewest steps in which the method samples every position.
     fewest: Callable[[int], int] = lambda length: 1
-    #: Whether the method resamples every position many times, so that a guide can steer each step.
+    #: Whether the method resamples every position many times, so that a guide (a scorer of whole
+    #: texts) can steer each step.
     chain: bool = False
     #: Whether the method samples each position once, and so needs no more steps than positions.
     once: bool = False

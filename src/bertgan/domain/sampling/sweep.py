@@ -1,7 +1,8 @@
 """Blocked Gibbs sampling, which resamples several distant positions in each step.
 
-Each step resamples evenly spaced positions, and a *sweep* of such steps covers them all. Small
-strides mix fast, and a last sweep with a large stride gives each token the most context.
+Each step resamples positions that are one *stride* apart, and a *sweep* of such steps covers them
+all. The chain mixes fastest at small strides, and a last sweep with a large stride gives each token
+the most context.
 """
 
 from collections.abc import Callable
@@ -17,14 +18,15 @@ from bertgan.domain.sampling.state import MethodSpec, Models, State
 Stage = tuple[int, int, float]
 #: The distance between the positions of one step, in the last sweep.
 LAST_STRIDE = 8
-#: The number of steps in a draft: two sweeps, which fit in one slice of a plan.
+#: The number of steps in a draft: two sweeps of stride 4, which one call of ``Planned.step`` runs.
 DRAFT_STEPS = 8
-# _HOPS[stride] is how far the positions shift at each step. They land near the middle of the gaps
-# that the previous step left.
+# _HOPS[stride] is how far the positions shift at each step. They land about midway between the
+# previous step's positions.
 _HOPS = np.array([1, 1, 1, 1, 1, 2, 1, 3, 3])
 
 
 def sweep(stages: Callable[[int], list[Stage]], state: State) -> Schedule:
+    """Return the schedule that runs each of ``stages(total steps)`` in turn."""
     lengths = state.free.sum(1)
     parts = []
     temperature_scales = []
@@ -95,7 +97,8 @@ METHOD = MethodSpec(
     burn_in_share=lambda *_: 0.1,
     chain=True,
 )
-# This method is not marked as a chain, since a guide would hold on to its random initial words.
+# This method is not marked as a chain, because steering each step would favour keeping the random
+# words that it starts from.
 SHORT = MethodSpec(
     Planned(partial(sweep, stages_from_words), start=fill_with_random_words),
     steps=lambda length: 25,

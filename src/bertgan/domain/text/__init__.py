@@ -1,1 +1,1 @@
-"""Text: its words and gaps, and its way into batches."""
+"""Handling text: finding its words and gaps, encoding it, and batching it."""

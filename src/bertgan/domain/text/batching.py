@@ -1,4 +1,4 @@
-"""Sentences as rows of ids, and rows as batches."""
+"""Selecting sentences for training, and padding their ids into batches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,12 +12,12 @@ from bertgan.ports.text import Batch, Bools, Vocabulary
 
 @dataclass(frozen=True)
 class Selection:
-    """The sentences fit for training, and how many were not."""
+    """The sentences that are fit for training, and counts of those dropped or changed."""
 
     kept: list[list[int]]
     too_short: int
     with_unknown: int
-    #: How many of those kept lost their ends.
+    #: How many of the kept sentences were truncated.
     cut: int = 0
     #: How many texts were split into windows, and how many rows that added.
     split: int = 0
@@ -26,7 +26,7 @@ class Selection:
     with_unknown_left_out: int = 0
 
     def counts(self) -> dict[str, int]:
-        """Every sentence that was read, by what became of it."""
+        """Return how many sentences were read, kept, dropped and changed."""
         return {
             "read": len(self.kept) + self.too_short + self.with_unknown - self.added,
             "kept": len(self.kept) - self.added,
@@ -47,7 +47,7 @@ class Selection:
 
 
 def pad(rows: Sequence[Sequence[int]], filler: int = 0, width: int = 0) -> Batch:
-    """Rows of any lengths as one batch, which is at least ``width`` wide."""
+    """Pad rows of any lengths into one batch, which is at least ``width`` wide."""
     lengths = np.array([len(row) for row in rows])
     ids = np.full((len(rows), max(width, lengths.max())), filler)
     for padded, row in zip(ids, rows, strict=True):
@@ -56,17 +56,20 @@ def pad(rows: Sequence[Sequence[int]], filler: int = 0, width: int = 0) -> Batch
 
 
 def unpadded(batch: Batch) -> list[list[int]]:
-    """The rows that :func:`pad` was given."""
+    """Return a batch's rows without their padding. This inverts :func:`pad`."""
     return [ids[:length].tolist() for ids, length in zip(batch.ids, batch.lengths, strict=True)]
 
 
 def rows_of(batches: Sequence[Batch]) -> list[list[int]]:
-    """Every sentence of some batches, in order and without padding."""
+    """Return every sentence of some batches, in order and without padding."""
     return [row for batch in batches for row in unpadded(batch)]
 
 
 def select(sentences: Sequence[Sequence[int]], vocabulary: Vocabulary, min_ids: int) -> Selection:
-    """The rows of those that are long enough, counting the frame, and have no unknown token."""
+    """Keep the sentences that have no unknown token and at least ``min_ids`` ids.
+
+    The start and end tokens are added, and count towards ``min_ids``.
+    """
     rows = [framed(vocabulary, ids) for ids in sentences if len(ids) + FRAME >= min_ids]
     kept = [ids for ids in rows if vocabulary.unknown not in ids]
     return Selection(kept, len(sentences) - len(rows), len(rows) - len(kept))
@@ -80,9 +83,10 @@ def select_whole(
     begins_word: Bools,
     lenient: bool = True,
 ) -> Selection:
-    """A long text becomes several rows, and loses nothing.
+    """Select texts as :func:`select` does, but first split each long text into several rows.
 
-    If ``lenient``, a text loses only its unknown tokens, unless they are over half of it.
+    If ``lenient``, a text's unknown tokens are removed and the text is kept, unless they are over
+    half of it.
     """
     rows, split, mended = list[Sequence[int]](), 0, 0
     for ids in texts:
@@ -99,7 +103,7 @@ def select_whole(
 
 
 def _windows(ids: Sequence[int], room: int, begins_word: Bools) -> list[Sequence[int]]:
-    """Parts of about one size, which end between words where they can.
+    """Split ids into nearly equal parts of at most ``room``, between words where possible.
 
     >>> _windows([1, 1, 1, 0, 1, 1, 1], 5, np.array([False, True]))
     [[1, 1, 1, 0], [1, 1, 1]]

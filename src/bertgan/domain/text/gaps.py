@@ -27,9 +27,9 @@ class Gapped:
 
 
 def marked(text: str) -> Gapped:
-    """``[MASK]`` is one token, ``[MASK:3]`` three and ``[MASK:1-3]`` up to three.
+    """Parse a text's gaps: ``[MASK]`` is one token, ``[MASK:3]`` three, ``[MASK:1-3]`` up to three.
 
-    Marks that touch are one gap.
+    Adjacent marks form one gap.
 
     >>> marked("a [MASK] b[MASK:1-2][MASK].")
     Gapped(parts=['a ', ' b', '.'], sizes=[range(1, 2), range(2, 4)])
@@ -42,12 +42,12 @@ def marked(text: str) -> Gapped:
 
 
 def mark(sizes: range) -> str:
-    """Returns a gap as a user writes it."""
+    """Return a gap as a user writes it."""
     return f"[MASK:{sizes[0]}-{sizes[-1]}]" if len(sizes) > 1 else f"[MASK:{sizes[0]}]"
 
 
 def picked(tokenizer: Writer, text: str, share: float, stream: Stream) -> Gapped:
-    """Replaces this share of the words, and at least one, with gaps of one token.
+    """Replace this share of the words, and at least one, with gaps of one token.
 
     Figures and markup are left alone.
     """
@@ -58,8 +58,8 @@ def picked(tokenizer: Writer, text: str, share: float, stream: Stream) -> Gapped
 
 
 def maskable(tokenizer: Writer, text: str, ids: list[int], tokens: list[Span]) -> list[Span]:
-    """Returns the spans of a text's words or, in a script without spaces, of its tokens."""
-    # A protein model, for one, has no spaces at all.
+    """Return the spans of a text's words or, in a script without spaces, of its tokens."""
+    # Some vocabularies, such as a protein model's, have no spaces at all.
     spaceless = not tokenizer.spelling.after_space[tokenizer.vocabulary.ordinary].any()
     ends = {end for _, end in tokens if spaceless or _RUN_ON.search(text, end - 1, end + 1)}
     spans = [

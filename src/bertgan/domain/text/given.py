@@ -21,7 +21,7 @@ def as_given(
     """
     write = tokenizer.decode if spaced else tokenizer.write
     kept: list[int] = []
-    # Each word's first and last character, counted without spaces, and its spelling.
+    # Each entry has a word's first and last offset, not counting spaces, and its spelling.
     places: list[tuple[int, int, str]] = []
     done = sites.start
     for word in sorted((each for each in given if each[0] in sites), key=min):

@@ -19,12 +19,12 @@ def hold_out(
     seen: Collection[str] = (),
     by_position: bool = False,
 ) -> tuple[list[str], list[str]]:
-    """Choose the references and the real texts among a corpus's different fingerprints.
+    """Choose the references and the real texts among ``marks``, a corpus's distinct fingerprints.
 
-    The lowest are chosen. So the choice does not depend on the corpus's order, and a model that
-    was trained on the same rows before has not seen them. With ``by_position`` it is made by row
-    number. The fingerprints that an earlier run has ``seen`` are passed over, unless that would
-    leave nothing to hold out.
+    The lowest fingerprints are chosen. So the choice does not depend on the corpus's order, and a
+    model that was trained on the same corpus before has not seen them. If ``by_position``, the
+    choice is by row number instead. The fingerprints that an earlier run has ``seen`` are skipped,
+    unless that would leave nothing to hold out.
 
     >>> hold_out("mine", ["d", "b", "a", "c"], references=1, real=1, seen={"b"})
     (['a'], ['c'])

@@ -6,14 +6,15 @@ from collections.abc import Iterable
 
 from bertgan.domain.text.words import Span, straighten_quotes, unit_pattern
 
-# Guillemets, low and reversed quotes, corner brackets, and the backticks of tokenised corpora.
+# This matches straight quotes, guillemets, low and reversed quotes, corner brackets, and the
+# backticks of tokenised corpora.
 _QUOTES = re.compile("[\"'`\u00ab\u00bb\u201a\u201f\u2039\u203a\u300c-\u300f\u301d-\u301f]+")
 _VARIATION_SELECTORS = re.compile("[\ufe00-\ufe0f]")
 _SENTENCE_ENDS = ".?!\u3002\u0964\u061f"
 
 
 def folded(text: str, cased: bool = False) -> str:
-    r"""Returns the text in NFC with straight quotes and, unless ``cased``, in lower case.
+    r"""Return the text in NFC with straight quotes and, unless ``cased``, in lower case.
 
     >>> folded("Zoe\u0308\u2019s") == folded("ZO\u00cb's") == "zo\u00eb's"
     True
@@ -22,21 +23,21 @@ def folded(text: str, cased: bool = False) -> str:
 
 
 def normalised(text: str) -> str:
-    r"""Returns the text in NFKC and case-folded, with one kind of quote and one kind of dash.
+    r"""Return the text in NFKC and case-folded, with one kind of quote and one kind of dash.
 
     Invisible characters, such as soft hyphens, are removed.
 
     >>> normalised("\u201cCan\u2019t\u201d \u2014 \ufb01ne\u2026")
     "'can't' - fine..."
     """
-    # NFKC would split an acute accent that stands for an apostrophe, so those go first.
+    # NFKC would split an acute accent that stands for an apostrophe, so it is replaced first.
     text = unicodedata.normalize("NFKC", straighten_quotes(text)).casefold()
     text = "".join(map(_plain, _VARIATION_SELECTORS.sub("", straighten_quotes(text))))
     return unicodedata.normalize("NFKC", re.sub("-+", "-", _QUOTES.sub("'", text)))
 
 
 def duplicate_key(text: str) -> str:
-    """Returns a key that is equal for texts that differ only in how they were typed.
+    """Return a key that is equal for texts that differ only in how they were typed.
 
     It is the normalised text, without spaces or the marks that end its last sentence.
 
@@ -65,7 +66,7 @@ class Phrases:
         return bool(self._keys)
 
     def __contains__(self, text: str) -> bool:
-        """Returns whether the whole text is one of the phrases."""
+        """Return whether the whole text is one of the phrases."""
         return _key(text) in self._keys
 
     @property
@@ -73,7 +74,7 @@ class Phrases:
         return {key[-1] for key in self._keys}
 
     def spans(self, text: str) -> list[Span]:
-        """Returns the span of every match, in order. A space in a phrase also matches a hyphen."""
+        """Return the span of every match, in order. A space in a phrase also matches a hyphen."""
         found, every = set[Span](), _units(text) if self else []
         for units in every, [unit for unit in every if unit[0] != "-"]:
             key = tuple(folded(unit[0]) for unit in units)
@@ -86,7 +87,7 @@ class Phrases:
         return sorted(found)
 
     def cover(self, text: str) -> bool:
-        """Returns whether every word of the text is part of a match."""
+        """Return whether every word of the text is part of a match."""
         spans, words = self.spans(text), (u for u in _units(text) if u[0][0].isalnum())
         return all(any(start <= word.start() < stop for start, stop in spans) for word in words)
 

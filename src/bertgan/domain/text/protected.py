@@ -65,7 +65,7 @@ _PARTICLE = re.compile(r" (?:(?:of|the|de|del|da|di|du|la|le|van|von|der|den|bin
 
 
 def markup(text: str) -> Iterator[Span]:
-    """Finds links, addresses, paths, placeholders, tags and code."""
+    """Find links, addresses, paths, placeholders, tags and code."""
     yield from (found.span() for found in _ADDRESS.finditer(text))
     yield from (found.span() for found in _ENCLOSED.finditer(text))
     rest = _ENCLOSED.sub(lambda found: " " * len(found[0]), text)
@@ -73,13 +73,13 @@ def markup(text: str) -> Iterator[Span]:
 
 
 def figures(text: str) -> Iterator[Span]:
-    """Finds anything that has a digit in it, such as a price, a time or a model number."""
+    """Find anything that has a digit in it, such as a price, a time or a model number."""
     rest = _ENCLOSED.sub(lambda found: " " * len(found[0]), text)
     return (run.span() for run in re.finditer(f"{_SOLID}+", rest) if re.search(r"\d", run[0]))
 
 
 def numbers(text: str) -> Iterator[Span]:
-    """Finds figures and numbers in words, each with the word after it."""
+    """Find figures and numbers in words, each with the word after it."""
     yield from figures(text)
     yield from (found.span() for found in _NUMBER.finditer(text))
 
@@ -89,12 +89,12 @@ def negations(text: str) -> Iterator[Span]:
 
 
 def questions(text: str) -> Iterator[Span]:
-    """Finds the words that say what a question asks for."""
+    """Find the words that say what a question asks for."""
     return (found.span() for pattern in _QUESTION for found in pattern.finditer(text))
 
 
 def names(text: str) -> Iterator[Span]:
-    """Finds words with a capital, except for a function word that starts a sentence.
+    """Find words with a capital, except for a function word that starts a sentence.
 
     A text that is all in capitals is taken to have no names.
 
@@ -113,7 +113,7 @@ def names(text: str) -> Iterator[Span]:
         end = stop
 
 
-#: The kinds that a user may choose to let change.
+#: The kinds of protected word that a user may allow to change.
 KINDS: dict[str, Callable[[str], Iterator[Span]]] = {
     "names": names,
     "numbers": numbers,
@@ -123,6 +123,6 @@ KINDS: dict[str, Callable[[str], Iterator[Span]]] = {
 
 
 def outside(spans: Iterable[Span], protected: Iterable[Span]) -> list[Span]:
-    """Returns the spans that share no character with a protected one."""
+    """Return the spans that share no character with a protected one."""
     taken = {place for start, stop in protected for place in range(start, stop)}
     return [span for span in spans if taken.isdisjoint(range(*span))]

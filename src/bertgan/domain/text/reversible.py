@@ -24,8 +24,8 @@ WORD, JOINED, CAPITAL, UPPER = range(0xF8, 0xFC)
 
 # The error handler "surrogateescape" reads a byte outside UTF-8 as one of these characters.
 _WORD, _JOINED, _CAPITAL, _UPPER = (chr(0xDC00 + byte) for byte in (WORD, JOINED, CAPITAL, UPPER))
-# Unless a token says otherwise, a space comes before every word and mark except here. These
-# defaults only keep rows short: any other spacing is spelt out.
+# Unless a marker says otherwise, a space comes before every word and mark, except where these
+# patterns match. These defaults only keep rows short: any other spacing is spelt out.
 _NO_SPACE_BEFORE = re.compile(r"[-.,;:!?%)\]}\[/@_'\u2019\u201d\u2026]")
 _NO_SPACE_AFTER = re.compile(r"[-(\[{/@_$#'\u00a3\u20ac\u2018\u2019\u201c\s]|$")
 _NO_SPACE_BETWEEN = re.compile(f"[{UNSPACED}]{{2}}")
@@ -92,7 +92,7 @@ class ReversibleTokenizer:
             yield _CAPITAL * (first in capitals), _WORD * (first == 0) + lower[first:stop]
 
     def _spell(self, text: str, usual: list[int]) -> list[int]:
-        """Use the tokeniser's ``usual`` ids if they are exact, or else the longest that match."""
+        """Return the tokeniser's ``usual`` ids if they are exact, or else match longest first."""
         rest = text.encode(errors="surrogateescape")
         if b"".join(self._pieces[token] for token in usual) == rest:
             return usual
@@ -118,7 +118,7 @@ class ReversibleTokenizer:
 
     @cached_property
     def _ids(self) -> dict[bytes, int]:
-        """Where two tokens spell the same bytes, the pretrained one is used."""
+        """Each token's id, by its bytes. A pretrained token wins over an added one."""
         return {piece: token for token, piece in reversed(list(enumerate(self._pieces))) if piece}
 
     @cached_property
@@ -128,13 +128,13 @@ class ReversibleTokenizer:
 
 @cache
 def _units() -> re.Pattern[str]:
-    """Match a gap of white space, and then a word, one other character, or the text's end."""
+    """Return a pattern for white space and then a word, another character, or the text's end."""
     letter = rf"[^\W_{HAN}]"
     return re.compile(rf"(\s*)({letter}(?:{letter}|[{combining_marks()}])*|\S|$)")
 
 
 def _spaced(previous: str, following: str) -> bool:
-    """Whether a space comes between two characters by default."""
+    """Return whether a space comes between two characters by default."""
     joined = previous == _JOINED or _NO_SPACE_AFTER.match(previous)
     return not (
         joined or _NO_SPACE_BEFORE.match(following) or _NO_SPACE_BETWEEN.match(previous + following)

@@ -1,4 +1,4 @@
-"""Dealing sentences into the batches of training and validation."""
+"""Splitting sentences into training batches and validation batches."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from bertgan.ports.text import Batch
 
 Item = TypeVar("Item")
 Sentences = Sequence[Sequence[int]]
-#: A batcher puts rows into batches of some size.
+#: ``batcher(rows, batch size, stream)`` returns the rows in batches.
 Batcher = Callable[[Sentences, int, Stream], list[Batch]]
 
 # Sentences are sorted within this many batches, so that a batch's lengths still vary a little.
@@ -25,11 +25,12 @@ class Split:
     #: The first epoch's batches, in order.
     training: Sequence[Batch]
     validation: Sequence[Batch]
-    #: Gives as many batches for any epoch, counted from 0. Without it, all repeat the first.
+    #: ``dealt(epoch)`` returns an epoch's batches, with epochs counted from 0. Every epoch has the
+    #: same number. If it is ``None``, every epoch repeats ``training``.
     dealt: Callable[[int], Sequence[Batch]] | None = None
 
     def between(self, first: int, stop: int) -> list[Batch]:
-        """Return the batches of some steps, which are counted from 0 through all the epochs."""
+        """Return the batches of steps ``first`` to ``stop - 1``, counted from 0 across epochs."""
         places = (divmod(step, len(self.training)) for step in range(first, stop))
         return [(self.dealt(n) if self.dealt else self.training)[place] for n, place in places]
 
@@ -47,7 +48,7 @@ def split_whole(
     batcher: Batcher,
     shuffles: Stream,
 ) -> Split:
-    """Each epoch takes every sentence that is not held out, once, in a new order."""
+    """Return a split whose epochs each take every training sentence once, in a new order."""
     rows, held = _held_apart(selection, stream, validation * batch_size)
 
     @lru_cache(maxsize=2)
@@ -67,7 +68,10 @@ def split_fixed(
     skip: int,
     batcher: Batcher,
 ) -> Split:
-    """Deal a fixed number of batches, after ``skip`` sentences. A small corpus is repeated."""
+    """Return a split with ``training`` batches, which begin after the first ``skip`` sentences.
+
+    A corpus that is too small is repeated.
+    """
     rows, held = _held_apart(selection, stream, validation * batch_size)
     (passed, first), size = divmod(skip, len(rows)), training * batch_size
     rounds = range(passed, -(-(skip + size) // len(rows)))
@@ -82,7 +86,11 @@ def shortest_first(rows: Sentences, size: int) -> list[Batch]:
 
 
 def _held_apart(selection: Selection, stream: Stream, most: int) -> tuple[Sentences, Sentences]:
-    """Return the sentences to train on, and up to a fifth that are held out with their repeats."""
+    """Return the training sentences and the held-out ones.
+
+    At most ``most`` distinct sentences, and at most a fifth of them, are held out. Every copy of a
+    held-out sentence is removed from training.
+    """
     if not selection.kept:
         raise selection.too_little("make no batch. Lower data.min_ids, or add text.")
     rows = [selection.kept[i] for i in stream.split("split").permutation(len(selection.kept))]
@@ -93,19 +101,19 @@ def _held_apart(selection: Selection, stream: Stream, most: int) -> tuple[Senten
 
 
 def in_order(rows: Sentences, size: int, _: Stream | None = None) -> list[Batch]:
-    """Return padded batches of any lengths."""
+    """Return padded batches of ``size`` consecutive rows, whatever their lengths."""
     return [pad(rows[first : first + size]) for first in range(0, len(rows), size)]
 
 
 def bucketed(rows: Sentences, size: int, stream: Stream) -> list[Batch]:
-    """Return batches with like lengths together, which leaves little padding to compute."""
+    """Return batches of similar lengths, which have little padding."""
     return list(map(pad, like_lengths(rows, size, stream, len)))
 
 
 def like_lengths(
     items: Sequence[Item], size: int, stream: Stream, length: Callable[[Item], int]
 ) -> list[list[Item]]:
-    """Return groups of items that were near each other, and are about equally long."""
+    """Return groups of ``size`` items of similar length, by sorting a few groups at a time."""
     groups = []
     for first in range(0, len(items), _BUCKETS * size):
         near = sorted(items[first : first + _BUCKETS * size], key=length)

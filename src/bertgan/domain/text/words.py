@@ -41,7 +41,7 @@ _JOINS = [
         rf"(?<=[{UNSPACED}]) ()(?=[{UNSPACED}])",
     )
 ]
-# The characters that keyboards and word processors use for an apostrophe, and for a double quote.
+# These match the characters that are typed for an apostrophe, and for a double quote.
 _APOSTROPHE = re.compile(r"[\u00b4\u02b9\u02bb\u02bc\u2018\u2019\u201b\u2032\uff07]|(?<=\w)`(?=\w)")
 _DOUBLE_QUOTE = re.compile("[\u201c\u201d\u201e]")
 _QUOTE = re.compile(r"""(?:^| )("|'(?!\w))( ?)""")

@@ -1,4 +1,8 @@
-"""The adversarial objective: make fakes that an adversary takes for real."""
+"""The adversarial objective: the generator writes *fakes*, to fool a discriminator.
+
+A fake is a sentence whose masks the generator has filled. The *adversary* trains the discriminator
+and scores the fakes, and an *estimator* turns those scores into the generator's gradient.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +17,8 @@ from bertgan.domain.training.proposals import propose, with_gradient
 from bertgan.ports import Generator
 from bertgan.ports.text import Batch
 
-#: Gives what the generator fills in: a batch with masks, of the real batch's lengths.
+#: ``inputs(real, step)`` returns the masked batch that the generator fills in. Its sentences have
+#: the lengths of the real batch's.
 Inputs = Callable[[Batch, Step], Batch]
 
 
@@ -24,18 +29,18 @@ def partly_masked(real: Batch, step: Step) -> Batch:
 
 @dataclass(frozen=True)
 class Adversarial:
-    """The generator fills its inputs, the adversary judges, and the estimator gives a gradient."""
+    """An objective whose step fills masks, scores the fakes, and estimates the gradient."""
 
     adversary: Adversary
     estimator: Estimator
     inputs: Inputs
-    #: The number of candidates for each site of a fake.
+    #: How many of the likeliest tokens each mask is sampled from.
     top_k: int
     #: Gumbel-softmax's τ.
     temperature: float
     #: "Real" labels are drawn from ``[1 - label_noise, 1]`` and "fake" from ``[0, label_noise]``.
     label_noise: float
-    #: Another objective, whose loss is added.
+    #: Another objective, such as masked LM, whose loss is added.
     beside: Objective | None = None
 
     def step(

@@ -1,4 +1,4 @@
-"""What judges the fakes: a discriminator that learns."""
+"""The adversary: a discriminator that is trained at each step, and then scores the fakes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,37 +18,38 @@ from bertgan.ports.text import Batch, Bools, Floats
 
 
 class Labels(NamedTuple):
-    """The soft targets of one step."""
+    """The discriminator's soft labels for real and fake sentences, in one step."""
 
     real: float
     fake: float
 
 
-#: From a real batch and its fakes, the figures to log and the verdict on the fakes.
+#: ``adversary(real, fakes, labels, step)`` returns the figures to log, and the fakes' scores.
 Adversary = Callable[[Batch, Fakes, Labels, Step], tuple[dict[str, float], Verdict]]
 
 
 def new_head(stream: Stream, width: int) -> Floats:
-    """Weights for a discriminator's logit, from N(0, 0.02²) as in BERT."""
+    """Return initial weights for a discriminator's output layer, from N(0, 0.02²) as in BERT."""
     return (0.02 * stream.split("head").normal(width)).astype(np.float32)
 
 
 def terms(real: Batch, fake: Batch, labels: Labels) -> list[Term]:
-    """A discriminator's loss: the sum of both batches' mean binary cross-entropies."""
+    """Return a discriminator's loss: the sum of both batches' mean binary cross-entropies."""
     return [Term(real, cross_entropies, labels.real), Term(fake, cross_entropies, labels.fake)]
 
 
 @dataclass(frozen=True)
 class Learning:
-    """A discriminator that takes a step on both batches, and then judges the fakes again."""
+    """An adversary that trains the discriminator on both batches, and then rescores the fakes."""
 
     discriminator: Discriminator
     update: Update
-    #: Says which fakes could be real text, by their ids alone. The others are left out of the
-    #: step, each with the real sentence of its length. ``None`` leaves out none.
+    #: A function that says which fakes could be real text, by their ids alone. The other fakes are
+    #: left out of the step, each with the real sentence of its length. ``None`` keeps them all.
     fair: Callable[[Batch], Bools] | None
     loss: Callable[[Batch, Batch, Labels], list[Term]] = terms
-    #: Whether it also learns to judge each token that was drawn, and the real one at its site.
+    #: Whether the discriminator also learns to classify each sampled token, and the real token at
+    #: the same site.
     tokens: bool = False
 
     def __call__(

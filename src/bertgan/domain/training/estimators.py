@@ -1,6 +1,7 @@
-"""Estimators: functions that give ∂loss/∂log_probs for the generator's candidates.
+"""Estimators: functions that return ∂loss/∂log_probs for the generator's candidate tokens.
 
-An adversarial loss is the discriminator's mean cross-entropy on the fakes, against "real".
+The generator's loss is the discriminator's mean binary cross-entropy on the fakes, with the label
+"real" as the target. Sampling is discrete, so the gradient has to be estimated.
 """
 
 from collections.abc import Callable
@@ -18,13 +19,14 @@ from bertgan.ports.text import Floats, Ints
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the discriminator made of the fakes."""
+    """The discriminator's scores for a batch of fakes."""
 
-    #: ``[sentences]``
+    #: ``[sentences]``: each fake's logit, which is high if it looks real.
     logits: Floats
-    #: The label that the generator wants for them.
+    #: The generator's target for the fakes, which is the soft label for "real".
     label: float
-    #: Some estimators ask the discriminator more. A constant verdict has none.
+    #: The discriminator, for estimators that run it again. It is ``None`` if the logits are
+    #: constant.
     discriminator: Discriminator | None
 
 
@@ -32,9 +34,11 @@ Estimator = Callable[[Fakes, Verdict], Floats]
 
 
 def straight_through(fakes: Fakes, verdict: Verdict) -> Floats:
-    """Gumbel-softmax (Jang et al., 2017), through the discriminator's word embeddings.
+    """Return the straight-through Gumbel-softmax gradient (Jang et al., 2017).
 
-    With ``E_k`` the embedding of a candidate::
+    It flows through the discriminator's word embeddings. ``D_b`` is the logit of fake ``b`` of
+    ``B``, ``E_k`` is the embedding of candidate ``k``, and ``soft_k`` is its Gumbel-softmax
+    weight::
 
         ∂loss/∂θ = Σ_b (σ(D_b) − label) / B · Σ_sites Σ_k (∂D_b/∂embedding · E_k) ∂soft_k/∂θ
     """
@@ -48,16 +52,18 @@ class PolicyGradient:
     """REINFORCE (Williams, 1992), for the policy ``π`` that draws among each site's candidates.
 
     Each draw's baseline is the mean loss of the other draws for its input, so the estimate is
-    unbiased. The penalty's gradient is exact::
+    unbiased. The KL penalty's gradient is exact. For a batch of ``B`` sentences::
 
         loss = E[cross-entropy] + kl · Σ_sites KL(π ‖ reference) / B
 
-    With ``tokens``, each draw answers only for the discriminator's verdict on its own token, as
-    in MaskGAN (Fedus et al., 2018) with no discounted future, since all sites are drawn at once.
+    If ``tokens`` is true, each sampled token's reward comes from the discriminator's logit for that
+    token, and not for the sentence. This is MaskGAN (Fedus et al., 2018) without future rewards,
+    since all sites are drawn at once.
     """
 
     #: The number of fakes drawn for each input, which is at least 2.
     draws: int
+    #: The weight of the KL penalty.
     kl: float
     #: The starting model. It is not needed if ``kl`` is 0.
     reference: Generator | None
@@ -71,6 +77,7 @@ class PolicyGradient:
         draws = [replace(fakes, keys=each) for each in keys]
         logits = np.array([self._logits(verdict.discriminator, each) for each in draws])
         losses = cross_entropies(logits, verdict.label)  # [draws, sentences, sites or 1]
+        # This is (a draw's loss − the mean loss of the other draws) / draws.
         excess = (losses - losses.mean(0)) / (self.draws - 1)
         chosen = np.eye(policy.shape[-1])[[each.soft.argmax(-1) for each in draws]]
         gradient: Floats = np.einsum("dbs,dbsk->bsk", excess, chosen - policy)
@@ -89,7 +96,7 @@ class PolicyGradient:
 
 
 def through_softmax(fakes: Fakes, verdict: Verdict, effects: Floats | Ints) -> Floats:
-    """Return the gradient, given ``effects``: ∂logit/∂(each candidate's soft weight)."""
+    """Return ∂loss/∂log_probs, given ``effects``: ∂logit/∂(each candidate's soft weight)."""
     by_logit = (sigmoid(verdict.logits) - verdict.label) / len(effects)
     gradient: Floats = by_logit[:, None, None] * _softmax_gradient(fakes.soft, effects)
     return gradient * fakes.drawn[..., None] / fakes.temperature

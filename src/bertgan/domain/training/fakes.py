@@ -1,4 +1,4 @@
-"""Fakes: masked inputs, filled in one pass of the generator."""
+"""Fakes: masked sentences that the generator fills in one forward pass."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,21 +14,22 @@ from bertgan.domain.training.statistics import softmax
 from bertgan.ports.sampler import Proposal
 from bertgan.ports.text import Batch, Bools, Floats, Ints, Keys, Writer
 
-# A character has at most four bytes, so a cut leaves at most three tokens of it.
+# A character has at most four bytes, so truncation leaves at most three byte tokens of it.
 _MOST_STRAY = 3
 
 
 @dataclass(frozen=True)
 class Fakes:
-    """All masks, filled at once by straight-through Gumbel-softmax (Jang et al., 2017)."""
+    """A batch whose masks are all filled at once, by Gumbel-softmax (Jang et al., 2017)."""
 
-    #: What the generator saw.
+    #: The masked sentences that the generator read.
     inputs: Batch
+    #: The id of the mask token.
     mask: int
-    #: ``[sentences, sites]``
+    #: ``[sentences, sites]``: the positions at which ``proposal`` has candidates.
     sites: Ints
     proposal: Proposal
-    #: ``[sentences, sites]``
+    #: ``[sentences, sites]``: the random key of each site's Gumbel noise.
     keys: Keys
     temperature: float
 
@@ -47,24 +48,25 @@ class Fakes:
 
     @cached_property
     def batch(self) -> Batch:
+        """The inputs, with each mask replaced by its sampled token."""
         best, ids = self.soft.argmax(-1, keepdims=True), self.inputs.ids.copy()
         tokens = np.take_along_axis(self.proposal.candidates, best, -1)[..., 0]
         ids[self.drawn.nonzero()[0], self.sites[self.drawn]] = tokens[self.drawn]
         return Batch(ids, self.inputs.lengths)
 
     def diversity(self, real: Batch) -> float:
-        """How many different tokens were drawn, over how many the real batch has at those sites."""
+        """Return (distinct tokens drawn) / (distinct real tokens at the same sites)."""
         ours, theirs = (np.take_along_axis(b.ids, self.sites, 1) for b in (self.batch, real))
         return len(np.unique(ours[self.drawn])) / len(np.unique(theirs[self.drawn]))
 
 
 def inner_sites(batch: Batch) -> Ints:
-    """``[sentences, sites]``: the sites of the widest row's text, for every row."""
+    """Return ``[sentences, sites]``: every position of the batch but the first and the last."""
     return np.tile(np.arange(batch.ids.shape[1])[TEXT], (len(batch.ids), 1))
 
 
 def mask_at_random(real: Batch, mask: int, stream: Stream, most: float = 1) -> Batch:
-    """Mask a share of each sentence, drawn from (0, ``most``] as masked diffusion models do."""
+    """Mask a fraction of each sentence that is uniform in (0, ``most``], as in masked diffusion."""
     sentences, sites = np.arange(len(real.ids))[:, None], np.arange(real.ids.shape[1])
     lengths = real.lengths[:, None] - FRAME
     draws = np.where(in_text(real), stream.uniform(sentences, sites), 2)
@@ -75,14 +77,14 @@ def mask_at_random(real: Batch, mask: int, stream: Stream, most: float = 1) -> B
 def could_be_real(
     tokenizer: Writer, encode: Callable[[Sequence[str]], list[list[int]]], fakes: Batch
 ) -> Bools:
-    """Which fakes have no special token, and have the ids that ``encode`` gives their text."""
+    """Return which fakes have no special token, and keep their ids if decoded and encoded again."""
     rows = [_whole_characters(tokenizer, row[TEXT]) for row in unpadded(fakes)]
     again = encode([tokenizer.verbatim(ids) for ids in rows])
     return np.array([ids == list(same) for ids, same in zip(rows, again, strict=True)])
 
 
 def _whole_characters(tokenizer: Writer, ids: list[int]) -> list[int]:
-    """The ids, less a last space or part of a character. Cutting a real sentence leaves those."""
+    """Drop a trailing space or partial character, which a truncated real sentence may also have."""
     for _ in range(_MOST_STRAY):
         if tokenizer.verbatim(ids).endswith((" ", "\ufffd")):
             ids = ids[:-1]

@@ -1,4 +1,4 @@
-"""Minibatch discrimination (Salimans et al., 2016): a logit that sees how alike a batch is."""
+"""Minibatch discrimination (Salimans et al., 2016), which scores how alike a batch's texts are."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,17 +12,17 @@ _DIMENSIONS = 5
 
 
 def new_layer(stream: Stream, width: int, kernels: int) -> dict[str, Floats]:
-    """Its weights, from N(0, 0.02²) as in BERT."""
+    """Return the layer's initial weights, from N(0, 0.02²) as in BERT."""
     draws = 0.02 * stream.split("minibatch").normal(kernels * (1 + width * _DIMENSIONS))
     weight, projection = np.split(draws.astype(np.float32), [kernels])
     return {"projection": projection.reshape(width, kernels, _DIMENSIONS), "weight": weight}
 
 
 def likeness(layer: Mapping[str, Any], states: Any, others: Any, xp: Any = np) -> Any:
-    """What the layer adds to each logit, in the array library ``xp``.
+    """Return what the layer adds to each sentence's logit, in the array library ``xp``.
 
-    ``states`` are the start tokens' last hidden states, ``[sentences, width]``. ``others`` are
-    the same, for a backend to hold still. With ``M = states · projection``::
+    ``states`` are the start tokens' last hidden states, ``[sentences, width]``. ``others`` has the
+    same values, but a backend may stop its gradient. If ``M = states · projection``::
 
         likeness_i = Σ_k weight_k · mean_{j ≠ i} exp(−‖M_ik − M_jk‖₁)
 

@@ -15,7 +15,7 @@ from bertgan.ports.text import Batch
 
 @dataclass(frozen=True)
 class Mlm:
-    """The loss is the mean over sentences of each one's mean −log p at its masked sites."""
+    """An objective whose loss is the mean over sentences of the mean −log p at masked sites."""
 
     #: A factor on the gradient. The loss is logged without it.
     weight: float = 1.0

@@ -14,7 +14,7 @@ from bertgan.ports import Generator
 from bertgan.ports.sampler import Proposal
 from bertgan.ports.text import Batch, Floats, Ints, Vocabulary
 
-#: What the loop itself puts in a step's record, besides the gradient's norm.
+#: The keys that the training loop itself logs at each step, besides the gradient's norm.
 BOOKKEEPING = ("step", "epoch", "length", "validation", "validation_before")
 
 
@@ -76,7 +76,7 @@ class MaskedGenerator:
 
 
 class UserObjective(Protocol):
-    """What a user may train the generator to do."""
+    """The interface of a user's own training objective."""
 
     def step(
         self, generator: MaskedGenerator, real: Batch, step: Step
@@ -118,7 +118,7 @@ class OwnObjective:
             raise self._mistake(f"logs {figures!r:.200}. Make each figure one number.") from None
 
     def _losses(self, proposals: list[Proposal], pairs: list[Any]) -> list[Loss]:
-        """Return one loss for each proposal that has gradients, with their sum."""
+        """Return one loss for each proposal that has gradients, which are summed."""
         by_handle, gradients = {id(each.handle): each for each in proposals}, dict[int, Any]()
         for handle, gradient in pairs:
             if id(handle) not in by_handle:

@@ -1,4 +1,4 @@
-"""A pool of whole samples, so that a discriminator sees the text that users will get."""
+"""A pool of fully sampled texts, so that a discriminator sees the kind of text that users get."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,16 +16,18 @@ from bertgan.ports.text import Batch, Floats, Ints
 
 @dataclass
 class Pool:
-    """Every real sentence has a sample of its own length, which it shares with a few others.
+    """Pairs each real sentence with a sample of the same length. A few sentences share a sample.
 
-    An input is that sample with the sites of one pass of the last sweep masked again, so filling
-    it is the last pass of a sampler. Each use of a sample masks other sites.
+    The generator's input is that sample with every ``LAST_STRIDE``-th token masked again, so
+    filling it is like the last step of the sampler ``sweep``. Each use of a sample masks other
+    positions.
     """
 
     runner: Runner
-    #: Gives the real batches from one step up to another, counted from 0.
+    #: ``batches(first, stop)`` returns the real batches of steps ``first`` to ``stop - 1``, counted
+    #: from 0.
     batches: Callable[[int, int], Sequence[Batch]]
-    #: The pool is drawn anew, from the current weights, after this many steps.
+    #: The pool is sampled again, from the current weights, after this many steps.
     steps: int
     #: The most real sentences that share a sample.
     uses: int
@@ -33,7 +35,7 @@ class Pool:
     _ids: Ints = field(default_factory=lambda: np.zeros((0, 0), int))
 
     def inputs(self, real: Batch, step: Step) -> Batch:
-        """The generator's inputs for a step. They have the shape and lengths of its real batch."""
+        """Return a step's generator inputs, with the shape and lengths of its real batch."""
         first = (step.number - 1) // self.steps * self.steps
         batches = self.batches(first, min(first + self.steps, step.total))
         lengths, samples, uses = _share(np.concatenate([b.lengths for b in batches]), self.uses)
@@ -45,8 +47,8 @@ class Pool:
         start = sum(len(batch.ids) for batch in batches[: step.number - 1 - first])
         samples, uses = (each[start : start + len(real.ids)] for each in (samples, uses))
         sites, inner = np.arange(real.ids.shape[1]), real.lengths[:, None] - FRAME
-        turns = (LAST_STRIDE * stream.split("turns").uniform(samples)).astype(int) + uses
-        masked = (sites - FIRST - turns[:, None]) % np.minimum(inner, LAST_STRIDE) == 0
+        offsets = (LAST_STRIDE * stream.split("turns").uniform(samples)).astype(int) + uses
+        masked = (sites - FIRST - offsets[:, None]) % np.minimum(inner, LAST_STRIDE) == 0
         masked &= in_text(real)
         ids = self._ids[samples, : len(sites)]
         return Batch(np.where(masked, step.vocabulary.mask, ids), real.lengths)
@@ -59,7 +61,10 @@ class Pool:
 
 
 def _share(lengths: Ints, uses: int) -> tuple[Ints, Ints, Ints]:
-    """The samples' lengths; and for each sentence, its sample and which use of that it is.
+    """Assign each sentence to a sample of its length, with at most ``uses`` sentences to a sample.
+
+    Return the samples' lengths, each sentence's sample, and its index among that sample's
+    sentences.
 
     >>> [each.tolist() for each in _share(np.array([7, 5, 7, 7]), uses=2)]
     [[5, 7, 7], [1, 0, 2, 1], [0, 0, 0, 1]]

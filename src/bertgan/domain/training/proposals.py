@@ -1,4 +1,4 @@
-"""Objectives that choose their gradient after seeing the model's candidates."""
+"""Helpers for objectives that compute their gradient from the model's candidate tokens."""
 
 from dataclasses import replace
 
@@ -22,7 +22,10 @@ def propose(
     dropout: int | None = None,
     keep: bool = True,
 ) -> Proposal:
-    """Run the model once, and read it at ``sites``. With ``keep``, it can be learnt from."""
+    """Run the model once, and return its candidates at ``sites``.
+
+    If ``keep``, the forward pass is saved for back-propagation.
+    """
     rows, inside = at_sites(batch, sites, include)
     found = generator.log_probs(rows := replace(rows, dropout=dropout), top_k, keep)
     handle = replace(rows, targets=found.candidates, kept=found.kept), inside
@@ -30,7 +33,7 @@ def propose(
 
 
 def by_sentence(found: LogProbs, inside: Bools) -> Proposal:
-    """Lay the results out as ``[sentences, sites]``. A site in the padding repeats another's."""
+    """Reshape the results to ``[sentences, sites]``. Padding repeats the previous site's result."""
     nearest = (inside.cumsum() - 1).reshape(inside.shape)
     return Proposal(found.candidates[nearest], found.values[nearest])
 

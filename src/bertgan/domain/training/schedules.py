@@ -1,18 +1,19 @@
-"""Each step's learning rate, decided here so that the backends cannot drift apart."""
+"""The learning-rate schedule, which is computed here so that both backends use the same one."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 from bertgan.ports.generator import Update
 
-#: From an optimiser's settings, a step's number and the number of steps, those of that step.
+#: ``schedule(base, step, steps)`` returns the optimiser's settings at ``step`` of ``steps``.
 Schedule = Callable[[Update, int, int], Update]
 
 
 def scheduled(base: Update, step: int, steps: int, warmup: float = 0.0) -> Update:
-    """The optimiser at ``step``, counted from 1, of ``steps``.
+    """Return the optimiser's settings at ``step``, counted from 1, of ``steps``.
 
-    The rate rises linearly over the share ``warmup`` of the steps, and then falls linearly to 0.
+    The learning rate rises linearly over the fraction ``warmup`` of the steps, and then falls
+    linearly to 0.
 
     >>> [scheduled(Update(6, 1, (0, 0), 0, 1), n, 4, warmup=0.5).rate for n in (1, 2, 3, 4)]
     [2.0, 4.0, 6.0, 3.0]

@@ -8,25 +8,25 @@ from bertgan.ports.text import Floats
 
 
 def sigmoid(logits: Floats) -> Floats:
-    """σ(x), without overflow."""
+    """Return σ(x), without overflow."""
     probabilities: Floats = np.exp(-np.logaddexp(0, -logits))
     return probabilities
 
 
 def softmax(logits: Floats) -> Floats:
-    """Over the last axis."""
+    """Return the softmax over the last axis."""
     weights = np.exp(logits - logits.max(-1, keepdims=True))
     probabilities: Floats = weights / weights.sum(-1, keepdims=True)
     return probabilities
 
 
 def cross_entropies(logits: Any, label: Any, xp: Any = np) -> Any:
-    """Each logit's binary cross-entropy against a soft label, in the array library ``xp``."""
+    """Return each logit's binary cross-entropy against a soft label, in array library ``xp``."""
     return xp.logaddexp(xp.zeros_like(logits), logits) - label * logits
 
 
 def cross_entropy(logits: Floats, label: float) -> float:
-    """Their mean.
+    """Return the logits' mean binary cross-entropy against a soft label.
 
     >>> round(cross_entropy(np.zeros(3), 0.9), 4)
     0.6931
@@ -35,12 +35,12 @@ def cross_entropy(logits: Floats, label: float) -> float:
 
 
 def accuracy(real: Floats, fake: Floats) -> float:
-    """The share of sentences on the right side of 0."""
+    """Return the fraction of logits that are right: above 0 if real, and at most 0 if fake."""
     return float(np.mean(np.concatenate([real > 0, fake <= 0])))
 
 
 def auc(real: Floats, fake: Floats) -> float:
-    """The chance that a real sentence outscores a fake one, a tie counting half.
+    """Return the ROC AUC: ``P(real logit > fake logit) + P(tie) / 2``.
 
     >>> auc(np.array([1.0, 3.0]), np.array([0.0, 1.0]))
     0.875
@@ -49,9 +49,10 @@ def auc(real: Floats, fake: Floats) -> float:
 
 
 def calibration_error(real: Floats, fake: Floats) -> float:
-    """The mean gap between the stated chance of "real" and the true share, in ten bins.
+    """Return the expected calibration error (Naeini et al., 2015), with ten bins.
 
-    This is the expected calibration error of Naeini et al. (2015).
+    It is the mean gap between a bin's predicted probability of "real" and its true share of real
+    sentences.
 
     >>> round(calibration_error(np.log([3, 3]), np.log([3, 3])), 2)  # says 3 to 1, but it is even
     0.25

@@ -1,4 +1,4 @@
-"""Early stopping, which keeps the best models: those of an epoch, or those that it began with."""
+"""Early stopping, which keeps the best epoch's models. The starting models count as epoch 0."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from bertgan.ports.text import Floats
 
 @dataclass
 class EarlyStopping:
-    """Ends training when ``patience`` epochs in a row have not lowered the held-out figure."""
+    """Ends training when ``patience`` epochs in a row have not lowered the validation score."""
 
     patience: int
     #: The best epoch so far, counted from 1. The start counts as epoch 0.
@@ -25,7 +25,7 @@ class EarlyStopping:
         return self._latest - self.best >= self.patience
 
     def see(self, epoch: int, figure: float, models: Mapping[str, Resumable]) -> None:
-        """Hear an epoch's figure, and copy the models if it is the lowest so far."""
+        """Record an epoch's validation score, and copy the models if it is the lowest so far."""
         self._latest = epoch
         if figure < self._lowest:
             self.best, self._lowest = epoch, figure

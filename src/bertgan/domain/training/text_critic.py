@@ -1,4 +1,4 @@
-"""What a discriminator of plain text learns from: real text and a fixed generator's samples."""
+"""Training a discriminator alone, on real text and a frozen generator's samples."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,13 +29,13 @@ _MOST_REFILLED = 0.5
 
 @dataclass(frozen=True)
 class RealAndSampled:
-    """It first teaches spotting refilled tokens (Clark et al., 2020), and then whole samples."""
+    """Trains first on replaced-token detection (Clark et al., 2020), and then on whole samples."""
 
-    #: Draws all of a row's free sites in one pass of the generator.
+    #: The sampler that draws all of a row's free sites in one pass of the generator.
     refill: RowSampler
     real: Sentences
     fakes: Sentences
-    #: Real sentences and samples that are never trained on. Either may be empty.
+    #: Real sentences and samples that are never trained on. Either list may be empty.
     held_out: tuple[Sentences, Sentences]
     token_epochs: int
     epochs: int
@@ -62,7 +62,11 @@ class RealAndSampled:
 
     @cached_property
     def _pairs(self) -> list[tuple[Batch, Batch]]:
-        """An epoch has every sample once. Like lengths meet, so that length tells nothing."""
+        """Every epoch's pairs of a real batch and a fake batch.
+
+        An epoch has every sample once. A pair has similar lengths, so length does not reveal the
+        label.
+        """
         pairs: list[tuple[Batch, Batch]] = []
         for epoch in range(self.epochs):
             stream, count = self.stream.split(f"sentences/{epoch}"), len(self.fakes)
@@ -71,7 +75,7 @@ class RealAndSampled:
         return pairs
 
     def _dealt(self, rows: Sentences, count: int, stream: Stream) -> list[Batch]:
-        """Deal ``count`` rows into batches, whose order of lengths depends only on the stream."""
+        """Put ``count`` rows into batches by length, in an order that only the stream decides."""
         chosen = np.resize(stream.split("rows").permutation(len(rows)), count)
         ordered, size = sorted((rows[index] for index in chosen.tolist()), key=len), self.batch_size
         firsts = size * stream.split("batches").permutation(-(-count // size))
@@ -88,7 +92,7 @@ class RealAndSampled:
         ]
         mixed = pad([drawn.ids for drawn in self.refill(rows, stream)], self.vocabulary.pad)
         inner = in_text(real)
-        # A token that is drawn as it was counts as real.
+        # A sampled token that equals the original is labelled real.
         labels, weights = (mixed.ids == real.ids).astype(float), inner / inner.sum()
         [logits] = critic.learn([Term(mixed, cross_entropies, labels, weights=weights)], step)
         return {"token_loss": float((weights * cross_entropies(logits, labels)).sum())}

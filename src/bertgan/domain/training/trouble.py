@@ -28,7 +28,7 @@ def _giveaways(shares: Sequence[float], step: int) -> str | None:
 
 
 def troubles(log: Iterable[Mapping[str, Any]]) -> Iterator[str]:
-    """Each warning once, as soon as the mean of five steps calls for it."""
+    """Yield each warning once, as soon as a five-step mean of the log crosses its threshold."""
     checks = {"fake_diversity": _collapse, "giveaways": _giveaways}
     seen: dict[str, list[float]] = {key: [] for key in checks}
     for record in log:

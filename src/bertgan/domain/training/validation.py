@@ -1,4 +1,4 @@
-"""What is measured on held-out sentences at the end of each epoch."""
+"""Validation on held-out sentences, at the end of each epoch."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from bertgan.ports.text import Batch, Floats
 
 @dataclass(frozen=True)
 class HeldOutLoss:
-    """The masked-LM loss and the perplexity bound, under the same masks in every epoch."""
+    """Measures the masked-LM loss and the perplexity bound, with the same masks in every epoch."""
 
     mask: int
     stream: Stream
@@ -45,7 +45,7 @@ class HeldOutLoss:
 
 @dataclass(frozen=True)
 class Discrimination:
-    """How well a discriminator tells real sentences from whole samples of their lengths."""
+    """Measures how well a discriminator tells real sentences from samples of the same lengths."""
 
     discriminator: Discriminator
     runner: Callable[[Sampler], Runner]
@@ -59,7 +59,7 @@ class Discrimination:
         task, total = f"validation {epoch}", 1000 * len(batches)
         progress(task, 0, total)
         runner, real_logits, fake_logits = self.runner(generator.sampler()), [], []
-        # One width for all, so that a compiled sampler serves every batch.
+        # All batches are padded to one width, so that the sampler compiles only once.
         width, vocabulary = max(batch.ids.shape[1] for batch in batches), runner.draws.vocabulary
         for index, batch in enumerate(batches):
 

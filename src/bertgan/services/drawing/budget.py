@@ -20,7 +20,7 @@ _BATCHES_PER_BLOCK = 8
 _MAX_CANDIDATES_PER_BLOCK = 8192
 _BATCH_BYTES_ON_CPU = 2 * 2**30
 _MOST_BYTES_ON_CPU = 32 * 2**30
-# The most token draws in one batch's plan. The preset "thesis" needs 500,000 for 1,000 samples.
+# One batch's plan may draw this many tokens. The preset "thesis" needs 500,000 for 1,000 samples.
 _MOST_DRAWS = 20_000_000
 _FEWER_CANDIDATES = "Use fewer candidates, a shorter length, a smaller model, or the device cpu."
 

@@ -37,7 +37,7 @@ from bertgan.services.drawing import budget
 from bertgan.services.drawing.steering import Steering
 from bertgan.services.loaded import LoadedModel
 
-# The model types that are known to predict junk when every token is masked.
+# These model types are known to predict junk when every token is masked.
 _MAY_NEED_DRAFT = ("distilbert", "modernbert")
 
 

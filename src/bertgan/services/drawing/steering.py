@@ -35,7 +35,8 @@ _MOST_WORDS = 50
 # Particles are scored after every few steps, and so cost a little more than candidates.
 _PARTICLES = 6
 _STEPS_BETWEEN_SCORES = 5
-# The default strength for each steering algorithm. 1000 makes resampling keep the best candidate.
+# These are the steering algorithms' default strengths. At 1000, resampling keeps the best
+# candidate.
 _PARTICLE_STRENGTH = 4.0
 _METROPOLIS_STRENGTH = 2.0
 _RESAMPLING_STRENGTH = 1000.0

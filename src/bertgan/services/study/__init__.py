@@ -1,1 +1,1 @@
-"""A trial for each seed, in child processes."""
+"""Running one trial for each seed, in child processes."""

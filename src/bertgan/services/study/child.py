@@ -1,4 +1,4 @@
-"""The process that does one job."""
+"""The child process that runs one job."""
 
 import json
 import os

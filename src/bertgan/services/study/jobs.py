@@ -1,4 +1,4 @@
-"""Work done in a child process, so that a crash or a lack of memory costs one trial only.
+"""Running jobs in child processes, so that a crash or a lack of memory costs only one trial.
 
 The job goes to the child as a line of JSON, and its messages come back in the same way.
 """

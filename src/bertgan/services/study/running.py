@@ -35,7 +35,7 @@ class StudyResult:
     folder: Path
     #: The finished trials, by seed.
     trials: dict[int, Result]
-    #: Why each of the others failed, by seed.
+    #: Why each of the other trials failed, by seed.
     failures: dict[int, str]
 
 

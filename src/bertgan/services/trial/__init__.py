@@ -1,1 +1,1 @@
-"""One trial, from its settings to its finished folder."""
+"""Running one trial, from its settings to its finished folder."""

@@ -31,7 +31,11 @@ class Parts(NamedTuple):
 
 @dataclass(frozen=True)
 class TrialData:
-    """Rows are held out in *units*: a text, a prompt with all its answers, or a label's one row."""
+    """A trial's rows, split into training and held-out sets.
+
+    Rows are held out in *units*. A unit is a text, a prompt with all its answers or, if the prompts
+    are labels, a single row.
+    """
 
     config: Config
     corpora: Mapping[str, Sequence[Pair]]
@@ -62,7 +66,7 @@ class TrialData:
 
     @cached_property
     def parts(self) -> dict[str, Parts]:
-        """No corpus trains on a unit that any corpus holds out."""
+        """Each corpus's split. No corpus trains on a unit that any corpus holds out."""
         held = {name: self._held_out(name, pairs) for name, pairs in self.usable.items()}
         every = [pair for parts in held.values() for pairs in parts for pair in pairs]
         return {name: Parts(self._apart(self.usable[name], every), *held[name]) for name in held}
@@ -77,7 +81,7 @@ class TrialData:
 
     @cached_property
     def references(self) -> dict[str, Sequence[Pair]]:
-        """The corpora's references and the test set, by name. None is empty."""
+        """The corpora's references and the test set, by name. Empty sets are left out."""
         own = {name: part.references for name, part in self.parts.items()}
         return {
             name: pairs
@@ -86,11 +90,11 @@ class TrialData:
         }
 
     def fingerprints(self) -> set[str]:
-        """Return those of every unit that this run, or an earlier one, may train on."""
+        """Return the fingerprint of every unit that this run, or an earlier one, may train on."""
         return {*self.seen, *map(self._mark, self.training)}
 
     def warnings(self) -> Iterator[str]:
-        """Yield what the user should know of the data before training begins."""
+        """Yield warnings about overlaps between the training data and the held-out data."""
         if shared := len(self.rows) - sum(map(len, self.usable.values())):
             yield (
                 f"The test set overlaps the corpus: {shared:,} of the corpus's {len(self.rows):,} "
@@ -124,7 +128,7 @@ class TrialData:
         return self._marks[pair]
 
     def _was_seen(self, pair: Pair) -> bool:
-        """An earlier run may have held out whole prompts where this one takes single rows."""
+        """Return whether an earlier run trained on the pair, as a whole prompt or as one row."""
         units = (unit(pair.prompt, pair.answer, labels) for labels in (False, True))
         return bool(self.seen) and any(fingerprint(each) in self.seen for each in units)
 
@@ -137,7 +141,7 @@ class TrialData:
         data, found = self.config.data, self.config.found
         first = {self._mark(pair): pair for pair in reversed(pairs)}
         marks = list(dict.fromkeys(map(self._mark, pairs)))
-        # A number that follows from the largest corpus's size follows from each one's own.
+        # A count that is the default for the largest corpus becomes this corpus's own default.
         sizes = zip(
             (data.references, data.real), held_out(found.texts), held_out(len(marks)), strict=True
         )
@@ -146,6 +150,7 @@ class TrialData:
         )
         seen = {self._mark(pair) for pair in pairs if self._was_seen(pair)}
         chosen = hold_out(name, marks, references, real, seen, found.by_position)
-        if not pairs[0].prompt:  # a text's repeats go nowhere
+        # Only the first copy of a repeated plain text is held out. The other copies are dropped.
+        if not pairs[0].prompt:
             return [[first[mark] for mark in each] for each in chosen]
         return [[pair for pair in pairs if self._mark(pair) in each] for each in map(set, chosen)]

@@ -1,4 +1,4 @@
-"""The finished run that a trial goes on from, and how far its training had come."""
+"""The finished run that a trial continues from, and how much training it had done."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,17 +12,17 @@ from bertgan.errors import BertganError
 
 @dataclass(frozen=True)
 class Earlier:
-    """All the training before a trial's own, through any number of runs."""
+    """Totals of all the training before this trial, over any number of earlier runs."""
 
-    #: The first run's, which decides the sentences that are held out for validation.
+    #: The first run's seed, which decides the sentences that are held out for validation.
     seed: int
     steps: int = 0
-    #: How many sentences were dealt into a fixed number of batches.
+    #: How many sentences were put in batches by the runs that had a fixed number of batches.
     sentences: int = 0
 
 
 def earlier_run(path: Path) -> RunFolder:
-    """The run that ``training.start_from`` names."""
+    """Return the run that ``training.start_from`` names."""
     if not ((path / "manifest.json").is_file() and (run := RunFolder(path)).holds_run()):
         raise BertganError(
             f"There is no run to start from in {path}. Give the folder that holds its "
@@ -32,12 +32,12 @@ def earlier_run(path: Path) -> RunFolder:
 
 
 def start_of(run: RunFolder, config: Config) -> Earlier:
-    """The training before that of a begun run, which has these settings."""
+    """Return the totals of earlier training that a run recorded. ``config`` is that run's own."""
     return Earlier(**run.manifest().get("start", {"seed": config.seed}))
 
 
 def earlier_training(config: Config) -> Earlier:
-    """No steps, unless ``training.start_from`` names a run."""
+    """Return the totals up to the end of the run ``training.start_from``, or zeros without one."""
     if not config.training.start_from:
         return Earlier(config.seed)
     run = earlier_run(Path(config.training.start_from))
@@ -54,6 +54,6 @@ def earlier_training(config: Config) -> Earlier:
 
 
 def earlier_discriminator(config: Config) -> Path | None:
-    """The folder of that run's discriminator, if it has one."""
+    """Return the folder of the discriminator of the run ``training.start_from``, if it has one."""
     folder = Path(config.training.start_from, "discriminator")
     return folder if config.training.start_from and folder.is_dir() else None

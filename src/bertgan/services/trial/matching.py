@@ -1,4 +1,4 @@
-"""Whether a folder holds the trial that some settings describe, though its inputs may have moved.
+"""Checking that a run folder matches some settings, even if the run's input files have moved.
 
 Nothing here uses the network or loads a model, so a finished run opens without either.
 """
@@ -23,7 +23,7 @@ from bertgan.thesis import fairseq
 
 
 def anchored(config: Config) -> dict[str, Any]:
-    """The settings that hold paths, with each path made absolute."""
+    """Return the settings that hold paths, with each path made absolute."""
     judges = fairseq if config.scoring.judge.startswith(fairseq.PREFIX) else checkpoints
     start = config.training.start_from and _absolute(config.training.start_from)
     return {
@@ -41,16 +41,18 @@ def anchored(config: Config) -> dict[str, Any]:
 
 
 def matched(config: Config, run: RunFolder, keep_models: bool) -> Config:
-    """The settings with which a begun run goes on. Another trial, or a damaged one, is refused.
+    """Return the settings to resume a run with. Refuse it if it is another trial's, or is damaged.
 
-    They are the run's own, except for the device, the sampling batch and any files that moved.
+    They are the run's stored settings, except for the device, the sampling batch size and the paths
+    of any files that moved.
     """
     stored = stored_settings(run)
     begun = configure(stored)
     ours = described(refitted(config, begun.found)) | {"preset": begun.preset}
     theirs = described(begun)
     allowed = {key: ours[key] for key in SPEED_ONLY_SETTINGS} | _same_inputs(ours, theirs, run)
-    if ours["training.precision"] == "auto":  # which is content with the run's own
+    # "auto" accepts whichever precision the run used.
+    if ours["training.precision"] == "auto":
         allowed["training.precision"] = theirs["training.precision"]
     if keys := [key for key in ours if ours[key] != theirs[key] and key not in allowed]:
         listed = "; ".join(f"{key} is {theirs[key]!r}, not {ours[key]!r}" for key in keys[:3])
@@ -69,7 +71,7 @@ def matched(config: Config, run: RunFolder, keep_models: bool) -> Config:
 def _same_inputs(
     ours: Mapping[str, Any], theirs: Mapping[str, Any], run: RunFolder
 ) -> dict[str, Any]:
-    """The value to use for each setting that names a stored run's own files by another path."""
+    """Return the value to use for each setting that names the run's own files by another path."""
     found: dict[str, Any] = {}
     manifest = run.manifest()
     for role, model in manifest["models"].items():
@@ -91,7 +93,7 @@ def _same_inputs(
 
 
 def _on_disk(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The inputs' checksums as a manifest has them, with ``None`` for any that is absent."""
+    """Return the inputs' checksums in a manifest's format, with ``None`` for a missing input."""
     files = dict(source.partition("=")[::2] for source in _sources(settings))
     return {
         "corpora": {name: {"sha256": _sha256(file)} for name, file in files.items()},
@@ -103,7 +105,7 @@ def _on_disk(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_unchanged(now: Mapping[str, Any], run: RunFolder) -> None:
-    """Refuse a checksum or a revision in the manifest ``now`` that is not the run's."""
+    """Refuse the run if a checksum or a revision in the manifest ``now`` differs from its own."""
     manifest = run.manifest()
     for kind, noun, mark in ("corpora", "corpus", "sha256"), ("models", "model", "revision"):
         for key, was in manifest[kind].items():
@@ -115,21 +117,22 @@ def check_unchanged(now: Mapping[str, Any], run: RunFolder) -> None:
 
 
 def revisions(run: RunFolder) -> dict[str, str]:
-    """By a model's name, the revision that the run began with, or else that its study did."""
+    """Map each model's name to the revision that the run, or else its study, began with."""
     for each in run, *_study(run):
-        with suppress(BertganError):  # it has not begun
+        # A run that has not begun has no manifest.
+        with suppress(BertganError):
             return {m["name"]: m["revision"] for m in each.manifest()["models"].values()}
     return {}
 
 
 def _sources(settings: Mapping[str, Any]) -> list[str]:
-    """The corpora, and the test set if it is a file."""
+    """Return the corpora, and the test set if it is a file."""
     test = settings.get("data.test", "")
     return [*settings["data.corpora"], *([test] if "=" in test else [])]
 
 
 def _study(run: RunFolder) -> list[RunFolder]:
-    """The runs of the study that this one belongs to, if any."""
+    """Return the runs of the study that this one belongs to, if any."""
     study = StudyFolder(run.path.parent)
     if not (run.path.name.startswith("seed-") and study.plan.is_file()):
         return []
@@ -137,9 +140,10 @@ def _study(run: RunFolder) -> list[RunFolder]:
 
 
 def _remembered(path: str, run: RunFolder) -> str | None:
-    """The checksum that another trial of the study recorded for a path that may now be gone."""
+    """Return the checksum that a trial of the same study recorded for a path that may be gone."""
     for each in _study(run):
-        with suppress(BertganError):  # it has not begun
+        # A run that has not begun has no manifest.
+        with suppress(BertganError):
             manifest = each.manifest()
             known = {model["name"]: model["revision"] for model in manifest["models"].values()}
             for source in _sources(stored_settings(each)):
@@ -151,7 +155,7 @@ def _remembered(path: str, run: RunFolder) -> str | None:
 
 
 def _same_corpus(now: str, was: str, run: RunFolder) -> str | None:
-    """The source to use, if ``now`` is the corpus that a run stored as ``was``."""
+    """Return the source to use if ``now`` is the corpus stored as ``was``, or else ``None``."""
     name, _, file = was.partition("=")
     if now == was or _absolute(now) == file:
         return was
@@ -159,7 +163,7 @@ def _same_corpus(now: str, was: str, run: RunFolder) -> str | None:
     given, _, moved = now.partition("=") if "=" in now else (name, "", _absolute(now))
     # A corpus named after its file keeps its first name, which is in the keys of its scores.
     named = given in (name, Path(moved).stem.replace("=", "-"))
-    # The suffix says how the bytes are read.
+    # The suffix must match too, because it decides how the file is parsed.
     if not (file and named and Path(moved).suffix.lower() == Path(file).suffix.lower()):
         return None
     checksum = _sha256(moved) or _remembered(moved, run)
@@ -178,7 +182,7 @@ def _sha256(file: str) -> str | None:
 
 
 def _revision(name: str) -> str | None:
-    """The checksum of a model's files, or ``None`` if the name is not of files that are there."""
+    """Return the checksum of a local model's files, or ``None`` if there are no such files."""
     with suppress(BertganError, OSError):
         if name.startswith(fairseq.PREFIX):
             return fairseq.FairseqJudge(name).revision

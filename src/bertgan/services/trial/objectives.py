@@ -1,4 +1,4 @@
-"""From the training settings to the models and the objective that they name."""
+"""Building the models and the objective that the training settings name."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -36,7 +36,7 @@ def text_training(inputs: Inputs, text: TextRows, own: OwnCode) -> Training:
     """Load the untrained models for plain text, with the objective that the settings name."""
     config, model = inputs.config, inputs.model
     settings, stream = config.training, Stream(config.seed).split("training")
-    # A run that goes on from another meets new masks, and is validated under the same ones.
+    # A continued run trains on new masks, but is validated on the same masks as the first run.
     held_out = Stream(inputs.earlier.seed).split("training").split("validation")
     stream = stream.split(f"from/{inputs.earlier.steps}") if inputs.earlier.steps else stream
     validation = HeldOutLoss(model.tokenizer.vocabulary.mask, held_out)
@@ -103,7 +103,8 @@ def _adversarial(
         reference = model.backend.generator(model.checkpoint.folder) if settings.kl else None
         estimator = estimators.PolicyGradient(settings.draws, settings.kl, reference, tokens)
     elif by_thesis(inputs.config):
-        estimator, fair = thesis.estimator, None  # it hid nothing from its discriminator
+        # The thesis trained its discriminator on every fake, so none is filtered out.
+        estimator, fair = thesis.estimator, None
     update = Update(**settings.discriminator.model_dump())
     twice = settings.clipping == "twice"
     loss = partial(thesis.clipped_twice, update.clip) if twice else adversary.terms
@@ -134,7 +135,11 @@ def _discriminator(inputs: Inputs, stream: Stream) -> Discriminator:
 
 
 def _pool(inputs: Inputs, text: TextRows, generator: Generator) -> Pool:
-    """The pool is drawn by ``sweep``: with the trial's settings if it uses that, else defaults."""
+    """Return a pool that samples by ``sweep``.
+
+    It has the trial's sampling settings if the trial also uses ``sweep``, and otherwise the
+    defaults.
+    """
     config, settings = inputs.config, inputs.config.sampling
     if settings.sampler != "sweep":
         kept = {"count": settings.count, "batch_size": settings.batch_size}
@@ -162,5 +167,6 @@ def _discrimination(
     sampling = Sampling.of(inputs.model, config.sampling, own.method)
     sampling = sampling.with_options(steps=config.validation.steps, count=count, batch_size=count)
     longest = max((int(b.lengths.max()) - FRAME for b in text.split.validation), default=1)
-    sampling.batches(longest)  # refuses too large a job now, and not after an epoch
+    # This refuses too large a job now, and not after an epoch.
+    sampling.batches(longest)
     return Discrimination(discriminator, partial(sampling.runner, longest=longest), count, stream)

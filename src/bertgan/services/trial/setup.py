@@ -1,6 +1,6 @@
-"""From what a user gave to a trial's settings.
+"""Building a trial's settings from what the user gave.
 
-They lie over a preset, a run's stored settings, or those of the run to go on from.
+The user's settings override those of a preset, a stored run, or the run to continue from.
 """
 
 from collections.abc import Mapping, Sequence
@@ -29,28 +29,32 @@ from bertgan.services.trial.matching import anchored
 
 Settings = Mapping[str, Any]
 
-# A preset never changes these in a run that goes on, so that held-out text stays held out.
+# A preset never changes these settings in a continued run, so that held-out text stays held out.
 _OF_THE_RUN = ("data.", "validation.batches", "model", "seed")
 
 
 @dataclass(frozen=True)
 class Setup:
-    """All that a trial is run from."""
+    """A trial's settings, and the user's own code."""
 
     config: Config
     own: OwnCode
-    #: Of the settings that the user changed to no effect.
+    #: Warnings about settings that the user changed, but that have no effect.
     warnings: Sequence[str] = ()
 
 
 def set_up(keywords: Settings, file: Path | None = None) -> Setup:
-    """The ``keywords`` are settings and the user's own code. They change those of the ``file``."""
+    """Return the setup for ``keywords``, which override the settings in ``file``.
+
+    The keywords are settings and the user's own code.
+    """
     roles = vars(OwnCode()).keys() & keywords.keys()
     own = OwnCode(**{role: keywords[role] for role in roles})
     given = flatten({key: value for key, value in keywords.items() if key not in roles})
     given, tables = listed.split_in_memory_rows(given)
     base: Settings = settings_in(file) if file else {}
-    if not is_complete(base):  # a user's own file, whose settings are changes too
+    # A partial file is the user's own, so its settings count as changes too.
+    if not is_complete(base):
         base, given = {}, {**base, **given}
     changes = {key: plain(value) for key, value in given.items()}
     changes |= _rows(tables, base, changes)
@@ -61,22 +65,25 @@ def set_up(keywords: Settings, file: Path | None = None) -> Setup:
 
 
 def source_of(source: str | None, out: str | Path | None, keywords: Settings) -> str | None:
-    """The preset or file that a command's settings lie over, if it needs any."""
+    """Return the preset or file that supplies a command's base settings, if it needs one."""
     if not (start := flatten(keywords).get("training.start_from")):
         usual = "finetune" if flatten(keywords).get("data.prompt_column") else "quick"
         return usual if source is None else source
     stored = expand_user(out or continued(start)) / "config.toml"
-    # If the earlier run is gone, the one that began from it has its settings.
+    # If the earlier run is gone, the continued run's own config.toml has its settings.
     return str(stored) if stored.is_file() and not expand_user(start).exists() else source
 
 
 def continued(run: str | Path) -> Path:
-    """The default folder of a run that goes on from another."""
+    """Return the default folder for a run that continues from ``run``."""
     return Path(f"{Path(run)}-continued")
 
 
 def _rows(tables: Settings, base: Settings, changes: dict[str, Any]) -> dict[str, Any]:
-    """The settings that hold a caller's frames and lists. The other settings name their columns."""
+    """Convert a caller's frames and lists to the settings that store their rows.
+
+    The other settings say which columns to read.
+    """
     if not tables:
         return {}
     keys = {name: listed.STORED_IN.get(name, name) for name in tables}
@@ -90,10 +97,11 @@ def _rows(tables: Settings, base: Settings, changes: dict[str, Any]) -> dict[str
 
 
 def _layered(base: Settings, changes: Settings) -> tuple[Settings, Settings]:
-    """The settings that lie beneath the changes, and all the settings together."""
+    """Return the base settings, and the same settings with the changes applied."""
     if changes.get("preset") and not is_complete(changes):
         base = {**base, **preset(changes["preset"])}
-    if "data.corpora" in changes:  # a list of texts beneath would take their place
+    # A list of texts in the base would otherwise win over the corpora.
+    if "data.corpora" in changes:
         changes = {"data.texts": [], **changes}
     if "data.test" in changes:
         changes = {"data.test_texts": [], **changes}
@@ -104,7 +112,7 @@ def _layered(base: Settings, changes: Settings) -> tuple[Settings, Settings]:
 
 
 def _inherited(start: str, base: Settings, changes: Settings) -> dict[str, Any]:
-    """That run's settings. A preset changes them only if it is not the one that the run had."""
+    """Return the settings of the run ``start``, overridden by a preset other than its own."""
     run = stored_settings(earlier_run(expand_user(start)))
     named = {key: value for key, value in base.items() if not key.startswith(_OF_THE_RUN)}
     named = {} if base.get("preset") == run["preset"] else named

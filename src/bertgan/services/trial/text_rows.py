@@ -36,7 +36,7 @@ class TextRows:
 
     @property
     def encode(self) -> Callable[[Sequence[str]], list[list[int]]]:
-        """How real sentences become ids."""
+        """The function that encodes real sentences as ids."""
         whole_words = self.config.data.whole_words
         return self.tokenizer.encode_whole_words if whole_words else self.tokenizer.encode
 
@@ -90,7 +90,7 @@ class TextRows:
         return Lengths.between(length)
 
     def references(self) -> dict[str, list[str]]:
-        """Return held-out sentences in the samples' form or, if none are asked for, the corpora."""
+        """Return held-out sentences, spaced like samples, or the corpora if none are held out."""
         parts = {} if self.config.data.references else self.data.parts
         whole = {name: self._unlike_held_out(part.training) for name, part in parts.items()}
         held = {name: _texts(pairs) for name, pairs in self.data.references.items()}
@@ -106,7 +106,7 @@ class TextRows:
         return {name: kept for name, kept in rows.items() if kept}
 
     def training_text(self) -> list[str]:
-        """Return all that any seed may train on, in the samples' form."""
+        """Return every text that any seed may train on, decoded as samples are."""
         return [self.sample(ids[TEXT]) for ids in self.selection.kept]
 
     def sample(self, ids: Sequence[int]) -> str:

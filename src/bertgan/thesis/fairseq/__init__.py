@@ -1,4 +1,4 @@
-"""The thesis's perplexity model. fairseq fails to import on Python 3.11, so a child runs it."""
+"""The thesis's perplexity model. It runs in a subprocess, since fairseq fails on Python 3.11."""
 
 import hashlib
 import json
@@ -112,7 +112,7 @@ class FairseqPerplexity:
     cased: bool
 
     def measure(self, samples: Sequence[str]) -> Scores:
-        """Return both means. ``perplexity`` is the arithmetic one, which the thesis reports."""
+        """Return the arithmetic mean perplexity, as in the thesis, and the geometric mean."""
         texts = [sample if self.cased else sample.lower() for sample in samples]
         logs: list[float] = []
         for first in range(0, len(texts), _SAMPLES_PER_REQUEST):
