@@ -136,7 +136,7 @@ class MaskedLM:
 
 @with_options(Load)
 def load(model: str | Path | Any = None, *, tokenizer: Any = None, **options: Any) -> MaskedLM:
-    """Load a masked language model, to generate, fill, answer or augment with many times.
+    """Load a language model, to generate, fill, answer or augment with many times.
 
     :param model: A Hugging Face name, a folder, or a transformers model in memory, which is
         copied as it is now. The default is ``google-bert/bert-base-uncased``.
@@ -209,7 +209,7 @@ def answer(
         file = prompts if isinstance(prompts, Path) else None
         require_safe_file(Path(out), {"input": file}, [model, request.discriminator, guide])
     if isinstance(prompts, Path):
-        trained = loaded.answering.column if loaded.answering else ""
+        trained = loaded.answering.record.column if loaded.answering else ""
         table = read_prompts(prompts, reading or Reading(), trained)
     else:
         table = PromptTable(_as_list(prompts, "prompts"))
@@ -287,7 +287,11 @@ def _request_options(options: dict[str, Any]) -> dict[str, Any]:
 
 def _load_eagerly(loaded: LoadedModel) -> MaskedLM:
     """Load every part now, so that any error is raised here and no later call waits."""
-    _ = loaded.tokenizer.spelling, loaded.weights, loaded.answering
+    if loaded.checkpoint.masked:
+        _ = loaded.tokenizer.spelling
+    for writing in filter(None, (loaded.answering, loaded.plain_writing)):
+        _ = writing.template, writing.tokenizer.encode(["a"])
+    _ = loaded.weights
     return MaskedLM(loaded)
 
 

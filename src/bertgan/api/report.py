@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from bertgan.adapters.report.contest import differing
 from bertgan.adapters.report.summary import Table
 from bertgan.services.report import Report
 
-__all__ = ["Report", "Table", "write_report"]
+__all__ = ["Report", "Table", "differing", "write_report"]
 
 
 def write_report(

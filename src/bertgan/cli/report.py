@@ -34,6 +34,8 @@ def report(
 
 
 def show_report(found: Report, page: Path) -> None:
+    for verdict in found.verdicts:
+        say(f"{verdict}\n")
     for table in found.tables:
         print(table.title)
         Console().print(summary_table(table), crop=False)

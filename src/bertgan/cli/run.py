@@ -8,11 +8,12 @@ from rich.console import Console
 from typer import Option
 
 from bertgan.api.experiment import Result
+from bertgan.api.report import differing
 from bertgan.cli import common, trials
 from bertgan.cli.reading import format_counts, print_row_counts
 from bertgan.cli.tables import brief_table
 
-_STAGES = ("before", "after", "selected", "baseline", "copy", "real")
+_STAGES = ("before", "control", "after", "selected", "baseline", "copy", "real")
 # How many samples are printed for the trained model, and for each other stage.
 _SAMPLES_SHOWN_AFTER, _SAMPLES_SHOWN = 8, 3
 
@@ -54,17 +55,23 @@ def _show(result: Result) -> None:
         print(f"Epochs: {last['epoch']} trained, {best} was best", file=sys.stderr)
     for stage in stages:
         common.warn(f"{stage}: {warning}" for warning in result.stages[stage].warnings)
-    print("\nScores ± their standard errors:\n")
+    common.say(f"\n{result.verdict}\n\nScores ± their standard errors:\n")
     Console().print(brief_table(result, stages), crop=False)
     if further := [stage for stage in result.stages if stage not in stages]:
         print(f"\nThe report also has {', '.join(further)}.")
     if validation := result.critic and result.critic[-1].get("validation"):
         print(
-            "\nCritic on {pairs} held-out pairs: AUC {auc:.2f}, accuracy {accuracy:.2f}, "
+            "\nDiscriminator on {pairs} held-out pairs: AUC {auc:.2f}, accuracy {accuracy:.2f}, "
             "calibration error {calibration_error:.2f}".format(**validation)
         )
+        if "recovery_auc" in validation:
+            print(
+                "Prompt recovery: AUC {recovery_auc:.2f}, weight {recovery_weight:.2f}".format(
+                    **validation
+                )
+            )
     (_show_answers if result.prompts else _show_samples)(result, stages)
-    common.say(f"\n{result.verdict}\n\nThe report is {result.folder / 'report.html'}")
+    common.say(f"\nThe report is {result.folder / 'report.html'}")
 
 
 def _show_samples(result: Result, stages: list[str]) -> None:
@@ -77,7 +84,9 @@ def _show_samples(result: Result, stages: list[str]) -> None:
 
 
 def _show_answers(result: Result, stages: list[str]) -> None:
-    for number, (prompt, references) in enumerate(list(result.prompts.items())[:_SAMPLES_SHOWN]):
+    asked = list(result.prompts.items())
+    for number in differing(result, _SAMPLES_SHOWN) or range(min(len(asked), _SAMPLES_SHOWN)):
+        prompt, references = asked[number]
         common.say(f"\n{prompt}")
         texts = {stage: result.samples[stage][number] for stage in stages if stage != "copy"}
         for name, text in (texts | {"reference": references[0]}).items():

@@ -68,6 +68,14 @@ PromptColumn = Annotated[
         help="Train the model to answer prompts: this column holds them, and --column the answers.",
     ),
 ]
+Prompts = Annotated[
+    str | None,
+    Option(
+        metavar="FILE",
+        help="Prompts that have no answers, on which the preset gan practises. Without them, it "
+        "makes new ones from the training prompts.",
+    ),
+]
 KeepModels = Annotated[
     bool,
     Option(help="Keep the trained models when a trial ends, or delete them to save disk space."),
@@ -101,6 +109,7 @@ def experiment(
     column: Column = None,
     prompt_column: PromptColumn = None,
     test: Test = None,
+    prompts: Prompts = None,
     model: Model = None,
     start_from: StartFrom = None,
     **options: Any,
@@ -110,7 +119,7 @@ def experiment(
         raise BertganError("Give --model or --from, not both: --from names the model too.")
     load = partial(Experiment.from_source, source, options.pop("out", None))
     options |= {"model": model, "data.column": column, "data.test": test}
-    options["data.prompt_column"] = prompt_column
+    options |= {"data.prompt_column": prompt_column, "gan.prompts": prompts}
     # --model overrides a file's start_from.
     options["training.start_from"] = "" if model else start_from
     settings = parse_assignments(changes or []) | {

@@ -13,6 +13,9 @@ from bertgan.thesis import automatic as thesis
 _SHORT_WINDOW = 128
 # A corpus of this many texts takes the full rate and batch.
 _LARGE, _MANY_PAIRS = 2000, 20_000
+# With fewer texts than this, a masked language model cannot learn to write from left to right.
+_ENOUGH = 100
+_BERT_TINY = "google/bert_uncased_L-2_H-128_A-2"
 # A model is narrow if its hidden states have at most this many numbers.
 _NARROW = 256
 #: How many answers a discriminator chooses among.
@@ -27,7 +30,7 @@ def by_thesis(config: Config) -> bool:
 
 
 def worked_out(key: str, config: Config) -> Any:
-    """What ``auto`` means for a key of :data:`RULES`."""
+    """Return what ``auto`` means for a key of :data:`RULES`."""
     return thesis.VALUES[key] if by_thesis(config) and key in thesis.VALUES else RULES[key](config)
 
 
@@ -40,15 +43,44 @@ def _with_mlm(config: Config) -> bool:
     return not config.own.objective and (training.estimator == "mlm" or training.mlm_weight > 0)
 
 
+def _order(config: Config) -> str:
+    """Plain text is masked if any setting asks for what only masks can do."""
+    found, data, sampling, own = config.found, config.data, config.sampling, config.own
+    if data.prompt_column or config.gan.enabled or _pretrained_writer(config):
+        return "left-to-right"
+    needs_masks = (
+        not _mlm_alone(config)
+        or any(
+            (
+                own.plan,
+                own.sampler,
+                config.critic.samples,
+                data.whole_words,
+                sampling.special_tokens,
+            )
+        )
+        or (sampling.sampler, sampling.length, config.training.batches)
+        != ("sweep", "corpus", "all")
+        or not data.whole_texts
+    )
+    suits = found.architecture == "bert" and found.longest <= _SHORT_WINDOW
+    return "left-to-right" if suits and found.texts >= _ENOUGH and not needs_masks else "masked"
+
+
+def _pretrained_writer(config: Config) -> bool:
+    """Whether the model was pretrained to write from left to right."""
+    return config.found.architecture not in ("bert", "masked")
+
+
 def _max_ids(config: Config) -> int:
     longest = config.found.longest or _SHORT_WINDOW
-    if config.critic.samples or not _mlm_alone(config):
+    if config.training.order == "masked" and (config.critic.samples or not _mlm_alone(config)):
         longest = min(longest, _SHORT_WINDOW)
     return max(longest, config.data.min_ids)
 
 
 def held_out(texts: int) -> tuple[int, int]:
-    """How many of a corpus's different texts become references, and how many real text.
+    """Return how many of a corpus's different texts become references, and how many validate.
 
     >>> held_out(60), held_out(3000)
     ((6, 8), (164, 128))
@@ -87,6 +119,8 @@ def _for_width(rate: float, config: Config) -> float:
 def _generator_rate(config: Config) -> float:
     if not (_with_mlm(config) or config.own.objective):
         return _for_width(_RATES[config.training.estimator], config)
+    if _pretrained_writer(config):  # T5's weights are far larger than those of other models
+        return _for_width(7e-4 if config.found.architecture == "t5" else 2e-4, config)
     if config.data.prompt_column:  # it has much more to learn than a style
         return _for_width(2e-4 if config.found.pairs < _MANY_PAIRS else 3e-4, config)
     # At the full rate, a model learns a small corpus by heart before it has learnt its style.
@@ -105,6 +139,11 @@ def _batch_size(config: Config) -> int:
 
 
 def _epochs(config: Config) -> int:
+    if config.gan.enabled and config.training.start_from and config.found.fine_tuned:
+        return 0
+    if _pretrained_writer(config):
+        rows = config.found.pairs or config.found.texts
+        return min(10, max(3, round(math.sqrt(50_000 / rows))))
     if pairs := config.found.pairs:
         # A narrow model learns less from a step, and takes it far sooner.
         usual = round(math.sqrt(50_000 / pairs * 768 / max(128, config.found.width)))
@@ -117,8 +156,29 @@ def _dropout(config: Config) -> bool:
     return config.found.pairs < _MANY_PAIRS or config.found.width > _NARROW
 
 
+def _critic_model(config: Config) -> str:
+    """Recovering prompts takes many steps, so only a narrow generator's copy is quick enough."""
+    wide = config.data.prompt_column and config.found.width > _NARROW
+    small = _pretrained_writer(config) or (wide and config.found.architecture == "bert")
+    return _BERT_TINY if small else "generator"
+
+
 def _discriminator_rate(config: Config) -> float:
-    return _for_width(1e-4 if config.data.prompt_column else 2e-5, config)
+    rate = 1e-4 if config.training.order == "left-to-right" else 2e-5
+    return 6 * rate if config.critic.model == _BERT_TINY else _for_width(rate, config)
+
+
+def _critic_epochs(config: Config) -> int:
+    """The generator's copy learns to recover prompts from 32,000 pairs. Others need more."""
+    wanted = 32_000 if config.critic.model == "generator" else 80_000
+    return (
+        min(wanted // 3200, max(1, round(wanted / pairs))) if (pairs := config.found.pairs) else 1
+    )
+
+
+def _gan_steps(config: Config) -> int:
+    rows = config.found.pairs or config.found.texts
+    return min(300 if config.found.width <= _NARROW else 100, max(50, rows // 5))
 
 
 def _mlm_weight(config: Config) -> float:
@@ -127,6 +187,7 @@ def _mlm_weight(config: Config) -> float:
 
 #: Each rule may read the settings above it.
 RULES: dict[str, Callable[[Config], Any]] = {
+    "training.order": _order,
     "data.max_ids": _max_ids,
     "data.references": _references,
     "data.real": lambda config: held_out(config.found.texts)[1],
@@ -151,8 +212,12 @@ RULES: dict[str, Callable[[Config], Any]] = {
     "training.mlm_weight": _mlm_weight,
     "training.patience": lambda config: 2 * _with_mlm(config),
     "training.generator.rate": _generator_rate,
+    "critic.model": _critic_model,
     "training.discriminator.rate": _discriminator_rate,
-    "critic.epochs": lambda config: max(1, _epochs(config) // 3) if config.found.pairs else 1,
+    "critic.epochs": _critic_epochs,
     "critic.candidates": lambda config: ANSWER_CANDIDATES if config.data.prompt_column else 8,
     "critic.strength": lambda config: 1.0 if config.data.prompt_column else 1000.0,
+    "gan.steps": _gan_steps,
+    "gan.batch_size": lambda config: 24 if config.found.width <= _NARROW else 12,
+    "gan.rate": lambda config: float(f"{config.training.generator.rate / 3:.1g}"),
 }

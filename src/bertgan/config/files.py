@@ -8,7 +8,7 @@ from typing import Any
 from bertgan.config.layers import flatten
 from bertgan.errors import BertganError
 
-PRESETS = ("tiny", "quick", "thesis", "finetune", "recommended", "coco", "critic", "e2e")
+PRESETS = ("tiny", "quick", "thesis", "finetune", "gan", "recommended", "coco", "critic", "e2e")
 
 
 def preset(name: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from bertgan.config.fields import (
+    MOST_IN_TRAINING,
     Beta,
     Count,
     Length,
@@ -35,6 +36,18 @@ class PlainText(Section):
     @staticmethod
     def unused(config: "Config") -> str:
         return "data.prompt_column is set" if config.data.prompt_column else ""
+
+
+class MaskedText(PlainText):
+    """The base of the methods that only sampling with masks has."""
+
+    @staticmethod
+    def unused(config: "Config") -> str:
+        return "training.order is left-to-right" * (config.training.order == "left-to-right")
+
+
+class TextOrder(PlainText):
+    order: Literal["masked", "left-to-right"] = "masked"
 
 
 class Sentences(PlainText):
@@ -68,7 +81,7 @@ class Samples(PlainText):
     spaced: bool = False
 
 
-class NamedSampler(PlainText):
+class NamedSampler(MaskedText):
     sampler: MethodName = "sweep"
 
     @staticmethod
@@ -87,6 +100,7 @@ class TopK(PlainText):
     @staticmethod
     def unused(config: "Config") -> str:
         ignored = config.sampling.burn_in_share == 1 and config.baseline.model == "none"
+        ignored = ignored and config.training.order == "masked"
         return "sampling.burn_in_share is 1" if ignored else ""
 
 
@@ -199,13 +213,12 @@ class AnyDiscriminator(Section):
 
     @staticmethod
     def unused(config: "Config") -> str:
-        return Critic.unused(config) and Adversary.unused(config)
+        return Gan.unused(config) and Critic.unused(config) and Adversary.unused(config)
 
 
 class Critic(Section):
     """A discriminator that trains after the generator, and then selects among its texts."""
 
-    epochs: Annotated[int, Field(ge=1, le=1000)] = 1
     candidates: Annotated[int, Field(ge=1, le=1000)] = 8
     strength: Annotated[float, Field(gt=0, le=1e6)] = 1000.0
 
@@ -214,9 +227,50 @@ class Critic(Section):
         return "" if config.critic.samples else "critic.samples is 0"
 
 
-class TokenCritic(PlainText):
+class TokenCritic(MaskedText):
     token_epochs: Annotated[int, Field(ge=0, le=1000)] = 1
 
     @staticmethod
     def unused(config: "Config") -> str:
         return Critic.unused(config)
+
+
+class CriticTraining(Section):
+    epochs: Annotated[int, Field(ge=1, le=1000)] = 1
+
+    @staticmethod
+    def unused(config: "Config") -> str:
+        return Gan.unused(config) and Critic.unused(config)
+
+
+class CriticModel(CriticTraining):
+    model: Name = "generator"
+
+    @staticmethod
+    def unused(config: "Config") -> str:
+        return "training.order is masked" * (config.training.order == "masked")
+
+
+class Gan(Section):
+    """Training by policy gradient against a discriminator, beside a control."""
+
+    steps: Annotated[int, Field(ge=1, lt=MOST_IN_TRAINING)] = 200
+    batch_size: Annotated[int, Field(ge=2, le=10_000)] = 24
+    rate: Annotated[float, Field(ge=0)] = 1e-4
+    rewards: tuple[Literal["recovery", "consensus", "realism"], ...] = (
+        "recovery",
+        "consensus",
+        "realism",
+    )
+
+    @staticmethod
+    def unused(config: "Config") -> str:
+        return "" if config.gan.enabled else "gan.enabled is false"
+
+
+class UnansweredPrompts(Gan):
+    prompts: str = ""
+
+    @staticmethod
+    def unused(config: "Config") -> str:
+        return "" if config.data.prompt_column else "data.prompt_column is not set"

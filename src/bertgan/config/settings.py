@@ -60,6 +60,7 @@ class TrainingSettings(
     methods.Fakes,
     methods.EarlyStopping,
     methods.BuiltInObjective,
+    methods.TextOrder,
 ):
     epochs: Annotated[int, Field(ge=0, lt=MOST_IN_TRAINING)] = 10
     batches: Count | Literal["all"] = "all"
@@ -81,7 +82,7 @@ class TrainingSettings(
         return self
 
 
-class CriticSettings(methods.TokenCritic, methods.Critic):
+class CriticSettings(methods.TokenCritic, methods.Critic, methods.CriticModel):
     samples: Annotated[int, Field(ge=0, le=MOST_IN_TRAINING)] = 0
 
     @model_validator(mode="after")
@@ -89,6 +90,10 @@ class CriticSettings(methods.TokenCritic, methods.Critic):
         if self.epochs * self.samples > MOST_IN_TRAINING:
             raise ValueError(f"epochs × samples must not be above {MOST_IN_TRAINING:,}")
         return self
+
+
+class GanSettings(methods.UnansweredPrompts):
+    enabled: bool = False
 
 
 class ValidationSettings(methods.AdversaryValidation, methods.HeldOutBatches):
@@ -119,6 +124,10 @@ class Found(Section):
     pairs: Annotated[int, Field(ge=0)] = 0
     #: The size of the model's hidden states.
     width: Annotated[int, Field(ge=0)] = 0
+    #: The kind of model. ``bert`` is any family that both backends run with their own code.
+    architecture: Literal["bert", "masked", "causal", "t5", "encoder-decoder"] = "masked"
+    #: Whether a run has already trained the model to write this kind of text from left to right.
+    fine_tuned: bool = False
     #: Whether most texts are written without spaces.
     unspaced: bool = False
     #: Whether there are reference answers in which letter case counts.
@@ -147,6 +156,7 @@ class Config(Section):
     baseline: BaselineSettings = BaselineSettings()
     training: TrainingSettings = TrainingSettings()
     critic: CriticSettings = CriticSettings()
+    gan: GanSettings = GanSettings()
     validation: ValidationSettings = ValidationSettings()
     scoring: ScoringSettings = ScoringSettings()
     own: OwnSettings = OwnSettings()

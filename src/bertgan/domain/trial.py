@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
@@ -14,10 +13,10 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source, undrawn_warnings
 from bertgan.domain.training.critic import Critic
 from bertgan.domain.training.loop import Training
-from bertgan.domain.training.trouble import troubles
+from bertgan.domain.training.trouble import troubles, useless
 from bertgan.ports import Metric, Sampler
 from bertgan.ports.generator import Resumable
-from bertgan.ports.metric import Scores
+from bertgan.ports.metric import Evaluation, Scores
 from bertgan.ports.store import Log, Progress, TrialStore
 
 Model = TypeVar("Model")
@@ -45,14 +44,12 @@ class Lazy(Generic[Model]):
 class Selecting:
     """A discriminator that is trained on the finished generator's samples, and then picks some."""
 
-    #: How many samples it is trained and validated on.
+    #: How many stored samples it is trained and validated on. With 0, it draws its own.
     fakes: int
     #: Takes the generator and those samples, and returns the discriminator's training.
     critic: Callable[[Sampler, Sequence[str]], Critic]
     #: Gives a generator's samples, as selected by the discriminator that the store has saved.
     source: Callable[[Sampler], Source]
-    #: Gives the samples that it is trained on, if those of ``after`` are not of their kind.
-    own_fakes: Callable[[Sampler], Source] | None = None
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,7 @@ class Trial:
     given: Mapping[str, Sequence[str]]
     metrics: Lazy[Sequence[Metric]]
     count: int
-    #: How the mask token reads in a sample.
+    #: How the mask token reads in a sample, if a sample can have one.
     mask: str
     #: How n-gram scores split a text.
     tokens: str
@@ -87,6 +84,10 @@ class Trial:
     #: Scores the generator of ``before`` or ``after`` itself, on held-out text.
     fit: Callable[[str, Sampler], Scores] | None = None
     selecting: Selecting | None = None
+    #: The untrained model and the source of its samples, if it cannot yet write as it will.
+    untrained: tuple[Callable[[], Sampler], Callable[[Sampler, float], Source]] | None = None
+    #: Does the rest of the trial once the generator is trained, in place of the stage ``after``.
+    contest: Callable[["Trial"], None] | None = None
 
     def run(self) -> None:
         """Do all that is left to do."""
@@ -99,17 +100,24 @@ class Trial:
             self.baseline.release()
             self._score("baseline")
         if self.before:
-            self._curve("before", Lazy(lambda: self.training().generator.sampler()))
+            load, source = self.untrained or (lambda: self.training().generator.sampler(), None)
+            self.curve("before", Lazy(load), source=source)
         if not self.store.trained():
             self.metrics.release()
-            self._train(self.training())
+            self.train("training", self.store, self.training())
+            self.store.save_models(self.training().generator, self.training().discriminator)
         self.training.release()
+        if self.contest:
+            return self.contest(self)
         trained = Lazy(self.trained)
         if self.selecting:
-            self._select(self.selecting, trained)
-        self._curve("after", trained, list(troubles(self.store.training())))
+            self.select(self.selecting, trained)
+        warnings = [*troubles(self.store.training()), *useless(self.store.training())]
+        self.curve("after", trained, warnings)
 
-    def _select(self, selecting: Selecting, sampler: Lazy[Sampler]) -> None:
+    def select(self, selecting: Selecting, sampler: Lazy[Sampler]) -> None:
+        """Train the discriminator if need be, and score the samples that it selects."""
+
         def usual() -> Source:
             return self.source(sampler(), self.temperatures[0])
 
@@ -117,39 +125,66 @@ class Trial:
             # The fakes begin with the samples of "after", which are drawn only once.
             self._sample("after", usual)
             known = self.store.samples("after")[len(self.store.samples("fakes")) : selecting.fakes]
-            if known and not selecting.own_fakes:
+            if known:
                 self.store.add_samples("fakes", known)
-            fakes = partial(selecting.own_fakes, sampler()) if selecting.own_fakes else usual
-            self._draw("fakes", fakes, self.stream.split("after"), selecting.fakes)
-            self._train_critic(selecting.critic(sampler(), self.store.samples("fakes")))
+            self._draw("fakes", usual, self.stream.split("after"), selecting.fakes)
+            self.train_critic(selecting.critic(sampler(), self.store.samples("fakes")))
         self._sample("selected", lambda: selecting.source(sampler()))
-        self._score("selected")
+        self._score("selected", () if self.contest else useless(self.store.critic.training()))
 
-    def _curve(self, model: str, sampler: Lazy[Sampler], warnings: Sequence[str] = ()) -> None:
-        usual, *further = self.temperatures
+    def curve(
+        self,
+        model: str,
+        sampler: Lazy[Sampler],
+        warnings: Sequence[str] = (),
+        source: Callable[[Sampler, float], Source] | None = None,
+        finish: Callable[[Evaluation, Mapping[str, float]], None] | None = None,
+    ) -> None:
+        """Sample and score a model at each temperature. ``finish`` sees the last scores first."""
+        (usual, *further), make = self.temperatures, source or self.source
         # The usual one comes last, because "after" marks the trial as finished.
         for temperature in (*further, usual):
             stage = model if temperature == usual else f"{model}@{temperature}"
-            self._sample(stage, lambda: self.source(sampler(), temperature))  # noqa: B023
+            self._sample(stage, lambda: make(sampler(), temperature))  # noqa: B023
             if stage == model:
-                self._score(stage, warnings, sampler)
+                self._score(stage, warnings, sampler, finish)
             else:
                 self._score(stage)
 
+    def train(self, task: str, log: Log, training: Training) -> None:
+        """Train to the end, from the log's last snapshot."""
+        done = log.restore_snapshot(training.parts)
+        steps = training.run(self.progress, len(done))
+        for warning in troubles(chain(done, self._logged(task, log, training.parts, steps))):
+            self.warn(warning)
+
+    def train_critic(self, critic: Critic) -> None:
+        log, parts = self.store.critic, {"discriminator": critic.discriminator, **critic.others}
+        steps = critic.run(self.progress, log.restore_snapshot(parts))
+        deque(self._logged("critic", log, parts, steps), maxlen=0)
+        self.store.save_critic(critic.whole or critic.discriminator)
+
     def _score(
-        self, stage: str, known: Sequence[str] = (), sampler: Lazy[Sampler] | None = None
+        self,
+        stage: str,
+        known: Sequence[str] = (),
+        sampler: Lazy[Sampler] | None = None,
+        finish: Callable[[Evaluation, Mapping[str, float]], None] | None = None,
     ) -> None:
         if stage in self.store.evaluations():
             return
         with self._timed("scoring"):
             samples = self.store.samples(stage)
-            warnings = undrawn_warnings(sum(s.count(self.mask) for s in samples), self.mask)
+            masks = sum(each.count(self.mask) for each in samples) if self.mask else 0
+            warnings = [*known, *undrawn_warnings(masks, self.mask)]
             fit = [self.fit(stage, sampler())] if self.fit and sampler else []
             evaluation, errors = evaluate_with_errors(
-                samples, self.metrics(), [*known, *warnings], self.tokens, fit
+                samples, self.metrics(), warnings, self.tokens, fit
             )
         if len(samples) < self.count:  # too little real text was held out
             evaluation = without_diversity(evaluation)
+        if finish:
+            finish(evaluation, errors)
         self.store.add_evaluation(stage, evaluation, errors)
 
     def _sample(self, stage: str, load: Callable[[], Source]) -> None:
@@ -166,20 +201,6 @@ class Trial:
         for _ in missing[:: source.block]:
             with self._timed(stage):
                 self.store.add_samples(stage, next(blocks))
-
-    def _train(self, training: Training) -> None:
-        done = self.store.restore_snapshot(training.parts)
-        steps = training.run(self.progress, len(done))
-        log = chain(done, self._logged("training", self.store, training.parts, steps))
-        for warning in troubles(log):
-            self.warn(warning)
-        self.store.save_models(training.generator, training.discriminator)
-
-    def _train_critic(self, critic: Critic) -> None:
-        log, parts = self.store.critic, {"discriminator": critic.discriminator}
-        steps = critic.run(self.progress, len(log.restore_snapshot(parts)))
-        deque(self._logged("critic", log, parts, steps), maxlen=0)
-        self.store.save_critic(critic.discriminator)
 
     def _logged(
         self, task: str, log: Log, parts: Mapping[str, Resumable], steps: Iterator[dict[str, Any]]

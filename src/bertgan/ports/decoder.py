@@ -1,7 +1,7 @@
-"""What crosses when a sampler writes from left to right, with a key-value cache.
+"""The data that is exchanged in left-to-right decoding with a key-value cache.
 
 The cache only grows. Each beam has a mask that shows it the prompt and its own earlier tokens, so
-no keys or values move when one beam takes the place of another.
+no keys or values need move when one beam takes the place of another.
 """
 
 from collections.abc import Callable
@@ -16,17 +16,24 @@ from bertgan.ports.text import Batch, Ints
 
 @dataclass(frozen=True)
 class Prompts:
-    """Prompts to write after. A prompt's *choices* are the head's words, and then its own sites."""
+    """Prompts to write after.
+
+    At each step, a beam takes one *choice*. Without a copy head, the choices are the vocabulary's
+    tokens. With one, they are the head's words and then the prompt's positions.
+    """
 
     batch: Batch
-    head: CopyHead
-    #: ``[prompts, width]``: the choice that gets each site's probability, or −1 if none does.
-    choices: Ints
+    head: CopyHead | None = None
+    #: ``[prompts, width]``: for each position, the choice that its copy probability is added to, or
+    #: −1 if it cannot be copied.
+    choices: Ints | None = None
 
     @property
-    def tokens(self) -> Ints:
-        """``[prompts, choices]``: the token of each choice."""
-        words = np.tile(self.head.words, (len(self.choices), 1))
+    def tokens(self) -> Ints | None:
+        """``[prompts, choices]``: the token of each choice, if there is a copy head."""
+        if not self.head:
+            return None
+        words = np.tile(self.head.words, (len(self.batch.ids), 1))
         return np.concatenate([words, self.batch.ids], 1, dtype=np.int32)
 
 
@@ -39,7 +46,7 @@ class Beams(NamedTuple):
     log_probs: Any
     #: ``[..., cache sites]``: its attention mask, over the prompt and all the tokens read since.
     visible: Any
-    #: These two are its :class:`Alignment` with the prompt, including the last token.
+    #: ``matched`` and ``covered`` are its ``Alignment`` with the prompt, including its last token.
     matched: Any
     covered: Any
 
@@ -47,14 +54,25 @@ class Beams(NamedTuple):
 class StepInputs(NamedTuple):
     """What one decoding step needs besides the beams."""
 
-    #: ``[beams]``: the sites in the cache that the beams' tokens take.
+    #: ``[beams]``, or ``[2 × beams]`` with pseudo-masks: the consecutive sites in the cache that
+    #: the step's tokens take. The next step overwrites those of the pseudo-masks.
     sites: Any
-    #: ``[prompts]``: those tokens' position ids.
+    #: ``[prompts]``: the position ids of the beams' tokens.
     positions: Any
     #: ``[prompts, beams]``: random keys.
     keys: Any
-    #: ``[prompts, beams or 1, choices]``: the choices that may be taken.
+    #: ``[prompts, beams, choices]`` or ``[1, 1, choices]``: the choices that may be taken.
     allowed: Any
+
+
+class Queries(NamedTuple):
+    """The tokens that the model reads in one step. It is read at the last one for each beam."""
+
+    #: ``[prompts, tokens]``
+    ids: Any
+    positions: Any
+    #: ``[prompts, masks, tokens, cache sites]``: head ``h`` uses the mask ``h % masks``.
+    masks: Any
 
 
 class Extension(NamedTuple):
@@ -69,10 +87,9 @@ class Extension(NamedTuple):
 
 
 #: One decoding step, in any array library: ``step(beams, inputs, tokens, model, xp)``. ``tokens``
-#: are those of :class:`Prompts`. ``model(beams, masks)`` returns each choice's probability, where
-#: ``masks`` is ``[prompts, masks, beams, cache sites]`` and head ``h`` uses ``h % masks``.
+#: are those of :class:`Prompts`. ``model(beams, queries)`` returns each choice's probability.
 DecodingStep = Callable[
-    [Beams, StepInputs, Any, Callable[[Beams, Any], Any], Any], tuple[Beams, Extension]
+    [Beams, StepInputs, Any, Callable[[Beams, Queries], Any], Any], tuple[Beams, Extension]
 ]
 
 
@@ -85,5 +102,6 @@ class Decoder(Protocol):
     def extend(self, step: DecodingStep, beams: Beams, inputs: StepInputs) -> Extension:
         """Take some steps on the device. The inputs and the result have a first axis of steps.
 
-        A step may be taken again. Ignore the result for a prompt whose beams have all finished.
+        If a step chose an excluded word, it is given again with the same sites and fewer allowed
+        choices. The result for a prompt whose beams have all finished is meaningless.
         """

@@ -12,7 +12,7 @@ from bertgan.ports.text import Floats, Ints
 
 @dataclass(frozen=True)
 class Update:
-    """The settings of one step of AdamW in today's form, which adds ε after bias correction."""
+    """The settings of one AdamW step, with ε added after bias correction, as in PyTorch."""
 
     #: The learning rate.
     rate: float
@@ -30,7 +30,7 @@ class Resumable(Protocol):
         """Return the weights, optimiser state and so on. They are valid until the next step."""
 
     def restore(self, state: Mapping[str, Floats]) -> None:
-        """Go on from a ``state`` of the same backend."""
+        """Load a ``state`` that the same backend returned."""
 
 
 class Trainable(Resumable, Protocol):
@@ -52,7 +52,7 @@ class LogProbs(NamedTuple):
 
 
 class Learnt(NamedTuple):
-    """What one optimiser step found."""
+    """The losses and the gradient's norm in one optimiser step."""
 
     #: The loss of each of the batches before the step.
     losses: list[float]
@@ -66,8 +66,8 @@ class Generator(Trainable, Protocol):
     def log_probs(self, rows: Rows, top_k: int = 0, keep: bool = False) -> LogProbs:
         """Return the log-probabilities of the ``top_k`` likeliest tokens, and of the targets.
 
-        With ``keep``, the pass can serve :meth:`learn` on these rows, whose targets must then be
-        the candidates.
+        With ``keep``, the forward pass is saved for :meth:`learn`, whose targets must then be the
+        candidates that this returned.
         """
 
     def learn(self, batches: Sequence[Rows], update: Update) -> Learnt:

@@ -20,7 +20,7 @@ class CopyHead:
 
     #: The tokens that an answer may have without copying them, in rising order.
     words: Ints
-    #: The tokens whose logits are the bonuses for the features of copying.
+    #: Extra tokens, one for each feature of copying, whose logits are added to a site's logit.
     bonuses: Ints
     #: Whether every second attention head sees only the part of the prompt that is not yet used.
     coverage: bool = True
@@ -29,9 +29,9 @@ class CopyHead:
 class Alignment(NamedTuple):
     """How an answer so far lines up with its prompt. The last axis is the prompt's sites."""
 
-    #: The length of the longest run of tokens that ends both the answer and the prompt up to here.
+    #: The length of the longest common suffix of the answer and the prompt up to each site.
     matched: Any
-    #: The most that ``matched`` has been.
+    #: The running maximum of ``matched``. It is 0 at a site that has not been used.
     covered: Any
 
 
@@ -39,7 +39,7 @@ class Copying(NamedTuple):
     """What the copy head needs at each site that is read."""
 
     head: CopyHead
-    #: ``[sites, the prompts' width]``: the prompt's tokens, with −1 for its frame and padding.
+    #: ``[sites, the prompts' width]``: the prompt's tokens, with −1 for special tokens and padding.
     sources: Ints
     #: Both arrays have the same shape as ``sources``.
     alignment: Alignment

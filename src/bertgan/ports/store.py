@@ -71,6 +71,30 @@ class TrialStore(Log, Protocol):
         """Add to the time spent on a task."""
 
 
+class ContestStore(TrialStore, Protocol):
+    """Also keeps the *candidates*, which are the generators that a trial chooses between."""
+
+    def errors(self) -> dict[str, dict[str, float]]:
+        """Return the standard errors of the finished stages' scores."""
+
+    def log_of(self, candidate: str) -> Log:
+        """Return the log of a candidate's training."""
+
+    def has_candidate(self, candidate: str) -> bool:
+        """Whether a candidate is saved."""
+
+    def copy_generator(self, candidate: str) -> None:
+        """Save the trained generator as a candidate."""
+
+    def save_candidate(
+        self, candidate: str, generator: Saveable, discriminator: Saveable | None
+    ) -> None:
+        """Finish a candidate's training, and forget the samples of any earlier one."""
+
+    def conclude(self, comparison: Mapping[str, Any]) -> None:
+        """Store the comparison, and make the candidate that it has ``kept`` the generator."""
+
+
 class Progress(Protocol):
     """Hears how far a task has come."""
 

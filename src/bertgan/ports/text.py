@@ -41,6 +41,10 @@ class Vocabulary:
     ordinary: Bools
 
 
+#: This stands in where a model is not a masked one.
+NO_MASKS = Vocabulary(-1, -1, -1, 0, -1, np.zeros(0, bool))
+
+
 @dataclass(frozen=True)
 class Spelling:
     """Properties of each token's text. The arrays are ``[tokens]``."""

@@ -3,20 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
 
 from bertgan.adapters.files.answers import answers_writer
 from bertgan.adapters.files.prompts import PromptTable
 from bertgan.adapters.files.texts import normalize_pair_text
+from bertgan.adapters.huggingface.writing import Writing
 from bertgan.adapters.progress import progress_context, warn
-from bertgan.adapters.runs.answering import Answering
 from bertgan.config.automatic import ANSWER_CANDIDATES
-from bertgan.domain.answering.choosing import CUT, DRAWN_TOGETHER, Chooser, Prompt
+from bertgan.domain.answering.choosing import BEAMS, CUT, DRAWN_TOGETHER, Chooser, Prompt
 from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.noise import Stream
-from bertgan.domain.rows import positions_needed
-from bertgan.domain.steering.excluding import Excluded
+from bertgan.domain.steering.excluding import barring
 from bertgan.errors import BertganError, python_or_cli
 from bertgan.ports import Sampler
 from bertgan.requests import Answer
@@ -24,13 +22,11 @@ from bertgan.services.drawing import budget
 from bertgan.services.drawing.steering import excluded_phrases, load_guide
 from bertgan.services.loaded import LoadedModel
 
-_BEAM = 5
-
 
 def of_table(
     model: LoadedModel, table: PromptTable, request: Answer, out: Path | None = None
 ) -> list[list[str]]:
-    """Every prompt, and the place to write to, is checked before the first is answered."""
+    """Return each prompt's answers. The prompts and ``out`` are checked before any work."""
     if not (answering := model.answering):
         raise BertganError(
             f"{model.checkpoint.name} was not trained to answer prompts. Train it on a table of "
@@ -42,14 +38,14 @@ def of_table(
     # A file's blank row gets no answer, and keeps its place so that the output lines up.
     rows = [row for row, text in enumerate(table.prompts) if text.strip() or not table.contents]
     places, found = [places[row] for row in rows], list[list[str]]()
-    prompts = prompts_of(model, answering, [table.prompts[row] for row in rows], places)
+    prompts = prompts_of(answering, [table.prompts[row] for row in rows], places)
 
     def add(answers: list[str]) -> None:
         found.append(answers)
         if request.stream:
             request.stream(answers)
 
-    with answers_writer(out, table, answering.column) if out else nullcontext() as write:
+    with answers_writer(out, table, answering.record.column) if out else nullcontext() as write:
         answered = _answers(model, answering, prompts, places, request)
         for row, answers in zip(rows, answered, strict=True):
             while len(found) < row:
@@ -66,7 +62,7 @@ def of_table(
 
 def _answers(
     model: LoadedModel,
-    answering: Answering,
+    answering: Writing,
     prompts: Sequence[Prompt],
     places: Sequence[str],
     request: Answer,
@@ -106,19 +102,18 @@ def _answers(
         )
 
 
-def prompts_of(
-    model: LoadedModel, answering: Answering, texts: Sequence[str], places: Sequence[str]
-) -> list[Prompt]:
-    """One that is empty, or leaves the model no room for an answer, is refused."""
+def prompts_of(answering: Writing, texts: Sequence[str], places: Sequence[str]) -> list[Prompt]:
+    """Encode the prompts. One that is empty, or leaves no room for an answer, is refused."""
     texts, asked, prompts = list(map(normalize_pair_text, texts)), Counter[str](), []
-    encoded = answering.tokenizer(model.tokenizer).encode(texts)
+    encoded = answering.tokenizer.encode(texts)
     for place, text, ids in zip(places, texts, encoded, strict=True):
         if not ids:
             raise BertganError(f"{place} has an empty prompt. Fill it in, or leave it out.")
-        if (over := positions_needed(ids, ids[:1]) - model.checkpoint.positions) > 0:
+        if not (template := answering.template).room(ids):
+            most = next(n for n in range(template.positions, -1, -1) if template.room(ids[:n]))
             raise BertganError(
-                f"{place} has {len(ids)} tokens, and the model can answer at most "
-                f"{len(ids) - over}. Shorten it."
+                f"{place} has {len(ids)} tokens, and the model can answer at most {most}. "
+                "Shorten it."
             )
         prompts.append(Prompt(text, ids, asked[text]))
         asked[text] += 1
@@ -128,28 +123,29 @@ def prompts_of(
 def chooser(
     model: LoadedModel,
     sampler: Sampler,
-    answering: Answering,
+    answering: Writing,
     request: Answer,
     prompts: Sequence[Prompt],
 ) -> Chooser:
-    """This loads any guide and discriminator."""
-    tokenizer, count = answering.tokenizer(model.tokenizer), request.count
+    """Return what answers the prompts. This loads any guide and discriminator."""
+    tokenizer, count = answering.tokenizer, request.count
     guide = None if request.guide is None else load_guide(model, request.guide)
     critic = None if request.discriminator is None else model.answer_judge(request.discriminator)
-    usual = ANSWER_CANDIDATES if guide or critic else 1 if request.temperature else _BEAM
+    usual = ANSWER_CANDIDATES if guide or critic else 1 if request.temperature else BEAMS
     candidates = request.candidates or usual
     candidates = candidates * count if request.temperature else max(candidates, count)
-    positions, phrases = model.checkpoint.positions, excluded_phrases(model, request.exclude)
-    longest = min(positions, request.max_length or answering.longest * 3 // 2 + 2)
-    excluded = Excluded(phrases, model.tokenizer, model.tokenizer.surfaces)
-    barred = partial(excluded.completing, tokenizer.decode) if phrases else None
+    phrases = excluded_phrases(tokenizer, request.exclude)
+    longest = min(answering.template.positions, request.max_length or answering.limit)
+    barred = barring(phrases, tokenizer.decode) if phrases else None
     width = min(candidates, DRAWN_TOGETHER) if request.temperature else candidates
     width = max(width, DRAWN_TOGETHER) if critic else width
-    sites = width * longest + max((len(prompt.ids) for prompt in prompts), default=0)
+    prompt = max((len(prompt.ids) for prompt in prompts), default=0)
     return Chooser(
-        answering.search(sampler, model.tokenizer.vocabulary, longest, positions, barred),
+        answering.search(sampler, longest, barred=barred),
         tokenizer,
-        AdaptiveBatchSize(budget.prompt_batch_size(model, request, width, sites), warn=warn),
+        AdaptiveBatchSize(
+            budget.prompt_batch_size(model, request, width, longest, prompt), warn=warn
+        ),
         count,
         candidates,
         request.temperature,

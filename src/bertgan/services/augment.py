@@ -119,7 +119,7 @@ def variant_lists(
         return
     kept, excluded, lexicon = (
         Phrases(request.keep),
-        excluded_phrases(model, request.exclude),
+        excluded_phrases(model.tokenizer, request.exclude),
         _lexicon(),
     )
     rules = Rules(model.tokenizer, lexicon.suited_to(texts), request.change, kept, excluded)
@@ -164,7 +164,7 @@ def _tags(model: LoadedModel, table: Table, labels: Sequence[str], request: Augm
     """Return the name of each row's label, or ``""`` if it has none that may be written."""
     distinct, excluded = (
         list(dict.fromkeys(filter(None, labels))),
-        excluded_phrases(model, request.exclude),
+        excluded_phrases(model.tokenizer, request.exclude),
     )
     named = names(distinct)
     if unnamed := [f"{label!r:.30}" for label in distinct if label not in named]:

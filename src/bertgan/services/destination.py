@@ -107,7 +107,11 @@ def _is_corpus(out: Path, run: RunFolder) -> bool:
     """Return whether the run read this file. A moved corpus is recognised by its checksum."""
     with suppress(BertganError, KeyError, OSError):
         settings = settings_in(run.config)
-        sources = *settings["data.corpora"], settings["data.test"]
+        sources = (
+            *settings["data.corpora"],
+            settings["data.test"],
+            f"prompts={settings['gan.prompts']}",
+        )
         files = {name: Path(file) for name, _, file in (each.partition("=") for each in sources)}
         if any(_is_same_file(out, file) for file in files.values()):
             return True

@@ -9,13 +9,14 @@ from bertgan.adapters.progress import progress_context, warn
 from bertgan.adapters.runs.saved_defaults import SavedDefaults
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.opening import is_junk
-from bertgan.domain.sampling.sources import Lengths, undrawn_warnings
+from bertgan.domain.sampling.sources import Lengths, Source, undrawn_warnings
 from bertgan.domain.sampling.state import blank_rows
 from bertgan.domain.text import gaps
-from bertgan.errors import BertganError
+from bertgan.errors import BadOption, BertganError, python_or_cli
 from bertgan.requests import Generate
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.drawing.steering import Steering
+from bertgan.services.drawing.writing import MASKED_OPTIONS, written_source
 from bertgan.services.loaded import LoadedModel
 from bertgan.services.own import OwnCode
 
@@ -24,10 +25,39 @@ _DEFAULT_LENGTH = 16
 
 
 def generate_samples(model: LoadedModel, request: Generate) -> Iterator[str]:
+    """Yield texts that are written from left to right if the model can, and the options allow."""
+    if gaps.marked(request.prefix).sizes:
+        raise BertganError("The prefix has a gap. Use fill for that.")
+    given, undrawn, mask = request.given(), 0, ""
+    masked = [name for name in MASKED_OPTIONS if given.get(name)]
+    if model.checkpoint.masked and (masked or request.length or not model.plain_writing):
+        source, mask = _masked_source(model, request), model.tokenizer.mask
+    else:
+        source = _written_source(model, request, masked)
+    stream = Stream(request.seed).split("before")
+    with progress_context(request.progress) as progress:
+        for block in source.blocks(stream, range(request.count), "sampling", progress):
+            undrawn += sum(sample.count(mask) for sample in block) if mask else 0
+            yield from block
+    for warning in undrawn_warnings(undrawn, mask):
+        warn(warning)
+
+
+def _written_source(model: LoadedModel, request: Generate, masked: list[str]) -> Source:
+    if not (writing := model.plain_writing):
+        raise BertganError(
+            f"{model.checkpoint.name} writes only in answer to a prompt. Use "
+            f"{python_or_cli('its method answer', 'bertgan answer')}, or another model."
+        )
+    if masked:
+        raise BadOption(masked[0], "needs a masked language model. Leave it out.")
+    request = SavedDefaults.read(model.checkpoint.folder).apply_to(request)
+    return written_source(model, writing, model.weights, request)
+
+
+def _masked_source(model: LoadedModel, request: Generate) -> Source:
     own = OwnCode(sampler=None if isinstance(request.sampler, str) else request.sampler).method
     prefix = " ".join(request.prefix.split())
-    if gaps.marked(prefix).sizes:
-        raise BertganError("The prefix has a gap. Use fill for that.")
     [prefix_ids] = model.tokenizer.encode([prefix])
     prefix_length = len(prefix_ids)
     if (room := model.room - prefix_length) < 1:
@@ -54,16 +84,7 @@ def generate_samples(model: LoadedModel, request: Generate) -> Iterator[str]:
     # These two refuse too large a job, or a guide's unknown label, before the weights load.
     sampling.batches(lengths.longest, prefix_length)
     _ = sampling.steering.judges
-    source = sampling.source(model.sampler, lengths)
-    mask = model.tokenizer.mask
-    undrawn = 0
-    stream = Stream(request.seed).split("before")
-    with progress_context(request.progress) as progress:
-        for block in source.blocks(stream, range(request.count), "sampling", progress):
-            undrawn += sum(sample.count(mask) for sample in block)
-            yield from block
-    for warning in undrawn_warnings(undrawn, mask):
-        warn(warning)
+    return sampling.source(model.sampler, lengths)
 
 
 def _lengths_that_fit(lengths: Lengths, steering: Steering, prefix: list[int]) -> Lengths:

@@ -1,4 +1,4 @@
-"""A masked language model on a backend."""
+"""A language model on a backend."""
 
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -10,16 +10,17 @@ from bertgan.adapters.huggingface import checkpoints
 from bertgan.adapters.huggingface.checkpoints import Checkpoint
 from bertgan.adapters.huggingface.families import family_of
 from bertgan.adapters.huggingface.tokenizers import MaskedLMTokenizer
-from bertgan.adapters.models.answer_judge import AnswerJudge
+from bertgan.adapters.huggingface.writing import Writing
 from bertgan.adapters.models.classifier import TextClassifier, discriminator_folder
-from bertgan.adapters.runs.answering import Answering
-from bertgan.adapters.runs.migrate_answering import read_answering
+from bertgan.adapters.models.discriminators import of_pairs
+from bertgan.adapters.models.writings import as_pretrained, as_trained
 from bertgan.bootstrap import find_backend, load_backend
 from bertgan.config import Config
+from bertgan.domain.gan.discriminator import TextDiscriminator
 from bertgan.domain.layout import FRAME
 from bertgan.errors import BertganError, python_or_cli
 from bertgan.ports import Backend, Sampler
-from bertgan.ports.decoder import Decoder, Prompts
+from bertgan.ports.decoder import Beams, Decoder, DecodingStep, Extension, Prompts, StepInputs
 from bertgan.ports.sampler import Chains, Plan, Proposal
 from bertgan.ports.text import Batch, Ints
 from bertgan.services.drawing.prose import ProseRules
@@ -38,7 +39,7 @@ class LoadedModel:
         find_backend(config.backend)
         self.config, self._revision = config, revision
         self._labeller: dict[str, TextClassifier] = {}
-        self._judge: dict[Path, AnswerJudge] = {}
+        self._judge: dict[str, TextDiscriminator] = {}
 
     @cached_property
     def backend(self) -> Backend:
@@ -46,24 +47,24 @@ class LoadedModel:
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
-        model = checkpoints.fetch(self.config.model, self._revision)
-        if not model.masked:
+        return checkpoints.fetch(self.config.model, self._revision)
+
+    @cached_property
+    def tokenizer(self) -> MaskedLMTokenizer:
+        """The tokeniser for filling masks. A model that has no masks is refused."""
+        if not (model := self.checkpoint).masked or "vocab_size" not in model.config:
             raise BertganError(
                 f"{model.name} is not a masked language model (its type is "
                 f"{model.config.get('model_type')}). Use one such as google-bert/bert-base-uncased."
             )
-        return model
-
-    @cached_property
-    def tokenizer(self) -> MaskedLMTokenizer:
-        return MaskedLMTokenizer(self.checkpoint.folder, self.checkpoint.config["vocab_size"])
+        return MaskedLMTokenizer(model.folder, model.config["vocab_size"])
 
     @cached_property
     def weights(self) -> Sampler:
-        """For any number of threads to sample from."""
-        folder = self.checkpoint.folder
-        with self.answering.weights(folder) if self.answering else nullcontext(folder) as whole:
-            return _InTurn(self.backend.sampler(whole))
+        """The weights, for any number of threads to sample from."""
+        writing = self.writing
+        with writing.weights() if writing else nullcontext(self.checkpoint.folder) as folder:
+            return _InTurn(self.backend.sampler(folder))
 
     @property
     def sampler(self) -> Sampler:
@@ -72,11 +73,32 @@ class LoadedModel:
         return self.weights
 
     @cached_property
-    def answering(self) -> Answering | None:
-        """``None`` unless it was trained to answer prompts."""
-        return read_answering(self.checkpoint.folder, self.checkpoint.config)
+    def writing(self) -> Writing | None:
+        """How the model writes from left to right, if a run trained it to."""
+        return as_trained(self.checkpoint)
+
+    @cached_property
+    def answering(self) -> Writing | None:
+        """How the model answers prompts, if it can. A pretrained one may follow instructions."""
+        if self.writing or self.checkpoint.masked:
+            return self.writing if self.writing and self.writing.record.column else None
+        pretrained = as_pretrained(self.checkpoint, "prompt")
+        has_encoder = self.checkpoint.config.get("is_encoder_decoder")
+        return pretrained if has_encoder or pretrained.tokenizer.chat_template else None
+
+    @cached_property
+    def plain_writing(self) -> Writing | None:
+        """How the model writes plain text from left to right, if it can."""
+        if (
+            self.writing
+            or self.checkpoint.masked
+            or self.checkpoint.config.get("is_encoder_decoder")
+        ):
+            return self.writing if self.writing and not self.writing.record.column else None
+        return as_pretrained(self.checkpoint, "")
 
     def require_masks(self) -> None:
+        _ = self.tokenizer
         if self.answering:
             raise BertganError(
                 f"{self.checkpoint.name} was trained to answer prompts, and can no longer fill "
@@ -89,27 +111,23 @@ class LoadedModel:
         return ProseRules.of(self.tokenizer)
 
     def labeller(self, name: str) -> TextClassifier:
-        """A classifier on the same backend. The last one that was asked for stays loaded."""
+        """Return a classifier on this backend. The last one that was asked for stays loaded."""
         labeller = self._labeller.get(name) or TextClassifier(name, self.backend)
         self._labeller = {name: labeller}
         return labeller
 
-    def answer_judge(self, folder: str | Path) -> AnswerJudge:
-        """Likewise, a discriminator of answers."""
-        path = discriminator_folder(folder).resolve()
-        self._judge = {path: (judge := self._judge.get(path) or AnswerJudge(path, self.backend))}
+    def answer_judge(self, folder: str | Path) -> TextDiscriminator:
+        """Return a discriminator of answers. The last one that was asked for stays loaded."""
+        name = checkpoints.anchored(str(discriminator_folder(folder)))
+        if not (judge := self._judge.get(name)):
+            judge = of_pairs(checkpoints.fetch(name, checkpoints.CACHED), self.backend).model
+        self._judge = {name: judge}
         return judge
 
     @property
     def room(self) -> int:
         """The most tokens that a text can have."""
         return self.checkpoint.positions - FRAME
-
-    def shape(self, key: str) -> int:
-        """One of BERT's settings. A model that has it under an unknown name counts as bert-base."""
-        config = self.checkpoint.config
-        settings = family.settings(config) if (family := family_of(config)) else config
-        return int(settings.get(key) or {"hidden_size": 768, "num_hidden_layers": 12}[key])
 
 
 class FastestPrecision(LoadedModel):
@@ -124,14 +142,14 @@ class FastestPrecision(LoadedModel):
         quick = config.precision == "auto" and getattr(plain, "quick_bfloat16", False)
         # Answering spends much of its time on attention, which bfloat16 makes no faster.
         quick = quick and family_of(self.checkpoint.config) and not self.answering
-        if quick and self.shape("hidden_size") >= _WIDE:
+        if quick and self.checkpoint.width >= _WIDE:
             return load_backend(config.model_copy(update={"precision": "bfloat16"}))
         return plain
 
 
 @dataclass(frozen=True)
 class _InTurn:
-    """One call at a time, since each uses the whole device."""
+    """A sampler that takes one call at a time, since each uses the whole device."""
 
     sampler: Sampler
     lock: Lock = field(default_factory=Lock)
@@ -148,4 +166,13 @@ class _InTurn:
 
     def begin(self, prompts: Prompts) -> Decoder:
         with self.lock:
-            return self.sampler.begin(prompts)
+            return _DecoderInTurn(self.sampler.begin(prompts), self.lock)
+
+
+class _DecoderInTurn:
+    def __init__(self, decoder: Decoder, lock: Lock) -> None:
+        self._decoder, self._lock, self.steps_at_once = decoder, lock, decoder.steps_at_once
+
+    def extend(self, step: DecodingStep, beams: Beams, inputs: StepInputs) -> Extension:
+        with self._lock:
+            return self._decoder.extend(step, beams, inputs)

@@ -6,8 +6,10 @@ from pathlib import Path
 from bertgan.adapters.files.outputs import PAGE, write_outputs
 from bertgan.adapters.report import summary
 from bertgan.adapters.report.arms import Arm
+from bertgan.adapters.report.contest import comparisons
 from bertgan.adapters.report.folders import read_arms
 from bertgan.adapters.report.formats import FORMATS
+from bertgan.adapters.report.verdict import verdict
 from bertgan.adapters.runs import migrate
 from bertgan.paths import expand_user
 from bertgan.services.destination import require_safe_folder
@@ -20,6 +22,10 @@ class Report:
         self._arms = read_arms(folders, seeds)
         self._out = folders[0] if len(folders) == 1 else "comparison"
         self._subject = expand_user(folders[0]).resolve() if len(self._arms) == 1 else None
+        #: What the first study gained over each other with the same seeds, and then each verdict.
+        self.verdicts: list[str] = comparisons(self._arms) + [
+            f"{arm.name}: " * (len(self._arms) > 1) + verdict(arm) for arm in self._arms
+        ]
         #: The tables of scores. Each has a ``title``, ``headings`` and rows of ``texts()``.
         self.tables: list[summary.Table] = summary.score_tables(self._arms)
         #: Warnings about missing seeds, from the metrics, and about scores that cannot be compared.

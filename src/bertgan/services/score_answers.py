@@ -42,7 +42,12 @@ def evaluate_answers(
         default_cased = each.cased if isinstance(each, Corpus) else has_capitals(real)
         by_answer = {name: dict(enumerate(wanted))}
         metrics.append(
-            AnswerMetric(by_answer, default_cased if cased is None else cased, errors=False)
+            AnswerMetric(
+                [pair.prompt for pair in pairs],
+                by_answer,
+                default_cased if cased is None else cased,
+                errors=False,
+            )
         )
     texts = [_unescaped(pair.answer) for pair in pairs]
     return evaluate(texts, metrics, warnings, "punctuation")

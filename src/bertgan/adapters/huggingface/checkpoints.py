@@ -10,12 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from bertgan.adapters.huggingface import weights
-from bertgan.adapters.huggingface.families import family_of
+from bertgan.adapters.huggingface.families import is_masked
 from bertgan.errors import BertganError
 from bertgan.paths import expand_user
 
 # Only the configuration, the tokeniser and safetensors are downloaded, never code or pickles.
-_FILES = ["*.json", "*.txt", "*.model", "model.safetensors", "model*-of-*.safetensors"]
+_FILES = [
+    "*.json",
+    "*.txt",
+    "*.model",
+    "*.jinja",
+    "model.safetensors",
+    "model*-of-*.safetensors",
+    "recovery.safetensors",
+]
 # Another library may have cached only part of a model. A complete one has a file of each group.
 _NEEDED = ["tokenizer_config.json"], ["tokenizer.json", "vocab.*", "*.model"]
 # In these model types, position ids start at pad_token_id + 1.
@@ -47,6 +55,19 @@ class Checkpoint:
         return rows
 
     @property
+    def width(self) -> int:
+        """The size of its hidden states. Under an unknown name, it is taken to be bert-base's."""
+        return self._first("hidden_size", "dim", "d_model", "n_embd") or 768
+
+    @property
+    def layers(self) -> int:
+        """The number of layers that a token goes through."""
+        return self._first("num_hidden_layers", "n_layers", "num_layers", "n_layer") or 12
+
+    def _first(self, *keys: str) -> int:
+        return next((int(self.config[key]) for key in keys if self.config.get(key)), 0)
+
+    @property
     def architectures(self) -> str:
         """The ``architectures`` of ``config.json``, joined by spaces."""
         return " ".join(self.config.get("architectures") or ())
@@ -54,10 +75,7 @@ class Checkpoint:
     @property
     def masked(self) -> bool:
         """Whether the model may be a masked language model, rather than a causal one."""
-        config = self.config
-        causal = re.search("CausalLM|LMHead", self.architectures)
-        decoder = config.get("is_decoder") or config.get("is_encoder_decoder")
-        return not (decoder or (causal and not family_of(config))) and "vocab_size" in config
+        return is_masked(self.config)
 
     @property
     def label(self) -> str:

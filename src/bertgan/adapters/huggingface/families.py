@@ -1,5 +1,6 @@
 """The encoders that both backends run with their own code. All are BERT under other names."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -130,3 +131,10 @@ FAMILIES = {
 def family_of(config: Mapping[str, Any]) -> Family | None:
     """Return the model's family, or ``None`` for a model that only transformers can run."""
     return None if config.get("is_decoder") else FAMILIES.get(config.get("model_type", ""))
+
+
+def is_masked(config: Mapping[str, Any]) -> bool:
+    """Return whether the model may be a masked language model, and so has no causal decoder."""
+    causal = re.search("CausalLM|LMHead", " ".join(config.get("architectures") or ()))
+    decoder = config.get("is_decoder") or config.get("is_encoder_decoder")
+    return not (decoder or (causal and not family_of(config)))

@@ -1,5 +1,6 @@
-"""A copy of a masked language model with more tokens, which any backend can then load."""
+"""A copy of a language model with more tokens, which any backend can then load."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,20 +12,25 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from bertgan.adapters.huggingface import weights
-from bertgan.adapters.huggingface.families import FAMILIES
 from bertgan.domain.noise import Stream
 from bertgan.ports.text import Floats
 
+# These are the names of the weights that have a row for each token.
+_BY_TOKEN = re.compile(
+    r"(word_embeddings|shared|embed_tokens|wte|lm_head|predictions|decoder|vocab_projector)"
+    r"\.(weight|bias)$"
+)
+
 
 @contextmanager
-def with_new_tokens(folder: Path, biases: Floats, random: int = 0) -> Iterator[Path]:
+def with_new_tokens(folder: Path, biases: Floats) -> Iterator[Path]:
     """Yield a temporary folder whose model has a new token for each of the output ``biases``.
 
-    The first ``random`` new embeddings are drawn with the mean and spread of the old ones. The
-    others are zero.
+    The new embeddings are drawn with the mean and spread of the old ones. From the first bias that
+    is not 0 on, they are zero, so that those tokens' logits begin as their biases.
     """
     config = weights.read_config(folder)
-    family = FAMILIES[config["model_type"]]
+    random = int(np.argmax(np.r_[biases, 1] != 0))
     try:
         stored = (
             each for path in weights.files(folder, config) for each in load_file(path).items()
@@ -33,9 +39,11 @@ def with_new_tokens(folder: Path, biases: Floats, random: int = 0) -> Iterator[P
     except (OSError, SafetensorError) as error:
         raise weights.unreadable(folder, error) from error
     for name, old in arrays.items():
-        if name in (family.decoder_bias, f"{family.decoder}.bias"):
+        if not _BY_TOKEN.search(name) or old.shape[:1] != (config["vocab_size"],):
+            continue
+        if old.ndim == 1:
             arrays[name] = np.concatenate([old, biases], dtype=np.float32)
-        elif name.endswith(("word_embeddings.weight", f"{family.decoder}.weight")):
+        else:
             noise = Stream(0, "new tokens").normal(random * old.shape[1]).reshape(-1, old.shape[1])
             zeros = np.zeros((len(biases) - random, old.shape[1]))
             new = old.mean(0) + noise * old.std(0)

@@ -21,7 +21,9 @@ _UNUSABLE = re.compile(r"[\[<]unused|madeupword\d|<[ST]>|\[UNK\]|\|\|\|[A-Z]|[\x
 _AMINO_ACIDS = frozenset("ACDEFGHIKLMNPQRSTVWY")
 
 
-class _Pretrained:
+class Pretrained:
+    """The tokeniser in a folder, for a model with ``size`` embeddings."""
+
     def __init__(self, folder: Path, size: int | None) -> None:
         self._folder = folder
         try:
@@ -67,7 +69,7 @@ class _Pretrained:
             )
 
 
-class MaskedLMTokenizer(_Pretrained):
+class MaskedLMTokenizer(Pretrained):
     """The tokeniser of a masked language model with ``size`` rows of word embeddings."""
 
     def __init__(self, folder: Path, size: int) -> None:
@@ -175,7 +177,7 @@ class MaskedLMTokenizer(_Pretrained):
         tokenizer_files.copy(self._folder, folder)
 
 
-class WindowTokenizer(_Pretrained):
+class WindowTokenizer(Pretrained):
     """The tokeniser of a classifier or an embedder, which splits long texts into windows.
 
     ``size`` is the model's vocabulary size, and ``positions`` its maximum input length.
@@ -196,7 +198,7 @@ class WindowTokenizer(_Pretrained):
         return found
 
 
-class CausalTokenizer(_Pretrained):
+class CausalTokenizer(Pretrained):
     """The tokeniser of a causal model with this ``config.json``."""
 
     def __init__(self, folder: Path, config: Mapping[str, Any], spaced: bool = False) -> None:

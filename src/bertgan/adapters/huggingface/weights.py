@@ -12,7 +12,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
-from bertgan.adapters.huggingface.families import FAMILIES, family_of
+from bertgan.adapters.huggingface.families import family_of
 from bertgan.errors import BertganError
 from bertgan.ports.text import Floats
 
@@ -128,10 +128,10 @@ def write(
     """Write the files that ``from_pretrained`` and every backend load."""
     folder.mkdir(exist_ok=True)
     config = {key: value for key, value in config.items() if key not in _SOURCE_KEYS}
-    family = FAMILIES[config["model_type"]]
-    config["architectures"] = [family.name + head]
-    if head == GENERATOR and not config.get("tie_word_embeddings", True):
-        weights = {**weights, f"{family.decoder}.bias": weights[family.decoder_bias]}
+    if family := family_of(config):
+        config["architectures"] = [family.name + head]
+        if head == GENERATOR and not config.get("tie_word_embeddings", True):
+            weights = {**weights, f"{family.decoder}.bias": weights[family.decoder_bias]}
     config |= _LABELS if head == DISCRIMINATOR else {}
     text = json.dumps(config | {"dtype": "float32"}, indent=2, sort_keys=True)
     (folder / "config.json").write_text(text + "\n", "utf-8")

@@ -8,7 +8,7 @@ import numpy as np
 
 from bertgan.adapters.huggingface import checkpoints
 from bertgan.adapters.models.framed import WindowedTexts
-from bertgan.adapters.runs.migrate_answering import read_answering
+from bertgan.adapters.models.writings import as_trained
 from bertgan.domain.augmenting.checking import Check, keeps_label
 from bertgan.domain.labels import Head, label_scores
 from bertgan.domain.text.batching import pad
@@ -67,8 +67,8 @@ def discriminator_folder(folder: str | Path) -> Path:
         return path
     if not (path / "discriminator").is_dir():
         raise BertganError(
-            f"The run in {path} has no discriminator. Use a run that trained one, as the setting "
-            "critic.samples does."
+            f"The run in {path} has no discriminator. Use a run that trained one, as the preset "
+            "gan and the setting critic.samples do."
         )
     return path / "discriminator"
 
@@ -77,7 +77,7 @@ def load_discriminator(
     folder: str | Path, labeller: Callable[[str], TextClassifier]
 ) -> TextClassifier:
     path = discriminator_folder(folder)
-    if read_answering(path, checkpoints.fetch(str(path)).config):
+    if (writing := as_trained(checkpoints.fetch(str(path)))) and writing.record.column:
         raise BertganError(
             f"The discriminator in {path} judges an answer beside its prompt, so only answer can "
             "use it. Give one that was trained on plain texts."

@@ -9,7 +9,7 @@ from bertgan.thesis.published import Published
 
 #: The stages that have a column in tables. "selected" holds the trained model's samples as reranked
 #: by the critic.
-COLUMNS = ("before", "after", "selected", "baseline", "copy", "real")
+COLUMNS = ("before", "after", "control", "selected", "baseline", "copy", "real")
 
 
 @dataclass(frozen=True)

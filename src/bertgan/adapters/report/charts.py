@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -21,20 +22,26 @@ from bertgan.domain.display import escape_controls
 
 _CURVES = {
     "mlm_loss": "Masked-LM loss",
-    "answer_loss": "Loss on the answers",
+    "answer_loss": "Loss from left to right",
     "discriminator_loss": "Discriminator's loss",
     "mean_logit_real": "Discriminator's mean logit on real text",
     "mean_logit_fake": "Discriminator's mean logit on fakes",
     "fake_diversity": "Distinct tokens in fakes, relative to real text",
 }
+_GAN_CURVES = {
+    "recovery_reward": "Reward for prompt recovery",
+    "consensus_reward": "Reward for consensus",
+    "discriminator_auc": "Discriminator's AUC on each step's texts",
+}
 _MARKERS: dict[str, dict[str, Any]] = {
     "before": {"marker": "o", "fillstyle": "none"},
     "after": {"marker": "^", "alpha": 0.7},
+    "control": {"marker": "s", "fillstyle": "none"},
     "selected": {"marker": "D"},
     "baseline": {"marker": "x"},
     "real": {"marker": "*", "markersize": 12},
 }
-_LINES = {"before": ":", "after": "-"}
+_LINES = {"before": ":", "control": "--", "after": "-"}
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _BAND = "#cccccc"
@@ -68,6 +75,12 @@ def training(arms: Sequence[Arm], figure: Figure) -> None:
             panels.append(partial(_by_step, key, title, bands.get(key)))
     if any(trial.critic for arm in arms for trial in arm.trials):
         panels.append(_critic_losses)
+    adversarial = [
+        replace(arm, trials=[replace(x, training=x.gan) for x in arm.trials]) for arm in arms
+    ]
+    for key, title in _GAN_CURVES.items():
+        if any(_is_logged(arm, key) for arm in adversarial):
+            panels.append(lambda axes, _, k=key, t=title: _by_step(k, t, None, axes, adversarial))  # type: ignore[misc]
     for panel, axes in zip(panels, _grid(figure, len(panels), 2.6), strict=True):
         axes.locator_params("x", integer=True)
         panel(axes, arms)
@@ -97,13 +110,16 @@ def _by_step(key: str, title: str, band: Any, axes: Axes, arms: Sequence[Arm]) -
 
 
 def _critic_losses(axes: Axes, arms: Sequence[Arm]) -> None:
-    tokens = any(
-        "token_loss" in trial.critic[0] for arm in arms for trial in arm.trials if trial.critic
-    )
-    title = "Critic's loss" + " on tokens, and then on sentences" * tokens
+    first = {
+        key for arm in arms for trial in arm.trials for step in trial.critic[:1] for key in step
+    }
+    title = "Discriminator's loss" + " on tokens, and then on sentences" * ("token_loss" in first)
+    title += " on prompts, and then on fakes" * ("recovery_loss" in first)
     axes.set(title=title, xlabel="Its training step")
     for index, arm in enumerate(arms):
-        for trial, key in product(arm.trials, ("token_loss", "discriminator_loss")):
+        for trial, key in product(
+            arm.trials, ("token_loss", "recovery_loss", "discriminator_loss")
+        ):
             points = np.reshape([(r["step"], r[key]) for r in trial.critic if key in r], (-1, 2))
             axes.plot(*points.T, color=colour_of(index), linewidth=0.8, alpha=0.6)
 
@@ -111,7 +127,10 @@ def _critic_losses(axes: Axes, arms: Sequence[Arm]) -> None:
 def _bound_by_epoch(axes: Axes, arms: Sequence[Arm]) -> None:
     """Plot the validation perplexity by epoch, with a line for each trial."""
     answers = all(arm.trials[0].prompts for arm in arms)
-    title = "Perplexity of validation answers" if answers else "Perplexity bound on validation text"
+    exact = all("answer_loss" in step for arm in arms for step in arm.trials[0].training[:1])
+    title = (
+        f"Perplexity{'' if exact else ' bound'} on validation {'answers' if answers else 'text'}"
+    )
     axes.set(title=title, xlabel="Epoch", yscale="log")
     axes.yaxis.set_major_formatter(LogFormatter())  # the default formatter writes TeX
     axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
@@ -120,7 +139,7 @@ def _bound_by_epoch(axes: Axes, arms: Sequence[Arm]) -> None:
             epochs = [log[0]["validation_before"]]
             epochs += [record["validation"] for record in log if "validation" in record]
             bounds = [each.get("perplexity") or each["perplexity_bound"] for each in epochs]
-            first = int(answers)  # before training, a model cannot answer at all
+            first = int(exact)  # before training, BERT cannot write from left to right
             axes.plot(
                 range(first, len(bounds)),
                 bounds[first:],

@@ -19,7 +19,7 @@ from bertgan.paths import expand_user
 from bertgan.thesis.published import THESIS_ONLY_CURVE
 
 # Files may move between trials, so the manifest's checksums are compared in place of these.
-_PATHS = ("data.corpora", "data.test", "training.start_from", *MODELS.values())
+_PATHS = ("data.corpora", "data.test", "gan.prompts", "training.start_from", *MODELS.values())
 
 
 def read_arms(folders: Sequence[str | Path], seeds: Iterable[int] = ()) -> list[Arm]:

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Mapping
 
+from bertgan.domain.gan.comparison import VALIDATION
+
 #: Maps each kind of score, which also names its table's files, to a pattern for its scores' names.
 KINDS = {
     "bleu": r"(self_)?bleu\d?(/|$)",
     "texygen": r"(self_)?bleu_texygen\d?(/|$)",
     "unique": r"unique\d/",
     "perplexity": "perplexity",
-    "answers": "(sacrebleu|chrf)/",
+    "answers": "(sacrebleu|chrf|coverage)/",
     "copying": "copied8$",
     "embedded": "(mauve|frechet)(_real)?/",
 }
@@ -21,6 +23,7 @@ def quality_scores(signatures: Mapping[str, str]) -> list[str]:
         score
         for score, signature in signatures.items()
         if re.match(r"bleu_texygen\d?/" if uses_treebank(signature) else r"bleu\d?/", score)
+        and not score.endswith(VALIDATION)
     ]
 
 
@@ -32,6 +35,7 @@ def main_scores(signatures: Mapping[str, str]) -> list[str]:
         name
         for name in signatures
         if name in main or re.match(f"perplexity_|copied8|{KINDS['answers']}", name)
+        if not name.endswith(VALIDATION)
     ]
     return ours + [name for name in signatures if not re.match("|".join(KINDS.values()), name)]
 

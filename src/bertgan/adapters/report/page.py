@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bertgan.adapters.report import charts, summary
 from bertgan.adapters.report.arms import Arm, published
+from bertgan.adapters.report.contest import comparisons
 from bertgan.adapters.report.kinds import quality_scores
 from bertgan.adapters.report.verdict import verdict
 from bertgan.domain.display import escape_controls
@@ -28,6 +29,7 @@ def page(arms: Sequence[Arm]) -> str:
     html = templates.get_template("page.html").render(
         arms=arms,
         verdicts=list(map(verdict, arms)),
+        between=comparisons(arms),
         papers={paper.note for arm in arms if (paper := published([arm]))},
         cautions=list(summary.report_warnings(arms)),
         scores=summary.score_tables(arms),

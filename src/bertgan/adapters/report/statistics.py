@@ -51,23 +51,26 @@ def change(arm: Arm, score: str) -> Estimate:
     errors over that trial's samples.
     """
     pairs = zip(arm.values("before", score), arm.values("after", score), strict=True)
-    difference = mean([None if old is None or new is None else new - old for old, new in pairs])
-    if difference.value is None:
-        return difference
-    if difference.sd is not None:
-        return _interval(
-            difference.value, difference.sd / np.sqrt(len(arm.trials)), len(arm.trials) - 1
-        )
+    gaps = [None if old is None or new is None else new - old for old, new in pairs]
+    if (difference := mean(gaps)).value is None or len(gaps) > 1:
+        return over_seeds(gaps)
     [trial] = arm.trials
     errors = [trial.errors.get(stage, {}).get(score) for stage in ("before", "after")]
     if None in errors:
         return difference
     # The two stages' samples are drawn independently.
     error = float(np.linalg.norm(np.array(errors, float)))
-    return _interval(difference.value, error, min(GROUPS, trial.stages["after"].count) - 1)
+    return with_interval(difference.value, error, min(GROUPS, trial.stages["after"].count) - 1)
 
 
-def _interval(value: float, error: float, degrees_of_freedom: int) -> Estimate:
+def over_seeds(values: Sequence[float | None]) -> Estimate:
+    """Return the mean of two or more values, with a 95% Student's t interval."""
+    if (found := mean(values)).value is None or found.sd is None:
+        return found
+    return with_interval(found.value, found.sd / np.sqrt(len(values)), len(values) - 1)
+
+
+def with_interval(value: float, error: float, degrees_of_freedom: int) -> Estimate:
     from scipy.special import stdtrit  # slow to import
 
     half = float(stdtrit(degrees_of_freedom, 0.975) * error)

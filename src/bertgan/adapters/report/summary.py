@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from itertools import product
 
 from bertgan.adapters.report.arms import COLUMNS, Arm, published
+from bertgan.adapters.report.contest import differing, gains
 from bertgan.adapters.report.kinds import KINDS, uses_treebank
 from bertgan.adapters.report.statistics import Estimate, change, mean
 from bertgan.domain.display import escape_controls
+from bertgan.domain.gan.comparison import VALIDATION
 
 Cell = str | Estimate | None
 
@@ -19,7 +21,7 @@ _SAMPLES_SHOWN, _REFERENCES_SHOWN = 5, 2
 _SCORE_TABLES = {
     "bleu": ("BLEU and Self-BLEU", KINDS["bleu"]),
     "texygen": ("Texygen's BLEU and Self-BLEU", KINDS["texygen"]),
-    "answers": ("BLEU and chrF of the answers", KINDS["answers"]),
+    "answers": ("BLEU, chrF and coverage of the answers", KINDS["answers"]),
     "unique": ("Unique n-grams, %", "unique[234]/"),
     "perplexity": ("Perplexity", KINDS["perplexity"]),
     "copying": ("Copied 8-grams, %", KINDS["copying"]),
@@ -28,9 +30,15 @@ _SCORE_TABLES = {
         f"(?!{'|'.join(names for kind, names in KINDS.items() if kind != 'embedded')})",
     ),
 }
-_CRITIC_COLUMNS = {"AUC": "auc", "Accuracy": "accuracy", "Calibration error": "calibration_error"}
+_CRITIC_COLUMNS = {
+    "AUC": "auc",
+    "Accuracy": "accuracy",
+    "Calibration error": "calibration_error",
+    "Recovery's AUC": "recovery_auc",
+    "Recovery's weight": "recovery_weight",
+}
 #: The names of all the tables that a report can have.
-TABLE_NAMES = ("samples", *_SCORE_TABLES, "temperatures", "critic")
+TABLE_NAMES = ("samples", "gan", *_SCORE_TABLES, "temperatures", "critic")
 
 
 @dataclass(frozen=True)
@@ -65,7 +73,8 @@ def sample_table(arms: Sequence[Arm]) -> Table:
     for arm in arms:
         trial = arm.trials[0]
         asked = list(trial.prompts.items())
-        for number in range(min(_SAMPLES_SHOWN, len(trial.samples["after"]))):
+        first = range(min(_SAMPLES_SHOWN, len(trial.samples["after"])))
+        for number in (asked and differing(trial, _SAMPLES_SHOWN)) or first:
             prompt, references = asked[number] if asked else (None, [])
             row: dict[str, Cell] = {"Run": arm.name, "Seed": str(trial.seed), "Prompt": prompt}
             row |= {stage.title(): None for stage in COLUMNS}
@@ -74,7 +83,9 @@ def sample_table(arms: Sequence[Arm]) -> Table:
             shown = [stage for stage in shown if stage != "copy"]
             row |= {stage.title(): trial.samples[stage][number] for stage in shown}
             rows.append(row | {"References": " / ".join(references[:_REFERENCES_SHOWN]) or None})
-    return Table("samples", _titled("samples", "Uncurated samples", arms), rows)
+    contested = any(arm.trials[0].prompts and differing(arm.trials[0], 1) for arm in arms)
+    title = "The first answers that differ from the control's" if contested else "Uncurated samples"
+    return Table("samples", _titled("samples", title, arms), rows)
 
 
 def score_tables(arms: Sequence[Arm]) -> list[Table]:
@@ -85,6 +96,7 @@ def score_tables(arms: Sequence[Arm]) -> list[Table]:
     signatures = {score: text for arm in arms for score, text in arm.signatures.items()}
     # Texygen's kind of BLEU is comparable only on its own tokens.
     kind = "texygen" if any(map(uses_treebank, signatures.values())) else "bleu"
+    signatures = {s: text for s, text in signatures.items() if not s.endswith(VALIDATION)}
     scores = [s for s in signatures if kind == "texygen" or not re.match(KINDS["texygen"], s)]
     tables = [
         Table(
@@ -97,7 +109,7 @@ def score_tables(arms: Sequence[Arm]) -> list[Table]:
     on_curves = f"{KINDS[kind]}|perplexity_geometric$|copied8$"
     tables.append(_curve_table(arms, [score for score in scores if re.match(on_curves, score)]))
     tables.append(_critic_table(arms))
-    return [table for table in tables if table.rows]
+    return [table for table in (_contest_table(arms), *tables) if table.rows]
 
 
 def report_warnings(arms: Sequence[Arm]) -> Iterator[str]:
@@ -142,11 +154,22 @@ def _curve_table(arms: Sequence[Arm], scores: Sequence[str]) -> Table:
         {"Run": arm.name, "Model": model, "Temperature": str(temperature)}
         | {score: _mean(arm, stage, score) for score in scores}
         for arm in arms
-        for model in ("before", "after")
+        for model in ("before", "control", "after")
         for temperature, stage in arm.curve(model).items()
         if len(arm.curve(model)) > 1
     ]
     return Table("temperatures", "Scores by temperature", rows)
+
+
+def _contest_table(arms: Sequence[Arm]) -> Table:
+    rows: list[dict[str, Cell]] = []
+    for arm in (arm for arm in arms if all(trial.comparison for trial in arm.trials)):
+        found = {f"After − {other}": gains(arm, other) for other in ("control", "before")}
+        for score in dict.fromkeys(score for each in found.values() for score in each):
+            rows.append(
+                {"Score": score, "Run": arm.name} | {k: v.get(score) for k, v in found.items()}
+            )
+    return Table("gan", "What the discriminator added", rows)
 
 
 def _critic_table(arms: Sequence[Arm]) -> Table:
@@ -155,10 +178,11 @@ def _critic_table(arms: Sequence[Arm]) -> Table:
         found = [r["validation"] for t in arm.trials for r in t.critic[-1:] if "validation" in r]
         if found:
             means = {
-                name: mean([100 * f[key] for f in found]) for name, key in _CRITIC_COLUMNS.items()
+                name: mean([100 * f[key] for f in found]) if key in found[0] else None
+                for name, key in _CRITIC_COLUMNS.items()
             }
             rows.append({"Run": arm.name, "Pairs": str(found[0]["pairs"]), **means})
-    return Table("critic", "The critic on held-out real and fake texts, %", rows)
+    return Table("critic", "The discriminator on held-out real and fake texts, %", rows)
 
 
 def _rows(arms: Sequence[Arm], score: str) -> Iterator[dict[str, Cell]]:

@@ -5,8 +5,10 @@ import re
 import numpy as np
 
 from bertgan.adapters.report.arms import Arm
+from bertgan.adapters.report.contest import contest_verdict
 from bertgan.adapters.report.kinds import quality_scores
 from bertgan.adapters.report.statistics import change
+from bertgan.domain.training.trouble import LEAST_AUC
 
 
 def verdict(arm: Arm) -> str:
@@ -14,6 +16,20 @@ def verdict(arm: Arm) -> str:
 
     A score is said to have risen or fallen only if the 95% interval of its change excludes 0.
     """
+    if all(trial.comparison for trial in arm.trials):
+        return contest_verdict(arm)
+    return " ".join([_change(arm), *_useless_discriminator(arm)])
+
+
+def _useless_discriminator(arm: Arm) -> list[str]:
+    logs = [trial.critic or trial.training for trial in arm.trials]
+    aucs = [log[-1].get("validation", {}).get("auc") for log in logs if log]
+    if not aucs or None in aucs or (auc := float(np.mean(aucs))) >= LEAST_AUC:
+        return []
+    return [f"The discriminator could hardly tell real from generated text (AUC {auc:.2f})."]
+
+
+def _change(arm: Arm) -> str:
     logs = [trial.training for trial in arm.trials]
     if all(log and log[-1].get("validation", {}).get("best_epoch") == 0 for log in logs):
         return "No epoch predicted held-out text better, so the model is kept as it began."

@@ -30,12 +30,15 @@ def check_results(run: RunFolder) -> None:
 
 
 def _check_critic(run: RunFolder) -> None:
-    steps = run.manifest().get("critic_steps", 0) if run.has_critic() else 0
-    if (found := len(run.critic.training())) < steps:
-        raise BertganError(
-            f"{run.critic.log} is missing or cut short: it has {found} of the {steps} steps that "
-            f"were trained. {_ADVICE.format('results.json and the folder discriminator')}"
-        )
+    logs = {"discriminator": run.critic} if run.has_critic() else {}
+    finished = (x for x in ("after", "control") if run.has_candidate(x) or run.finished())
+    for model, log in (logs | {run.candidate(x).name: run.log_of(x) for x in finished}).items():
+        steps = run.manifest().get(f"{log.log.stem}_steps", 0)
+        if (found := len(log.training())) < steps:
+            raise BertganError(
+                f"{log.log} is missing or cut short: it has {found} of the {steps} steps that "
+                f"were trained. {_ADVICE.format(f'results.json and the folder {model}')}"
+            )
 
 
 def check_models(run: RunFolder) -> None:

@@ -56,7 +56,17 @@ _FORMAT_1_DEFAULTS = {
 # The earliest runs of format 2 also lack these settings.
 _EARLY_FORMAT_2_DEFAULTS = {"data.prompt_column": "", "found.pairs": 0}
 # Format 3 added these settings.
-_FORMAT_2_DEFAULTS = {"data.test_texts": [], "found.cased": False, "found.by_position": True}
+_FORMAT_2_DEFAULTS = {
+    "data.test_texts": [],
+    "critic.model": "generator",
+    "found.cased": False,
+    "found.by_position": True,
+    "found.architecture": "masked",
+    "found.fine_tuned": False,
+    "gan.enabled": False,
+    "gan.prompts": "",
+    "gan.rewards": ["recovery", "consensus", "realism"],
+}
 _MODEL_FILE = re.compile(r"(config|.*token.*|vocab|merges)\.(json|txt)|.*\.(safetensors|model)")
 # This matches the start of a report's table, in CSV, Markdown or LaTeX.
 _TABLE = re.compile(
@@ -70,9 +80,15 @@ def settings(stored: Mapping[str, Any]) -> dict[str, Any]:
 
     Settings that were not stored by a run, such as a user's own file, are returned unchanged.
     """
-    if not all(key in stored for key in _STORED_RUN_KEYS):
+    if stored.get("format") not in (None, 1, 2) or not all(
+        key in stored for key in _STORED_RUN_KEYS
+    ):
         return dict(stored)
     stored = _EARLY_FORMAT_2_DEFAULTS | _FORMAT_2_DEFAULTS | dict(stored)
+    stored.setdefault(
+        "training.order", "left-to-right" if stored["data.prompt_column"] else "masked"
+    )
+    stored = dict.fromkeys(("gan.steps", "gan.batch_size", "gan.rate"), "auto") | stored
     if "format" in stored:
         return stored
     by_thesis = stored.get("data.batching") == "by-length" and stored.get("data.whole_words")
@@ -125,13 +141,15 @@ def register_old_report(folder: Path) -> None:
 def set_aside_training(run: Path) -> Path | None:
     """Move aside the unfinished training of a format 2 run on prompts and answers.
 
-    Its model used another text encoding, so the training cannot be resumed. Return the folder that
+    Its models used another text encoding, so the training cannot be resumed. Return the folder that
     the files were moved to, or ``None`` if there was nothing to move.
     """
     stored, format = read_with_format(run / "manifest.json")
-    if format > 2 or not stored.get("prompts") or (run / "generator").is_dir():
+    if format > 2 or not stored.get("prompts") or (run / "discriminator").is_dir():
         return None
-    files = [path for name in ("snapshot.npz", "training.jsonl") if (path := run / name).exists()]
+    trained = (run / "generator").is_dir()
+    names = ("critic.npz", "critic.jsonl") if trained else ("snapshot.npz", "training.jsonl")
+    files = [path for name in names if (path := run / name).exists()]
     for path in files:
         (folder := run / "training-format-2").mkdir(exist_ok=True)
         path.rename(folder / path.name)

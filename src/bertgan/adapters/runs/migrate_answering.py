@@ -5,38 +5,29 @@ so those are restored from the prompt and from tables in that file.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from bertgan.adapters.files.files import read_json, write_json
-from bertgan.adapters.huggingface.resizing import with_new_tokens
-from bertgan.adapters.runs.answering import KEY, Answering
+from bertgan.adapters.files.files import read_json
+from bertgan.adapters.huggingface.record import BertRecord
 from bertgan.domain.decoding.copying import INITIAL_BONUSES
-from bertgan.domain.decoding.search import Search
 from bertgan.domain.text.words import has_letter, straighten_quotes, token_pattern, written
-from bertgan.ports import Sampler
-from bertgan.ports.decoder import Extension
 from bertgan.ports.rows import CopyHead
-from bertgan.ports.text import Floats, Ints, Writer
+from bertgan.ports.text import Floats, Writer
 
 _FILE = "answering.json"
-# A format 2 model has one fixed bonus for copying, given to every site that continues a match.
-_BONUSES = 6.0 * (np.arange(len(INITIAL_BONUSES)) == 0)
 
 
-def read_answering(folder: Path, config: Mapping[str, Any]) -> Answering | None:
-    """Return how a model of any format answers, or ``None`` if it was not trained to."""
-    if KEY in config:
-        return Answering.parse(config[KEY], folder / "config.json")
+def read_format_2(folder: Path, vocabulary_size: int) -> BertRecord | None:
+    """Return how the model in a folder answers, if it is of format 2."""
     if not (path := folder / _FILE).is_file():
         return None
-    return _Format2.parse(read_json(path) | {"pretrained_tokens": config["vocab_size"]}, path)
+    return _Record.parse(read_json(path) | {"pretrained_tokens": vocabulary_size}, path)
 
 
 @dataclass(frozen=True)
@@ -53,41 +44,19 @@ class _Orthography:
     capitals: bool
 
 
-@dataclass(frozen=True)
-class _Format2(Answering):
+@dataclass(frozen=True, kw_only=True)
+class _Record(BertRecord):
     orthography: _Orthography
+    # Its only bonus for copying was fixed, and went to every site that continues a match.
+    biases: ClassVar[Floats] = 6.0 * (np.arange(len(INITIAL_BONUSES)) == 0)
+    as_transformers: ClassVar[bool] = True
 
     @property
     def head(self) -> CopyHead:
-        return CopyHead(np.array(self.words), self.pretrained_tokens + np.arange(len(_BONUSES)))
+        return replace(super().head, coverage=False)
 
     def tokenizer(self, pretrained: Writer) -> "_Tokenizer":
         return _Tokenizer(pretrained, self.orthography)
-
-    def search(self, sampler: Sampler, *arguments: Any) -> Search:
-        return _Search(sampler, replace(self.head, coverage=False), *arguments)
-
-    @contextmanager
-    def weights(self, folder: Path) -> Iterator[Path]:
-        with with_new_tokens(folder, _BONUSES) as resized:
-            yield resized
-
-    def save(self, folder: Path) -> None:
-        write_json(folder / _FILE, asdict(self))
-
-
-class _Search(Search):
-    """Format 2's beam search: an answer ends only if its end token is among the best candidates.
-
-    Every token counts towards an answer's length.
-    """
-
-    def endings(self, chosen: Extension) -> Floats:
-        least = np.sort(np.c_[chosen.log_probs, chosen.ended])[:, -chosen.log_probs.shape[1], None]
-        return np.where(chosen.ended >= least, chosen.ended, -np.inf)
-
-    def counts(self, ids: Ints) -> Any:
-        return True
 
 
 class _Word(NamedTuple):

@@ -18,7 +18,8 @@ class Result(Shown):
     #: The run folder.
     folder: Path
     #: The scores of each stage. There is always ``"after"``. Depending on the settings, there are
-    #: also ``"before"``, ``"baseline"``, ``"real"``, ``"copy"``, ``"selected"``, and further
+    #: also ``"before"``, ``"baseline"``, ``"real"``, ``"copy"``, ``"control"``,
+    #: ``"selected"``, and further
     #: temperatures as in ``"after@0.8"``.
     stages: dict[str, Evaluation]
     #: The samples of the same stages.
@@ -38,10 +39,15 @@ class Result(Shown):
     seed: int = 0
     #: The names of the few scores that summarise the trial, followed by your own.
     main_scores: list[str] = field(default_factory=list)
-    #: One sentence on what training changed.
+    #: What training changed, in a sentence or a few.
     verdict: str = ""
     #: If the samples are answers, this maps each prompt, in order, to its reference answers.
     prompts: dict[str, list[str]] = field(default_factory=dict)
+    #: In the preset ``gan``, the contents of ``comparison.json``: which model was ``"kept"``, and
+    #: ``["after_minus"]["control"][score]``, with its ``"value"`` and its standard ``"error"``.
+    comparison: dict[str, Any] = field(default_factory=dict)
+    #: In the preset ``gan``, a record of each step against the discriminator, as in ``gan.jsonl``.
+    gan: list[dict[str, Any]] = field(default_factory=list)
 
     def _grid(self) -> Grid:
         columns = {}
@@ -74,4 +80,6 @@ def read_result(run: RunFolder, seed: int) -> Result:
         run.errors(),
         seed,
         prompts=run.prompts(),
+        comparison=run.comparison(),
+        gan=run.log_of("after").training(),
     )

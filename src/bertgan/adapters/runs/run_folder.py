@@ -1,6 +1,8 @@
 """The run folder: the TrialStore port on disk."""
 
 import re
+import shutil
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
@@ -23,6 +25,7 @@ from bertgan.adapters.files.files import (
     write_json,
     write_text,
 )
+from bertgan.adapters.huggingface.cards import CARD
 from bertgan.adapters.runs import migrate
 from bertgan.adapters.runs.lines import Lines
 from bertgan.adapters.runs.training_log import TrainingLog
@@ -34,12 +37,15 @@ from bertgan.ports.store import Saveable
 _LOCK = ".lock"
 _SEEN = ".trained-on"
 _PROMPTS = "samples/prompts.json"
-_MODELS = ("discriminator", "generator")
+_COMPARISON = "comparison.json"
+_CANDIDATES = ("generator-before", "generator-control", "generator-after")
+_MODELS = ("discriminator", "generator", *_CANDIDATES)
 # This matches every path that a run may write, except the files inside its models' folders.
 _RUN_FILES = re.compile(
-    r"config\.toml|(manifest|results|errors)\.json|(training|critic)\.jsonl|(snapshot|critic)\.npz"
-    r"|generator|discriminator|\.lock|\.trained-on|samples(/prompts\.json)?"
-    r"|samples/(real|copy|baseline|before|after|fakes|selected)(@[\d.e+-]+)?\.txt"
+    r"config\.toml|(manifest|results|errors|comparison)\.json|(training|critic|gan|control)\.jsonl"
+    r"|(snapshot|critic|gan|control)\.npz|generator(-(before|control|after))?|discriminator"
+    r"|\.lock|\.trained-on|samples(/prompts\.json)?|tensorboard(/\w+(/events\..*)?)?"
+    r"|samples/(real|copy|baseline|before|control|after|fakes|selected)(@[\d.e+-]+)?\.txt"
 )
 # The manifest's keys that describe the machine, which may change when a run is resumed.
 _MACHINE_KEYS = ("versions", "device", "precision", "training_precision")
@@ -48,21 +54,21 @@ _MACHINE_KEYS = ("versions", "device", "precision", "training_precision")
 class RunFolder(TrainingLog):
     """A trial's files. Logs and samples are appended to, and the others are replaced atomically."""
 
-    def __init__(self, path: Path, *shared: Saveable, style: Saveable | None = None) -> None:
-        """``shared`` objects, such as the tokeniser, are saved with both models.
-
-        ``style`` holds the generation defaults, which are saved only with the generator.
-        """
+    def __init__(
+        self, path: Path, generator: Sequence[Saveable] = (), discriminator: Sequence[Saveable] = ()
+    ) -> None:
+        """The last two are what is saved beside each model's weights, such as its tokeniser."""
         super().__init__(path / "training.jsonl", path / "snapshot.npz")
         self.path = path
         self.config = path / "config.toml"
         self.generator = path / "generator"
         self.discriminator = path / "discriminator"
         self.critic = TrainingLog(path / "critic.jsonl", path / "critic.npz")
-        self._saved_with = {
-            "discriminator": shared,
-            "generator": (*shared, style) if style else shared,
+        self._logs = {
+            candidate: TrainingLog(path / f"{name}.jsonl", path / f"{name}.npz")
+            for candidate, name in (("after", "gan"), ("control", "control"))
         }
+        self._saved_with = {"discriminator": discriminator, "generator": generator}
 
     def holds_run(self) -> bool:
         """Return whether a run was begun here. A folder that holds anything else is refused."""
@@ -186,12 +192,15 @@ class RunFolder(TrainingLog):
     def save_models(self, generator: Saveable, discriminator: Saveable | None) -> None:
         Lines(self.log).flush()
         # Training again, perhaps on another device, need not give the same generator.
-        self._delete_stages("after", "fakes", "selected")
-        self._delete_model("discriminator")
-        self.critic.drop_snapshot()
+        contested = ["before"] if "generator-before" in self.manifest().get("saved", ()) else []
+        self._delete_stages("after", "control", "fakes", "selected", *contested)
+        for name in "discriminator", *_CANDIDATES:
+            self._delete_model(name)
+        for log in self.critic, *self._logs.values():
+            log.drop_snapshot()
         self._update_manifest({"steps": len(Lines(self.log).read())})
         # The generator's folder comes last, because it marks training as finished.
-        for name, model in zip(_MODELS, (discriminator, generator), strict=True):
+        for name, model in ("discriminator", discriminator), ("generator", generator):
             if model:
                 self._save(name, model)
         self.drop_snapshot()
@@ -203,6 +212,52 @@ class RunFolder(TrainingLog):
         self._save("discriminator", discriminator)
         self.critic.drop_snapshot()
 
+    def log_of(self, candidate: str) -> TrainingLog:
+        return self._logs[candidate]
+
+    def candidate(self, name: str) -> Path:
+        return self.path / f"generator-{name}"
+
+    def has_candidate(self, candidate: str) -> bool:
+        return self.candidate(candidate).is_dir()
+
+    def copy_generator(self, candidate: str) -> None:
+        self._copy_model(self.generator.name, self.candidate(candidate).name)
+
+    def save_candidate(
+        self, candidate: str, generator: Saveable, discriminator: Saveable | None
+    ) -> None:
+        Lines((log := self._logs[candidate]).log).flush()
+        self._delete_stages(candidate)
+        self._update_manifest({f"{log.log.stem}_steps": len(log.training())})
+        if discriminator:
+            self._save("discriminator", discriminator)
+        self._save(self.candidate(candidate).name, generator)
+        log.drop_snapshot()
+
+    def conclude(self, comparison: Mapping[str, Any]) -> None:
+        write_json(self.path / _COMPARISON, comparison)
+        self._copy_model(self.candidate(comparison["kept"]).name, self.generator.name)
+
+    def comparison(self) -> dict[str, Any]:
+        """Return how the preset ``gan``'s models compared. It is empty in any other run."""
+        if "control" not in self.evaluations():
+            return {}
+        cure = "Delete results.json, and the run's command makes it again."
+        return {k: v for k, v in read_json(self.path / _COMPARISON, cure).items() if k != "format"}
+
+    def saved_models(self) -> list[Path]:
+        return [
+            self.path / name for name in _MODELS if (self.path / name / "config.json").is_file()
+        ]
+
+    def write_card(self, folder: Path, text: str) -> None:
+        """Write a model's card, unless the user has put a file in its place."""
+        if not (folder / CARD).exists() or self._has_own_card(folder):
+            cards = self.manifest().get("cards", {})
+            self._update_manifest({"cards": cards | {folder.name: zlib.crc32(text.encode())}})
+            write_text(folder / CARD, text)
+
     def has_critic(self) -> bool:
         return self.discriminator.is_dir() or "selected" in self.evaluations()
 
@@ -212,8 +267,8 @@ class RunFolder(TrainingLog):
 
     def tidy(self, keep_models: bool) -> None:
         """Delete what a finished trial no longer needs."""
-        self.drop_snapshot()
-        self.critic.drop_snapshot()
+        for log in self, self.critic, *self._logs.values():
+            log.drop_snapshot()
         for name in () if keep_models else _MODELS:
             self._delete_model(name)
 
@@ -232,15 +287,36 @@ class RunFolder(TrainingLog):
         write_json(self.path / "results.json", {"stages": content})
 
     def _save(self, name: str, model: Saveable) -> None:
-        self._delete_model(name)
+        with self._new_model(name) as unfinished:
+            for each in model, *self._saved_with[name.partition("-")[0]]:
+                each.save(unfinished)
+
+    def _copy_model(self, source: str, name: str) -> None:
+        files = self.manifest()["saved"][source]
+        if not (self.path / name).is_dir():
+            with self._new_model(name) as unfinished:
+                for file in files:
+                    shutil.copyfile(self.path / source / file, unfinished / file)
+            return
+        for file in files:  # the folder stays, since it may hold files of the user's own
+            with replacing(self.path / name / file) as unfinished:
+                shutil.copyfile(self.path / source / file, unfinished)
+        self._update_manifest({"saved": self.manifest()["saved"] | {name: files}})
+
+    @contextmanager
+    def _new_model(self, name: str) -> Iterator[Path]:
+        """Yield a new folder, which replaces any old model once it is whole."""
         with replacing(self.path / name) as unfinished:
             unfinished.mkdir()
-            model.save(unfinished)
-            for each in self._saved_with[name]:
-                each.save(unfinished)
+            yield unfinished
             # The sizes later reveal whether one of a model's files is missing or truncated.
             sizes = {file.name: file.stat().st_size for file in sorted(unfinished.iterdir())}
+            self._delete_model(name)
             self._update_manifest({"saved": self.manifest().get("saved", {}) | {name: sizes}})
+
+    def _has_own_card(self, folder: Path) -> bool:
+        written = self.manifest().get("cards", {}).get(folder.name)
+        return (folder / CARD).is_file() and zlib.crc32((folder / CARD).read_bytes()) == written
 
     def _delete_model(self, name: str) -> None:
         """Delete a saved model, but no file that the user has put beside it."""
@@ -248,6 +324,8 @@ class RunFolder(TrainingLog):
         saved = self.manifest().get("saved", {}).get(name, ())
         for path in [path for path in folder.glob("*") if path.name in saved]:
             remove(path)
+        if self._has_own_card(folder):
+            remove(folder / CARD)
         with suppress(OSError):
             folder.rmdir()
 

@@ -12,7 +12,12 @@ from bertgan.errors import BertganError
 #: Settings that change how fast a trial runs, and not what it measures.
 SPEED_ONLY_SETTINGS = ("device", "sampling.batch_size")
 #: The setting that names each model, by its role in the manifest.
-MODELS = {"model": "model", "baseline": "baseline.model", "judge": "scoring.judge"}
+MODELS = {
+    "model": "model",
+    "baseline": "baseline.model",
+    "judge": "scoring.judge",
+    "critic": "critic.model",
+}
 
 
 def settings_in(path: Path) -> dict[str, Any]:

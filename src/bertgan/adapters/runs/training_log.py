@@ -9,6 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from bertgan.adapters.files.files import RESTORE, remove, replacing
+from bertgan.adapters.runs.curves import Curves
 from bertgan.adapters.runs.lines import Lines
 from bertgan.errors import BertganError
 from bertgan.ports.generator import Resumable
@@ -19,12 +20,14 @@ class TrainingLog:
 
     def __init__(self, log: Path, snapshot: Path) -> None:
         self.log, self._snapshot = log, snapshot
+        self._curves = Curves(log.parent / "tensorboard" / log.stem)
 
     def training(self) -> list[dict[str, Any]]:
         return self._records(Lines(self.log).read())
 
     def add_training(self, record: Mapping[str, object]) -> None:
         Lines(self.log).add([json.dumps(record)])
+        self._curves.write([record], "a")
 
     def save_snapshot(self, step: int, models: Mapping[str, Resumable]) -> None:
         arrays: dict[str, Any] = {
@@ -47,6 +50,7 @@ class TrainingLog:
                 "from the start."
             )
         log.keep(step)
+        self._curves.write(records, "w")
         return records
 
     def drop_snapshot(self) -> None:

@@ -6,10 +6,9 @@ from pathlib import Path
 import jax
 
 from bertgan import process
-from bertgan.backends.jax.bert import MaskedLM
 from bertgan.backends.jax.causal import JaxCausalModel
 from bertgan.backends.jax.discriminator import JaxDiscriminator
-from bertgan.backends.jax.generator import JaxGenerator
+from bertgan.backends.jax.generator import JaxGenerator, language_model
 from bertgan.backends.jax.isolation import guarded
 from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.memory import free_memory, total_memory
@@ -55,7 +54,7 @@ class JaxBackend:
         return free_memory(self._device)
 
     def sampler(self, folder: Path) -> JaxSampler:
-        model = load(MaskedLM, folder, self._device)
+        model = load(language_model, folder, self._device)
         return JaxSampler(lambda: model, self._device, self.precision)
 
     def generator(self, folder: Path) -> JaxGenerator:

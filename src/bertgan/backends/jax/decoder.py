@@ -10,14 +10,14 @@ from jax import Array
 
 from bertgan.backends.jax import tuning
 from bertgan.backends.jax.attention import Cache
-from bertgan.backends.jax.bert import MaskedLM
+from bertgan.backends.jax.gpt import CausalLM
 from bertgan.backends.jax.isolation import guarded
 from bertgan.backends.jax.layers import ARRAYS, decoded, exactly
 from bertgan.backends.jax.stages import at_precision
 from bertgan.backends.packing import Tokens
 from bertgan.backends.shapes import DECODING_STEPS_ON_GPU, FIRST_ROOM, doubled, grown, near
 from bertgan.domain.decoding.copying import copy_logits
-from bertgan.ports.decoder import Beams, DecodingStep, Extension, Prompts, StepInputs
+from bertgan.ports.decoder import Beams, DecodingStep, Extension, Prompts, Queries, StepInputs
 from bertgan.ports.rows import Alignment
 
 # Beyond so many prompts, padding to a power of two would cost more than compiling.
@@ -36,18 +36,21 @@ class _Read(NamedTuple):
 
 @guarded
 class JaxDecoder:
-    def __init__(self, model: MaskedLM, prompts: Prompts, precision: str, on_gpu: bool) -> None:
+    def __init__(self, model: Any, prompts: Prompts, precision: str, on_gpu: bool) -> None:
         self._model, batch = at_precision(model, precision), prompts.batch
         self.steps_at_once = DECODING_STEPS_ON_GPU if on_gpu else 1
         self._count, self._width = batch.ids.shape
         rows = doubled(self._count, 1) if self._count <= _FEW else near(self._count, _FEW)
         shape = rows, min(model.encoder.room, near(self._width, 16))
-        tokens = grown(prompts.tokens, (rows, len(prompts.head.words) + shape[1]))
-        given = tokens, grown(prompts.choices, shape, -1), grown(batch.lengths, (rows,), 1)
-        self._prompts, self._cache = _read(self._model, prompts.head.bonuses, *given)
+        self._shape, copying = shape, None
+        if (head := prompts.head) and prompts.choices is not None:
+            copying = head.words, head.bonuses, grown(prompts.choices, shape, -1)
+        # A row needs a token to attend to. The beams do not see one that is added here.
+        lengths = grown(batch.lengths, (rows,)).clip(1)
+        self._prompts, self._cache = _read(self._model, grown(batch.ids, shape), lengths, copying)
 
     def extend(self, step: DecodingStep, beams: Beams, inputs: StepInputs) -> Extension:
-        (rows, width), (steps, count) = self._prompts.choices.shape, inputs.sites.shape
+        (rows, width), (steps, _, count) = self._shape, inputs.keys.shape
         sites, written = inputs.sites + width - self._width, beams.visible[..., self._width :]
         size = width + doubled(int(sites.max()) + 1 - width, FIRST_ROOM * count)
         if more := size - self._cache[0].keys.shape[2]:
@@ -57,7 +60,9 @@ class JaxDecoder:
         tokens, log_probs = (grown(each, (rows, count)) for each in beams[:2])
         matched, covered = (grown(each, (rows, count, width)) for each in beams[3:])
         beams = Beams(tokens, log_probs, visible, matched, covered)
-        allowed = steps, rows, inputs.allowed.shape[2], self._prompts.tokens.shape[1]
+        _, own, each_beam, choices = inputs.allowed.shape
+        choices = self._prompts.tokens.shape[1] if self._prompts else choices
+        allowed = steps, rows if own > 1 else 1, each_beam, choices
         shapes = sites.shape, (steps, rows), (steps, rows, count), allowed
         inputs = StepInputs(*map(grown, inputs._replace(sites=sites), shapes))
         self._cache, taken = _extend(self._cache, self._model, self._prompts, beams, inputs, step)
@@ -67,12 +72,16 @@ class JaxDecoder:
 
 
 @tuning.jit
-def _read(
-    model: MaskedLM, bonuses: Array, tokens: Array, choices: Array, lengths: Array
-) -> tuple[_Read, list[Cache]]:
-    positions, cache = jnp.arange(choices.shape[1]), model.encoder.new_cache(*choices.shape)
-    outputs, ids = jnp.r_[tokens[0, : -len(positions)], bonuses], tokens[:, -len(positions) :]
-    x = model.encoder(Tokens(ids, positions), positions < lengths[:, None, None, None], cache)
+def _read(model: Any, ids: Array, lengths: Array, copying: Any) -> tuple[_Read | None, list[Cache]]:
+    positions, cache = jnp.arange(ids.shape[1]), model.encoder.new_cache(*ids.shape)
+    visible = positions < lengths[:, None, None, None]
+    if isinstance(model, CausalLM):
+        visible &= positions <= positions[:, None]
+    x = model.encoder(Tokens(ids, positions), visible, cache)
+    if copying is None:
+        return None, cache
+    words, bonuses, choices = copying
+    tokens, outputs = jnp.c_[jnp.tile(words, (len(ids), 1)), ids], jnp.r_[words, bonuses]
     return _Read(tokens, choices, x, model.decoder[outputs], model.head.bias[outputs]), cache
 
 
@@ -82,16 +91,19 @@ def _longer(cache: list[Cache], more: int) -> Any:
 
 
 def _probs(
-    model: MaskedLM,
-    prompts: _Read,
+    model: Any,
+    prompts: _Read | None,
     cache: list[Cache],
     inputs: StepInputs,
     beams: Beams,
-    masks: Any,
+    queries: Queries,
 ) -> Array:
     """Return the probability of each choice, as ``[prompts, beams, choices]``."""
-    tokens = Tokens(beams.tokens, inputs.positions[:, None], jnp.ones_like(beams.tokens))
-    x = model.head(model.encoder(tokens, masks, cache, at=inputs.sites[0]))
+    tokens = Tokens(queries.ids, queries.positions, jnp.ones_like(queries.ids))
+    x = model.encoder(tokens, queries.masks, cache, at=inputs.sites[0])
+    x = model.head(x[:, -beams.tokens.shape[1] :])
+    if prompts is None:
+        return jax.nn.softmax(decoded(x, model.decoder, model.head.bias))
     words = prompts.tokens.shape[1] - prompts.choices.shape[1]
     logits = decoded(x, prompts.weight, prompts.bias)
     products = exactly("bsh,bph->bsp", x, prompts.states) / x.shape[-1] ** 0.5
@@ -106,8 +118,8 @@ def _probs(
 @partial(tuning.jit, donate_argnums=0, static_argnames="step")
 def _extend(
     cache: list[Cache],
-    model: MaskedLM,
-    prompts: _Read,
+    model: Any,
+    prompts: _Read | None,
     beams: Beams,
     inputs: StepInputs,
     step: DecodingStep,
@@ -115,7 +127,7 @@ def _extend(
     def take(state: tuple[list[Cache], Beams], each: StepInputs) -> tuple[Any, Extension]:
         cache, beams = state
         probs = partial(_probs, model, prompts, cache, each)
-        beams, chosen = step(beams, each, prompts.tokens, probs, ARRAYS)
+        beams, chosen = step(beams, each, prompts and prompts.tokens, probs, ARRAYS)
         return (cache, beams), chosen
 
     (cache, _), taken = jax.lax.scan(take, (cache, beams), inputs)

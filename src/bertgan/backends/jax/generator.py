@@ -8,9 +8,11 @@ import jax
 import numpy as np
 
 from bertgan.adapters.huggingface import weights
+from bertgan.adapters.huggingface.families import is_masked
 from bertgan.backends.jax.bert import MaskedLM
+from bertgan.backends.jax.gpt import CausalLM
 from bertgan.backends.jax.isolation import guarded
-from bertgan.backends.jax.loading import load, save
+from bertgan.backends.jax.loading import Stored, load, save
 from bertgan.backends.jax.passes import forward, on_host
 from bertgan.backends.jax.sampler import JaxSampler
 from bertgan.backends.jax.stages import Stages
@@ -21,12 +23,16 @@ from bertgan.ports.generator import Learnt, LogProbs, Update
 from bertgan.ports.rows import Rows
 
 
+def language_model(stored: Stored) -> Any:
+    return MaskedLM(stored) if is_masked(stored.config) else CausalLM(stored)
+
+
 @guarded
 class JaxGenerator:
-    """BERT with its masked-LM head."""
+    """BERT with its masked-LM head, or GPT."""
 
     def __init__(self, folder: Path, device: jax.Device, precision: str, training: str) -> None:
-        self._learner = Learner(load(MaskedLM, folder, device), device)
+        self._learner = Learner(load(language_model, folder, device), device)
         self.state, self.restore = self._learner.state, self._learner.restore
         self._config = weights.read_config(folder)
         self._precision, self._training = precision, training

@@ -102,8 +102,8 @@ class CausalLM(nnx.Module):
         by_layer = config.get("scale_attn_by_inverse_layer_idx")
         if not (gpt2 or config["model_type"] == "openai-gpt") or by_layer or not usual:
             raise BertganError(
-                "On JAX, a causal model must be a standard GPT or GPT-2, and this "
-                f"{config['model_type']} is not. Use the backend torch for others."
+                "Besides models like BERT, JAX runs only the standard GPT and GPT-2, and not this "
+                f"{config['model_type']}. Use the backend torch."
             )
         self.encoder, self.head = Body(stored, gpt2=gpt2), Head(stored, gpt2=gpt2)
         words, name = self.encoder.words, "lm_head.weight"

@@ -1,7 +1,7 @@
-"""A pass as a chain of small programs, and its backward pass.
+"""A forward pass as a chain of jitted stages, and its backward pass.
 
-All of a model's layers share their programs, so a new shape compiles in about a second. The
-gradient takes the memory that the backward pass frees, and never has a second copy.
+All of a model's layers share their compiled stages, so a new shape compiles in about a second.
+Gradients accumulate in place, in donated buffers.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ Stage = Callable[..., Any]
 
 
 def at_precision(arrays: Any, precision: str) -> Any:
-    """Return a copy with rounded matrices. Biases and norms have no product to speed up."""
+    """Cast the matrices to ``precision``, and leave biases and norms unchanged."""
     return jax.tree.map(lambda x: x.astype(precision) if x.ndim > 1 else x, arrays)
 
 
@@ -50,7 +50,7 @@ class Stages:
         return y
 
     def learn(self, cotangent: Any, gradient: Gradient) -> None:
-        """Add to the gradient, given ∂loss/∂(the last stage's output). This uses the pass up."""
+        """Add to the gradient, given ∂loss/∂(the last stage's output), and free the activations."""
         while self._taken:
             inputs, pullback = self._taken.pop()
             names = names_of(inputs[0])
@@ -68,7 +68,7 @@ class Stages:
 @jax.tree_util.register_static
 @dataclass(frozen=True)
 class _Input:
-    """Stands for one of a stage's inputs in its pullback. Returning that itself would copy it."""
+    """A placeholder for a stage's input in its residuals, which ``jit`` would otherwise copy."""
 
     number: int
 
@@ -78,7 +78,7 @@ def _is_input(node: Any) -> bool:
 
 
 def _awaited(arrays: list[Array]) -> list[Array]:
-    """On a CPU, programs that wait in the queue would already hold their memory."""
+    """Wait for the arrays on a CPU, where queued programs already hold their memory."""
     return [each if tuning.on_gpu(each.device) else each.block_until_ready() for each in arrays]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from bertgan.adapters.huggingface import weights
-from bertgan.adapters.huggingface.families import family_of
+from bertgan.adapters.huggingface.families import family_of, is_masked
 from bertgan.backends.torch import readers
 from bertgan.backends.torch.devices import chosen, free_memory, has_bfloat16
 from bertgan.backends.torch.discriminator import BertDiscriminator
@@ -60,6 +60,10 @@ class TorchBackend:
             with weights.opened(folder, "pt") as stored:
                 model = masked_lm(stored, Frozen(stored.take, self._device, precision))
             return TorchSampler(model)
+        if not is_masked(weights.read_config(folder)):
+            from bertgan.backends.torch.stock_writer import FrozenWriter, load_writer
+
+            return TorchSampler(FrozenWriter(load_writer(folder, self._device), precision))
         from bertgan.backends.torch.loading import load_masked
 
         return TorchSampler(StockSites(load_masked(folder, self._device), precision))
@@ -68,6 +72,10 @@ class TorchBackend:
         given = folder, self._device, getattr(torch, self.precision), self._training
         if _ours(folder):
             return BertGenerator(*given)
+        if not is_masked(weights.read_config(folder)):
+            from bertgan.backends.torch.stock_writer import WriterGenerator
+
+            return WriterGenerator(*given)
         from bertgan.backends.torch.stock_training import StockGenerator
 
         return StockGenerator(*given)

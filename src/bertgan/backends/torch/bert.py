@@ -37,7 +37,7 @@ class Encoder(nn.Module):
         self.words = table("word", "vocab_size")
         self.positions = table("position", "max_position_embeddings")
         self.types = table("token_type", "type_vocab_size") if config["type_vocab_size"] else None
-        # The embeddings have no product to speed up, so they are rounded last.
+        # The embeddings are summed and normalised in float32, and only then cast.
         epsilon, count = config["layer_norm_eps"], config["num_hidden_layers"]
         self.norm = weights.norm(f"{tables}.LayerNorm", hidden, epsilon, torch.float32)
         self.layers = nn.ModuleList(
@@ -49,7 +49,7 @@ class Encoder(nn.Module):
 
     @property
     def room(self) -> int:
-        """The most ids that it reads."""
+        """The maximum sequence length."""
         return len(self.positions) - int(self.config["first_position"])
 
     def forward(
@@ -64,7 +64,7 @@ class Encoder(nn.Module):
         """Return the last hidden states, everywhere or only at ``sites``.
 
         ``visible`` is ``[rows, masks, query or 1, key]``, and head ``h`` uses mask ``h % masks``.
-        ``sites`` index the tokens if they have a grid, and otherwise are ``[rows, sites]``.
+        If the tokens are packed, ``sites`` are indices among them, and otherwise ``[rows, sites]``.
         ``words`` takes the place of the tokens' word embeddings.
         """
         x = self.looked_up(tokens.ids) if words is None else words
@@ -80,7 +80,7 @@ class Encoder(nn.Module):
         return x
 
     def looked_up(self, ids: Tensor, table: Tensor | None = None) -> Tensor:
-        """Return some rows of the word embeddings. A CPU adds only those rows to the gradient."""
+        """Look up word embeddings. On a CPU, their gradient is sparse."""
         return embedding(ids, self.words if table is None else table, sparse=ids.is_cpu)
 
     def new_cache(self, rows: int, sites: int) -> list[Tensor]:
@@ -214,7 +214,7 @@ class MaskedLM(nn.Module):
 
     @cached_property
     def decoder(self) -> Any:
-        """The head's last layer. A frozen one is a large copy, which answering never needs."""
+        """The output projection. Freezing copies it, so it is built only when it is needed."""
         return self._product(self.table, self.bias, "head")
 
     def decoder_of(self, tokens: Tensor) -> Any:

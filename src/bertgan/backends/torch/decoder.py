@@ -11,9 +11,9 @@ from bertgan.backends.shapes import DECODING_STEPS_ON_GPU, FIRST_ROOM, doubled, 
 from bertgan.backends.torch.bert import Cache, MaskedLM
 from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.step import Arrays
-from bertgan.backends.torch.transfer import presence, send
+from bertgan.backends.torch.transfer import presence, send, send_all
 from bertgan.domain.decoding.copying import copy_logits
-from bertgan.ports.decoder import Beams, DecodingStep, Extension, Prompts, StepInputs
+from bertgan.ports.decoder import Beams, DecodingStep, Extension, Prompts, Queries, StepInputs
 from bertgan.ports.rows import Alignment
 from bertgan.ports.text import Bools
 
@@ -32,13 +32,14 @@ class TorchDecoder:
         self.steps_at_once = DECODING_STEPS_ON_GPU if self._fixed else 1
         #: The prompt in each row of the tensors.
         self._order, self._width = np.arange(len(batch.ids)), batch.ids.shape[1]
-        self._tokens, self._choices = self._on(prompts.tokens), self._on(prompts.choices)
+        self._tokens, self._choices = send_all((prompts.tokens, prompts.choices), device)
         self._cache = model.encoder.new_cache(*batch.ids.shape)
         sites = torch.arange(self._width, device=device)
         present = presence(batch.lengths, self._width, device)[:, None, None]
         tokens = Tokens(self._on(batch.ids), sites)
         self._states = model.encoder(tokens, present, Cache(self._cache, sites)).float()
-        self._words = model.decoder_of(self._on(np.r_[prompts.head.words, prompts.head.bonuses]))
+        head = prompts.head
+        self._words = head and model.decoder_of(self._on(np.r_[head.words, head.bonuses]))
 
     @torch.no_grad()
     def extend(self, step: DecodingStep, beams: Beams, inputs: StepInputs) -> Extension:
@@ -49,7 +50,7 @@ class TorchDecoder:
         on, order, taken = self._on, self._order, []
         visible = grown(beams.visible, (prompts, count, room if self._fixed else stop))
         beams = Beams(*(on(each[order]) for each in beams._replace(visible=visible)))
-        stacks = on(inputs.sites), *(on(each.take(order, 1)) for each in inputs[1:])
+        stacks = on(inputs.sites), *(on(x if x.shape[1] == 1 else x[:, order]) for x in inputs[1:])
         for each in map(StepInputs._make, zip(*stacks, strict=True)):
             beams, chosen = step(beams, each, self._tokens, partial(self._probs, each), Arrays)
             taken.append(chosen)
@@ -57,11 +58,14 @@ class TorchDecoder:
         rows[order] = np.arange(len(order))
         return Extension(*(torch.stack(x).cpu().numpy()[:, rows] for x in zip(*taken, strict=True)))
 
-    def _probs(self, inputs: StepInputs, beams: Beams, masks: Tensor) -> Tensor:
+    def _probs(self, inputs: StepInputs, beams: Beams, queries: Queries) -> Tensor:
         """Return the probability of each choice, as ``[prompts, beams, choices]``."""
-        tokens = Tokens(beams.tokens, inputs.positions[:, None], torch.ones_like(beams.tokens))
-        x = self._model.encoder(tokens, masks, Cache(self._cache, inputs.sites))
-        x, words = self._model.transformed(x), self._tokens.shape[1] - self._width
+        tokens = Tokens(queries.ids, queries.positions, torch.ones_like(queries.ids))
+        x = self._model.encoder(tokens, queries.masks, Cache(self._cache, inputs.sites))
+        x = self._model.transformed(x[:, -beams.tokens.shape[1] :])
+        if not self._words:
+            return torch.softmax(self._model.decoder(x), -1)
+        words = self._tokens.shape[1] - self._width
         logits, products = self._words(x), x @ self._states.mT / x.shape[-1] ** 0.5
         alignment, copyable = Alignment(beams.matched, beams.covered), self._choices[:, None] >= 0
         copied = copy_logits(products, logits[..., words:], alignment, copyable, torch)
@@ -93,5 +97,6 @@ class TorchDecoder:
         self._cache = [layer[:count] for layer in self._cache]
         rows = np.arange(count)
         rows[free] = moved
-        self._order, self._tokens = self._order[rows], self._tokens[rows]
-        self._choices, self._states = self._choices[rows], self._states[rows]
+        self._order, self._states = self._order[rows], self._states[rows]
+        if self._words:
+            self._tokens, self._choices = self._tokens[rows], self._choices[rows]

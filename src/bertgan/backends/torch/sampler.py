@@ -11,12 +11,13 @@ from torch.nn.functional import pad
 
 from bertgan.backends.shapes import bucket, cropped, padded, shape_of
 from bertgan.backends.torch import compiled
+from bertgan.backends.torch.bert import MaskedLM
 from bertgan.backends.torch.decoder import TorchDecoder
 from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.step import read_candidates, redraw
 from bertgan.backends.torch.threads import shares, side_by_side
 from bertgan.backends.torch.transfer import presence, send
-from bertgan.ports.decoder import Prompts
+from bertgan.ports.decoder import Decoder, Prompts
 from bertgan.ports.sampler import Chains, Plan, Proposal
 from bertgan.ports.text import Batch, Ints
 
@@ -75,8 +76,9 @@ class TorchSampler:
         width = int(lengths.max())
         return width, None if lengths.min() == width else presence(lengths, width, self._device)
 
-    def begin(self, prompts: Prompts) -> TorchDecoder:
-        return TorchDecoder(self._refresh(), prompts)
+    def begin(self, prompts: Prompts) -> Decoder:
+        model = self._refresh()
+        return TorchDecoder(model, prompts) if isinstance(model, MaskedLM) else model.begin(prompts)
 
     def _run_padded(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         """Run the steps at a padded shape, even if they are not compiled.

@@ -4,7 +4,8 @@ They are never given padding: some read it despite the attention mask, and some 
 token for the end of its text.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -25,16 +26,25 @@ def call(model: Any, precision: torch.dtype = torch.float32, **inputs: Any) -> A
     x = inputs["input_ids" if "input_ids" in inputs else "inputs_embeds"]
     if "cache" not in inputs:
         inputs["attention_mask"] = x.new_ones(x.shape[:2], dtype=torch.long)
+    with reported(model, precision, x.shape[1]):
+        return model(**inputs)
+
+
+@contextmanager
+def reported(model: Any, precision: torch.dtype, tokens: int) -> Iterator[None]:
+    """Compute at this precision, and turn any failure of the model into an error of one line."""
     try:
         with torch.autocast(model.device.type, torch.bfloat16, precision == torch.bfloat16):
-            return model(**inputs)
+            yield
+    except BertganError:
+        raise
     except Exception as error:  # each family has limits of its own, and fails in its own way
         if exhausted(error):
             raise
         reason = f"{type(error).__name__}: {error}".splitlines()[0]
         cure = "another length" if precision == torch.float32 else "the precision float32"
         raise BertganError(
-            f"transformers cannot run the model in {model.name_or_path} on {x.shape[1]} tokens "
+            f"transformers cannot run the model in {model.name_or_path} on {tokens} tokens "
             f"({reason}). Use {cure}, or another model."
         ) from error
 

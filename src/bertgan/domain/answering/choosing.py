@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bertgan.domain.answering.consensus import agreement
+from bertgan.domain.answering.consensus import CONSENSUS, agreement
 from bertgan.domain.asking import by_length
 from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.decoding.search import Found, Search
@@ -15,15 +15,14 @@ from bertgan.domain.noise import Stream
 from bertgan.domain.text.matching import Phrases
 from bertgan.ports.text import AnswerTokenizer, Floats
 
-#: Ends an answer that was stopped at the length limit.
+#: The default number of beams.
+BEAMS = 5
+#: This ends an answer that was stopped at the length limit.
 CUT = " [...]"
 #: A prompt's drawn answers share its keys and values, up to this many at a time.
 DRAWN_TOGETHER = 16
 # How often answers are drawn, while too few of them differ.
 _ROUNDS = 5
-# An answer whose logit is within this of the best one's is as good, and the generator decides.
-# Smaller differences mostly favour longer answers.
-_MARGIN = 3.0
 # The stream, number, top k and temperature of the draws that show what is typical, and the weight
 # that an answer's own score keeps beside that.
 _FOR_CONSENSUS, _LIKELIHOOD = (Stream(0, "consensus"), 16, 20, 0.8), 0.1
@@ -32,7 +31,7 @@ _FOR_CONSENSUS, _LIKELIHOOD = (Stream(0, "consensus"), 16, 20, 0.8), 0.1
 class Prompt(NamedTuple):
     text: str
     ids: Sequence[int]
-    #: How often it was asked before, so that it is not given the same random answers again.
+    #: How often the prompt was asked before, so that it is not given the same random answers again.
     repeat: int = 0
 
 
@@ -48,13 +47,13 @@ class Chooser:
     temperature: float | None
     top_k: int
     excluded: Phrases
-    #: Scores answers, and the discriminator does so beside their prompts.
+    #: The guide scores answers, and the discriminator scores them beside their prompts.
     guide: Callable[[list[str]], Floats] | None = None
     discriminator: Callable[[list[str], list[str]], Floats] | None = None
     strength: float = 1.0
 
     def __call__(self, prompts: Sequence[Prompt], stream: Stream) -> list[list[str]]:
-        """Different answers, best first. A prompt may have too few."""
+        """Return different answers to each prompt, best first. A prompt may have too few."""
         pools: list[dict[str, Found]] = [{} for _ in prompts]
         for attempt in range(_ROUNDS if self.temperature else 1):
             lacking = [n for n, pool in enumerate(pools) if len(pool) < self.count]
@@ -74,15 +73,13 @@ class Chooser:
         return chosen
 
     def _judged(self, prompts: Sequence[Prompt], pools: Sequence[Collection[str]]) -> Floats:
-        """What to add to the score of each answer, one pool after another."""
+        """Return what to add to the score of each answer, one pool after another."""
         texts = [text for pool in pools for text in pool]
         added = self.guide(texts) if self.guide and texts else np.zeros(len(texts))
         if not (self.discriminator and texts):
             return added
         asked = [prompt.text for prompt, pool in zip(prompts, pools, strict=True) for _ in pool]
-        logits = np.split(self.discriminator(asked, texts), np.cumsum(list(map(len, pools))))
-        behind = np.concatenate([each.max() - each for each in logits if len(each)])
-        return np.asarray(added - np.maximum(0, behind - _MARGIN))
+        return np.asarray(added + self.discriminator(asked, texts) / CONSENSUS)
 
     def _found(self, prompts: Sequence[Prompt], stream: Stream) -> list[list[Found]]:
         def ask(batch: list[Prompt]) -> list[list[Found]]:
@@ -92,8 +89,7 @@ class Chooser:
             best = [sorted(each, key=lambda found: -found.score) for each in best]
             if not self.discriminator:
                 return best
-            # A discriminator favours odd answers that say everything. Of those that it passes,
-            # the most typical reads better than the likeliest.
+            # A discriminator favours odd answers that say everything, and consensus offsets that.
             drawn = self._drawn(batch, *_FOR_CONSENSUS)
             return list(map(_by_consensus, best, drawn))
 

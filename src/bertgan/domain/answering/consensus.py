@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from bertgan.domain.rows import Ids
+from bertgan.domain.template import Ids
 
+#: The weight of consensus in an answer's score, beside the discriminator's log-probabilities.
+CONSENSUS = 5.0
 _ORDERS = (1, 2, 3, 4)
 # An n-gram counts by the chance that it is in any of this many draws, as in BLEU's references.
 _REFERENCES = 8
@@ -18,7 +20,29 @@ def agreement(answers: Sequence[Ids], draws: Sequence[Ids]) -> list[float]:
     """
     counts = Counter(gram for draw in draws for gram in _grams(draw))
     chances = {gram: 1 - (1 - n / len(draws)) ** _REFERENCES for gram, n in counts.items()}
-    return [sum(chances.get(gram, 0) for gram in each) / len(each) for each in map(_grams, answers)]
+    return [
+        sum(chances.get(gram, 0) for gram in each) / max(1, len(each))
+        for each in map(_grams, answers)
+    ]
+
+
+def typicality(answers: Sequence[Ids], references: Sequence[Ids]) -> list[float]:
+    """Return how much each answer is like the references or, with none, like the other answers.
+
+    That is the harmonic mean of two shares: of its n-grams, those that any of them has, and of the
+    nearest one's n-grams, those that it has. The second keeps an answer from leaving things out.
+
+    >>> typicality([[1, 2], [1], [7]], references=[[1, 2]])
+    [1.0, 0.5, 0.0]
+    """
+    own, real = ([set(_grams(ids)) for ids in texts] for texts in (answers, references))
+    found = []
+    for number, grams in enumerate(own):
+        others = real or own[:number] + own[number + 1 :]
+        precision = len(grams & set().union(*others)) / max(1, len(grams))
+        recall = max(len(grams & other) / max(1, len(other)) for other in others)
+        found.append(2 * precision * recall / (precision + recall or 1))
+    return found
 
 
 def _grams(ids: Ids) -> list[tuple[tuple[int, ...], int]]:

@@ -1,4 +1,4 @@
-"""Teaches copying: a word that answers take from their prompts is swapped for a random one in both.
+"""Teaching a model to copy: a word that an answer takes from its prompt is replaced in both.
 
 Otherwise a model learns the corpus's few names by heart, and cannot write any other.
 """
@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from bertgan.domain.noise import Stream
-from bertgan.domain.rows import Example, Ids, positions_needed
+from bertgan.domain.rows import Example
+from bertgan.domain.template import Ids, Template
 from bertgan.domain.text.reversible import BYTES
 from bertgan.ports.text import AnswerTokenizer, Bools, Ints, Writer
 
@@ -32,23 +33,24 @@ _SIGNS = (0x4E00, 0x9FFF), (0x1F300, 0x1F64F)
 
 @dataclass(frozen=True)
 class Swapper:
-    #: The chance that it changes the examples that it is given.
+    #: The chance that an example is changed.
     share: float
     #: The tokens that it may swap.
     copied: frozenset[int]
-    #: The tokens that answers mostly have only if their prompt does.
-    prompted: frozenset[int]
     #: Random names, which replace a token that begins a word.
     names: Sequence[Ids]
     #: The tokens that go on a word, which replace others of their kind.
     pieces: Ints
     after_space: Bools
-    #: The most ids that the model reads.
-    positions: int
+    template: Template
 
     @classmethod
     def of(
-        cls, examples: Sequence[Example], model: Writer, tokenizer: AnswerTokenizer, positions: int
+        cls,
+        examples: Sequence[Example],
+        model: Writer,
+        tokenizer: AnswerTokenizer,
+        template: Template,
     ) -> "Swapper":
         asked, answered, both = Counter[int](), Counter[int](), Counter[int]()
         for prompt, answers in examples:
@@ -64,26 +66,25 @@ class Swapper:
         return cls(
             min(_MOST, max(_LEAST, _CHANGED / total)),
             frozenset(t for t in shared if both[t] >= _COPIED * max(asked[t], answered[t])),
-            frozenset(t for t in shared if 2 * both[t] >= answered[t]),
             tokenizer.encode([_name(words, rng) for _ in range(min(_NAMES, 20 * total))]),
             np.flatnonzero(usable & ~after_space),
             after_space,
-            positions,
+            template,
         )
 
-    def __call__(self, examples: Sequence[Example], rng: np.random.Generator) -> Sequence[Example]:
-        """Return the examples, now and then with the same swaps in all of them."""
+    def __call__(self, example: Example, rng: np.random.Generator) -> Example:
+        """Return the example, now and then with the same swaps in its prompt and its answers."""
         if rng.random() >= self.share:
-            return examples
-        copied = sorted(self.copied.intersection(t for each in examples for t in each.prompt))
+            return example
+        copied = sorted(self.copied.intersection(example.prompt))
         new = {token: self._random(token, rng) for token in copied if rng.random() < _TOKENS}
 
         def swapped(ids: Ids) -> Ids:
             return [each for token in ids for each in new.get(token, [token])]
 
-        changed = [Example(swapped(p), list(map(swapped, answers))) for p, answers in examples]
-        longest = max(positions_needed(p, answer) for p, answers in changed for answer in answers)
-        return changed if longest <= self.positions else examples
+        prompt, answers = swapped(example.prompt), list(map(swapped, example.answers))
+        fit = all(self.template.fits(prompt, answer) for answer in answers)
+        return Example(prompt, answers) if fit else example
 
     def _random(self, token: int, rng: np.random.Generator) -> Ids:
         if self.after_space[token]:

@@ -1,33 +1,35 @@
-"""Training a generator on prompts and their answers."""
+"""Training a generator to write from left to right: answers to prompts, or plain texts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
-from typing import Any, cast
+from functools import lru_cache
+from typing import cast
 
 import numpy as np
 
 from bertgan.domain.answering.swapping import Swapper
 from bertgan.domain.noise import Stream
 from bertgan.domain.rows import Example, left_to_right
-from bertgan.domain.text.splits import Split, like_lengths
+from bertgan.domain.template import Template
+from bertgan.domain.text.splits import LazyBatches, Split, like_lengths
 from bertgan.domain.training.loop import Loss, Step
+from bertgan.domain.training.mlm import Mlm
 from bertgan.ports import Generator
-from bertgan.ports.rows import CopyHead, Rows
+from bertgan.ports.rows import Rows
 from bertgan.ports.store import Progress
-from bertgan.ports.text import Batch, Vocabulary
+from bertgan.ports.text import Batch
 
 # Up to this many answers share a row, while they are short. Attention grows with its square.
 _ANSWERS_IN_A_ROW, _TOKENS_IN_A_ROW = 4, 160
+_MASKED_WEIGHT = 0.5
 
 
 def split_pairs(
     training: Sequence[Example],
     validation: Sequence[Example],
     batch_size: int,
-    vocabulary: Vocabulary,
-    head: CopyHead,
-    swapper: Swapper,
+    template: Template,
+    swapper: Swapper | None,
     stream: Stream,
 ) -> Split:
     """Return batches of about ``batch_size`` answers. An epoch has every answer once."""
@@ -47,41 +49,34 @@ def split_pairs(
 
     def batches(examples: Sequence[Example], draws: Stream) -> Sequence[Batch]:
         groups = like_lengths(examples, size, draws, lambda each: each.width)
-        return _Batches(groups, partial(left_to_right, vocabulary=vocabulary, head=head))
+        return LazyBatches(len(groups), lambda number: left_to_right(groups[number], template))
 
     @lru_cache(maxsize=2)
     def dealt(epoch: int) -> Sequence[Batch]:
         rng = (draws := stream.split(f"epoch/{epoch}")).rng()
         mixed = rows([Example(p, [a[n] for n in rng.permutation(len(a))]) for p, a in training])
-        return batches([swapper([mixed[n]], rng)[0] for n in rng.permutation(len(mixed))], draws)
+        order = (mixed[n] for n in rng.permutation(len(mixed)))
+        return batches([swapper(each, rng) if swapper else each for each in order], draws)
 
     return Split(dealt(0), batches(rows(validation), stream), dealt)
-
-
-@dataclass(frozen=True)
-class _Batches(Sequence[Batch]):
-    """Makes each batch when it is needed, because an epoch's masks would fill the memory."""
-
-    groups: Sequence[Sequence[Example]]
-    make: Callable[[Sequence[Example]], Batch]
-
-    def __len__(self) -> int:
-        return len(self.groups)
-
-    def __getitem__(self, number: Any) -> Any:
-        return self.make(self.groups[number])
 
 
 @dataclass(frozen=True)
 class AnswerLoss:
     """The loss is the mean −log p of the answers' tokens, their end tokens included."""
 
+    #: Batches of the same texts for the masked-LM loss, which keeps a model able to fill masks.
+    masked: Split | None = None
+
     def step(
         self, generator: Generator, real: Batch, step: Step
     ) -> tuple[dict[str, float], list[Loss]]:
         rows = cast(Rows, real)
         rows = replace(rows, weights=rows.weights / rows.weights.sum(), dropout=step.dropout())
-        return {}, [Loss(rows, "answer_loss")]
+        losses = [Loss(rows, "answer_loss")]
+        for batch in self.masked.between(step.number - 1, step.number) if self.masked else ():
+            losses += Mlm(_MASKED_WEIGHT).step(generator, batch, step)[1]
+        return {}, losses
 
 
 def held_out_perplexity(

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from itertools import groupby
 
 import numpy as np
 
 from bertgan.domain.layout import TEXT, Layout
 from bertgan.domain.text.matching import Phrases, folded
-from bertgan.ports.text import Bools, Ints, Writer
+from bertgan.ports.text import Bools, Writer
 
 
 @dataclass(frozen=True)
@@ -41,21 +41,25 @@ class Excluded:
         sites = np.repeat(Layout.of(ids).text, list(map(len, parts)))
         return [range(sites[a], sites[b - 1] + 1) for a, b in self.phrases.spans("".join(parts))]
 
-    @cached_property
-    def _endings(self) -> Bools:
-        """``[tokens]``: which tokens could be the last token of an excluded phrase."""
-        ends = {word[first:] for word in self.phrases.last_words for first in range(len(word))}
-        found = np.array([folded(text.strip()) in ends for text in self.surfaces])
-        # A token that is not ordinary may be part of a character, so it could end a phrase too.
-        endings: Bools = found | ~self.tokenizer.vocabulary.ordinary
-        return endings
 
-    def completing(self, decode: Callable[[list[int]], str], texts: Ints, tokens: Ints) -> Bools:
-        """Return which ``tokens`` would complete an excluded phrase if appended to ``texts``.
+def barring(
+    phrases: Phrases, decode: Callable[[list[int]], str], given: int = 0
+) -> Callable[[list[int]], bool]:
+    """Return a function that says whether the last of some ids completes one of the phrases.
 
-        ``texts`` is ``[..., length]``. ``tokens`` and the result are ``[..., candidates]``.
-        """
-        found = self._endings[tokens]
-        for at in map(tuple, np.argwhere(found)):
-            found[at] = bool(self.phrases.spans(decode([*texts[at[:-1]], tokens[at]])))
-        return found
+    A phrase within the first ``given`` ids, which the user chose, does not count.
+    """
+    ends = {word[first:] for word in phrases.last_words for first in range(len(word) + 1)}
+
+    @cache
+    def may_end(token: int) -> bool:
+        text = decode([token])
+        return "\ufffd" in text or folded(text.strip()) in ends  # or it is part of a character
+
+    def barred(ids: list[int]) -> bool:
+        if not may_end(ids[-1]):
+            return False
+        first = len(decode(ids[:given]))
+        return any(stop > first for _, stop in phrases.spans(decode(ids)))
+
+    return barred

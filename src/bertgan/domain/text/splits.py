@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from bertgan.domain.noise import Stream
 from bertgan.domain.text.batching import Selection, pad, rows_of
@@ -16,6 +16,20 @@ Batcher = Callable[[Sentences, int, Stream], list[Batch]]
 
 # Sentences are sorted within this many batches, so that a batch's lengths still vary a little.
 _BUCKETS = 8
+
+
+@dataclass(frozen=True)
+class LazyBatches(Sequence[Batch]):
+    """Makes each batch when it is needed, because an epoch's masks would fill the memory."""
+
+    size: int
+    make: Callable[[int], Batch]
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, number: Any) -> Any:
+        return self.make(range(self.size)[number])
 
 
 @dataclass(frozen=True)
@@ -33,6 +47,10 @@ class Split:
         """Return the batches of steps ``first`` to ``stop - 1``, counted from 0 across epochs."""
         places = (divmod(step, len(self.training)) for step in range(first, stop))
         return [(self.dealt(n) if self.dealt else self.training)[place] for n, place in places]
+
+    def lasting(self, steps: int) -> "Split":
+        """Return one epoch of this many steps, which goes through the data as often as need be."""
+        return Split(LazyBatches(steps, lambda step: self.between(step, step + 1)[0]), ())
 
     def counts(self) -> dict[str, int]:
         """Return how many different sentences each part holds."""

@@ -1,8 +1,8 @@
 """The loop that trains a discriminator alone, against a fixed generator's texts."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from bertgan.domain.training.statistics import accuracy, auc, calibration_error
 from bertgan.errors import BertganError
 from bertgan.ports import Discriminator
 from bertgan.ports.discriminator import Term
-from bertgan.ports.generator import Update
-from bertgan.ports.store import Progress
+from bertgan.ports.generator import Resumable, Update
+from bertgan.ports.store import Progress, Saveable
 from bertgan.ports.text import Floats, Vocabulary
 
 
@@ -23,7 +23,8 @@ class Phase(NamedTuple):
 
     name: str
     steps: int
-    #: Takes one step with the critic, and returns the figures to log.
+    #: Takes one step with the critic, and returns the figures to log. A figure called ``useful``
+    #: ends the phase early.
     learn: Callable[["Critic", Step], dict[str, float]]
 
 
@@ -48,24 +49,39 @@ class Critic:
     vocabulary: Vocabulary
     stream: Stream
     schedule: Schedule
+    #: What is saved at the end, if the classifier is only a part of it.
+    whole: Saveable | None = None
+    #: Anything else that changes in training.
+    others: Mapping[str, Resumable] = field(default_factory=dict)
 
-    def run(self, progress: Progress, done: int = 0) -> Iterator[dict[str, object]]:
-        """Yield a record of each step after ``done``. The last one holds the validation."""
-        steps = [(each, n) for each in self.data.phases() for n in range(1, each.steps + 1)]
-        progress("critic", done, len(steps))
-        for number, (phase, own) in enumerate(steps[done:], done + 1):
-            stream = self.stream.split(phase.name)
-            step = Step(own, phase.steps, self.vocabulary, stream, self.dropout, self.schedule)
-            if not np.isfinite(list((figures := phase.learn(self, step)).values())).all():
-                raise BertganError(
-                    f"The discriminator diverged at step {number}. Lower "
-                    "training.discriminator.rate."
-                )
-            record: dict[str, object] = {"step": number, **figures}
-            if number == len(steps) and (found := self.data.validation(self.discriminator)):
-                record["validation"] = found
-            progress("critic", number, len(steps))
-            yield record
+    def run(
+        self, progress: Progress, done: Sequence[Mapping[str, Any]] = ()
+    ) -> Iterator[dict[str, Any]]:
+        """Yield a record of each step after those ``done``. The last has the validation."""
+        phases, number = [phase for phase in self.data.phases() if phase.steps], 0
+        total = sum(phase.steps for phase in phases)
+        progress("critic", len(done), total)
+        for phase in phases:
+            for own in range(1, phase.steps + 1):
+                if (number := number + 1) <= len(done):
+                    record = dict(done[number - 1])
+                else:
+                    record = self._record(phase, own, number, last=phase is phases[-1])
+                    progress("critic", total if "validation" in record else number, total)
+                    yield record
+                if record.get("useful"):
+                    break
+
+    def _record(self, phase: Phase, own: int, number: int, last: bool) -> dict[str, Any]:
+        stream = self.stream.split(phase.name)
+        step = Step(own, phase.steps, self.vocabulary, stream, self.dropout, self.schedule)
+        if not np.isfinite(list((figures := phase.learn(self, step)).values())).all():
+            raise BertganError(
+                f"The discriminator diverged at step {number}. Lower training.discriminator.rate."
+            )
+        over = last and (own == phase.steps or figures.get("useful"))
+        found = self.data.validation(self.discriminator) if over else None
+        return {"step": number, **figures, **({"validation": found} if found else {})}
 
     def learn(self, terms: Sequence[Term], step: Step) -> list[Floats]:
         """Take an optimiser step on the terms, and return their logits before it."""

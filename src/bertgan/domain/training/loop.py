@@ -98,6 +98,9 @@ class Training:
     stopping: EarlyStopping | None = None
     #: The name of the validation's figure that early stopping watches.
     figure: str = "perplexity_bound"
+    #: The name under which progress is shown, and the setting of the learning rate.
+    task: str = "training"
+    rate_setting: str = "training.generator.rate"
 
     @property
     def steps(self) -> int:
@@ -115,10 +118,10 @@ class Training:
 
     def run(self, progress: Progress, done: int = 0) -> Iterator[dict[str, object]]:
         """Yield a record of each step after ``done``. An epoch's last one holds its validation."""
-        progress("training", done, self.steps)
+        progress(self.task, done, self.steps)
         for number in range(done + 1, self.steps + 1):
             if self.stopping and self.stopping.over:
-                progress("training", self.steps, self.steps)
+                progress(self.task, self.steps, self.steps)
                 break
             try:
                 record = self._record(number, progress)
@@ -140,7 +143,7 @@ class Training:
         for (_, name, weight), value in zip(losses, values, strict=True):
             figures |= {name: value / weight} if name else {}
         if not np.isfinite(norm):
-            rates = "training.generator.rate"
+            rates = self.rate_setting
             rates += " or training.discriminator.rate" if self.discriminator else ""
             raise BertganError(f"Training diverged at step {number}. Lower {rates}.")
         return {"length": real.ids.shape[1], **figures, "generator_gradient_norm": norm}
@@ -152,7 +155,7 @@ class Training:
         if number == 1 and held_out:
             record["validation_before"] = self._validated(0, [self.validation], progress)
         record |= self.step(split.between(number - 1, number)[0], number)
-        progress("training", number, self.steps)
+        progress(self.task, number, self.steps)
         if place == len(split.training) - 1 and held_out:
             measures = filter(None, (self.discrimination, self.validation))
             figures = self._validated(epochs + 1, measures, progress)

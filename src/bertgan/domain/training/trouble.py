@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+#: A discriminator whose held-out AUC is below this has learnt next to nothing.
+LEAST_AUC = 0.65
 _WINDOW = 5
 
 
@@ -37,3 +39,14 @@ def troubles(log: Iterable[Mapping[str, Any]]) -> Iterator[str]:
             if len(seen[key]) >= _WINDOW and (warning := checks[key](seen[key], record["step"])):
                 del seen[key]
                 yield warning
+
+
+def useless(log: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Return a warning if the log's last validation shows that a discriminator learnt nothing."""
+    found = log[-1].get("validation", {}) if log else {}
+    if found.get("auc", 1) >= LEAST_AUC:
+        return []
+    return [
+        f"The discriminator can hardly tell real text from generated text: its held-out AUC is "
+        f"{found['auc']:.2f}, where chance is 0.5. So this says little of what a good one would do."
+    ]

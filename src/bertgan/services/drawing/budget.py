@@ -15,7 +15,7 @@ from bertgan.services.loaded import LoadedModel
 # On a CPU, a small batch keeps its activations in cache. A GPU can take all of a trial's samples.
 _BATCH_ON_CPU, _BATCH_ON_GPU = 32, 1024
 _JUDGE_TOKENS_ON_CPU, _JUDGE_TOKENS_ON_GPU = 512, 32_768
-_ANSWERS_ON_CPU = 160
+_ANSWERS_ON_CPU = 192
 _BATCHES_PER_BLOCK = 8
 _MAX_CANDIDATES_PER_BLOCK = 8192
 _BATCH_BYTES_ON_CPU = 2 * 2**30
@@ -49,7 +49,7 @@ def batches(
     check_draws(max(chosen, work.candidates) * work.steps * work.sites, work.candidates)
     # A step holds about five arrays of logits, and a causal baseline holds a key-value cache.
     logits = (5 * work.sites + (0 if family_of(config) else work.length)) * config["vocab_size"]
-    cache = 4 * model.shape("num_hidden_layers") * work.length * model.shape("hidden_size")
+    cache = 4 * model.checkpoint.layers * work.length * model.checkpoint.width
     bytes_each = 4 * max(logits, cache)
     on_gpu = model.backend.gpu_memory > 0
     if wanted == "auto":
@@ -68,17 +68,20 @@ def batches(
     )
 
 
-def prompt_batch_size(model: LoadedModel, request: BatchOptions, answers: int, sites: int) -> int:
-    """Return the batch size for answering: the user's, or else the most prompts that fit.
+def prompt_batch_size(
+    model: LoadedModel, request: BatchOptions, answers: int, longest: int, prompt: int = 0
+) -> int:
+    """Return the batch size for decoding: the user's, or else the most prompts that fit.
 
-    Each prompt has ``answers`` beams or samples, and a key-value cache of ``sites`` positions.
+    Each prompt has up to ``prompt`` tokens, and ``answers`` beams or samples of up to ``longest``.
     """
     if request.batch_size != "auto":
         return request.batch_size
-    cache = 2 * model.shape("num_hidden_layers") * model.shape("hidden_size")
-    bytes_each = 4 * (
-        sites * (cache + 32 * answers) + 5 * answers * model.checkpoint.config["vocab_size"]
-    )
+    checkpoint = model.checkpoint
+    # transformers' cache has a copy of the prompt for each beam.
+    sites = answers * longest + prompt * (1 if checkpoint.masked else answers)
+    cache, logits = 2 * checkpoint.layers * checkpoint.width, checkpoint.config.get("vocab_size", 0)
+    bytes_each = 4 * (sites * (cache + 32 * answers) + 5 * answers * logits)
     if not model.backend.gpu_memory:
         return max(1, min(_BATCH_BYTES_ON_CPU // bytes_each, _ANSWERS_ON_CPU // answers))
     return max(1, min(model.backend.free_memory() // 2 // bytes_each, _BATCH_ON_GPU))

@@ -140,7 +140,8 @@ class Sampling:
         tokens = CausalTokenizer(checkpoint.folder, checkpoint.config, settings.spaced)
         # GPT-1 has no start token. As in the thesis, it starts from its last token, a newline.
         start = tokens.last if tokens.start is None else tokens.start
-        batches = self.batches(lengths.longest)
+        work = budget.Work(settings.count, lengths.longest, 1, lengths.longest)
+        batches = budget.batches(self.model, settings, work)
         return causal_source(
             model, tokens, start, lengths, batches, settings.top_k, settings.temperature
         )

@@ -25,7 +25,7 @@ from bertgan.domain.text.given import Given
 from bertgan.domain.text.matching import Phrases, folded
 from bertgan.errors import BertganError
 from bertgan.paths import expand_user
-from bertgan.ports.text import Floats
+from bertgan.ports.text import Floats, Tokenizer
 from bertgan.requests import Function, SteeringOptions
 from bertgan.services.drawing.prose import ProseRules
 from bertgan.services.loaded import LoadedModel
@@ -151,7 +151,7 @@ class Steering:
         tokenizer, surfaces = self.model.tokenizer, self.model.tokenizer.surfaces
         if tokenizer.protein:  # each residue counts as a word
             surfaces = [f" {residue}" for residue in surfaces]
-        return Excluded(excluded_phrases(self.model, self.request.exclude), tokenizer, surfaces)
+        return Excluded(excluded_phrases(tokenizer, self.request.exclude), tokenizer, surfaces)
 
     def _without_excluded_tokens(self, runner: Runner) -> Runner:
         allowed = runner.draws.allowed & ~self._excluded.tokens()
@@ -169,10 +169,10 @@ def load_guide(model: LoadedModel, guide: str | Path | Function) -> Callable[[li
     return model.labeller(name).scorer(label)
 
 
-def excluded_phrases(model: LoadedModel, words: Sequence[str]) -> Phrases:
+def excluded_phrases(tokenizer: Tokenizer, words: Sequence[str]) -> Phrases:
     """Return the excluded phrases, both as given and as tokenised, which may strip accents."""
     given = [folded(word, cased=True) for word in _clean_words(words, "exclude")]
-    return Phrases([*given, *map(model.tokenizer.decode, model.tokenizer.encode(given))])
+    return Phrases([*given, *map(tokenizer.decode, tokenizer.encode(given))])
 
 
 def _with_stepwise_guide(runner: Runner, score: Scorer, chains: int) -> Runner:

@@ -1,30 +1,30 @@
 """From the settings to a whole trial."""
 
 import platform
-from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-from bertgan.adapters.huggingface.weights import read_config
+from bertgan.adapters.huggingface.cards import base_model
+from bertgan.adapters.huggingface.checkpoints import Checkpoint
+from bertgan.adapters.huggingface.families import family_of
+from bertgan.adapters.huggingface.record import KEY
 from bertgan.adapters.metrics.own import OwnMetric
 from bertgan.adapters.progress import warn
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.config import Config, refitted
 from bertgan.domain.noise import Stream
-from bertgan.domain.training.adversary import new_head
-from bertgan.domain.training.critic import Critic
 from bertgan.domain.trial import Lazy, Selecting, Trial
-from bertgan.ports import Sampler
-from bertgan.ports.generator import Update
+from bertgan.errors import BertganError
 from bertgan.ports.store import Progress
 from bertgan.services.own import OwnCode
+from bertgan.services.trial.adversary import contest
 from bertgan.services.trial.answer_task import AnswerTask
-from bertgan.services.trial.earlier import earlier_discriminator
 from bertgan.services.trial.inputs import Inputs
-from bertgan.services.trial.objectives import schedule
-from bertgan.services.trial.task import Judging, Task
+from bertgan.services.trial.left_to_right import LeftToRightTask
+from bertgan.services.trial.prose_task import ProseTask
+from bertgan.services.trial.task import Task
 from bertgan.services.trial.text_task import TextTask
 
 _LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
@@ -32,12 +32,29 @@ _LIBRARIES = ("bertgan", "numpy", "sacrebleu", "tokenizers")
 
 def task_of(config: Config, run: RunFolder | None = None) -> Task:
     """Choose the kind of trial, and settle the automatic settings for its data and its model."""
-    kind = AnswerTask if config.data.prompt_column else TextTask
-    inputs = Inputs(config, run, kind.samples_before(config))
+    inputs = Inputs(config, run)
+    model, column = inputs.model.checkpoint, config.data.prompt_column
     if config.automatic:
-        found = kind(inputs).found().model_copy(update={"by_position": config.found.by_position})
-        inputs.config = refitted(config, found)
-    return kind(inputs)
+        task = (AnswerTask if column else TextTask if model.masked else ProseTask)(inputs)
+        writes = model.config.get(KEY, {}).get("column")
+        facts = {
+            "texts": task.data.units,
+            "width": model.width,
+            "architecture": _architecture(model),
+            "fine_tuned": writes is not None and bool(writes) == bool(column),
+            "by_position": config.found.by_position,
+        }
+        config = inputs.config = refitted(config, task.found().model_copy(update=facts))
+    if column:
+        return AnswerTask(inputs)
+    if config.training.order == "left-to-right":
+        return ProseTask(inputs)
+    if config.gan.enabled or not model.masked:
+        raise BertganError(
+            f"{'The preset gan' if model.masked else model.name} can only write from left to "
+            "right. Set training.order to auto."
+        )
+    return TextTask(inputs)
 
 
 def load_trial(task: Task, own: OwnCode, run: RunFolder, progress: Progress) -> Trial:
@@ -45,19 +62,19 @@ def load_trial(task: Task, own: OwnCode, run: RunFolder, progress: Progress) -> 
     config, stages, selecting = task.config, task.stages(own, run, progress), None
     if config.critic.samples:
         judging = task.judging(own, run)
-        critic = partial(_critic, task, judging, run)
-        selecting = Selecting(config.critic.samples, critic, judging.selected, judging.fakes)
+        selecting = Selecting(judging.fakes, judging.critic, judging.selected)
+    adversarial = config.gan.enabled and isinstance(task, LeftToRightTask)
     trial = Trial(
         baseline=Lazy(stages.baseline) if stages.baseline else None,
         training=Lazy(partial(task.training, own)),
         trained=partial(task.load_sampler, run.generator),
         source=stages.source,
-        before=task.samples_before(config),
+        before=task.inputs.before,
         temperatures=stages.temperatures,
         given=stages.given,
         metrics=Lazy(lambda: [*stages.metrics(), *map(OwnMetric, own.metrics)]),
         count=stages.count,
-        mask=task.model.tokenizer.mask,
+        mask=stages.mask,
         tokens=config.scoring.tokens,
         stream=Stream(config.seed),
         store=run,
@@ -65,6 +82,8 @@ def load_trial(task: Task, own: OwnCode, run: RunFolder, progress: Progress) -> 
         warn=warn,
         fit=stages.fit,
         selecting=selecting,
+        untrained=stages.untrained,
+        contest=contest(task, run) if adversarial else None,  # type: ignore[arg-type]
     )
     for part in None if task.inputs.trained else trial.training, trial.metrics, trial.baseline:
         if part is not None:
@@ -88,27 +107,16 @@ def manifest_of(task: Task) -> dict[str, Any]:
         "precision": backend.precision,
         "training_precision": getattr(backend, "training_precision", "float32"),
         "models": {role: {"name": m.name, "revision": m.revision} for role, m in models.items()},
+        "base_model": base_model(task.model.checkpoint),
         "corpora": {name: {"sha256": corpus.sha256} for name, corpus in files.items()},
         "rows": {name: corpus.rows for name, corpus in files.items()},
         "sentences": task.counts(),
     } | ({"start": asdict(task.inputs.earlier)} if task.config.training.start_from else {})
 
 
-def _critic(
-    task: Task, judging: Judging, run: RunFolder, sampler: Sampler, fakes: Sequence[str]
-) -> Critic:
-    """Start from the earlier run's discriminator, or else from the generator with a new head."""
-    config, model, stream = task.config, task.model, task.inputs.stream("critic")
-    data, earlier = judging.data(sampler, fakes, stream), earlier_discriminator(config)
-    if earlier and read_config(earlier)["vocab_size"] != read_config(run.generator)["vocab_size"]:
-        earlier = None  # it reads text in another encoding
-    head = None if earlier else new_head(stream, model.shape("hidden_size"))
-    return Critic(
-        discriminator=model.backend.discriminator(earlier or run.generator, head),
-        data=data,
-        update=Update(**config.training.discriminator.model_dump()),
-        dropout=config.training.dropout,
-        vocabulary=model.tokenizer.vocabulary,
-        stream=stream,
-        schedule=schedule(config, judging.warmup),
-    )
+def _architecture(model: Checkpoint) -> str:
+    if model.masked:
+        return "bert" if family_of(model.config) else "masked"
+    if model.config.get("is_encoder_decoder"):
+        return "t5" if "t5" in model.config["model_type"] else "encoder-decoder"
+    return "causal"

@@ -17,6 +17,8 @@ from bertgan.errors import BertganError, python_or_cli
 
 #: The name of the references in ``data.test``.
 TEST = "test"
+#: The name of ``gan.prompts`` among a run's files.
+PROMPTS = "(prompts)"
 
 
 class Parts(NamedTuple):
@@ -42,6 +44,8 @@ class TrialData:
     test: Sequence[Pair] = ()
     #: The fingerprints of the units that earlier runs trained on.
     seen: Collection[str] = ()
+    #: Prompts that have no answers.
+    unanswered: Sequence[str] = ()
 
     @cached_property
     def rows(self) -> list[Pair]:
@@ -89,9 +93,30 @@ class TrialData:
             if pairs
         }
 
+    @cached_property
+    def practised(self) -> list[str]:
+        """The different unanswered prompts that are not held out."""
+        found = [text for text in dict.fromkeys(self.unanswered) if not self.holds_out(text)]
+        if self.unanswered and not found:
+            raise BertganError(
+                f"Every prompt in {self.config.gan.prompts} is held out or in the test set, and "
+                "those are never trained on. Give other prompts, or leave the file out."
+            )
+        return found
+
+    def holds_out(self, prompt: str) -> bool:
+        """Return whether a prompt is one that must not be trained on."""
+        return fingerprint(prompt) in self._held_out_marks
+
+    @cached_property
+    def _held_out_marks(self) -> set[str]:
+        return {
+            self._mark(pair) for pairs in (self.real, *self.references.values()) for pair in pairs
+        }
+
     def fingerprints(self) -> set[str]:
         """Return the fingerprint of every unit that this run, or an earlier one, may train on."""
-        return {*self.seen, *map(self._mark, self.training)}
+        return {*self.seen, *map(self._mark, self.training), *map(fingerprint, self.practised)}
 
     def warnings(self) -> Iterator[str]:
         """Yield warnings about overlaps between the training data and the held-out data."""
@@ -100,6 +125,8 @@ class TrialData:
                 f"The test set overlaps the corpus: {shared:,} of the corpus's {len(self.rows):,} "
                 f"rows have a {self._noun} that is in it. They will not be trained on."
             )
+        if left_out := len(set(self.unanswered)) - len(self.practised):
+            yield f"{left_out:,} of the unanswered prompts are held out, and so are left out."
         held = [*self.real, *(pair for pairs in self.references.values() for pair in pairs)]
         if leaked := len({self._mark(pair) for pair in held if self._was_seen(pair)}):
             yield (

@@ -5,12 +5,13 @@ import time
 import numpy as np
 
 from bertgan.domain.layout import FRAME, in_text
-from bertgan.domain.rows import bidirectional
+from bertgan.domain.rows import Example, bidirectional, left_to_right
 from bertgan.domain.training.loop import Training
 from bertgan.domain.trial import Trial
 from bertgan.ports import Generator
 from bertgan.ports.rows import Rows
 from bertgan.ports.text import Batch
+from bertgan.services.trial.left_to_right import LeftToRightTask
 from bertgan.services.trial.task import Task
 
 # A step takes as long as this many passes over its batch, and on a CPU this many more over a
@@ -19,13 +20,16 @@ _PASSES, _WEIGHT_PASSES = 3, 12
 # An adversarial step takes as long as this many plain ones, and a token of sampling as long as
 # this share of a token's pass in training.
 _ADVERSARIAL, _SAMPLING = 3, 0.6
+# A prompt in a step of the preset gan, with its share of the control, costs as much as this many
+# pairs of plain training.
+_GAN_STEP = 60
 # The mean size of a batch is estimated from this many.
 _BATCHES = 32
 
 
 def forecast(task: Task, trial: Trial) -> str | None:
     """Return a sentence for the user, unless training is over."""
-    if trial.store.trained():
+    if trial.store.trained() or not trial.training().steps:
         return None
     training, config, on_cpu = trial.training(), task.config, not task.model.backend.gpu_memory
     batches, done = training.split.training, len(trial.store.training())
@@ -34,6 +38,8 @@ def forecast(task: Task, trial: Trial) -> str | None:
     a_step = _PASSES * a_token * float(np.mean(sizes))
     if on_cpu:
         word = Batch(first.ids[:1, : FRAME + 1], np.full(1, FRAME + 1))
+        if isinstance(task, LeftToRightTask):
+            word = left_to_right([Example([0], [[]])], task.writing.template)
         a_step += _WEIGHT_PASSES * _timed(training.generator, word)
     steps = training.steps - done
     like_plain = steps * (_ADVERSARIAL if training.discriminator else 1)
@@ -44,6 +50,9 @@ def forecast(task: Task, trial: Trial) -> str | None:
     sentence = (
         f"Training ({most}{steps:,} steps) should take about {_in_words(like_plain * a_step)}"
     )
+    if config.gan.enabled:
+        further = _GAN_STEP * config.gan.batch_size * config.gan.steps / config.training.batch_size
+        return f"{sentence}, and the discriminator and the control {_in_words(further * a_step)}."
     tokens = task.sampled_tokens(len(trial.temperatures) * (1 + (trial.before and not done)))
     if not (on_cpu and tokens):  # a GPU samples in far larger batches than this pass
         return f"{sentence}."

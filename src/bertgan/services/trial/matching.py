@@ -18,7 +18,7 @@ from bertgan.adapters.runs.study_folder import StudyFolder
 from bertgan.config import Config, configure, described, refitted
 from bertgan.errors import BertganError
 from bertgan.paths import expand_user
-from bertgan.services.trial.data import TEST
+from bertgan.services.trial.data import PROMPTS, TEST
 from bertgan.thesis import fairseq
 
 
@@ -26,18 +26,22 @@ def anchored(config: Config) -> dict[str, Any]:
     """Return the settings that hold paths, with each path made absolute."""
     judges = fairseq if config.scoring.judge.startswith(fairseq.PREFIX) else checkpoints
     start = config.training.start_from and _absolute(config.training.start_from)
+    own_critic = (
+        critic := config.critic.model
+    ) != "generator" and "critic.model" not in config.automatic
     return {
         "model": str(Path(start, "generator")) if start else checkpoints.anchored(config.model),
         "training.start_from": start,
         "data.test": "texts"
         if config.data.test_texts
         else config.data.test and corpora.anchored(config.data.test, TEST),
+        "gan.prompts": config.gan.prompts and _absolute(config.gan.prompts),
         "baseline.model": checkpoints.anchored(config.baseline.model),
         "scoring.judge": judges.anchored(config.scoring.judge),
         "data.corpora": ["texts"]
         if config.data.texts
         else [corpora.anchored(source) for source in config.data.corpora],
-    }
+    } | ({"critic.model": checkpoints.anchored(critic)} if own_critic else {})
 
 
 def matched(config: Config, run: RunFolder, keep_models: bool) -> Config:
@@ -84,6 +88,10 @@ def _same_inputs(
         found["training.start_from"] = ours["training.start_from"]
     if test := _same_corpus(ours["data.test"], theirs["data.test"], run):
         found["data.test"] = test
+    if (prompts := manifest["corpora"].get(PROMPTS)) and _sha256(ours["gan.prompts"]) == prompts[
+        "sha256"
+    ]:
+        found["gan.prompts"] = ours["gan.prompts"]
     sources, stored = ours["data.corpora"], theirs["data.corpora"]
     if len(sources) == len(stored):
         pairs = zip(sources, stored, strict=True)
@@ -128,7 +136,8 @@ def revisions(run: RunFolder) -> dict[str, str]:
 def _sources(settings: Mapping[str, Any]) -> list[str]:
     """Return the corpora, and the test set if it is a file."""
     test = settings.get("data.test", "")
-    return [*settings["data.corpora"], *([test] if "=" in test else [])]
+    prompts = [f"{PROMPTS}={settings['gan.prompts']}"] * bool(settings.get("gan.prompts"))
+    return [*settings["data.corpora"], *([test] if "=" in test else []), *prompts]
 
 
 def _study(run: RunFolder) -> list[RunFolder]:

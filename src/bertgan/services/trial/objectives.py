@@ -23,7 +23,7 @@ from bertgan.domain.training.validation import Discrimination, HeldOutLoss
 from bertgan.errors import BertganError
 from bertgan.ports import Discriminator, Generator
 from bertgan.ports.generator import Update
-from bertgan.ports.text import Batch, Bools
+from bertgan.ports.text import NO_MASKS, Batch, Bools
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.own import OwnCode
 from bertgan.services.trial.earlier import earlier_discriminator
@@ -71,7 +71,9 @@ def plain_training(
         epochs=settings.epochs,
         update=Update(**settings.generator.model_dump()),
         dropout=settings.dropout,
-        vocabulary=inputs.model.tokenizer.vocabulary,
+        vocabulary=inputs.model.tokenizer.vocabulary
+        if inputs.model.checkpoint.masked
+        else NO_MASKS,
         stream=stream,
         schedule=schedule(config, settings.warmup),
         stopping=EarlyStopping(settings.patience) if stops else None,
@@ -128,7 +130,7 @@ def _discriminator(inputs: Inputs, stream: Stream) -> Discriminator:
     model, kernels = inputs.model, inputs.config.training.minibatch
     if folder := earlier_discriminator(inputs.config):
         return model.backend.discriminator(folder, None)
-    width = model.shape("hidden_size")
+    width = model.checkpoint.width
     layer = minibatch.new_layer(stream, width, kernels) if kernels else None
     head = adversary.new_head(stream, width)
     return model.backend.discriminator(model.checkpoint.folder, head, layer)

@@ -20,6 +20,7 @@ from bertgan.ports.store import Progress
 from bertgan.services.own import OwnCode
 from bertgan.services.report import has_page, write_page
 from bertgan.services.trial.building import load_trial, manifest_of, models_of, task_of
+from bertgan.services.trial.cards import write_cards
 from bertgan.services.trial.forecast import forecast
 from bertgan.services.trial.matching import check_unchanged, matched
 from bertgan.services.trial.setup import Setup
@@ -61,7 +62,11 @@ def run_trial(setup: Setup, out: Path, keep_models: bool, progress: bool | Progr
     if working or not has_page(out):
         write_page([arm], out, {})
     [result], main = arm.trials, main_scores(arm.signatures)
-    return replace(result, folder=out, main_scores=main, verdict=verdict(arm))
+    result = replace(result, folder=out, main_scores=main, verdict=verdict(arm))
+    if working:
+        with suppress(BertganError):  # a folder that cannot be written to still opens
+            write_cards(run, configure(stored_settings(run)), result)
+    return result
 
 
 def _require_code(setup: Setup) -> None:
@@ -90,8 +95,8 @@ def _work(config: Config, own: OwnCode, out: Path, progress: Progress, talk: boo
                 return
             if aside := migrate.set_aside_training(out):
                 warn(
-                    "An earlier release began this training, with an encoding that lost capitals "
-                    f"and spaces. It starts again, and the old snapshot is kept in {aside}."
+                    "An earlier release began this training, in a way that has since changed. It "
+                    f"starts again, and the old snapshot is kept in {aside}."
                 )
             run.go_on(manifest)
             _store_settings(ours, run)

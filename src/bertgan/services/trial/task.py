@@ -1,4 +1,4 @@
-"""What differs between a trial on plain text and a trial on prompts with answers."""
+"""What differs between trials: on masked text, on text from left to right, and on pairs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -9,10 +9,9 @@ from typing import Any
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.config import Config, Found
 from bertgan.config.fields import MOST_IN_TRAINING
-from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source
 from bertgan.domain.text.splits import Split
-from bertgan.domain.training.critic import CriticData
+from bertgan.domain.training.critic import Critic
 from bertgan.domain.training.loop import Training
 from bertgan.errors import BertganError
 from bertgan.ports import Metric, Sampler
@@ -33,20 +32,20 @@ class Stages:
     given: Mapping[str, Sequence[str]] = field(default_factory=dict)
     baseline: Callable[[], Source] | None = None
     fit: Callable[[str, Sampler], Scores] | None = None
+    untrained: tuple[Callable[[], Sampler], Callable[[Sampler, float], Source]] | None = None
+    mask: str = ""
 
 
 @dataclass(frozen=True)
 class Judging:
     """How a discriminator that is trained after the generator learns, and then selects."""
 
-    #: Takes the generator, its texts and random numbers, and returns what to learn from.
-    data: Callable[[Sampler, Sequence[str], Stream], CriticData]
+    #: Takes the generator and its stored fakes, and returns the discriminator's training.
+    critic: Callable[[Sampler, Sequence[str]], Critic]
     #: Gives the generator's texts, as selected by the discriminator that the run has saved.
     selected: Callable[[Sampler], Source]
-    #: Gives the texts to learn from, if those of the stage ``after`` are not of their kind.
-    fakes: Callable[[Sampler], Source] | None = None
-    #: The share of the steps over which the learning rate rises.
-    warmup: float = 0.05
+    #: How many fakes are stored for it.
+    fakes: int = 0
 
 
 def limited(config: Config, split: Split) -> Split:
@@ -67,14 +66,9 @@ class Task(ABC):
         self.inputs, self.config, self.model = inputs, inputs.config, inputs.model
         self.data = inputs.data()
 
-    @staticmethod
-    @abstractmethod
-    def samples_before(config: Config) -> bool:
-        """Whether the trial samples from the model before training it."""
-
     @abstractmethod
     def found(self) -> Found:
-        """Return the facts about the data and the model from which automatic settings follow."""
+        """Return the facts about this kind of data from which automatic settings follow."""
 
     @abstractmethod
     def counts(self) -> dict[str, int]:

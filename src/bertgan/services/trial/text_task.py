@@ -1,43 +1,51 @@
-"""A trial on plain text, whose samples are new texts."""
+"""A trial on plain text, whose samples are drawn by filling masks."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bertgan.adapters.huggingface import checkpoints
+from bertgan.adapters.huggingface.record import NoRecord
 from bertgan.adapters.metrics.bound import bound_scores
 from bertgan.adapters.runs.run_folder import RunFolder
 from bertgan.adapters.runs.saved_defaults import SavedDefaults
 from bertgan.bootstrap import load_backend
-from bertgan.config import Config, Found
+from bertgan.config import Found
 from bertgan.config.automatic import RULES, by_thesis, worked_out
 from bertgan.domain.asking import Reader
 from bertgan.domain.layout import FRAME
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.methods import METHODS
+from bertgan.domain.sampling.sources import Source
 from bertgan.domain.text.batching import rows_of, select
 from bertgan.domain.text.words import mostly_unspaced
+from bertgan.domain.training.adversary import new_head
+from bertgan.domain.training.critic import Critic
 from bertgan.domain.training.loop import Training
 from bertgan.domain.training.text_critic import RealAndSampled
 from bertgan.errors import BertganError
 from bertgan.ports import Metric, Sampler
+from bertgan.ports.generator import Update
 from bertgan.ports.metric import Scores
-from bertgan.ports.store import Progress
+from bertgan.ports.store import Progress, Saveable
 from bertgan.services import metrics
 from bertgan.services.drawing import budget
 from bertgan.services.drawing.sampling import Sampling
 from bertgan.services.own import OwnCode
 from bertgan.services.trial.data import TEST
-from bertgan.services.trial.objectives import require_token_logits, text_training
+from bertgan.services.trial.earlier import earlier_discriminator
+from bertgan.services.trial.inputs import Inputs
+from bertgan.services.trial.objectives import require_token_logits, schedule, text_training
 from bertgan.services.trial.task import Judging, Stages, Task, limited
 from bertgan.services.trial.text_rows import TextRows
 
 # Up to this share of a critic's samples is held out, to validate on.
 _HELD_OUT = 0.1
+# A critic's learning rate rises over this share of each phase.
+_CRITIC_WARMUP = 0.05
 
 
 class TextTask(Task):
@@ -47,61 +55,49 @@ class TextTask(Task):
         budget.check_fits("data.max_ids", longest, checkpoint.positions, checkpoint)
         return TextRows(self.config, self.data, self.model.tokenizer, self.inputs.earlier)
 
-    @staticmethod
-    def samples_before(config: Config) -> bool:
-        return config.sampling.before
-
     def found(self) -> Found:
         texts = [pair.answer for pair in (*self.data.rows, *self.data.test)]
         longest = max(map(len, self.model.tokenizer.encode(texts)))
-        return Found(
-            longest=min(longest, self.model.room) + FRAME,
-            texts=self.data.units,
-            width=self.model.shape("hidden_size"),
-            unspaced=mostly_unspaced(texts),
-        )
+        return Found(longest=min(longest, self.model.room) + FRAME, unspaced=mostly_unspaced(texts))
 
     def counts(self) -> dict[str, int]:
         return self.text.selection.counts() | self.text.split.counts()
 
     def models(self) -> dict[str, Any]:
-        return {role: model for role, model in self._others.items() if model}
+        return self.inputs.scoring_models
 
     def folder(self, path: Path) -> RunFolder:
-        return RunFolder(path, self.model.tokenizer, style=self._generation_defaults())
+        both: list[Saveable] = [self.model.tokenizer, NoRecord()]
+        return RunFolder(path, [*both, self.generation_defaults()], both)
 
     def training(self, own: OwnCode) -> Training:
         return text_training(self.inputs, self.text, own)
 
     def stages(self, own: OwnCode, run: RunFolder, progress: Progress) -> Stages:
         self.model.require_masks()
-        settings, scoring, text = self.config.sampling, self.config.scoring, self.text
+        settings, text = self.config.sampling, self.text
         sampling = Sampling.of(self.model, settings, own.method)
         # These refuse too little text, and too long or too many samples, before any weights load.
         _, real, lengths = limited(self.config, text.split), text.real, text.lengths
         sampling.batches(lengths.longest)
-        trained_on = text.training_text() if scoring.copying else None
-        counted = metrics.counted(scoring, text.references(), trained_on)
-        judge, causal = self._others["judge"], self._others["baseline"]
-
-        def all_metrics() -> list[Metric]:
-            backend = self.model.backend
-            return [
-                *counted,
-                *metrics.judged(judge, lambda: backend, scoring.judge_cased, progress),
-            ]
-
+        causal = self.inputs.scoring_models.get("baseline")
         return Stages(
             count=settings.count,
-            source=lambda sampler, heat: sampling.with_options(temperature=heat).source(
-                sampler, lengths
-            ),
+            source=partial(self.source, own),
             temperatures=list(dict.fromkeys((settings.temperature, *settings.temperatures))),
-            metrics=all_metrics,
+            metrics=text_metrics(self.inputs, text.references(), text.training_text(), progress),
             given={"real": list(map(text.sample, real))} if real else {},
             baseline=partial(sampling.baseline, causal, lengths) if causal else None,
-            fit=partial(self._perplexity_bound, run) if text.held_out_rows else None,
+            fit=self.fit(run),
+            mask=self.model.tokenizer.mask,
         )
+
+    def source(self, own: OwnCode, sampler: Sampler, temperature: float) -> Source:
+        sampling = Sampling.of(self.model, self.config.sampling, own.method)
+        return sampling.with_options(temperature=temperature).source(sampler, self.text.lengths)
+
+    def fit(self, run: RunFolder) -> Callable[[str, Sampler], Scores] | None:
+        return partial(self._perplexity_bound, run) if self.text.held_out_rows else None
 
     def judging(self, own: OwnCode, run: RunFolder) -> Judging:
         config = self.config
@@ -123,7 +119,8 @@ class TextTask(Task):
             strength=config.critic.strength,
         )
         selected.steering.copies(chain=False)  # refuses one candidate before any training
-        return Judging(self._critic_data, lambda each: selected.source(each, self.text.lengths))
+        source = partial(selected.source, lengths=self.text.lengths)
+        return Judging(partial(self._critic, run), source, config.critic.samples)
 
     def sampled_tokens(self, stages: int) -> float:
         sampling, critic, lengths = (
@@ -137,16 +134,6 @@ class TextTask(Task):
             samples += sampling.count * critic.candidates + max(0, critic.samples - sampling.count)
         return samples * float(np.mean(steps * (lengths + FRAME)))
 
-    @cached_property
-    def _others(self) -> dict[str, Any]:
-        baseline, judge, pinned = (
-            self.config.baseline.model,
-            self.config.scoring.judge,
-            self.inputs.revisions,
-        )
-        causal = None if baseline == "none" else checkpoints.fetch(baseline, pinned.get(baseline))
-        return {"baseline": causal, "judge": metrics.find_judge(judge, pinned.get(judge))}
-
     def _perplexity_bound(self, run: RunFolder, stage: str, sampler: Sampler) -> Scores:
         model, settings, held_out = self.model, self.config.sampling, self.text.held_out_rows
         if model.backend.precision != "float32":  # no score is computed more coarsely
@@ -155,6 +142,21 @@ class TextTask(Task):
         longest = max(len(row) for rows in held_out.values() for row in rows) - FRAME
         batches = budget.batches(model, settings, budget.Work(settings.count, longest, longest, 1))
         return bound_scores(Reader(sampler, batches), held_out, model.tokenizer.vocabulary.mask)
+
+    def _critic(self, run: RunFolder, sampler: Sampler, fakes: Sequence[str]) -> Critic:
+        """Start from the earlier run's discriminator, or the generator with a new head."""
+        config, model, stream = self.config, self.model, self.inputs.stream("critic")
+        data, earlier = self._critic_data(sampler, fakes, stream), earlier_discriminator(config)
+        head = None if earlier else new_head(stream, model.checkpoint.width)
+        return Critic(
+            discriminator=model.backend.discriminator(earlier or run.generator, head),
+            data=data,
+            update=Update(**config.training.discriminator.model_dump()),
+            dropout=config.training.dropout,
+            vocabulary=model.tokenizer.vocabulary,
+            stream=stream,
+            schedule=schedule(config, _CRITIC_WARMUP),
+        )
 
     def _critic_data(
         self, sampler: Sampler, samples: Sequence[str], stream: Stream
@@ -183,7 +185,7 @@ class TextTask(Task):
             stream=stream,
         )
 
-    def _generation_defaults(self) -> SavedDefaults:
+    def generation_defaults(self) -> SavedDefaults:
         """Return the corpus's lengths, and the sampling settings if samples have those lengths."""
         config, settings = self.config, self.config.sampling
         lengths = Counter(len(ids) - FRAME for ids in self.text.selection.kept)
@@ -198,3 +200,13 @@ class TextTask(Task):
             key: value for key, value in chosen.items() if value != usual.get(f"sampling.{key}")
         }
         return SavedDefaults(lengths=lengths, prose=prose, **kept)
+
+
+def text_metrics(
+    inputs: Inputs, references: Mapping[str, list[str]], trained_on: list[str], progress: Progress
+) -> Callable[[], list[Metric]]:
+    """Return a function that loads the judge, and gives every metric of plain text."""
+    scoring, judge = inputs.config.scoring, inputs.scoring_models.get("judge")
+    counted = metrics.counted(scoring, references, trained_on if scoring.copying else None)
+    how = lambda: inputs.model.backend, scoring.judge_cased, progress
+    return lambda: [*counted, *metrics.judged(judge, *how)]
