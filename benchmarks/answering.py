@@ -13,6 +13,7 @@ from bertgan.domain.answering.training import AnswerLoss
 from bertgan.domain.decoding.search import Search
 from bertgan.domain.noise import Stream
 from bertgan.domain.rows import Example, left_to_right, to_judge
+from bertgan.domain.template import Template
 from bertgan.domain.training.adversary import new_head
 from bertgan.domain.training.loop import Step
 from bertgan.ports.generator import Update
@@ -22,7 +23,7 @@ from bertgan.services.drawing import budget
 
 PROMPT, TEST_PROMPT, ANSWER, BEAM, END = 35, 45, 24, 5, 102
 WORDS = np.r_[END, 1000:3493]
-HEAD = CopyHead(WORDS, np.arange(1, 10))
+TEMPLATE = Template([101], [END], 103, END, 512, head=CopyHead(WORDS, np.arange(1, 10)))
 # The number of answers in each row. E2E's rows have 3.4 on average.
 IN_A_ROW = 4, 3, 3, 4, 3
 
@@ -55,7 +56,7 @@ def pair_step(models, backend):
 
     def work():
         for _ in range(steps):
-            _, [loss] = AnswerLoss().step(generator, left_to_right(batch, vocabulary, HEAD), step)
+            _, [loss] = AnswerLoss().step(generator, left_to_right(batch, TEMPLATE), step)
             assert 0 < generator.learn([loss.rows], update).losses[0] < 2 * np.log(len(WORDS))
 
     return work, {"units": steps * len(single(model.backend.gpu_memory))}
@@ -78,9 +79,9 @@ def pair_trainer(models):
 def answer(models, backend, precision="float32"):
     """With random weights an answer hardly ever ends, so each is stopped at E2E's mean length."""
     model = loaded(models / "six", backend, precision)
-    search = Search(model.weights, HEAD, model.tokenizer.vocabulary, ANSWER, 512)
+    search = Search(model.weights, TEMPLATE, ANSWER)
     asked = prompts(model.backend.gpu_memory)
-    size = budget.prompt_batch_size(model, Answer.of({}), BEAM, TEST_PROMPT + BEAM * ANSWER)
+    size = budget.prompt_batch_size(model, Answer.of({}), BEAM, ANSWER, TEST_PROMPT)
 
     def work():
         for first in range(0, len(asked), size):

@@ -114,10 +114,13 @@ class Stubborn:
     def score(self, batch):
         return np.full(len(batch.ids), self.fake)
 
-    def step(self, terms, update, *, dropout=None):
+    def step(self, terms, update, *, dropout=None, then=None):
         real, fake = terms
         self.steps.append((real.batch, fake.batch, (real.label, fake.label), update))
-        return [np.full(len(real.batch.ids), self.real), self.score(fake.batch)]
+        return [
+            np.full(len(real.batch.ids), self.real),
+            *map(self.score, filter(None, (fake.batch, then))),
+        ]
 
 
 class Fond(Stubborn):

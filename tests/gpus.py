@@ -59,3 +59,49 @@ def assert_repeats(found, expected, device, at="result"):
         np.testing.assert_allclose(found, expected, 1e-3, 1e-4, equal_nan=False, err_msg=at)
     else:
         assert np.array_equal(found, expected), f"{at}: {found!r} != {expected!r}"
+
+
+def pretend_to_record(monkeypatch):
+    """Put a stand-in in the place of CUDA graphs, and return a list that gains each one recorded.
+
+    Like a graph, it repeats the same operators on the same memory, and runs no Python between them.
+    """
+    import torch
+    from torch.utils._python_dispatch import TorchDispatchMode
+    from torch.utils._pytree import tree_leaves
+
+    from bertgan.backends.torch import graphs
+
+    reads = "_local_scalar_dense", "nonzero", "lift_fresh", "masked_select", "is_nonzero", "equal"
+
+    class Graph(TorchDispatchMode):
+        def __init__(self, work, *_):
+            super().__init__()
+            self.calls, self.replays = [], 0
+            with self:
+                self.outputs = work()
+            recorded.append(self)
+
+        def __torch_dispatch__(self, operator, types, given=(), options=None):
+            if (name := operator.overloadpacket.__name__) in reads:
+                pytest.fail(f"{name} needs the host")
+            self.calls.append(
+                (operator, given, options or {}, found := operator(*given, **options or {}))
+            )
+            return found
+
+        @torch.no_grad()
+        def __call__(self):
+            # Recording has already done the work once, which on a GPU it would not have.
+            for operator, given, options, found in self.calls if self.replays else ():
+                if not operator.is_view:
+                    new = operator(*given, **options)
+                    for old, value in zip(tree_leaves(found), tree_leaves(new), strict=True):
+                        if torch.is_tensor(old) and old is not value:
+                            old.data.copy_(value)
+            self.replays += 1
+            return self.outputs
+
+    recorded = []
+    monkeypatch.setattr(graphs, "record", Graph)
+    return recorded

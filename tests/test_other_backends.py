@@ -22,7 +22,7 @@ class Limited:
     ROWS = {
         "run": lambda plan, *_: len(plan.start.ids),
         "sample": lambda start, keys, *_: len(keys),
-        "log_probs": lambda batch: len(batch.ids),
+        "log_probs": lambda batch, *_: len(batch.ids),
         "propose": lambda batch, *_: len(batch.ids),
     }
 

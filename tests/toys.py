@@ -187,3 +187,49 @@ def save_protein_model(folder):
     torch.manual_seed(0)
     transformers.EsmForMaskedLM(config).save_pretrained(folder)
     return folder
+
+
+def save_writer(folder, kind):
+    """A causal or encoder-decoder model of this type. ``chat`` is a Llama with a chat template."""
+    import torch
+    import transformers
+    from tokenizers.pre_tokenizers import ByteLevel
+
+    shape = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    if kind == "t5":
+        pieces = ["<pad>", "</s>", "<unk>", "▁", *WORDS, *(f"▁{word}" for word in WORDS)]
+        tokenizer = transformers.T5Tokenizer([(piece, -1.0) for piece in pieces], extra_ids=0)
+        shape |= {"d_kv": 8, "d_ff": 32, "num_decoder_layers": 2, "decoder_start_token_id": 0}
+    else:
+        tokens = ["<s>", "<pad>", "</s>", *sorted(ByteLevel.alphabet()), *(f"Ġ{w}" for w in WORDS)]
+        given = _numbered(tokens), [("Ġ", word) for word in WORDS]
+        roles = {
+            "bos_token": "<s>",
+            "eos_token": "</s>",
+            "pad_token": "<pad>",
+            "unk_token": "<pad>",
+        }
+        tokenizer = (
+            transformers.RobertaTokenizer if kind == "bart" else transformers.GPT2Tokenizer
+        )(*given, **roles)
+        shape |= {"max_position_embeddings": 64, "initializer_range": 0.4, "init_std": 0.4}
+    if kind == "bart":
+        shape |= {"decoder_layers": 2, "decoder_attention_heads": 2}
+        shape |= {"encoder_ffn_dim": 32, "decoder_ffn_dim": 32}
+    elif kind == "opt":
+        shape |= {"ffn_dim": 32, "word_embed_proj_dim": 16}
+    elif kind in ("chat", "gpt_neox"):
+        shape |= {"intermediate_size": 32, "num_key_value_heads": 1}
+    if kind == "chat":
+        turns = "{% for x in messages %}<s>{{ x.role[0] }}:{{ x.content }}</s>{% endfor %}"
+        tokenizer.chat_template = turns + "{% if add_generation_prompt %}<s>a:{% endif %}"
+    ids = {f"{role}_token_id": getattr(tokenizer, f"{role}_token_id") for role in _ROLES[:3]}
+    config = transformers.AutoConfig.for_model(
+        kind.replace("chat", "llama"), vocab_size=len(tokenizer), **shape | ids
+    )
+    torch.manual_seed(0)
+    two_parts = config.is_encoder_decoder
+    auto = transformers.AutoModelForSeq2SeqLM if two_parts else transformers.AutoModelForCausalLM
+    auto.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder

@@ -14,6 +14,7 @@ from bertgan.adapters.huggingface.weights import read_config
 from bertgan.domain.decoding.search import Search, _Decoding
 from bertgan.domain.noise import Stream
 from bertgan.domain.rows import Example, answer_numbers, left_to_right, to_judge
+from bertgan.domain.template import Template
 from bertgan.domain.training.adversary import new_head
 from bertgan.ports.discriminator import Term
 from bertgan.ports.generator import Update
@@ -51,13 +52,15 @@ class Toy:
         self.vocabulary = self.tokenizer.vocabulary
         self.words = np.sort([self.vocabulary.end, *self.ids("a b")])
         # Any rows of the decoder can serve for the bonuses.
-        self.head = CopyHead(self.words, np.arange(1, 10))
+        self.template = Template.of_bert(
+            self.vocabulary, 14, head=CopyHead(self.words, np.arange(1, 10))
+        )
 
     def ids(self, text):
         return self.tokenizer.encode([f" {text}"])[0]
 
     def search(self, backend, longest):
-        return Search(backend.sampler(self.folder), self.head, self.vocabulary, longest, 14)
+        return Search(backend.sampler(self.folder), self.template, longest)
 
     def log_prob(self, prompt, answer):
         """Return the log-probability of the answer and its end, with a gradient."""
@@ -100,7 +103,7 @@ def test_answers_that_share_a_row_have_their_own_loss_and_gradient(backend, toy)
     gradients = torch.autograd.grad(expected, list(toy.stock.parameters()), allow_unused=True)
     generator, rows = (
         backend.generator(toy.folder),
-        left_to_right(examples, toy.vocabulary, toy.head),
+        left_to_right(examples, toy.template),
     )
     assert -generator.log_probs(rows).values.sum() == pytest.approx(expected.item(), rel=1e-4)
     norm = torch.cat([each.flatten() for each in gradients if each is not None]).norm().item()
@@ -115,7 +118,7 @@ def test_a_large_batch_gives_each_answer_its_own_log_probability(backend, toy_be
         for p, a in [("c d c", "c c"), ("e", "a e a")]
     ]
     picks = rng.integers(2, size=300)
-    rows = left_to_right([kinds[pick] for pick in picks], toy.vocabulary, toy.head)
+    rows = left_to_right([kinds[pick] for pick in picks], toy.template)
     found = backend.generator(toy_bert).log_probs(rows).values[:, 0]
     expected = np.array([[toy.log_prob(p, a).item() for a in answers] for p, answers in kinds])
     assert np.bincount(answer_numbers(rows), found) == pytest.approx(
@@ -126,16 +129,14 @@ def test_a_large_batch_gives_each_answer_its_own_log_probability(backend, toy_be
 def test_a_policy_gradient_needs_only_the_two_operations(backend, toy_bert):
     """Plain text, from left to right, is rewarded for each b and punished for each other token."""
     toy, generator = Toy(toy_bert), backend.generator(toy_bert)
-    head, [b] = (
-        replace(toy.head, words=np.sort([toy.vocabulary.end, *toy.ids("a b c d")])),
-        toy.ids("b"),
-    )
-    search, shares = Search(generator.sampler(), head, toy.vocabulary, 4, 14), []
+    words, [b] = np.sort([toy.vocabulary.end, *toy.ids("a b c d")]), toy.ids("b")
+    template = replace(toy.template, head=CopyHead(words, np.arange(1, 10)))
+    search, shares = Search(generator.sampler(), template, 4), []
     for step in range(25):
         [found] = search.drawn([[]], Stream(step).keys(np.arange(16))[None], 100, 1.0)
         texts = [each.ids for each in found]
         rewards = np.array([text.count(b) / len(text) for text in texts])
-        rows = left_to_right([Example([], [text]) for text in texts], toy.vocabulary, head)
+        rows = left_to_right([Example([], [text]) for text in texts], template)
         advantages = (rewards - rewards.mean())[answer_numbers(rows), None]
         generator.learn([replace(rows, weights=rows.weights * advantages)], UPDATE)
         shares.append(rewards.mean())
@@ -221,3 +222,29 @@ def test_a_discriminator_reads_a_pair_as_transformers_does(backend, toy_bert, tm
     term = Term(batch, lambda logits, gradients, xp: gradients * logits, np.array([-1.0, 1.0]))
     discriminator.step([term], replace(UPDATE, rate=1e-3))
     assert np.sign(discriminator.score(batch) - expected).tolist() == [1, -1]
+
+
+@torch.no_grad()
+def test_a_pseudo_mask_predicts_each_token_as_a_mask_after_the_text_so_far(backend, toy):
+    vocabulary, stock = toy.vocabulary, toy.stock
+    allowed = np.isin(np.arange(len(vocabulary.ordinary)), toy.words)
+    template = Template.of_bert(vocabulary, 14, allowed=allowed, pseudo_mask=vocabulary.mask)
+
+    def log_prob(text):
+        total = 0
+        for done, wanted in enumerate([*text, vocabulary.end]):
+            row = torch.tensor([[vocabulary.start, vocabulary.end, *text[:done], vocabulary.mask]])
+            seen = torch.ones(1, 1, done + 3, done + 3).tril().bool()
+            typed = getattr(stock.config, "type_vocab_size", 0) > 1
+            types = {"token_type_ids": torch.arange(done + 3).clamp(max=1)[None]} if typed else {}
+            total += stock(row, seen, **types).logits[0, -1].log_softmax(0)[wanted].item()
+        return total
+
+    texts = [list(each) for length in (1, 2) for each in product(toy.ids("a b"), repeat=length)]
+    expected = list(map(log_prob, texts))
+    rows = left_to_right([Example([], texts[:4]), *(Example([], [x]) for x in texts[4:])], template)
+    found = backend.generator(toy.folder).log_probs(rows).values[:, 0]
+    assert np.bincount(answer_numbers(rows), found) == pytest.approx(expected, abs=1e-3)
+    [beams] = Search(backend.sampler(toy.folder), template, 2).best([[]], 8)
+    totals = {tuple(x.ids): x.score * (len(x.ids) + 1) for x in beams if x.ended}
+    assert totals == pytest.approx(dict(zip(map(tuple, texts), expected, strict=True)), abs=1e-3)

@@ -11,6 +11,7 @@ from bertgan.domain.answering.training import split_pairs
 from bertgan.domain.decoding.search import Search
 from bertgan.domain.noise import Stream
 from bertgan.domain.rows import Example, answer_numbers
+from bertgan.domain.template import Template
 from bertgan.domain.text.reversible import ReversibleTokenizer
 from bertgan.ports.rows import CopyHead
 
@@ -21,11 +22,12 @@ def tokenizer(bert_tiny):
 
 
 def swapper_of(examples, tokenizer, positions):
-    return Swapper.of(examples, tokenizer, ReversibleTokenizer(tokenizer, 30522), positions)
+    template = Template.of_bert(tokenizer.vocabulary, positions, head=None)
+    return Swapper.of(examples, tokenizer, ReversibleTokenizer(tokenizer, 30522), template)
 
 
 def test_a_token_that_ends_a_trigram_for_the_third_time_earns_no_length():
-    ids, counts = np.array([0, 1, 2, 3, 1, 2, 3, 1, 2, 3, 1, 4]), Search(*[None] * 5).counts
+    ids, counts = np.array([0, 1, 2, 3, 1, 2, 3, 1, 2, 3, 1, 4]), Search(*[None] * 3).counts
     assert [bool(counts(ids[:stop])) for stop in range(2, 13)] == [True] * 8 + [False] * 2 + [True]
 
 
@@ -41,7 +43,7 @@ def examples(tokenizer):
 
 def test_only_copied_words_are_swapped_and_alike_on_both_sides(tokenizer, examples):
     swapper, rng = swapper_of(examples, tokenizer, 512), np.random.default_rng(0)
-    [original], swapped = examples[2:3], [swapper(examples[2:3], rng)[0] for _ in range(40)]
+    [original], swapped = examples[2:3], [swapper(examples[2], rng) for _ in range(40)]
     assert 5 < sum(each != original for each in swapped) < 35
     for prompt, answers in swapped:
         assert prompt[:3] == original.prompt[:3]
@@ -50,15 +52,13 @@ def test_only_copied_words_are_swapped_and_alike_on_both_sides(tokenizer, exampl
 
 def test_a_swap_never_outgrows_the_models_positions(tokenizer, examples):
     swapper, rng = swapper_of(examples, tokenizer, 10), np.random.default_rng(0)
-    assert {swapper(examples[:1], rng)[0].width for _ in range(40)} == {10}
+    assert {swapper(examples[0], rng).width for _ in range(40)} == {10}
 
 
 def test_each_epoch_has_every_answer_once_with_the_loss_on_answers_alone(tokenizer, examples):
     words = np.unique([102, *(t for each in examples for answer in each.answers for t in answer)])
-    swapper = swapper_of(examples, tokenizer, positions=0)  # which leaves no room to swap
-    data = split_pairs(
-        examples, [], 16, tokenizer.vocabulary, CopyHead(words, np.arange(9)), swapper, Stream(0)
-    )
+    template = Template.of_bert(tokenizer.vocabulary, 512, head=CopyHead(words, np.arange(9)))
+    data = split_pairs(examples, [], 16, template, None, Stream(0))
     expected = Counter((*p, *answer, 102) for p, answers in examples for answer in answers)
     for epoch in range(3):
         found, batches = Counter(), data.dealt(epoch)

@@ -13,9 +13,7 @@ from jax._src.cudnn import fused_attention_stablehlo
 
 from bertgan.backends.jax import JaxBackend, causal, sampler, tuning
 from bertgan.backends.jax.memory import free_memory
-from bertgan.domain.rows import bidirectional
 from bertgan.errors import OutOfMemory
-from bertgan.ports.generator import Update
 from bertgan.ports.text import Batch
 from tests.hand_plans import plan_of, run
 
@@ -28,7 +26,7 @@ def on_gpu(monkeypatch, compiled):
 
     def start():
         monkeypatch.setattr(tuning, "on_gpu", lambda device: True)
-        monkeypatch.setattr(tuning, "CUDNN", tuning.Shortcut("without CUDNN"))
+        monkeypatch.setattr(tuning, "CUDNN", tuning.Shortcut("Sampling goes on without CUDNN"))
         jax.clear_caches()
         compiled.clear()
         return compiled
@@ -59,22 +57,6 @@ def test_the_baseline_compiles_once_for_near_sizes(on_gpu, toy_gpt):
     for rows, length in (5, 7), (2, 4):
         assert (model.sample(1, keys[:rows, :length], 3, 1.0) == expected[:rows, :length]).all()
     assert compiled == {"_sample": 1}
-
-
-@pytest.mark.slow
-def test_one_program_updates_all_the_weights_and_to_the_same_values(on_gpu, toy_bert):
-    def trained():
-        model, ids = JaxBackend("cpu", "float32").generator(toy_bert), np.array([[5, 6, 7, 8]])
-        for _ in range(2):
-            rows = bidirectional(Batch(ids, np.array([4])), ids, np.ones((1, 4)))
-            model.learn([rows], Update(0.01, 1e-3, (0.9, 0.999), 0.1, 1))
-        return model.state()
-
-    expected, compiled = trained(), on_gpu()
-    found = trained()
-    assert compiled["_adamw"] == compiled["_squares"] == 1
-    for name in expected:
-        np.testing.assert_allclose(found[name], expected[name], atol=1e-6, err_msg=name)
 
 
 @pytest.mark.slow

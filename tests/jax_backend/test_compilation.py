@@ -26,7 +26,7 @@ def test_a_whole_trial_compiles_each_program_once(compiled, toy_settings, tmp_pa
     # Two phases, in sampling and in validation.
     expected = {"_sample": 1, "_by_logits": 1, "_run_phase": 4}
     # One for each shape of weight. Only the discriminator's gradient is scaled on its own.
-    expected |= {"zeros_like": 10, "_squares": 10, "_adamw": 10, "_scaled": 9}
+    expected |= {"zeros_like": 10, "_squares": 10, "adamw": 10, "_scaled": 9}
     # Each kind of stage, which the models and all their layers share. A backward pass either
     # starts a gradient or adds to it.
     assert compiled == expected | {"_forward": 8, "_backward": 14, "_applied": 13}

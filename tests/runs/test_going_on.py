@@ -32,7 +32,9 @@ def test_a_smaller_sampling_batch_and_another_device(toy_settings, whole, tmp_pa
     stored, now = tomllib.loads(config.read_text()), manifest(tmp_path)
     assert (stored["device"], stored["sampling"]["batch_size"]) == ("cpu", 2)
     assert (now["device"], now["precision"]) == ("cpu", "float32")
-    assert now["earlier"] == [gpu | {key: begun[key] for key in ("versions", "seconds")}]
+    assert now["earlier"] == [
+        gpu | {key: begun[key] for key in ("versions", "training_precision", "seconds")}
+    ]
 
 
 def test_opening_a_finished_run_with_another_device_relabels_nothing(toy_settings, whole):

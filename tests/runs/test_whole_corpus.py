@@ -66,9 +66,9 @@ def test_whole_epochs_resume_exactly(trial, tmp_path):
 def test_warm_up_shortens_the_first_step(trial, tmp_path, monkeypatch):
     from bertgan.backends.torch.generator import TorchGenerator
 
-    rates, step = [], TorchGenerator.step
+    rates, step = [], TorchGenerator.learn
     monkeypatch.setattr(
-        TorchGenerator, "step", lambda self, g, u: rates.append(u.rate) or step(self, g, u)
+        TorchGenerator, "learn", lambda self, g, u: rates.append(u.rate) or step(self, g, u)
     )
     trial(**{"training.warmup": 0.5}).run(tmp_path, progress=False)
     assert rates == pytest.approx(0.01 * np.array([1 / 4, 2 / 4, 3 / 4, 1, 2 / 3, 1 / 3]))

@@ -11,6 +11,7 @@ from bertgan.backends.torch import TorchBackend, compiled
 from bertgan.backends.torch.step import Arrays, drawn_ids
 from bertgan.domain.decoding.search import Search
 from bertgan.domain.noise import Stream, fold, gumbel, unit_interval
+from bertgan.domain.template import Template
 from bertgan.ports.rows import CopyHead
 from bertgan.ports.sampler import Cut
 from tests.hand_plans import plan_of, run
@@ -64,7 +65,9 @@ def test_answers_grow_in_fixed_shapes_and_are_read_back_only_at_the_end(toy_bert
         lambda _, given: shapes.append([given[0].ids.shape, given[1].shape, given[2][0][0].shape])
     )
     head = CopyHead(np.array([3, 5, 6]), np.arange(9))
-    search = Search(sampler, head, MaskedLMTokenizer(toy_bert, 12).vocabulary, 9, 16)
+    search = Search(
+        sampler, Template.of_bert(MaskedLMTokenizer(toy_bert, 12).vocabulary, 16, head=head), 9
+    )
     with pytest.raises(NotImplementedError, match="meta tensor") as failure:
         if temperature:
             search.drawn([[5, 7], [8]], np.ones((2, 3), np.int32), 4, temperature)

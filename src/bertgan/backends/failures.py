@@ -64,7 +64,7 @@ def _guarded(method: Callable[..., Any], settings: Settings) -> Callable[..., An
 class Shortcut:
     """Tries a fast path, and falls back to the plain one for good if the fast one fails.
 
-    ``otherwise`` completes the warning "Sampling goes on ...".
+    ``otherwise`` is the warning that is then given.
     """
 
     def __init__(self, otherwise: str) -> None:
@@ -82,6 +82,6 @@ class Shortcut:
         result = plain()  # if this fails too, the shortcut was not at fault
         with self._lock:
             if not self._failed:
-                warn(f"Sampling goes on {self._otherwise}. It failed with {reason}")
+                warn(f"{self._otherwise}. It failed with {reason}")
             self._failed = True
         return result

@@ -17,14 +17,15 @@ from bertgan.domain.noise import Stream
 from bertgan.ports.rows import Alignment, Copying, Rows
 from bertgan.ports.text import Batch, Ints
 
-# For bert-base, a pass over this many tokens takes about 3 GB.
-_MOST_TOKENS = 2304
+#: For bert-base, a pass over this many tokens takes about 3 GB.
+MOST_TOKENS = 2304
 
 
 class Sizes(NamedTuple):
     """The multiples to which sizes are rounded up. Coarser ones compile less, and pad more."""
 
     tokens: int
+    #: With 0, there are as many sites as tokens.
     sites: int
     width: int
     #: A rounded size has at most this many significant binary digits.
@@ -32,6 +33,8 @@ class Sizes(NamedTuple):
 
 
 FINE, COARSE = Sizes(32, 32, 4, bits=4), Sizes(256, 32, 32, bits=3)
+#: With these, every size follows from the numbers of tokens and rows, and from the longest row.
+BUCKETS = Sizes(512, 0, 32, bits=2)
 
 
 class Grid(NamedTuple):
@@ -84,14 +87,14 @@ class Packed:
         self._size = near(len(rows), sizes.tokens, sizes.bits)
         given = batch.visible if isinstance(batch, Rows) else None
         width = near(int(lengths.max()), sizes.width, sizes.bits)
-        if given is None:
-            width = width if sizes.width < COARSE.width else doubled(width, 2 * sizes.width)
-            starts = _side_by_side(lengths, width)
-        else:
-            # Each sequence gets its own row of the grid, where the copy head finds its prompt.
-            starts = width * np.arange(len(lengths))
+        if sizes is BUCKETS or (given is None and sizes == COARSE):
+            width = doubled(int(lengths.max()), 2 * sizes.width)
+        # With a mask, each sequence gets a row of the grid, where the copy head finds its prompt.
+        starts = _side_by_side(lengths, width) if given is None else width * np.arange(len(lengths))
         cells = starts[rows] + columns
         height = near(-(-max(int(cells[-1]) + 1, self._size) // width), 1, sizes.bits)
+        if sizes is BUCKETS:  # rows that lie side by side fill at least half of the grid
+            height = doubled(max(height, 2 * self._size // width * (given is None)), 8)
         tokens = np.full((height, width), -1, np.int32)
         tokens.flat[cells] = np.arange(len(cells))
         if given is None:
@@ -132,14 +135,17 @@ class Packed:
 
     def padded(self, values: NDArray[Any], *sizes: int, filler: int = 0) -> NDArray[Any]:
         """Pad an array's first axis (sites) to a rounded size, and its others to ``sizes``."""
-        count = near(len(values), self._sizes.sites, self._sizes.bits)
+        unit = self._sizes.sites
+        count = near(len(values), unit, self._sizes.bits) if unit else self._size
         return grown(values, (count, *(sizes or values.shape[1:])), filler)
 
     def readout(self, rows: Rows) -> Readout:
         copying = None
         if rows.copying:
             head, sources, alignment = rows.copying
-            width = min(near(sources.shape[1], self._sizes.width), self.visible.shape[-1])
+            width = self.visible.shape[-1]
+            if self._sizes is not BUCKETS:
+                width = min(near(sources.shape[1], self._sizes.width), width)
             places = np.searchsorted(head.words, rows.targets).clip(max=len(head.words) - 1)
             copying = CopyInputs(
                 head.words,
@@ -151,7 +157,7 @@ class Packed:
         return Readout(self.at(rows.sites), self.padded(rows.targets), copying)
 
 
-def pieces(rows: Rows, most: int = _MOST_TOKENS) -> Iterator[Rows]:
+def pieces(rows: Rows, most: int = MOST_TOKENS) -> Iterator[Rows]:
     """Split rows into about equal micro-batches, one per ``most`` tokens, to limit memory use."""
     ends = rows.lengths.cumsum()
     if (count := -(-int(ends[-1]) // most)) == 1 or rows.kept is not None:

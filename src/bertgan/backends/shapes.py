@@ -60,6 +60,14 @@ def bucket(shape: Shape, positions: int) -> Shape:
     return Shape(_rounded_up(shape.rows, 4), width, _rounded_up(shape.sites, 4))
 
 
+def bucket_of(plan: Plan, positions: int) -> Shape:
+    """Return the shape to pad a plan to. A large batch of equally long rows keeps their length."""
+    own = shape_of(plan)
+    shape = bucket(own, positions)
+    alike = not shape.small and plan.start.lengths.min() == own.width
+    return replace(shape, width=own.width) if alike else shape
+
+
 def padded(plan: Plan, chains: Chains, first: int, stop: int, shape: Shape) -> tuple[Plan, Chains]:
     """Return some steps of a plan, and its chains, with added rows and sites that draw nothing."""
     rows, table = shape.rows, (shape.rows, shape.width)

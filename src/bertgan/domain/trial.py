@@ -12,7 +12,7 @@ from bertgan.domain.evaluation import evaluate_with_errors, without_diversity
 from bertgan.domain.noise import Stream
 from bertgan.domain.sampling.sources import Source, undrawn_warnings
 from bertgan.domain.training.critic import Critic
-from bertgan.domain.training.loop import Training
+from bertgan.domain.training.loop import Overtaken, Training
 from bertgan.domain.training.trouble import troubles, useless
 from bertgan.ports import Metric, Sampler
 from bertgan.ports.generator import Resumable
@@ -84,7 +84,7 @@ class Trial:
     #: Scores the generator of ``before`` or ``after`` itself, on held-out text.
     fit: Callable[[str, Sampler], Scores] | None = None
     selecting: Selecting | None = None
-    #: The untrained model and the source of its samples, if it cannot yet write as it will.
+    #: Loads the untrained model, and gives its samples, if the training's own sampler will not do.
     untrained: tuple[Callable[[], Sampler], Callable[[Sampler, float], Source]] | None = None
     #: Does the rest of the trial once the generator is trained, in place of the stage ``after``.
     contest: Callable[["Trial"], None] | None = None
@@ -211,7 +211,7 @@ class Trial:
         for record in steps:
             log.add_training(record)
             yield record
-            if (start := time.perf_counter()) >= due:
+            if (start := time.perf_counter()) >= due and not isinstance(record, Overtaken):
                 log.save_snapshot(record["step"], parts)
                 # Time is stored with each snapshot, since a stop undoes the steps after it.
                 self.store.add_time(task, start - counted)

@@ -42,11 +42,17 @@ class Discriminator(Trainable, Protocol):
         """
 
     def step(
-        self, terms: Sequence[Term], update: Update, *, dropout: int | None = None
+        self,
+        terms: Sequence[Term],
+        update: Update,
+        *,
+        dropout: int | None = None,
+        then: Batch | None = None,
     ) -> list[Floats]:
         """Take one optimiser step on the sum of the terms, and return their logits before it.
 
-        ``dropout`` is the random key of the dropout masks, or ``None`` for no dropout.
+        ``dropout`` is the random key of the dropout masks, or ``None`` for no dropout. The list
+        ends with the scores of the batch ``then`` after the step, if one is given.
         """
 
     def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:

@@ -1,7 +1,8 @@
 """The Generator port: a language model that can be trained."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -60,17 +61,35 @@ class Learnt(NamedTuple):
     norm: float
 
 
+class Pending:
+    """A step that a GPU may still be working on. Reading its figures waits for it."""
+
+    def __init__(self, read: Callable[[], Learnt]) -> None:
+        self._read = cache(read)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._read())
+
+    @property
+    def losses(self) -> list[float]:
+        return self._read().losses
+
+    @property
+    def norm(self) -> float:
+        return self._read().norm
+
+
 class Generator(Trainable, Protocol):
     """A language model that can be trained. Every objective is built from its two operations."""
 
     def log_probs(self, rows: Rows, top_k: int = 0, keep: bool = False) -> LogProbs:
         """Return the log-probabilities of the ``top_k`` likeliest tokens, and of the targets.
 
-        With ``keep``, the forward pass is saved for :meth:`learn`, whose targets must then be the
-        candidates that this returned.
+        With ``keep``, the forward pass may be saved for :meth:`learn`, whose targets must then be
+        the candidates that this returned.
         """
 
-    def learn(self, batches: Sequence[Rows], update: Update) -> Learnt:
+    def learn(self, batches: Sequence[Rows], update: Update) -> Learnt | Pending:
         """Take one optimiser step on the sum of the batches' losses."""
 
     def sampler(self) -> Sampler:

@@ -6,6 +6,7 @@ from pathlib import Path
 import jax
 
 from bertgan import process
+from bertgan.backends.jax import tuning
 from bertgan.backends.jax.causal import JaxCausalModel
 from bertgan.backends.jax.discriminator import JaxDiscriminator
 from bertgan.backends.jax.generator import JaxGenerator, language_model
@@ -14,6 +15,7 @@ from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.memory import free_memory, total_memory
 from bertgan.backends.jax.readers import JaxClassifier, JaxEncoder
 from bertgan.backends.jax.sampler import JaxSampler
+from bertgan.backends.jax.whole import WholeDiscriminator, WholeGenerator
 from bertgan.errors import BertganError
 from bertgan.ports.text import Floats
 
@@ -58,12 +60,14 @@ class JaxBackend:
         return JaxSampler(lambda: model, self._device, self.precision)
 
     def generator(self, folder: Path) -> JaxGenerator:
-        return JaxGenerator(folder, self._device, self.precision, self.training_precision)
+        kind = WholeGenerator if tuning.on_gpu(self._device) else JaxGenerator
+        return kind(folder, self._device, self.precision, self.training_precision)
 
     def discriminator(
         self, folder: Path, head: Floats | None, minibatch: Mapping[str, Floats] | None = None
     ) -> JaxDiscriminator:
-        return JaxDiscriminator(folder, self._device, head, minibatch, self.training_precision)
+        kind = WholeDiscriminator if tuning.on_gpu(self._device) else JaxDiscriminator
+        return kind(folder, self._device, head, minibatch, self.training_precision)
 
     def classifier(self, folder: Path) -> JaxClassifier:
         return JaxClassifier(folder, self._device)

@@ -1,9 +1,10 @@
 """The Discriminator port, on JAX."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -20,8 +21,8 @@ from bertgan.backends.jax.loading import Stored, load, named, save
 from bertgan.backends.jax.passes import packed_for
 from bertgan.backends.jax.stages import Stages
 from bertgan.backends.jax.training import Learner
-from bertgan.backends.packing import Packed, split_key
-from bertgan.backends.shapes import grown
+from bertgan.backends.packing import Packed, Sizes, split_key
+from bertgan.backends.passes import DiscriminatorPass, discriminator_pass, dropout_keys, unlabelled
 from bertgan.domain.rows import at_sites
 from bertgan.domain.training.minibatch import likeness
 from bertgan.ports.discriminator import Term
@@ -48,16 +49,12 @@ class _Model(nnx.Module):
         self.minibatch = _Minibatch(layer, device) if layer else None
 
 
-class _Pass(NamedTuple):
-    packed: Packed
-    sentences: int
-    stages: Stages
-    dropouts: Dropouts
-
-
 @guarded
 class JaxDiscriminator:
     """BERT with one logit on its pooled output, whose weights are ``head`` or the checkpoint's."""
+
+    #: How batches are padded, if not as suits the model and the device.
+    sizes: Sizes | None = None
 
     def __init__(
         self,
@@ -74,29 +71,30 @@ class JaxDiscriminator:
         self._config = weights.read_config(folder)
 
     def score(self, batch: Batch) -> Floats:
-        return np.asarray(self._of_sentences(self._begin(batch, learning=False)))[: len(batch.ids)]
+        return self._score(unlabelled(batch))
 
     def score_tokens(self, batch: Batch) -> Floats:
-        begun = self._begin(batch, learning=False)
-        return begun.packed.unpacked(np.asarray(self._of_tokens(begun)))
+        return self._score(replace(unlabelled(batch), weights=np.zeros(batch.ids.shape)))
 
     def step(
-        self, terms: Sequence[Term], update: Update, *, dropout: int | None = None
+        self,
+        terms: Sequence[Term],
+        update: Update,
+        *,
+        dropout: int | None = None,
+        then: Batch | None = None,
     ) -> list[Floats]:
         logits = [self._backward(term, split_key(dropout, n)) for n, term in enumerate(terms)]
         self._learner.step(update)
-        return logits
+        return logits + ([self.score(then)] if then else [])
 
     def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:
-        begun, (rows, inside) = (
-            self._begin(batch, learning=True),
-            at_sites(batch, sites, candidates),
-        )
-        logits = self._of_sentences(begun, others_fixed=True)
-        gradient = begun.stages.words_gradient(
-            grown(np.ones(begun.sentences, np.float32), logits.shape)
-        )
-        read, words = begun.packed.readout(rows), self._learner.model.classifier.encoder.words
+        model, stages = self._learner.model, Stages(self._precision, learning=True)
+        packed, (rows, inside) = self._packed(batch), at_sites(batch, sites, candidates)
+        inputs, _ = discriminator_pass(unlabelled(batch), packed, None)
+        logits_of(model, inputs, stages, self._count(batch), others_fixed=True)
+        gradient = stages.words_gradient(np.sign(inputs.weights))
+        read, words = packed.readout(rows), model.classifier.encoder.words
         found = np.zeros(candidates.shape, np.float32)
         found[inside] = np.asarray(_along(gradient, read.sites, words, read.targets))[
             : inside.sum()
@@ -109,46 +107,48 @@ class JaxDiscriminator:
             arrays = {"projection": layer.projection[...], "weight": layer.weight[...]}
             weights.write_minibatch(folder, jax.device_get(arrays))
 
-    def _begin(self, batch: Batch, learning: bool, dropout: int | None = None) -> _Pass:
-        packed = packed_for(self._learner.model.classifier.encoder, batch)
-        return _Pass(packed, len(batch.ids), Stages(self._precision, learning), Dropouts(dropout))
+    def _packed(self, batch: Batch) -> Packed:
+        return packed_for(self._learner.model.classifier.encoder, batch, sizes=self.sizes)
 
-    def _head_inputs(self, begun: _Pass, sites: Ints | None) -> tuple[Any, ...]:
-        """Return the last hidden states, and the dropout masks of the head."""
-        model, (packed, _, stages, dropouts) = self._learner.model.classifier, begun
-        states = model.encoder(
-            packed.tokens, packed.visible, None, sites, dropouts=dropouts, run=stages
-        )
-        return states, *map(dropouts, model.pooler.rates)
+    def _keys(self, dropout: int | None) -> Any:
+        return dropout_keys(dropout, len(self._learner.model.classifier.encoder.feeds))
 
-    def _of_tokens(self, begun: _Pass) -> Any:
-        pooler = self._learner.model.classifier.pooler
-        return begun.stages(_logits, pooler, *self._head_inputs(begun, None))
+    def _count(self, batch: Batch) -> int:
+        """Return the number of sentences that the minibatch layer compares, if there is one."""
+        return len(batch.ids) if self._learner.model.minibatch else 0
 
-    def _of_sentences(self, begun: _Pass, others_fixed: bool = False) -> Any:
-        """Return the sentences' logits, and then some padding."""
-        model, inputs = self._learner.model, self._head_inputs(begun, begun.packed.starts())
-        if not model.minibatch:
-            return begun.stages(_logits, model.classifier.pooler, *inputs)
-        both = model.classifier.pooler, model.minibatch
-        return begun.stages(_among, both, *inputs, count=begun.sentences, fixed=others_fixed)
+    def _score(self, term: Term) -> Floats:
+        inputs, unpadded = discriminator_pass(term, self._packed(term.batch), None)
+        stages, count = Stages(self._precision, learning=False), self._count(term.batch)
+        return unpadded(np.asarray(logits_of(self._learner.model, inputs, stages, count)))
 
     def _backward(self, term: Term, dropout: int | None) -> Floats:
-        begun = self._begin(term.batch, True, dropout)
-        if term.weights is None:
-            logits, count = self._of_sentences(begun), begun.sentences
-            given = [
-                grown(np.broadcast_to(x, count), logits.shape) for x in (term.label, 1 / count)
-            ]
-        else:
-            logits = self._of_tokens(begun)
-            given = list(map(begun.packed.packed, np.broadcast_arrays(term.label, term.weights)))
-        labels, shares = (x.astype(np.float32) for x in given)
-        begun.stages.learn(_by_logits(logits, labels, shares, term.loss), self._learner.gradient)
+        inputs, unpadded = discriminator_pass(term, self._packed(term.batch), self._keys(dropout))
+        stages = Stages(self._precision, learning=True)
+        logits = logits_of(self._learner.model, inputs, stages, self._count(term.batch))
+        by_logits = _by_logits(logits, inputs.labels, inputs.weights, term.loss)
+        stages.learn(by_logits, self._learner.gradient)
         if term.clip is not None:
             self._learner.clip(term.clip)
-        found = np.asarray(logits)
-        return found[: begun.sentences] if term.weights is None else begun.packed.unpacked(found)
+        return unpadded(np.asarray(logits))
+
+
+def logits_of(
+    model: _Model, inputs: DiscriminatorPass, run: Any, count: int, others_fixed: bool = False
+) -> Array:
+    """Return the padded logits. The minibatch layer, if any, compares ``count`` sentences."""
+    encoder, pooler, dropouts = (
+        model.classifier.encoder,
+        model.classifier.pooler,
+        Dropouts(inputs.keys),
+    )
+    states = encoder(inputs.tokens, inputs.visible, None, inputs.starts, dropouts=dropouts, run=run)
+    given = states, *map(dropouts, pooler.rates)
+    if not count or inputs.starts is None:
+        return jnp.asarray(run(_logits, pooler, *given))
+    return jnp.asarray(
+        run(_among, (pooler, model.minibatch), *given, count=count, fixed=others_fixed)
+    )
 
 
 def _logits(pooler: Pooler, states: Array, *drops: Dropout) -> Array:

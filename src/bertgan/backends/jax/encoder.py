@@ -8,6 +8,7 @@ plain call, and otherwise it is a :class:`~bertgan.backends.jax.stages.Stages`.
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from flax import nnx
 from jax import Array
@@ -18,6 +19,11 @@ from bertgan.backends.packing import Tokens
 
 
 def directly(stage: Callable[..., Any], *arguments: Any, **static: Any) -> Any:
+    return stage(*arguments, **static)
+
+
+def scanning(stage: Callable[..., Any], *arguments: Any, **static: Any) -> Any:
+    """Call a stage directly. Given this, the layers run in a ``lax.scan``, and compile once."""
     return stage(*arguments, **static)
 
 
@@ -57,17 +63,27 @@ class Transformer(nnx.Module):
         x = run(
             _applied, self.embeddings, x, tokens.positions, tokens.types, drop(self.embeddings.rate)
         )
-        for number, (attention, feed) in enumerate(zip(self.attentions, self.feeds, strict=True)):
-            # The last layer needs keys and values everywhere, but the rest only at the sites.
-            wanted = sites if feed is self.feeds[-1] else None
-            in_rows = wanted if tokens.grid is None else None
-            drops = drop(attention.rate), drop(attention.merge_rate)
+        layers = [
+            (attention, feed, (drop(attention.rate), drop(attention.merge_rate)), drop(feed.rate))
+            for attention, feed in zip(self.attentions, self.feeds, strict=True)
+        ]
+
+        def layer(x: Array, parts: Any, number: int = 0, wanted: Any = None) -> tuple[Array, None]:
+            (attention, feed, drops, last), in_rows = parts, wanted if tokens.grid is None else None
             x, new = run(_applied, attention, x, context, cache and cache[number], in_rows, *drops)
             if cache:
                 cache[number] = new
             if wanted is not None and in_rows is None:
                 x = run(_picked, None, x, wanted)
-            x = run(_applied, feed, x, drop(feed.rate))
+            return run(_applied, feed, x, last), None
+
+        if run is scanning and len(layers) > 1:
+            x, _ = jax.lax.scan(layer, x, jax.tree.map(lambda *x: jnp.stack(x), *layers[:-1]))
+        else:
+            for number, parts in enumerate(layers[:-1]):
+                x, _ = layer(x, parts, number)
+        # The last layer needs keys and values everywhere, but the rest only at the sites.
+        x, _ = layer(x, layers[-1], len(layers) - 1, sites)
         return x
 
     def new_cache(self, rows: int, sites: int) -> list[Cache]:

@@ -13,7 +13,7 @@ from flax import nnx
 from jax import Array
 
 from bertgan.backends.jax.loading import Stored
-from bertgan.domain.noise import Stream, dropout_keeps
+from bertgan.domain.noise import dropout_keeps
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     # JAX's own exact GELU uses erfc, which is far slower to compile.
@@ -102,15 +102,15 @@ NO_DROPOUT = Dropout()
 
 
 class Dropouts:
-    """Returns a new :class:`Dropout` at each call, derived from the key of the whole pass."""
+    """Returns a new :class:`Dropout` at each call, with the next of a pass's keys."""
 
-    def __init__(self, key: int | None) -> None:
-        self._key, self._calls = key, count()
+    def __init__(self, keys: Any) -> None:
+        self._keys, self._calls = keys, count()
 
     def __call__(self, rate: float) -> Dropout:
-        if self._key is None or not rate:
+        if self._keys is None or not rate:
             return NO_DROPOUT
-        return Dropout(Stream(self._key).keys(next(self._calls))[0], np.float32(rate))
+        return Dropout(self._keys[next(self._calls)], np.float32(rate))
 
 
 def activation(name: str) -> str:

@@ -17,7 +17,7 @@ from bertgan.backends.jax.isolation import guarded
 from bertgan.backends.jax.layers import ARRAYS
 from bertgan.backends.jax.passes import forward, on_host
 from bertgan.backends.jax.stages import Stages, at_precision
-from bertgan.backends.shapes import bucket, cropped, grown, padded, shape_of
+from bertgan.backends.shapes import bucket_of, cropped, grown, padded
 from bertgan.domain.rows import at_sites
 from bertgan.domain.sampling.draw import draw
 from bertgan.domain.training.proposals import by_sentence
@@ -43,7 +43,7 @@ class JaxSampler:
         if not tuning.on_gpu(self._device):
             return self._run(_compiled, plan, chains, plan.between(first, stop), None)
         encoder = self._model().encoder
-        shape = bucket(shape_of(plan), encoder.room)
+        shape = bucket_of(plan, encoder.room)
         part, larger = padded(plan, chains, first, stop, shape)
 
         def way(program: Callable[..., State]) -> Callable[[], Chains]:

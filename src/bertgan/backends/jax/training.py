@@ -1,6 +1,6 @@
 """What the generator and the discriminator share: the weights with their optimiser."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any, Generic
@@ -28,7 +28,7 @@ class Learner(Generic[Model]):
         self.model, self.device, self._params = model, device, named_params(model)
         #: The gradient that has been gathered since the last step.
         self.gradient: Gradient = {}
-        self._count, self._moments = 0, dict[str, Array]()
+        self.count, self._moments = 0, dict[str, Array]()
         if not tuning.on_gpu(device):
             keep_freed_memory()
 
@@ -40,30 +40,40 @@ class Learner(Generic[Model]):
 
     def step(self, update: Update) -> float:
         """Clip and step, in place. Returns the gradient's norm before clipping."""
-        norm, moments = self._norm(), self._started()
-        given = asdict(update) | {"scale": update.clip / max(norm, update.clip)}
-        given = jax.tree.map(np.float32, given) | {"count": np.int32(self._count)}
-        settings = jax.device_put(given, self.device)
+        norm = self._norm()
+        scale = {"scale": np.float32(update.clip / max(norm, update.clip))}
+        settings = jax.device_put(self.settings(update) | scale, self.device)
         for names in self._groups(self._params):
             gradients = [self.gradient.pop(name, np.float32(0)) for name in names]
-            held = [
-                (self._params[name].get_value(), moments[f"{name}/mu"], moments[f"{name}/nu"])
-                for name in names
-            ]
-            for name, new in zip(names, _adamw(held, gradients, settings), strict=True):
-                weight, moments[f"{name}/mu"], moments[f"{name}/nu"] = new
-                self._params[name].set_value(weight)
-        self._count += 1
+            self.hold(names, _adamw(self.held(names), gradients, settings))
+        self.count += 1
         return norm
+
+    def settings(self, update: Update) -> dict[str, Any]:
+        """Return the optimiser's settings for the next step, as arrays."""
+        return {**jax.tree.map(np.float32, asdict(update)), "count": np.int32(self.count)}
+
+    def weights(self, names: Iterable[str]) -> list[Array]:
+        return [self._params[name].get_value() for name in names]
+
+    def held(self, names: Sequence[str]) -> list[tuple[Array, Array, Array]]:
+        """Return each of the named weights with its two moments."""
+        moments, pairs = self._started(), zip(names, self.weights(names), strict=True)
+        return [(weight, moments[f"{name}/mu"], moments[f"{name}/nu"]) for name, weight in pairs]
+
+    def hold(self, names: Sequence[str], held: Sequence[Any]) -> None:
+        for name, new in zip(names, held, strict=True):
+            weight, self._moments[f"{name}/mu"], self._moments[f"{name}/nu"] = new
+            self._params[name].set_value(weight)
 
     def state(self) -> dict[str, Floats]:
         weights = {f"{name}/weight": param.get_value() for name, param in self._params.items()}
-        arrays = {"count": np.int32(self._count)} | weights | self._started()
+        arrays = {"count": np.int32(self.count)} | weights | self._started()
         return {key: np.asarray(array) for key, array in arrays.items()}
 
     def restore(self, state: Mapping[str, Floats]) -> None:
         put = partial(jax.device_put, device=self.device, may_alias=False)
-        self._count = int(state["count"])
+        self.count = int(state["count"])
         for name, param in self._params.items():
             param.set_value(put(state[f"{name}/weight"]))
             self._moments |= {key: put(state[key]) for key in (f"{name}/mu", f"{name}/nu")}
@@ -106,14 +116,16 @@ def _squares(arrays: list[Array]) -> Array:
     return jnp.stack([jnp.square(x).sum() for x in arrays])
 
 
-@partial(tuning.jit, donate_argnums=0)
-def _adamw(held: list[Any], gradients: list[Any], update: dict[str, Any]) -> list[Any]:
+def adamw(held: list[Any], gradients: list[Any], update: dict[str, Any]) -> list[Any]:
     """``held`` has each weight with its two moments."""
-    adamw = optax.adamw(
+    rule = optax.adamw(
         update["rate"], *update["betas"], eps=update["epsilon"], weight_decay=update["weight_decay"]
     )
     weights, mu, nu = zip(*held, strict=True)
-    state = optax.ScaleByAdamState(update["count"], mu, nu), *adamw.init(weights)[1:]
+    state = optax.ScaleByAdamState(update["count"], mu, nu), *rule.init(weights)[1:]
     scaled = tuple(each * update["scale"] for each in gradients)
-    changes, (adam, *_) = adamw.update(scaled, state, weights)
+    changes, (adam, *_) = rule.update(scaled, state, weights)
     return list(zip(optax.apply_updates(weights, changes), adam.mu, adam.nu, strict=True))
+
+
+_adamw = tuning.jit(adamw, donate_argnums=0)

@@ -24,4 +24,4 @@ def on_gpu(device: jax.Device) -> bool:
 
 # The fast path and the fallback must each copy their result to the host, so that a failure on the
 # device is raised inside the call.
-CUDNN = Shortcut("without cuDNN's attention")
+CUDNN = Shortcut("Sampling goes on without cuDNN's attention")

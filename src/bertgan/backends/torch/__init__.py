@@ -10,10 +10,11 @@ import torch
 
 from bertgan.adapters.huggingface import weights
 from bertgan.adapters.huggingface.families import family_of, is_masked
-from bertgan.backends.torch import readers
+from bertgan.backends.torch import graphs, readers
 from bertgan.backends.torch.devices import chosen, free_memory, has_bfloat16
 from bertgan.backends.torch.discriminator import BertDiscriminator
 from bertgan.backends.torch.generator import BertGenerator, masked_lm
+from bertgan.backends.torch.graphed import GraphedDiscriminator, GraphedGenerator
 from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.parameters import Frozen
 from bertgan.backends.torch.sampler import TorchSampler
@@ -70,12 +71,14 @@ class TorchBackend:
 
     def generator(self, folder: Path) -> Generator:
         given = folder, self._device, getattr(torch, self.precision), self._training
+        if _ours(folder) and graphs.serves(self._device):
+            return GraphedGenerator(*given, self.gpu_memory)
         if _ours(folder):
             return BertGenerator(*given)
         if not is_masked(weights.read_config(folder)):
             from bertgan.backends.torch.stock_writer import WriterGenerator
 
-            return WriterGenerator(*given)
+            return WriterGenerator(folder, self._device, self._training)
         from bertgan.backends.torch.stock_training import StockGenerator
 
         return StockGenerator(*given)
@@ -85,7 +88,8 @@ class TorchBackend:
     ) -> Discriminator:
         layer = weights.read_minibatch(folder) if head is None else minibatch or {}
         if _ours(folder):
-            return BertDiscriminator(folder, self._device, head, layer, self._training)
+            kind = GraphedDiscriminator if graphs.serves(self._device) else BertDiscriminator
+            return kind(folder, self._device, head, layer, self._training)
         from bertgan.backends.torch.stock_training import StockDiscriminator
 
         return StockDiscriminator(folder, self._device, head, layer, self._training)

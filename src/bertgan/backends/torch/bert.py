@@ -1,16 +1,18 @@
 """BERT and its families: the one encoder that sampling, training, decoding and judging call."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
+from operator import call
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, scaled_dot_product_attention
+from torch.nn.functional import embedding
 
 from bertgan.adapters.huggingface.families import FAMILIES, Family
 from bertgan.backends.packing import Grid, Tokens
-from bertgan.backends.torch.dropout import NO_DROPOUT, Dropout
+from bertgan.backends.torch import graphs
+from bertgan.backends.torch.dropout import NO_DROPOUT, Dropout, attention
 from bertgan.backends.torch.parameters import Weights
 
 
@@ -45,7 +47,7 @@ class Encoder(nn.Module):
             for number in range(count)
         )
         self.precision, self.states = weights.precision, weights.states
-        self.attends_in = _attention_format(weights)
+        self.attends_in, self.sparse = _attention_format(weights), not graphs.serves(weights.device)
 
     @property
     def room(self) -> int:
@@ -60,12 +62,14 @@ class Encoder(nn.Module):
         sites: Tensor | None = None,
         dropout: Dropout = NO_DROPOUT,
         words: Tensor | None = None,
+        run: Callable[..., Any] = call,
     ) -> Tensor:
         """Return the last hidden states, everywhere or only at ``sites``.
 
         ``visible`` is ``[rows, masks, query or 1, key]``, and head ``h`` uses mask ``h % masks``.
         If the tokens are packed, ``sites`` are indices among them, and otherwise ``[rows, sites]``.
-        ``words`` takes the place of the tokens' word embeddings.
+        ``words`` takes the place of the tokens' word embeddings. ``run`` calls, and may compile,
+        each layer but the last.
         """
         x = self.looked_up(tokens.ids) if words is None else words
         x = x + embedding(tokens.positions + self.config["first_position"], self.positions)
@@ -76,12 +80,13 @@ class Encoder(nn.Module):
         mask = None if visible is None else self._additive(visible)
         for number, layer in enumerate(self.layers):
             own = None if cache is None else (cache.layers[number], cache.sites)
-            x = layer(x, tokens.grid, mask, own, sites if layer.last else None, dropout)
+            given: Any = layer, x, tokens.grid, mask, own, sites if layer.last else None, dropout
+            x = (call if layer.last else run)(_Layer.forward, *given)
         return x
 
     def looked_up(self, ids: Tensor, table: Tensor | None = None) -> Tensor:
         """Look up word embeddings. On a CPU, their gradient is sparse."""
-        return embedding(ids, self.words if table is None else table, sparse=ids.is_cpu)
+        return embedding(ids, self.words if table is None else table, sparse=self.sparse)
 
     def new_cache(self, rows: int, sites: int) -> list[Tensor]:
         heads = self.config["num_attention_heads"]
@@ -150,7 +155,8 @@ class _Layer(nn.Module):
             assert mask is not None
             keys_values = cache[0].index_copy_(2, cache[1], keys_values)[:, :, : mask.shape[-1]]
         key, value = keys_values.chunk(2, 1)
-        mixed = self._attended(query, key, value, mask, dropout).transpose(1, 2).flatten(2)
+        rate = self.config["attention_probs_dropout_prob"]
+        mixed = attention(query, key, value, mask, dropout, rate).transpose(1, 2).flatten(2)
         if grid is not None:
             cells = grid.cells if sites is None else grid.cells[sites]
             mixed = mixed.flatten(0, 1).index_select(0, cells)
@@ -168,17 +174,6 @@ class _Layer(nn.Module):
             x = x.index_select(0, grid.tokens.flatten()).unflatten(0, grid.tokens.shape)
         size = self.config["hidden_size"] // self.config["num_attention_heads"]
         return torch.unflatten(x, -1, (-1, size)).transpose(1, 2).to(self.attends_in)
-
-    def _attended(
-        self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout: Dropout
-    ) -> Tensor:
-        rate = self.config["attention_probs_dropout_prob"]
-        # PyTorch's fused attention has a slow backward pass in bfloat16 on a CPU.
-        slow = query.requires_grad and query.is_cpu and query.dtype == torch.bfloat16
-        if not (slow or dropout.at(rate)):
-            return scaled_dot_product_attention(query, key, value, mask)
-        scores = (query * query.shape[-1] ** -0.5) @ key.mT
-        return dropout((scores if mask is None else scores.add_(mask)).softmax(-1), rate) @ value
 
     def _plus(self, layer: Any, x: Tensor, residual: Tensor, dropout: Dropout, key: str) -> Any:
         rate = self.config[key]
@@ -200,11 +195,15 @@ class MaskedLM(nn.Module):
         self.table = self.encoder.words if own is None else own
         self.bias = weights.tensor((family.decoder_bias,), tokens, unless=f"{family.decoder}.bias")
 
-    def forward(self, ids: Tensor, present: Tensor | None, sites: Tensor) -> Tensor:
+    def forward(
+        self, ids: Tensor, present: Tensor | None, sites: Tensor, run: Callable[..., Any] = call
+    ) -> Tensor:
         """Return the logits at ``[rows, sites]``. ``present`` says which ids are not padding."""
         tokens = Tokens(ids, torch.arange(ids.shape[1], device=ids.device))
         visible = None if present is None else present[:, None, None]
-        logits: Tensor = self.decoder(self.transformed(self.encoder(tokens, visible, sites=sites)))
+        logits: Tensor = self.decoder(
+            self.transformed(self.encoder(tokens, visible, sites=sites, run=run))
+        )
         return logits
 
     def transformed(self, states: Tensor) -> Tensor:
@@ -219,7 +218,9 @@ class MaskedLM(nn.Module):
 
     def decoder_of(self, tokens: Tensor) -> Any:
         """Return the head's last layer for only some tokens."""
-        return self._product(self.encoder.looked_up(tokens, self.table), self.bias[tokens], "head")
+        return self._product(
+            self.encoder.looked_up(tokens, self.table), self.bias.index_select(0, tokens), "head"
+        )
 
 
 class Classifier(nn.Module):

@@ -47,11 +47,16 @@ class TorchDiscriminator:
         return self._token_logits(batch, None).cpu().numpy()
 
     def step(
-        self, terms: Sequence[Term], update: Update, *, dropout: int | None = None
+        self,
+        terms: Sequence[Term],
+        update: Update,
+        *,
+        dropout: int | None = None,
+        then: Batch | None = None,
     ) -> list[Floats]:
         logits = [self._backward(term, split_key(dropout, n)) for n, term in enumerate(terms)]
         self._optimiser.step(update)
-        return [each.cpu().numpy() for each in logits]
+        return [each.cpu().numpy() for each in logits] + ([self.score(then)] if then else [])
 
     def sensitivity(self, batch: Batch, sites: Ints, candidates: Ints) -> Floats:
         words = self._words[send(batch.ids, self._device, torch.long)].requires_grad_()

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from bertgan.adapters.huggingface import weights
 from bertgan.backends.packing import FINE, Packed, pieces
+from bertgan.backends.torch import graphs
 from bertgan.backends.torch.bert import MaskedLM
 from bertgan.backends.torch.dropout import Dropout
 from bertgan.backends.torch.isolation import guarded
@@ -17,7 +18,7 @@ from bertgan.backends.torch.parameters import Frozen, Trainable, Weights
 from bertgan.backends.torch.sampler import TorchSampler, following
 from bertgan.backends.torch.training import Optimiser
 from bertgan.backends.torch.transfer import send, send_all
-from bertgan.ports.generator import Learnt, LogProbs, Update
+from bertgan.ports.generator import Learnt, LogProbs, Pending, Update
 from bertgan.ports.rows import Rows
 
 
@@ -36,11 +37,10 @@ class TorchGenerator:
         arrays = candidates.cpu().numpy(), values.detach().cpu().numpy()
         return LogProbs(*arrays, values if keep else None)
 
-    def learn(self, batches: Sequence[Rows], update: Update) -> Learnt:
-        losses = [sum(map(self._backward, pieces(rows))) for rows in batches]
-        norm = self._optimiser.step(update)
-        # These are read last, so that a GPU does not wait for the host.
-        return Learnt(list(map(float, losses)), float(norm))
+    def learn(self, batches: Sequence[Rows], update: Update) -> Learnt | Pending:
+        losses = [torch.stack(list(map(self._backward, pieces(rows)))).sum() for rows in batches]
+        pending = read_later(torch.stack([*losses, self._optimiser.step(update)]))
+        return pending if graphs.serves(self._device) else Learnt(*pending)
 
     def _backward(self, rows: Rows) -> Tensor:
         values: Tensor = self._forward(rows, 0)[1] if rows.kept is None else rows.kept
@@ -87,6 +87,16 @@ class BertGenerator(TorchGenerator):
             self._model, tokens, visible, read, top_k, Dropout(rows.dropout)
         )
         return candidates[: len(rows.sites)], values[: len(rows.sites)]
+
+
+def read_later(figures: Tensor) -> Pending:
+    """Return a step's figures, which are its losses and then its gradient's norm."""
+
+    def read() -> Learnt:
+        *losses, norm = figures.tolist()
+        return Learnt(losses, norm)
+
+    return Pending(read)
 
 
 def masked_lm(stored: weights.Stored, held: Weights) -> MaskedLM:

@@ -19,7 +19,10 @@ def log_probs(
     """Return the top k tokens and then the targets at each site, with their log-probabilities."""
     if read.copying is None:
         states = model.encoder(tokens, visible, sites=read.sites, dropout=dropout)
-        return of_logits(model.decoder(model.transformed(states)), top_k, read.targets)
+        x = model.transformed(states)
+        exact = model.encoder.precision == torch.float32
+        logits = model.decoder(x) if exact else _centred(model, x, model.table, model.bias)[0]
+        return of_logits(logits, top_k, read.targets)
     words, bonuses, sources, alignment, places = read.copying
     states, grid = model.encoder(tokens, visible, dropout=dropout), tokens.grid
     assert grid is not None
@@ -48,16 +51,18 @@ def of_logits(logits: Tensor, top_k: int, targets: Tensor) -> tuple[Tensor, Tens
 
 
 def _of_words(model: MaskedLM, x: Tensor, words: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the logits of the words at ``places``, and the log-sum-exp of all the words' logits.
+    """Return the logits of the words at ``places``, and the log-sum-exp of all the words'."""
+    table, bias = model.encoder.looked_up(words, model.table), model.bias.index_select(0, words)
+    logits, offset = _centred(model, x, table, bias)
+    picked, total = _picked_and_total(logits, places)
+    return picked + offset, total + offset
 
-    The logits' common offset, which may be 80, is kept out of the product that is rounded.
-    """
-    table, bias = model.encoder.looked_up(words, model.table), model.bias[words]
+
+def _centred(model: MaskedLM, x: Tensor, table: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+    """Return rounded logits without their common offset, which may be 80, and then that offset."""
     row, shift = table.detach().mean(0), bias.detach().mean()
     logits = linear(x, table - row, bias - shift, model.encoder.precision)
-    picked, total = _picked_and_total(logits, places)
-    offset = (x * row).sum(1, keepdim=True) + shift
-    return picked + offset, total + offset
+    return logits, (x * row).sum(1, keepdim=True) + shift
 
 
 def _log_sum_exp(logits: Tensor) -> Tensor:
@@ -80,11 +85,12 @@ class _PickedAndTotal(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, by_picked: Tensor, by_total: Tensor) -> tuple[Tensor, None]:
         probs, ids = ctx.saved_tensors
-        rows = torch.arange(len(ids), device=ids.device)[:, None]
-        # In bfloat16, scatter_add_ would copy the whole array.
-        return probs.mul_(by_total.to(probs)).index_put_(
-            (rows, ids), by_picked.to(probs), True
-        ), None
+        gradient = probs.mul_(by_total.to(probs))
+        if not gradient.is_cpu:
+            return gradient.scatter_add_(1, ids, by_picked.to(probs)), None
+        # In bfloat16, a CPU's scatter_add_ would copy the whole array.
+        rows = torch.arange(len(ids))[:, None]
+        return gradient.index_put_((rows, ids), by_picked.to(probs), True), None
 
 
 _picked_and_total: Callable[..., tuple[Tensor, Tensor]] = _PickedAndTotal.apply

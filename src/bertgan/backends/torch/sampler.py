@@ -9,10 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from bertgan.backends.shapes import bucket, cropped, padded, shape_of
+from bertgan.backends.shapes import bucket_of, cropped, padded
 from bertgan.backends.torch import compiled
 from bertgan.backends.torch.bert import MaskedLM
 from bertgan.backends.torch.decoder import TorchDecoder
+from bertgan.backends.torch.graphs import Graphs
 from bertgan.backends.torch.isolation import guarded
 from bertgan.backends.torch.step import read_candidates, redraw
 from bertgan.backends.torch.threads import shares, side_by_side
@@ -21,7 +22,10 @@ from bertgan.ports.decoder import Decoder, Prompts
 from bertgan.ports.sampler import Chains, Plan, Proposal
 from bertgan.ports.text import Batch, Ints
 
-Step = Callable[..., tuple[Tensor, Tensor]]
+Step = Callable[..., Any]
+
+# Recording a CUDA graph takes about as long as this many small steps.
+_STEPS_BEFORE_RECORDING = 20
 
 
 @guarded
@@ -33,6 +37,7 @@ class TorchSampler:
         self._device, self._compilable = next(model.parameters()).device, compiled.compilable(model)
         # Models with the same device and weight shapes share their compiled programs.
         self._kind = self._device, *(each.shape for each in model.state_dict().values())
+        self._graphs = Graphs(self._device, _STEPS_BEFORE_RECORDING)
 
     def run(self, plan: Plan, chains: Chains, first: int, stop: int) -> Chains:
         self._prepare()
@@ -41,8 +46,7 @@ class TorchSampler:
         after, jobs = Chains(chains.ids.copy(), chains.log_probs.copy()), []
         for rows in shares(len(chains.ids), self._device):
             width, present = self._trimmed(plan.start.lengths[rows])
-            step = partial(redraw, present=present)
-            jobs.append(self._steps(step, plan, after, rows, width, first, stop))
+            jobs.append(self._steps(_plainly, plan, after, rows, width, present, first, stop))
         side_by_side(jobs)
         return after
 
@@ -85,19 +89,33 @@ class TorchSampler:
 
         cuDNN's attention has a setup cost for each new shape.
         """
-        shape = bucket(shape_of(plan), self._model.encoder.room)
+        shape = bucket_of(plan, self._model.encoder.room)
         kind = self._kind, plan.mask, *(phase.cut for phase in plan.phases)
         part, after = padded(plan, chains, first, stop, shape)
-        chosen = compiled.COMPILER.chooses(kind, shape, part.steps, plan.steps - first)
+        step: Step = _plainly
         present = presence(part.start.lengths, shape.width, self._device)
-        step: Step = partial(compiled.COMPILER.step, shape) if chosen else redraw
-        step = partial(step, present=present)
-        side_by_side([self._steps(step, part, after, slice(None), shape.width, 0, part.steps)])
+        if shape.small:  # its time goes on launching kernels
+            step = self._graphs
+        elif compiled.COMPILER.chooses(kind, shape, part.steps, plan.steps - first):
+            step = partial(_plainly, run=compiled.COMPILER)
+        # FlashAttention takes no mask.
+        mask = present if shape.small or part.start.lengths.min() < shape.width else None
+        side_by_side(
+            [self._steps(step, part, after, slice(None), shape.width, mask, 0, part.steps)]
+        )
         return cropped(after, chains)
 
     @torch.no_grad()
     def _steps(
-        self, step: Step, plan: Plan, chains: Chains, rows: slice, width: int, first: int, stop: int
+        self,
+        step: Step,
+        plan: Plan,
+        chains: Chains,
+        rows: slice,
+        width: int,
+        present: Tensor | None,
+        first: int,
+        stop: int,
     ) -> Iterator[None]:
         """Advance some rows of ``chains``, yielding after each step."""
         device = self._device
@@ -113,18 +131,17 @@ class TorchSampler:
                 send(phase.temperatures, device, torch.float32),
                 strict=True,
             ):
+                given = ids, log_probs, *inputs, present, forbidden
                 ids, log_probs = step(
-                    self._model,
-                    ids,
-                    log_probs,
-                    *inputs,
-                    forbidden=forbidden,
-                    mask=plan.mask,
-                    cut=phase.cut,
+                    redraw, given, model=self._model, mask=plan.mask, cut=phase.cut
                 )
                 yield
         chains.ids[rows, :width] = ids[:, :width].cpu().numpy()
         chains.log_probs[rows, :width] = log_probs[:, :width].cpu().numpy()
+
+
+def _plainly(function: Callable[..., Any], inputs: tuple[Any, ...], **fixed: Any) -> Any:
+    return function(*inputs, **fixed)
 
 
 def following(copy: Callable[[], nn.Module], version: Callable[[], int]) -> TorchSampler:

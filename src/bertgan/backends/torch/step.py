@@ -1,5 +1,9 @@
 """One sampling step, as a function of tensors whose shapes never depend on their values."""
 
+from collections.abc import Callable
+from operator import call
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -14,9 +18,13 @@ _DRAWS_IN_CACHE = 8
 class Arrays:
     """The array namespace ``xp`` that the domain's sampling and decoding steps use, for PyTorch."""
 
-    float32, log, log1p, where = Tensor.float, torch.log, torch.log1p, torch.where
+    log, log1p, where = torch.log, torch.log1p, torch.where
     amax, maximum, roll = torch.amax, torch.maximum, torch.roll
     concatenate, stack = torch.cat, torch.stack
+
+    @staticmethod
+    def float32(x: Tensor) -> Tensor:
+        return x.float()
 
     @staticmethod
     def top_k(x: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -50,25 +58,33 @@ def read_candidates(logits: Tensor, top_k: int, include: Tensor | None) -> tuple
 
 
 def redraw(
-    model: torch.nn.Module,
     ids: Tensor,
     log_probs: Tensor,
     sites: Tensor,
     keys: Tensor,
     temperature: Tensor,
-    *,
     present: Tensor | None,
     forbidden: Tensor,
+    *,
+    model: Callable[..., Tensor],
     mask: int | None,
     cut: Cut | None,
+    run: Callable[..., Any] = call,
 ) -> tuple[Tensor, Tensor]:
     """Mask and resample ``sites`` (``[samples, sites]``). Return the ids and log-probabilities.
 
     Both arrays have a spare last column, which the model never sees, for draws that are not wanted.
+    ``run`` calls the parts that are worth compiling.
     """
     width = ids.shape[1] - 1
     seen = ids if mask is None else ids.scatter(1, sites, mask)
-    logits = model(seen[:, :width], present, sites % width)
-    drawn = drawn_ids(logits.masked_fill(forbidden, -torch.inf), keys, temperature, cut)
-    chosen = logits.log_softmax(-1).gather(-1, drawn[..., None])[..., 0]
+    logits = model(seen[:, :width], present, sites % width, run)
+    drawn, chosen = run(_drawn, logits, forbidden, keys, temperature, cut)
     return ids.scatter(1, sites, drawn), log_probs.scatter(1, sites, chosen)
+
+
+def _drawn(
+    logits: Tensor, forbidden: Tensor, keys: Tensor, temperature: Tensor, cut: Cut | None
+) -> tuple[Tensor, Tensor]:
+    drawn = drawn_ids(logits.masked_fill(forbidden, -torch.inf), keys, temperature, cut)
+    return drawn, logits.log_softmax(-1).gather(-1, drawn[..., None])[..., 0]

@@ -93,7 +93,9 @@ class StockSites(nn.Module):
             )
         self.model, self._precision = model, precision
 
-    def forward(self, ids: Tensor, present: Tensor | None, sites: Tensor) -> Tensor:
+    def forward(
+        self, ids: Tensor, present: Tensor | None, sites: Tensor, run: Any = None
+    ) -> Tensor:
         def pick(output: Any, rows: Tensor) -> Tensor:
             logits = output.logits.float()
             return at_sites(logits, sites[rows].clamp(max=logits.shape[1] - 1))

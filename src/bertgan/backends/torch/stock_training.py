@@ -1,7 +1,6 @@
 """The generator and the discriminator for models that transformers' own code runs."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from bertgan.backends.torch.loading import load, load_masked, save
 from bertgan.backends.torch.log_probs import of_logits
 from bertgan.backends.torch.sampler import TorchSampler
 from bertgan.backends.torch.stock import StockSites, everywhere, outputs
-from bertgan.backends.torch.threads import PROCESS_STATE
+from bertgan.backends.torch.stock_dropout import keyed_dropout
 from bertgan.backends.torch.training import Optimiser
 from bertgan.backends.torch.transfer import send
 from bertgan.ports.rows import Rows
@@ -82,20 +81,3 @@ class StockDiscriminator(TorchDiscriminator):
 
 def parameters_of(model: nn.Module) -> dict[tuple[str, ...], nn.Parameter]:
     return {(name,): parameter for name, parameter in model.named_parameters()}
-
-
-@contextmanager
-def keyed_dropout(model: Any, key: int | None) -> Iterator[None]:
-    """Turn on dropout that depends on the key alone, and then put the random state back."""
-    if key is None:
-        yield
-        return
-    on_gpu = model.device.type == "cuda"
-    with PROCESS_STATE, torch.random.fork_rng(devices=[model.device] if on_gpu else []):
-        source = torch.cuda.default_generators[model.device.index] if on_gpu else None
-        (source or torch.default_generator).manual_seed(key)
-        model.train()
-        try:
-            yield
-        finally:
-            model.eval()

@@ -16,8 +16,9 @@ from bertgan.backends.torch.log_probs import of_logits
 from bertgan.backends.torch.sampler import TorchSampler, following
 from bertgan.backends.torch.stock import reported
 from bertgan.backends.torch.stock_decoder import StockDecoder
+from bertgan.backends.torch.stock_dropout import keyed_dropout
 from bertgan.backends.torch.stock_layers import frozen, with_exact_head
-from bertgan.backends.torch.stock_training import keyed_dropout, parameters_of
+from bertgan.backends.torch.stock_training import parameters_of
 from bertgan.backends.torch.training import Optimiser
 from bertgan.backends.torch.transfer import send
 from bertgan.errors import BertganError
@@ -48,16 +49,14 @@ class FrozenWriter(nn.Module):
 class WriterGenerator(TorchGenerator):
     """Any causal or encoder-decoder model. It reads only left-to-right rows."""
 
-    def __init__(
-        self, folder: Path, device: torch.device, precision: torch.dtype, training: torch.dtype
-    ) -> None:
-        self._model = with_exact_head(load_writer(folder, device))
-        self._precision, self._training = precision, training
+    def __init__(self, folder: Path, device: torch.device, training: torch.dtype) -> None:
+        self._model, self._training = with_exact_head(load_writer(folder, device)), training
         super().__init__(Optimiser(parameters_of(self._model)), device)
 
     def sampler(self) -> TorchSampler:
+        """Return a sampler at the precision of training, whose texts are only trained on."""
         return following(
-            lambda: FrozenWriter(self._model, self._precision), lambda: self._optimiser.version
+            lambda: FrozenWriter(self._model, self._training), lambda: self._optimiser.version
         )
 
     def save(self, folder: Path) -> None:

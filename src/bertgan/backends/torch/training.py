@@ -1,16 +1,21 @@
 """The optimiser that the generator and the discriminator share."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from bertgan.backends.passes import split_update
+from bertgan.backends.torch.graphs import Graphs
 from bertgan.backends.torch.isolation import guarded
 from bertgan.ports.generator import Update
 from bertgan.ports.text import Floats
+
+_MOMENTS = "exp_avg", "exp_avg_sq"
 
 
 @guarded
@@ -26,6 +31,7 @@ class Optimiser:
             parameter.register_post_accumulate_grad_hook(_make_dense)
         #: This number rises whenever the weights change.
         self.version = 0
+        self.graphs = Graphs(next(iter(parameters.values())).device)
 
     @cached_property
     def _adam(self) -> torch.optim.AdamW:
@@ -44,6 +50,53 @@ class Optimiser:
         self._adam.step()
         self._adam.zero_grad()
         self.version += 1
+        return norm
+
+    def whole_step(
+        self, step: Callable[..., Any], inputs: Any, update: Update, **fixed: Any
+    ) -> Any:
+        """Return ``step(inputs, rates, update, **fixed)``, which is recorded as one graph."""
+        for parameter in self._parameters.values():
+            self._adam.state[parameter] = self._adam.state[parameter] or {
+                "step": parameter.new_zeros(()),
+                **{name: torch.zeros_like(parameter) for name in _MOMENTS},
+            }
+        rates, update = split_update(update)
+        self.version += 1
+        return self.graphs(step, (inputs, rates), update=update, **fixed)
+
+    def added(self, gradients: list[Tensor], loss: Tensor) -> list[Tensor]:
+        """Return the gradients, of which there may be none yet, plus those of a loss."""
+        found = torch.autograd.grad(loss, list(self._parameters.values()), materialize_grads=True)
+        return list(torch._foreach_add(gradients, found) if gradients else found)
+
+    @torch.no_grad()
+    def applied(self, gradients: list[Tensor], rates: Tensor, update: Update) -> Tensor:
+        """Clip the gradients, take a step of AdamW, and return their norm before clipping.
+
+        PyTorch's own AdamW takes ε only as a number, which a graph would keep for ever.
+        """
+        weights: list[Tensor] = list(self._parameters.values())
+        steps, means, squares = (
+            [self._adam.state[weight][name] for weight in weights] for name in ("step", *_MOMENTS)
+        )
+        (rate, epsilon), (first, second), norm = (
+            rates,
+            update.betas,
+            clipped(gradients, update.clip),
+        )
+        torch._foreach_add_(steps, 1)
+        torch._foreach_lerp_(means, gradients, 1 - first)
+        torch._foreach_mul_(squares, second)
+        torch._foreach_addcmul_(squares, gradients, gradients, 1 - second)
+        # The bias corrections are taken out of the quotient, to spare passes over the weights.
+        root = (1 - second ** steps[0].double()).sqrt().float()
+        divisors = torch._foreach_sqrt(squares)
+        torch._foreach_add_(divisors, epsilon * root, alpha=1)
+        torch._foreach_div_(divisors, rate * root / (first ** steps[0] - 1))
+        if update.weight_decay:
+            torch._foreach_mul_(weights, 1 - rate * update.weight_decay)
+        torch._foreach_addcdiv_(weights, means, divisors)
         return norm
 
     def state(self) -> dict[str, Floats]:
@@ -71,6 +124,14 @@ class Optimiser:
                 else:
                     self._adam.state[parameter][part] = tensor
         self.version += 1
+        self.graphs.forget()
+
+
+def clipped(gradients: list[Tensor], limit: float) -> Tensor:
+    """Clip gradients in place, and return the norm that they had."""
+    norm: Tensor = torch.stack(torch._foreach_norm(gradients)).norm()
+    torch._foreach_mul_(gradients, (limit / (norm + 1e-6)).clamp(max=1))
+    return norm
 
 
 def _make_dense(parameter: Tensor) -> None:

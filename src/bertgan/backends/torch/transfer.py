@@ -7,6 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from bertgan.backends.passes import mapped
 from bertgan.ports.text import Ints
 
 
@@ -17,12 +18,10 @@ def presence(lengths: Ints, width: int, device: torch.device) -> Tensor:
 
 def send_all(arrays: Any, device: torch.device) -> Any:
     """Copy every array of some nested tuples to the device."""
-    if isinstance(arrays, np.ndarray):
-        return send(arrays, device)
-    make = getattr(arrays, "_make", tuple)
-    return None if arrays is None else make(send_all(each, device) for each in arrays)
+    return mapped(lambda x: x if isinstance(x, Tensor) else send(x, device), arrays)
 
 
 def send(array: NDArray[Any], device: torch.device, dtype: torch.dtype | None = None) -> Tensor:
-    """Return a copy on the device. ``torch.tensor`` would wait for a GPU's whole queue."""
-    return torch.tensor(array, dtype=dtype, device="cpu").to(device, non_blocking=True)
+    """Return a copy on the device. A copy from pinned memory does not wait for a GPU's queue."""
+    tensor = torch.tensor(array, dtype=dtype, device="cpu")
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)

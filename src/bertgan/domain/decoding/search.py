@@ -18,9 +18,6 @@ from bertgan.ports.decoder import Beams, Extension, Prompts, StepInputs
 from bertgan.ports.rows import Alignment, CopyHead
 from bertgan.ports.text import Batch, Bools, Floats, Ints, Keys
 
-# This is taken from the score of a text that did not end, so that it loses to a fair one that did.
-_UNENDED = 1.0
-
 
 class Found(NamedTuple):
     """A text that a search found."""
@@ -56,7 +53,8 @@ class Search:
         found, worst = [list[Found]() for _ in prompts], np.full(len(prompts), -np.inf)
         for chosen in state.steps(self._step(width + 1)):
             cut_off = np.where(state.full, state.log_probs, -np.inf)
-            for totals, ended in (self._endings(chosen), True), (cut_off, False):
+            endings = np.where(state.full & (not self.penalty), -np.inf, self._endings(chosen))
+            for totals, ended in (endings, True), (cut_off, False):
                 for row, beam in np.argwhere(totals / (state.counted + 1) > worst[:, None]):
                     found[row].append(state.found(row, beam, totals[row, beam], ended))
                     if len(found[row]) >= width:
@@ -77,6 +75,11 @@ class Search:
                     found[row][beam] = state.found(row, beam, totals[row, beam], ended)
             state.advance(chosen)
         return [[each[beam] for beam in sorted(each)] for each in found]
+
+    @property
+    def penalty(self) -> float:
+        """What a text loses if it does not end. In transformers it loses nothing."""
+        return 0.0 if self.as_transformers and not self.template.head else 1.0
 
     def counts(self, ids: Ints) -> Any:
         """Return whether each beam's last token counts towards the length that divides its score.
@@ -151,7 +154,9 @@ class _Decoding:
 
     def found(self, row: int, beam: int, total: float, ended: bool) -> Found:
         score = float(total) / int(self.counted[row, beam] + ended)
-        return Found(self._ids[row, beam, 1:].tolist(), score - _UNENDED * (not ended), ended)
+        return Found(
+            self._ids[row, beam, 1:].tolist(), score - self._search.penalty * (not ended), ended
+        )
 
     def _extended(self, step: NextToken) -> Extension:
         """Take the next steps. Only the host can read text, so with barred words it takes one."""

@@ -64,12 +64,12 @@ class Learning:
                 drawn = (fakes.inputs.ids == step.vocabulary.mask)[fair]
                 weights = drawn / max(1, drawn.sum())
                 loss += [replace(term, weights=weights) for term in terms(kept, made, labels)]
-            real_logits, fake_logits, *_ = self.discriminator.step(
-                loss, step.scheduled(self.update), dropout=step.dropout("discriminator")
-            )
+            update, dropout = step.scheduled(self.update), step.dropout("discriminator")
+            found = self.discriminator.step(loss, update, dropout=dropout, then=fake)
+            real_logits, fake_logits, *_, logits = found
         else:
             real_logits, fake_logits = map(self.discriminator.score, (real, fake))
-        logits = self.discriminator.score(fake)
+            logits = fake_logits
         figures = {"giveaways": float((~fair).mean())} if self.fair else {}
         figures |= {
             "discriminator_loss": cross_entropy(real_logits, labels.real)

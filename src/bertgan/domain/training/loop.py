@@ -1,6 +1,6 @@
 """The training loop, which is the same for every objective."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
@@ -12,10 +12,17 @@ from bertgan.domain.training.schedules import Schedule, scheduled
 from bertgan.domain.training.stopping import EarlyStopping
 from bertgan.errors import BertganError, OutOfMemory
 from bertgan.ports import Discriminator, Generator
-from bertgan.ports.generator import Resumable, Update
+from bertgan.ports.generator import Pending, Resumable, Update
 from bertgan.ports.rows import Rows
 from bertgan.ports.store import Progress
 from bertgan.ports.text import Batch, Vocabulary
+
+# A GPU is given up to this many steps before the host waits for their figures.
+_QUEUED = 16
+
+
+class Overtaken(dict[str, object]):
+    """The record of a step that later ones have already followed, so no snapshot matches it."""
 
 
 class Loss(NamedTuple):
@@ -119,49 +126,69 @@ class Training:
     def run(self, progress: Progress, done: int = 0) -> Iterator[dict[str, object]]:
         """Yield a record of each step after ``done``. An epoch's last one holds its validation."""
         progress(self.task, done, self.steps)
-        for number in range(done + 1, self.steps + 1):
+        while done < self.steps:
             if self.stopping and self.stopping.over:
                 progress(self.task, self.steps, self.steps)
                 break
             try:
-                record = self._record(number, progress)
+                *earlier, last = self._records(done + 1, progress)
             except OutOfMemory:
                 raise OutOfMemory(
-                    f"The device ran out of memory at training step {number}. Lower "
+                    f"The device ran out of memory in training, after step {done}. Lower "
                     "training.batch_size or data.max_ids, or set training.precision to bfloat16."
                 ) from None
-            yield record
+            yield from map(Overtaken, earlier)
+            yield last
+            done += len(earlier) + 1
         if self.stopping:
             self.stopping.go_back(self.models)
 
     def step(self, real: Batch, number: int) -> dict[str, float]:
         """Take one step, and return its figures."""
+        return self._begin(real, number)[1]()
+
+    def _begin(self, real: Batch, number: int) -> tuple[bool, Callable[[], dict[str, float]]]:
+        """Begin a step. Return whether the device is still at it, and what reads its figures."""
         step = Step(number, self.steps, self.vocabulary, self.stream, self.dropout, self.schedule)
         figures, losses = self.objective.step(self.generator, real, step)
         batches = [replace(rows, weights=weight * rows.weights) for rows, _, weight in losses]
-        values, norm = self.generator.learn(batches, step.scheduled(self.update))
-        for (_, name, weight), value in zip(losses, values, strict=True):
-            figures |= {name: value / weight} if name else {}
-        if not np.isfinite(norm):
-            rates = self.rate_setting
-            rates += " or training.discriminator.rate" if self.discriminator else ""
-            raise BertganError(f"Training diverged at step {number}. Lower {rates}.")
-        return {"length": real.ids.shape[1], **figures, "generator_gradient_norm": norm}
+        learnt = self.generator.learn(batches, step.scheduled(self.update))
+        length, names = real.ids.shape[1], [loss[1:] for loss in losses]
 
-    def _record(self, number: int, progress: Progress) -> dict[str, object]:
-        split, (epochs, place) = self.split, divmod(number - 1, len(self.split.training))
-        held_out = split.validation
-        record: dict[str, object] = {"step": number, "epoch": epochs + 1}
-        if number == 1 and held_out:
-            record["validation_before"] = self._validated(0, [self.validation], progress)
-        record |= self.step(split.between(number - 1, number)[0], number)
-        progress(self.task, number, self.steps)
-        if place == len(split.training) - 1 and held_out:
+        def read() -> dict[str, float]:
+            if not np.isfinite(learnt.norm):
+                rates = self.rate_setting
+                rates += " or training.discriminator.rate" if self.discriminator else ""
+                raise BertganError(f"Training diverged at step {number}. Lower {rates}.")
+            values = zip(names, learnt.losses, strict=True)
+            named = {name: value / weight for (name, weight), value in values if name}
+            return {"length": length, **figures, **named, "generator_gradient_norm": learnt.norm}
+
+        return isinstance(learnt, Pending), read
+
+    def _records(self, first: int, progress: Progress) -> list[dict[str, object]]:
+        """Take some steps of one epoch. A GPU is given several before any of them is read."""
+        split, (epochs, place) = self.split, divmod(first - 1, len(self.split.training))
+        left, reads = len(split.training) - place, list[Callable[[], dict[str, float]]]()
+        before: dict[str, object] = {}
+        if first == 1 and split.validation:
+            before["validation_before"] = self._validated(0, [self.validation], progress)
+        for number in range(first, first + min(left, _QUEUED)):
+            pending, read = self._begin(split.between(number - 1, number)[0], number)
+            reads.append(read)
+            if not pending:
+                break
+        records: list[dict[str, object]] = [
+            {"step": number, "epoch": epochs + 1, **(before if number == 1 else {}), **read()}
+            for number, read in enumerate(reads, first)
+        ]
+        progress(self.task, first + len(reads) - 1, self.steps)
+        if len(reads) == left and split.validation:
             measures = filter(None, (self.discrimination, self.validation))
             figures = self._validated(epochs + 1, measures, progress)
             best = {"best_epoch": self.stopping.best} if self.stopping else {}
-            record["validation"] = figures | best
-        return record
+            records[-1]["validation"] = figures | best
+        return records
 
     def _validated(
         self, epoch: int, measures: Iterable[Validation], progress: Progress

@@ -92,11 +92,16 @@ class ProseTask(LeftToRightTask):
         if self.config.gan.enabled:
             return stages
         if not self._masked:
-            return replace(stages, fit=partial(self._perplexity, run))
+            untrained = partial(self.load_sampler, self.model.checkpoint.folder), stages.source
+            return replace(stages, fit=partial(self._perplexity, run), untrained=untrained)
         self.model.require_masks()
         masked = partial(self._masked.source, own)
-        untrained = None if self.model.writing else (lambda: self.model.sampler, masked)
-        return replace(stages, fit=self._masked.fit(run), untrained=untrained)
+        first = (
+            None
+            if self.model.writing
+            else (partial(self.model.backend.sampler, self.model.checkpoint.folder), masked)
+        )
+        return replace(stages, fit=self._masked.fit(run), untrained=first)
 
     def judging(self, own: OwnCode, run: RunFolder) -> Judging:
         options = self.config.critic.model_dump(include={"candidates", "strength"})
