@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from bertgan import Experiment
+from tests import toys
 
 
 @pytest.fixture(scope="session")
@@ -29,3 +30,20 @@ def inputs(toy_settings, tmp_path):
         return Experiment(**toy_settings | paths)
 
     return at
+
+
+@pytest.fixture(scope="session")
+def toy_pairs(tmp_path_factory):
+    """The settings that name a small table of prompts and answers."""
+    texts, path = dict.fromkeys(toys.sentences(60)), tmp_path_factory.mktemp("pairs") / "toy.csv"
+    rows = (f"{text},{answer}\n" for text in texts for answer in (text[::-1], text[:3]))
+    path.write_text("q,a\n" + "".join(rows))
+    return {"data.corpora": [str(path)], "data.prompt_column": "q"}
+
+
+@pytest.fixture(scope="session")
+def toy_texts(tmp_path_factory):
+    """The settings of a small trial on plain text."""
+    path = tmp_path_factory.mktemp("texts") / "toy.txt"
+    path.write_text("\n".join(toys.sentences(200)))
+    return {"data.corpora": [str(path)], "scoring.judge": "none", "sampling.count": 40}
