@@ -178,7 +178,7 @@ def _critic_epochs(config: Config) -> int:
 
 def _gan_steps(config: Config) -> int:
     rows = config.found.pairs or config.found.texts
-    return min(300 if config.found.width <= _NARROW else 100, max(50, rows // 5))
+    return min(200 if config.found.width <= _NARROW else 100, max(50, rows // 5))
 
 
 def _mlm_weight(config: Config) -> float:

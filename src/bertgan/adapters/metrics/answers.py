@@ -152,8 +152,15 @@ class AnswerMetric:
 
 
 def _words(text: str) -> set[str]:
-    """Return the text's different words. In a script without spaces, each letter is one."""
-    spaced = re.sub(f"[{UNSPACED_LETTERS}]", r" \g<0> ", folded(text))
+    """Return the text's different words. In a script without spaces, each letter is one.
+
+    A record's field names are often joined, so those are split:
+
+    >>> sorted(_words("birthPlace: New_York, well-known"))
+    ['birth', 'known', 'new', 'place', 'well', 'york']
+    """
+    apart = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", text)
+    spaced = re.sub(f"[{UNSPACED_LETTERS}]", r" \g<0> ", folded(apart))
     return set(filter(has_letter, token_pattern("punctuation").findall(spaced)))
 
 

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from bertgan.domain.template import Ids
 
 #: The weight of consensus in an answer's score, beside the discriminator's log-probabilities.
-CONSENSUS = 5.0
+CONSENSUS = 7.0
 _ORDERS = (1, 2, 3, 4)
 # An n-gram counts by the chance that it is in any of this many draws, as in BLEU's references.
 _REFERENCES = 8
+# Recall counts this much beside precision. With more, answers grow wordy.
+_BETA = 0.5
 
 
 def agreement(answers: Sequence[Ids], draws: Sequence[Ids]) -> list[float]:
@@ -29,11 +31,11 @@ def agreement(answers: Sequence[Ids], draws: Sequence[Ids]) -> list[float]:
 def typicality(answers: Sequence[Ids], references: Sequence[Ids]) -> list[float]:
     """Return how much each answer is like the references or, with none, like the other answers.
 
-    That is the harmonic mean of two shares: of its n-grams, those that any of them has, and of the
-    nearest one's n-grams, those that it has. The second keeps an answer from leaving things out.
+    That is an F-score. Precision is the share of its n-grams that any of them has, and recall the
+    share of the nearest one's that it has. Recall keeps an answer from leaving things out.
 
-    >>> typicality([[1, 2], [1], [7]], references=[[1, 2]])
-    [1.0, 0.5, 0.0]
+    >>> [round(x, 2) for x in typicality([[1, 2], [1], [7]], references=[[1, 2]])]
+    [1.0, 0.71, 0.0]
     """
     own, real = ([set(_grams(ids)) for ids in texts] for texts in (answers, references))
     found = []
@@ -41,7 +43,7 @@ def typicality(answers: Sequence[Ids], references: Sequence[Ids]) -> list[float]
         others = real or own[:number] + own[number + 1 :]
         precision = len(grams & set().union(*others)) / max(1, len(grams))
         recall = max(len(grams & other) / max(1, len(other)) for other in others)
-        found.append(2 * precision * recall / (precision + recall or 1))
+        found.append((1 + _BETA**2) * precision * recall / (_BETA**2 * precision + recall or 1))
     return found
 
 

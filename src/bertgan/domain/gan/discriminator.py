@@ -18,7 +18,7 @@ from bertgan.ports.text import Batch, Floats, Vocabulary
 Pair = tuple[tuple[int, ...], tuple[int, ...]]
 
 #: The weight of the classifier's logit in an answer's score, beside recovery's log-probability.
-REALISM = 0.3
+REALISM = 0.1
 # This is the lowest log-probability of a prompt's token, which one that cannot be written gets.
 _LEAST = -15.0
 

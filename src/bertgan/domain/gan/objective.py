@@ -23,7 +23,7 @@ from bertgan.ports.text import Batch, Floats
 #: How many answers are drawn for each prompt.
 GROUP = 8
 # The weight of the policy gradient, beside a batch of ordinary training.
-_WEIGHT = 3.0
+_WEIGHT = 6.0
 # This is added to a group's standard deviation, so that tiny differences teach little.
 _FLOOR = 0.5
 # Up to this many of a prompt's answers share a row.
