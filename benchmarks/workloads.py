@@ -204,8 +204,11 @@ def masked_batches():
 
 
 def mlm_step(models, backend):
-    settings = {"data.corpora": ["starter"], "training.patience": 0}
-    config = Experiment(model=models / "bert", backend=backend, **settings).config
+    """In float32, as the ``Trainer`` is."""
+    settings = {"data.corpora": ["starter"], "training.patience": 0, "training.order": "masked"}
+    config = Experiment(
+        model=models / "bert", backend=backend, precision="float32", **settings
+    ).config
     training = replace(task_of(config).training(OwnCode()), stream=Stream(0))
     batches = [(real, number) for number, (real, _) in enumerate(masked_batches(), 1)]
     batches *= repeats(load_backend(config).gpu_memory)

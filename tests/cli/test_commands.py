@@ -65,7 +65,7 @@ def test_names_stay_text_in_the_table(bertgan, tmp_path):
         ("run toy.toml --set data.corpora=['wiki']", "wiki103"),
         ("run toy.toml --set scoring.judge=.", "config.json"),
         ("run toy.toml --set scoring.judge={bert}", "causal model"),
-        ("run toy.toml --set model={gpt}", "not a masked language model"),
+        ("run toy.toml --set model={gpt}", "no token with which to begin or end"),
         ("run toy.toml --set model=no/such/folder", "Check the name"),
         ("run toy.toml --device cuda:99", "no device cuda:99"),
         ("run toy.toml --device cuda:99 --backend jax", 'pip install "jax[cuda13]"'),

@@ -36,7 +36,9 @@ def test_the_tiny_preset_needs_only_its_own_backend(bertgan, backend, tmp_path):
     assert "before after baseline real" in " ".join(done.stdout.split())
     assert str(tmp_path) in done.stdout
     assert "training: done" in done.stderr
-    assert "Warning" not in done.stderr
+    # So short a run leaves its discriminator near chance, and nothing else deserves a warning.
+    [warning] = [line for line in done.stderr.splitlines() if "Warning" in line]
+    assert "The discriminator can hardly tell real text" in warning
     [held_out] = task_of(Experiment.from_preset("tiny").config).text.references().values()
     corpus = list(map(words, held_out))
     for stage, found in json.loads((tmp_path / "results.json").read_text())["stages"].items():

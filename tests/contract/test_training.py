@@ -254,8 +254,9 @@ def test_a_truncated_file_is_refused(backend, tmp_path):
 def test_dropout_keeps_the_mean_and_draws_each_mask_apart(backend, where):
     if where["backend"] == "jax":
         from bertgan.backends.jax.layers import Dropouts
+        from bertgan.backends.passes import dropout_keys
 
-        masks = Dropouts(5)
+        masks = Dropouts(dropout_keys(5, 1))
         first, second = (np.asarray(masks(0.1)(np.ones(20_000, np.float32))) for _ in range(2))
     else:
         from bertgan.backends.torch.dropout import Dropout

@@ -37,7 +37,7 @@ def test_a_trial_has_every_stage_and_file(result):
     assert [record["step"] for record in result.training] == [1, 2, 3, 4, 5, 6]
     assert {path.name for path in result.folder.glob("[!.]*")} == {
         *("config.toml", "manifest.json", "training.jsonl", "results.json"),
-        *("errors.json", "report.html", "samples", "generator", "discriminator"),
+        *("errors.json", "report.html", "samples", "generator", "discriminator", "tensorboard"),
     }
     results = json.loads((result.folder / "results.json").read_text())
     assert results["format"] == 3

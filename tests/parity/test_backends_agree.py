@@ -139,7 +139,9 @@ def trained(tmp_path_factory):
         split = split_by_length(inputs.text.selection, Stream(0), 8, 10, 0)
         training = replace(inputs.training(OwnCode()), split=split)
         folder, tokenizer = tmp_path_factory.mktemp(backend), inputs.model.tokenizer
-        before, after = (RunFolder(folder / name, tokenizer) for name in ("before", "after"))
+        before, after = (
+            RunFolder(folder / x, [tokenizer], [tokenizer]) for x in ("before", "after")
+        )
         with before.locked(), after.locked():
             for run in before, after:
                 run.begin({}, {})

@@ -102,8 +102,8 @@ class CausalLM(nnx.Module):
         by_layer = config.get("scale_attn_by_inverse_layer_idx")
         if not (gpt2 or config["model_type"] == "openai-gpt") or by_layer or not usual:
             raise BertganError(
-                "Besides models like BERT, JAX runs only the standard GPT and GPT-2, and not this "
-                f"{config['model_type']}. Use the backend torch."
+                "JAX runs no encoder-decoder, and no causal model but the standard GPT and GPT-2. "
+                f"This one is a {config['model_type']}. Use one of those, or the backend torch."
             )
         self.encoder, self.head = Body(stored, gpt2=gpt2), Head(stored, gpt2=gpt2)
         words, name = self.encoder.words, "lm_head.weight"
