@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from benchmarks import peers, worker, workloads
+from benchmarks import peers, trial, worker, workloads, writers
 
 
 def pytest_addoption(parser):
@@ -29,11 +29,13 @@ def process():
 def models(tmp_path_factory, pytestconfig):
     folder = tmp_path_factory.mktemp("models")
     with process() as child:
-        child.submit(workloads.save_models, folder).result()
+        for module in workloads, writers, trial:
+            child.submit(module.save_models, folder).result()
     if pytestconfig.getoption("--rehearsal"):
         for path in folder.glob("*/config.json"):
             config = json.loads(path.read_text("utf-8"))
-            depth = {key: 2 for key in ("num_hidden_layers", "n_layer") if key in config}
+            keys = "num_hidden_layers", "n_layer", "num_layers", "num_decoder_layers"
+            depth = {key: 2 for key in keys if key in config}
             path.write_text(json.dumps(config | depth), "utf-8")
     return folder
 
@@ -93,7 +95,7 @@ def measure(benchmark, contest, hardware, tmp_path, pytestconfig):
             # A GPU has no room for several workloads, and the kit records each result at once.
             at_once = pytestconfig.pluginmanager.hasplugin("benchmarks.kit.recorder")
             if hardware["gpu"]:
-                at_once, rounds = True, 2  # its rounds hardly differ
+                at_once, rounds = True, 1  # its rounds hardly differ
             now = rounds if at_once and not rehearsal else 1
             benchmark.pedantic(lambda: child.submit(worker.run).result(), rounds=now)
             benchmark.extra_info.update(child.submit(worker.report).result())

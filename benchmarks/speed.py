@@ -24,6 +24,19 @@ CONTESTS = [
     ("Answering", "prompts", "answer", {"generate": "`generate`", "c_translate": "CTranslate2"}),
     ("Judging answers", "pairs", "judge", {"classifier": "transformers"}),
 ]
+WRITERS = {"t5": "T5-small", "distilgpt2": "DistilGPT2"}
+#: The same for work that only PyTorch does, which has one peer.
+DUELS = [
+    *(
+        (f"{work} {label}", unit, f"writer_{ours}[{name}]", f"writer_{peer}[{name}]", called)
+        for name, label in WRITERS.items()
+        for work, unit, ours, peer, called in [
+            ("Fine-tuning", "pairs", "step", "trainer", "`Trainer`"),
+            ("Answering with", "prompts", "answer", "generate", "`generate`"),
+        ]
+    ),
+    ("A step of `gan`", "samples", "policy_step", "grpo_trainer", "TRL"),
+]
 AGAINST_THE_PEAK = [
     ("GAN training", "steps", "gan_step", gan_flop()),
     ("Perplexity", "samples", "perplexity", perplexity_flop()),
@@ -106,6 +119,14 @@ def contest_rows(found, work, unit, ours, peers):
         yield name, _named(work, BACKENDS[backend], precision), f"{_figure(rate)} {unit}/s", ratios
 
 
+def duel_rows(found, work, unit, ours, peer, label):
+    ratio = ""
+    if peer in found:
+        yield peer, f"{work}, {label}", f"{_figure(found[peer]['rate'])} {unit}/s", ""
+        ratio = f"{found[ours]['rate'] / found[peer]['rate']:.2f}× {label}"
+    yield ours, f"{work}, PyTorch", f"{_figure(found[ours]['rate'])} {unit}/s", ratio
+
+
 def _figure(rate):
     return f"{rate:,.0f}" if rate >= 100 else f"{rate:#.3g}"
 
@@ -124,6 +145,11 @@ def rows(found):
             yield name, f"The command `{command}`, {label}", f"{seconds:.1f} s", ""
     for contest in CONTESTS:
         yield from contest_rows(found, *contest)
+    for duel in DUELS:
+        yield from duel_rows(found, *duel)
+    for backend, label in BACKENDS.items():
+        if (name := f"thesis[{backend}]") in found:
+            yield name, f"A trial of `thesis`, {label}", f"{found[name]['seconds']:.0f} s", ""
     for work, unit, ours, flop in AGAINST_THE_PEAK:
         for backend, label in BACKENDS.items():
             rate = found[name := f"{ours}[{backend}]"]["rate"]
@@ -152,7 +178,7 @@ def table(found, machine):
         facts = found[name]
         warm_up = max(0, facts["first_seconds"] - facts["seconds"])
         memory = f"{facts['host_bytes'] / 1e9:.1f}"
-        if "_process" in name:
+        if "_process" in name or name.startswith("thesis"):
             memory = ""
         if "gpu_bytes" in facts:
             memory += f", and {facts['gpu_bytes'] / 1e9:.1f} on the GPU"

@@ -6,9 +6,10 @@ from itertools import product
 
 import pytest
 
-from benchmarks import answering, baselines, peak, peers, workloads
+from benchmarks import answering, baselines, peak, peers, trial, workloads, writers
 
 each_backend = pytest.mark.parametrize("backend", ["torch", "jax"])
+each_writer = pytest.mark.parametrize("name", [*writers.TOKENS])
 # The peers compute in float32. Our ``auto`` may be bfloat16, which has rows of its own.
 each_way = pytest.mark.parametrize(
     ("backend", "precision"), [*product(["torch", "jax"], ["float32", "bfloat16"])]
@@ -69,6 +70,15 @@ class TestSampling:
 class TestGanStep:
     def test_gan_step(self, measure, models, backend):
         measure(workloads.gan_step, models, backend)
+
+
+@each_backend
+@pytest.mark.benchmark(group="whole trial")
+class TestTrial:
+    def test_thesis(self, measure, models, backend, hardware, pytestconfig):
+        if not ((rehearsal := pytestconfig.getoption("--rehearsal")) or hardware["gpu"]):
+            pytest.skip("This row is for a GPU")
+        measure(trial.thesis, models, backend, rehearsal, rounds=1)
 
 
 @each_backend
@@ -135,6 +145,37 @@ class TestAnswering:
     @each_way
     def test_answer(self, measure, models, backend, precision):
         measure(answering.answer, models, backend, precision, rounds=2)
+
+
+@each_writer
+@pytest.mark.benchmark(group="fine-tuning T5 and GPT-2")
+class TestWritersTraining:
+    def test_writer_trainer(self, measure, models, name):
+        needs("accelerate")
+        measure(writers.trainer, models, name, rounds=2)
+
+    def test_writer_step(self, measure, models, name):
+        measure(writers.tune, models, name, rounds=2)
+
+
+@each_writer
+@pytest.mark.benchmark(group="answering with T5 and GPT-2")
+class TestWritersAnswering:
+    def test_writer_generate(self, measure, models, name):
+        measure(writers.generate, models, name, rounds=2)
+
+    def test_writer_answer(self, measure, models, name):
+        measure(writers.answer, models, name, rounds=2)
+
+
+@pytest.mark.benchmark(group="policy gradient")
+class TestPolicyGradient:
+    def test_grpo_trainer(self, measure, models):
+        needs("trl")
+        measure(writers.grpo_trainer, models, rounds=2)
+
+    def test_policy_step(self, measure, models):
+        measure(writers.policy_step, models, rounds=2)
 
 
 @pytest.mark.benchmark(group="judging answers")

@@ -25,6 +25,7 @@ def prepare(cache, build, arguments):
     """Build the workload, and run it once. The caches are empty, so that run compiles."""
     os.environ["JAX_COMPILATION_CACHE_DIR"] = os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(cache)
     os.environ["USE_HUB_KERNELS"] = "NO"  # on a GPU, transformers would download kernels
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # TRL would report that it ran
     process.claim()  # as the command does
     _state["work"], _state["facts"] = build(*arguments)
     start = time.perf_counter()

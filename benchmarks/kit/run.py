@@ -21,7 +21,7 @@ from benchmarks.kit.overlay import ROOT, KitError
 from benchmarks.kit.results import Results
 
 # Each part's arguments to pytest. The tests of studies need Dask, and none of them a GPU.
-_THESIS = "TestSampling or TestGanStep"
+_THESIS = "test_gibbs or TestGanStep or TestTrial or TestMaskedLmStep or TestPairs"
 PARTS = {
     "thesis": ["benchmarks", "--benchmark-only", "-k", _THESIS],
     "trials": ["benchmarks/kit/trials.py"],
