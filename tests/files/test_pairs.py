@@ -264,3 +264,14 @@ def test_a_pipe_is_read_once():
     with ThreadPoolExecutor() as pool:
         pool.submit(pipe.write_text, content, "utf-8")
         assert [pair[:2] for pair in read_pairs(pipe, Reading(), "q")[0]] == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [("A red door.", 100), ("The door.", 100 / 1.5), ("It is RED.", 50 / 1.5), ("colour", 0)],
+)
+def test_coverage_counts_a_prompts_word_by_the_share_of_references_that_keep_it(answer, expected):
+    prompt = "thing: door; colour: red"
+    references = [(prompt, "The door is red."), (prompt, "The door is crimson.")]
+    scores = score_answers([(prompt, answer)], references).scores
+    assert scores["coverage/reference"] == pytest.approx(expected)

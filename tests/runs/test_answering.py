@@ -228,6 +228,6 @@ def test_a_study_pools_the_scores_of_answers(settings, tmp_path):
     Study(Experiment(**settings), [1, 2]).run(tmp_path / "study", progress=False)
     with (tmp_path / "study/tables/answers.csv").open() as file:
         rows = list(csv.DictReader(file))
-    assert [row["score"] for row in rows] == ["sacrebleu/toy", "chrf/toy"]
+    assert [row["score"] for row in rows] == ["sacrebleu/toy", "chrf/toy", "coverage/toy"]
     assert float(rows[1]["selected_sd"]) >= 0
     assert (tmp_path / "study/tables/samples.csv").read_text().startswith("run,seed,prompt,after")

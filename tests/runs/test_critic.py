@@ -105,7 +105,7 @@ def test_the_report_and_the_command_show_both_sets(run, bertgan, tmp_path):
     assert auc[:4] in (tmp_path / "tables/critic.md").read_text()
     shown = bertgan("run", run.folder / "config.toml", "--out", run.folder)
     assert "First samples, selected" in shown.out
-    assert "Critic on 30 held-out pairs" in shown.out
+    assert "Discriminator on 30 held-out pairs" in shown.out
 
     model = "--model", run.folder / "generator", "-n", 40, "--candidates", 64
     selected = bertgan("generate", *model, "--discriminator", run.folder).out.splitlines()

@@ -151,6 +151,11 @@ def _epochs(config: Config) -> int:
     return 25 if 0 < config.found.texts < 200 else 10
 
 
+def _patience(config: Config) -> int:
+    """A few pairs make short epochs, whose validation loss is noisy until the rate has fallen."""
+    return max(2, config.training.epochs // 4 * bool(config.found.pairs)) * _with_mlm(config)
+
+
 def _dropout(config: Config) -> bool:
     """A narrow model cannot learn many pairs by heart, so dropout would only hold it back."""
     return config.found.pairs < _MANY_PAIRS or config.found.width > _NARROW
@@ -210,7 +215,7 @@ RULES: dict[str, Callable[[Config], Any]] = {
     "training.generator.epsilon": lambda config: 1e-8,
     "training.warmup": lambda config: 0.05,
     "training.mlm_weight": _mlm_weight,
-    "training.patience": lambda config: 2 * _with_mlm(config),
+    "training.patience": _patience,
     "training.generator.rate": _generator_rate,
     "critic.model": _critic_model,
     "training.discriminator.rate": _discriminator_rate,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,33 @@ EVENTS = "events.out.tfevents.bertgan"
 class Curves:
     folder: Path
 
-    def write(self, records: Iterable[Mapping[str, Any]], mode: str) -> None:
-        """Append the records' figures (mode ``a``), or replace the file with them (``w``)."""
-        if not find_spec("tensorboard"):
-            return
-        from tensorboard.compat.proto.event_pb2 import Event
-        from tensorboard.summary.writer.record_writer import RecordWriter
+    def add(self, record: Mapping[str, Any]) -> None:
+        if events := _events([record]):
+            with writing(path := self.folder / EVENTS), path.open("ab") as file:
+                file.write(events)
 
-        with writing(path := self.folder / EVENTS), path.open(f"{mode}b") as file:
-            for record in records:
-                event = Event(step=record["step"])
-                for name, value in flatten(record).items():
-                    if name != "step":
-                        event.summary.value.add(tag=name.replace(".", "/"), simple_value=value)
-                RecordWriter(file).write(event.SerializeToString())
+    def reset(self, records: Iterable[Mapping[str, Any]]) -> None:
+        """Make the file hold just these records. If it already does, it is left alone."""
+        path = self.folder / EVENTS
+        if find_spec("tensorboard"):
+            events = _events(records)
+            if events != (path.read_bytes() if path.is_file() else b""):
+                with writing(path):
+                    path.write_bytes(events)
+
+
+def _events(records: Iterable[Mapping[str, Any]]) -> bytes:
+    """Return the records' figures in TensorBoard's format, or nothing if it is not installed."""
+    if not find_spec("tensorboard"):
+        return b""
+    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.summary.writer.record_writer import RecordWriter
+
+    writer = RecordWriter(buffer := BytesIO())
+    for record in records:
+        event = Event(step=record["step"])
+        for name, value in flatten(record).items():
+            if name != "step":
+                event.summary.value.add(tag=name.replace(".", "/"), simple_value=value)
+        writer.write(event.SerializeToString())
+    return buffer.getvalue()

@@ -143,6 +143,9 @@ class RunFolder(TrainingLog):
     def record_seen(self, fingerprints: Iterable[str]) -> None:
         write_text(self.path / _SEEN, "".join(f"{each}\n" for each in sorted(fingerprints)))
 
+    def logs(self) -> list[TrainingLog]:
+        return [self, self.critic, *self._logs.values()]
+
     def prompts(self) -> dict[str, list[str]]:
         """Map each prompt, in order, to its references. It is empty unless samples are answers."""
         if not self.manifest().get("prompts"):

@@ -27,7 +27,7 @@ class TrainingLog:
 
     def add_training(self, record: Mapping[str, object]) -> None:
         Lines(self.log).add([json.dumps(record)])
-        self._curves.write([record], "a")
+        self._curves.add(record)
 
     def save_snapshot(self, step: int, models: Mapping[str, Resumable]) -> None:
         arrays: dict[str, Any] = {
@@ -50,8 +50,13 @@ class TrainingLog:
                 "from the start."
             )
         log.keep(step)
-        self._curves.write(records, "w")
+        self._curves.reset(records)
         return records
+
+    def mend_curves(self) -> None:
+        """Make TensorBoard's events again from the log, if they were lost or cut short."""
+        if self._curves.folder.is_dir():
+            self._curves.reset(self.training())
 
     def drop_snapshot(self) -> None:
         remove(self._snapshot)
