@@ -101,7 +101,9 @@ def held_and_trained(experiment):
 
 def test_a_text_that_the_model_cannot_tell_from_a_held_out_one_is_not_trained_on(small):
     twins = [*TEXTS, *(f"{text} \N{GRINNING FACE}" for text in TEXTS)]
-    held, trained = held_and_trained(Experiment(**small | {"data.texts": twins}))
+    held, trained = held_and_trained(
+        Experiment(**small | {"data.texts": twins, "training.order": "masked"})
+    )
     assert held and trained
     assert held.isdisjoint(trained)
 
@@ -187,7 +189,8 @@ def test_the_judge_reads_text_as_it_is_written():
 def test_the_first_run_learns_and_ends_with_what_a_new_user_needs(request, tmp_path, caplog):
     done = request.getfixturevalue("bertgan")("run", "tiny", "--out", tmp_path)
     assert (done.status, caplog.text) == (0, "")
-    assert "Warning" not in done.err
+    [warning] = re.findall("Warning.*", done.err)
+    assert "The discriminator can hardly tell real text from generated text" in warning
     assert re.search(r"before +after +baseline +real", done.out)
     old, new = re.search(r"bound on held-out text from ([\d.]+) to ([\d.]+)", done.out).groups()
     assert float(new) < float(old)

@@ -93,7 +93,7 @@ def test_wrong_pairings_are_refused(toy_bert, toy_gpt2):
         bertgan.load(theirs)
     with pytest.raises(BertganError, match="Leave out tokenizer"):
         bertgan.load(toy_bert, tokenizer=tokenizer)
-    with pytest.raises(BertganError, match="not a masked language model"):
+    with pytest.raises(BertganError, match="no token with which to begin or end a text"):
         bertgan.load(transformers.GPT2LMHeadModel.from_pretrained(toy_gpt2), tokenizer=tokenizer)
 
 

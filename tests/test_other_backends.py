@@ -26,11 +26,13 @@ class Limited:
         "propose": lambda batch, *_: len(batch.ids),
     }
 
-    def __init__(self, inner):
-        self.inner = inner
+    def __init__(self, inner, role="backend"):
+        self.inner, self.role = inner, role
 
     def __getattr__(self, name):
         found = getattr(self.inner, name)
+        if (self.role, name) == ("generator", "log_probs"):
+            name = "propose"  # it has other room than the judge's method of that name
         if not callable(found):
             return found
 
@@ -40,7 +42,7 @@ class Limited:
             if rows > room.get(name, rows):
                 raise OutOfMemory("The device ran out of memory.")
             result = found(*arguments, **options)
-            return Limited(result) if name in ("sampler", "generator", "causal") else result
+            return Limited(result, name) if name in ("sampler", "generator", "causal") else result
 
         return call
 
@@ -155,7 +157,7 @@ def test_a_cramped_trial_has_the_results_of_a_roomy_one(gpu, settings, tmp_path)
         ("run", "only one text. Use a shorter length"),
         ("sample", "only one text. Use a shorter length"),
         ("log_probs", "only one text. Use a smaller judge"),
-        ("propose", r"step 1\. Lower training\.batch_size"),
+        ("propose", r"after step 0\. Lower training\.batch_size"),
         ("generator", "loading the model to train. Choose a smaller model"),
         ("discriminator", r"loading the discriminator.*training\.estimator"),
         ("causal", r"baseline\.model or scoring\.judge"),

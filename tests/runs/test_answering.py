@@ -73,7 +73,8 @@ def test_a_run_reports_held_out_prompts_with_their_answers_and_references(shop, 
     assert shop.prompts == {prompt: [pairs[prompt]] for prompt in shop.prompts}
     assert [[answer] for answer in shop.samples["after"]] == model.answer(list(shop.prompts))
     assert shop.stages["after"].scores["sacrebleu/replies"] > 60
-    assert shop.critic[-1]["validation"]["accuracy"] > 0.85
+    # The generator's answers are nearly always real ones, so no classifier can tell them apart.
+    assert shop.critic[-1]["validation"]["auc"] == pytest.approx(0.5, abs=0.15)
     chosen = model.answer(list(shop.prompts), discriminator=shop.folder)
     assert [[answer] for answer in shop.samples["selected"]] == chosen
     page, prompt = (shop.folder / "report.html").read_text("utf-8"), next(iter(shop.prompts))

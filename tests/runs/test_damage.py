@@ -24,7 +24,8 @@ def harm(path, how):
 
 
 def harmed_copies(folder, how, parent, pattern=""):
-    for number, name in enumerate(filter(re.compile(pattern).search, contents(folder))):
+    names = (name for name in contents(folder) if not name.endswith("README.md"))
+    for number, name in enumerate(filter(re.compile(pattern).search, names)):
         copy = shutil.copytree(folder, parent / str(number) / folder.name)
         harm(copy / name, how)
         yield copy, name
@@ -65,6 +66,14 @@ def test_every_file_of_a_run(experiment, whole, tmp_path, when, how):
         if remade(lambda out: experiment.run(out, progress=False), copy, name):
             assert results(copy) == results(whole.folder), name
             assert (copy / "report.html").read_text("utf-8").rstrip().endswith("</html>")
+
+
+@pytest.mark.parametrize("how", HARMS)
+def test_a_model_card_is_the_users_to_edit_or_delete(experiment, copy, how):
+    harm(copy / "generator/README.md", how)
+    before = contents(copy)
+    experiment.run(copy, progress=False)
+    assert contents(copy) == before
 
 
 @pytest.mark.parametrize("how", HARMS)

@@ -89,7 +89,8 @@ def test_a_training_step_reads_nothing_back_until_all_its_work_is_queued(monkeyp
     proposal = propose(generator, batch_of(1), np.ones((1, 1), int), 1)
     monkeypatch.setattr(torch.optim.AdamW, "step", lambda self: events.append("update"))
     monkeypatch.setattr(torch.Tensor, "__float__", lambda self: events.append("read") or 1.0)
+    monkeypatch.setattr(torch.Tensor, "tolist", lambda self: events.append("read") or [1.0, 1.0])
     generator.learn(
         [with_gradient(proposal, np.ones((1, 1, 1)))], Update(0.1, 1e-8, (0.9, 0.999), 0, 1)
     )
-    assert events == ["update", "read", "read"]
+    assert events == ["update", "read"]

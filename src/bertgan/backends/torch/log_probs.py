@@ -44,6 +44,7 @@ def log_probs(
 def of_logits(logits: Tensor, top_k: int, targets: Tensor) -> tuple[Tensor, Tensor]:
     """Return the same from ``[sites, tokens]`` logits."""
     if top_k:
+        logits = logits.float()  # tokens are drawn from these, so their normaliser is not rounded
         best = logits.detach().topk(min(top_k, logits.shape[-1])).indices
         targets = torch.cat([best, targets], -1)
     picked, total = _picked_and_total(logits, targets)

@@ -28,6 +28,8 @@ USEFUL = 0.75
 _DRAWS = 4
 # Two log-probabilities that are this close count as equal.
 _TIE = 0.01
+# The weights that recovery may have.
+_WEIGHTS = np.arange(101) / 100
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,10 @@ class WarmUp:
     def validation(self, discriminator: Discriminator) -> dict[str, float]:
         """Measure both parts on held-out prompts, and set the weight of recovery.
 
-        ``weight = max(0, 2 p − 1)``, where p is how often a prompt is recovered better from its
-        best real answer than from a generated one. If right answers leave things out, p is low.
+        A *gap* is how much better a prompt is recovered from its best real answer than from a
+        generated one. The weight is the logistic regression that tells the two apart, in which
+        ``p(the real one is real) = sigmoid(weight × gap)``. If right answers leave things out, many
+        gaps are negative, and the weight is near 0.
         """
         if not self.held_out:
             return {}
@@ -85,9 +89,9 @@ class WarmUp:
                 for real, fakes in self._validation
             ]
         )
-        wins, losses = (gaps > _TIE).sum(), (gaps < -_TIE).sum()
-        share = float((wins + 1) / (wins + losses + 2))
-        recovery.weight = max(0, 2 * share - 1)
+        losses = np.logaddexp(0, -_WEIGHTS[:, None] * gaps).mean(1)
+        recovery.weight = float(_WEIGHTS[losses.argmin()])
+        share = float((gaps > _TIE).sum() + 1) / float((abs(gaps) > _TIE).sum() + 2)
         return figures | {"recovery_auc": share, "recovery_weight": recovery.weight}
 
     def state(self) -> dict[str, Floats]:
