@@ -147,7 +147,9 @@ def _epochs(config: Config) -> int:
     if pairs := config.found.pairs:
         # A narrow model learns less from a step, and takes it far sooner.
         usual = round(math.sqrt(50_000 / pairs * 768 / max(128, config.found.width)))
-        return min(30, max(4 if config.found.width > _NARROW else 6, usual))
+        if config.found.width > _NARROW:
+            return min(30, max(4, usual))
+        return min(50, max(6, usual, round(30_000 / pairs)))
     return 25 if 0 < config.found.texts < 200 else 10
 
 

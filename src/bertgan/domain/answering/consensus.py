@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bertgan.domain.template import Ids
 
 #: The weight of consensus in an answer's score, beside the discriminator's log-probabilities.
-CONSENSUS = 7.0
+CONSENSUS = 6.0
 _ORDERS = (1, 2, 3, 4)
 # An n-gram counts by the chance that it is in any of this many draws, as in BLEU's references.
 _REFERENCES = 8
@@ -29,7 +29,7 @@ def agreement(answers: Sequence[Ids], draws: Sequence[Ids]) -> list[float]:
 
 
 def typicality(answers: Sequence[Ids], references: Sequence[Ids]) -> list[float]:
-    """Return how much each answer is like the references or, with none, like the other answers.
+    """Return how much each answer is like the references.
 
     That is an F-score. Precision is the share of its n-grams that any of them has, and recall the
     share of the nearest one's that it has. Recall keeps an answer from leaving things out.
@@ -38,11 +38,10 @@ def typicality(answers: Sequence[Ids], references: Sequence[Ids]) -> list[float]
     [1.0, 0.71, 0.0]
     """
     own, real = ([set(_grams(ids)) for ids in texts] for texts in (answers, references))
-    found = []
-    for number, grams in enumerate(own):
-        others = real or own[:number] + own[number + 1 :]
-        precision = len(grams & set().union(*others)) / max(1, len(grams))
-        recall = max(len(grams & other) / max(1, len(other)) for other in others)
+    found, anywhere = [], set().union(*real)
+    for grams in own:
+        precision = len(grams & anywhere) / max(1, len(grams))
+        recall = max(len(grams & other) / max(1, len(other)) for other in real)
         found.append((1 + _BETA**2) * precision * recall / (_BETA**2 * precision + recall or 1))
     return found
 

@@ -12,6 +12,8 @@ from bertgan.ports.metric import Evaluation
 VALIDATION = "(validation)"
 #: The scores on which a lower value is better.
 LOWER_IS_BETTER = ("perplexity",)
+# This is how much a point of each score counts when a model is chosen.
+_WORTH = {"chrF": 2, "coverage": 1, "BLEU": 1}
 
 
 class Measured(NamedTuple):
@@ -69,18 +71,16 @@ def differences(first: Curve, second: Curve, references: str) -> dict[str, Measu
 def best_on_validation(curves: Mapping[str, Curve]) -> str:
     """Return the model that gains most over the first, which wins any tie.
 
-    Copying the whole prompt has full coverage. So no coverage makes up for a chrF that is more than
-    a point below another model's.
+    Copying the whole prompt has full coverage, so a point of chrF counts as two of coverage.
     """
     start = next(iter(curves.values()))
     found = {name: differences(curve, start, VALIDATION) for name, curve in curves.items()}
     gains = {
-        name: {score: x.value for score, x in each.items() if score not in LOWER_IS_BETTER}
+        name: sum(_WORTH.get(score, 0) * x.value for score, x in each.items())
         for name, each in found.items()
+        if each
     }
-    least = max(each.get("chrF", 0) for each in gains.values()) - 1
-    fit = [name for name, each in gains.items() if each and each.get("chrF", 0) >= least]
-    return max(fit or curves, key=lambda name: sum(gains[name].values()))
+    return max(gains or curves, key=lambda name: gains.get(name, 0))
 
 
 def _at(point: tuple[Evaluation, Mapping[str, float]], score: str) -> Measured:

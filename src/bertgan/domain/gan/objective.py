@@ -12,6 +12,7 @@ from bertgan.domain.gan.discriminator import REALISM, Pair, TextDiscriminator, s
 from bertgan.domain.gan.prompts import Asked, Practice
 from bertgan.domain.gan.sampling import Rollouts
 from bertgan.domain.gan.warm_up import real_and_fake
+from bertgan.domain.noise import Stream
 from bertgan.domain.rows import Example, answer_numbers, left_to_right
 from bertgan.domain.training.loop import Loss, Objective, Step
 from bertgan.domain.training.statistics import auc
@@ -51,6 +52,8 @@ class GroupPolicyGradient:
     plain: Objective
     #: The cost of a token in the discriminator, relative to one in the generator.
     cost: float
+    #: Draws from the fine-tuned model, for the reward ``consensus``.
+    frozen: Rollouts | None = None
 
     def step(
         self, generator: Generator, real: Batch, step: Step
@@ -62,7 +65,10 @@ class GroupPolicyGradient:
         found = (each for group in groups for each in group)
         answers = [self.rollouts.text(each.ids, p) for each, p in zip(found, prompts, strict=True)]
         pairs = self.discriminator.pairs(prompts, answers)
-        parts = self._rewards(asked, pairs)
+        parts, drawn = self._judged(pairs), _width(asked, groups)
+        if self.frozen and self.discriminator.recovery and "consensus" in self.rewards:
+            references, cost = _references(self.frozen, asked, stream.split("anchor"))
+            parts["consensus"], drawn = self._consensus(pairs, references), drawn + cost
         figures = {f"{name}_reward": float(part.mean()) for name, part in parts.items()}
         passes = len(parts.keys() - {"consensus"})
         if "realism" in parts:
@@ -74,28 +80,28 @@ class GroupPolicyGradient:
         _, plain = self.plain.step(generator, real, step)
         # A token counts once for a forward pass, and three times with a backward pass.
         figures["plain_tokens"] = 3 * float(sum(loss.rows.lengths.sum() for loss in plain))
-        drawn = sum(
-            Example(p.ids, [x.ids for x in g]).width for p, g in zip(asked, groups, strict=True)
-        )
         learnt = 3 * sum(float(rows.lengths.sum()) for rows in policy)
         figures["tokens"] = (
             figures["plain_tokens"] + drawn + learnt + self.cost * passes * size(pairs)
         )
         return figures, [*map(Loss, policy), *plain]
 
-    def _rewards(self, asked: Sequence[Asked], pairs: Sequence[Pair]) -> dict[str, Floats]:
+    def _judged(self, pairs: Sequence[Pair]) -> dict[str, Floats]:
+        """Return the discriminator's parts of the reward."""
         model, parts = self.discriminator, dict[str, Floats]()
         if "realism" in self.rewards:
             parts["realism"] = model.realism(pairs) * (REALISM if model.recovery else 1)
         if "recovery" in self.rewards and model.recovery and model.recovery.weight:
             parts["recovery"] = model.weighted_recovery(pairs)
-        if "consensus" in self.rewards and model.recovery:
-            shares = [
-                typicality([answer for _, answer in pairs[n * GROUP :][:GROUP]], model.encode(real))
-                for n, (_, _, real) in enumerate(asked)
-            ]
-            parts["consensus"] = CONSENSUS * np.ravel(shares)
         return parts
+
+    def _consensus(self, pairs: Sequence[Pair], references: Sequence[Sequence[str]]) -> Floats:
+        answers, encode = [answer for _, answer in pairs], self.discriminator.encode
+        shares = [
+            typicality(answers[n * GROUP :][:GROUP], encode(texts))
+            for n, texts in enumerate(references)
+        ]
+        return CONSENSUS * np.ravel(shares)
 
     def _classifier_step(
         self, asked: Sequence[Asked], pairs: Sequence[Pair], rng: np.random.Generator, step: Step
@@ -135,3 +141,26 @@ class GroupPolicyGradient:
         tokens = sum(len(found.ids) + 1 for group in groups for found in group)
         weight = _WEIGHT / tokens * np.concatenate(weights)[numbers] * chosen
         return [replace(batch, weights=batch.weights * weight[:, None])]
+
+
+def _references(
+    frozen: Rollouts, asked: Sequence[Asked], stream: Stream
+) -> tuple[list[Sequence[str]], int]:
+    """Return each prompt's references, and the number of tokens that were drawn for them.
+
+    For a prompt with no real answers, they are the fine-tuned model's. The generator's own would
+    reward whatever wording it has drifted to.
+    """
+    new = [each for each in asked if not each.answers]
+    groups = frozen([each.ids for each in new], GROUP, stream)
+    drawn = (
+        [frozen.text(found.ids, each.text) for found in group]
+        for each, group in zip(new, groups, strict=True)
+    )
+    return [each.answers or next(drawn) for each in asked], _width(new, groups)
+
+
+def _width(asked: Sequence[Asked], groups: Sequence[Sequence[Found]]) -> int:
+    """Return the number of tokens in the prompts and their answers."""
+    rows = zip(asked, groups, strict=True)
+    return sum(Example(prompt.ids, [x.ids for x in group]).width for prompt, group in rows)

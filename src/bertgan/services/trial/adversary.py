@@ -145,6 +145,9 @@ def _adversarial(
         prompts=config.gan.batch_size,
         plain=training.objective,
         cost=_cost(task, saved),
+        frozen=_rollouts(task, task.model.backend.sampler(run.candidate("before")))
+        if loaded.model.recovery
+        else None,
     )
     return replace(training, objective=objective, discriminator=loaded.model.classifier), loaded
 

@@ -22,7 +22,7 @@ _PASSES, _WEIGHT_PASSES = 3, 12
 _ADVERSARIAL, _SAMPLING = 3, 0.6
 # A prompt in a step of the preset gan, with its share of the control, costs as much as this many
 # pairs of plain training.
-_GAN_STEP = 60
+_GAN_STEP = 70
 # The mean size of a batch is estimated from this many.
 _BATCHES = 32
 
