@@ -46,9 +46,9 @@ def contest_verdict(arm: Arm) -> str:
     ]
     if auc < LEAST_AUC:
         sentences.append(
-            "The discriminator could hardly tell real from generated text, so "
+            "After its warm-up, the discriminator could hardly tell real from generated text, so "
             + (
-                "any gain is from the other rewards."
+                "any gain is probably from the other rewards."
                 if arm.trials[0].prompts
                 else "it had little to teach."
             )
