@@ -65,9 +65,9 @@ class Graphs:
 def record(work: Callable[[], Any], device: torch.device, pool: list[Any]) -> Callable[[], Any]:
     """Record the work without doing it. ``pool`` keeps the memory and the stream of all graphs."""
     with torch.cuda.device(device):
-        pool[:] = pool or (torch.cuda.graph_pool_handle(), torch.cuda.Stream())  # type: ignore[no-untyped-call]
+        pool[:] = pool or (torch.cuda.graph_pool_handle(), torch.cuda.Stream())
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, *pool, capture_error_mode="thread_local"):
+        with torch.cuda.graph(graph, pool[0], pool[1], capture_error_mode="thread_local"):
             outputs = work()
 
     def replay() -> Any:
