@@ -30,6 +30,15 @@ def claim() -> None:
         os.environ.setdefault(name, value)
 
 
+def share_cores() -> None:
+    """Make idle OpenMP threads sleep, and not spin. Call it before PyTorch is imported.
+
+    If another program has a core, spinning threads make training twice as slow. Waking them costs
+    training next to nothing, but it slows a pass over one short text by a quarter.
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
 def claimed() -> bool:
     """Return whether this process is bertgan's own, so that a backend may tune it too."""
     return _claimed.is_set()

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from rich.console import Console
 from typer import Option
 
+from bertgan import process
 from bertgan.api.experiment import Result
 from bertgan.api.report import differing
 from bertgan.cli import common, trials
@@ -36,6 +37,7 @@ def run(
 
     If the run is stopped, the same command resumes it.
     """
+    process.share_cores()
     experiment = trials.experiment(out=out, seed=seed, **options)
     out = out or experiment.folder
     with trials.resumable(out):

@@ -18,6 +18,7 @@ from bertgan.services.trial.running import check, run_trial
 
 def main() -> None:
     process.claim()
+    process.share_cores()
     # Ctrl-C reaches the parent too, which decides what stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Standard output is redirected, so that what a library prints cannot corrupt the messages.
