@@ -21,6 +21,7 @@ from tests.release.stored import examples
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 # Many tests call the command in this process. The others should not depend on their order.
 process.claim()
+process.share_cores()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
