@@ -145,8 +145,8 @@ def rows(found):
             yield name, f"The command `{command}`, {label}", f"{seconds:.1f} s", ""
     for contest in CONTESTS:
         yield from contest_rows(found, *contest)
-    for duel in DUELS:
-        yield from duel_rows(found, *duel)
+    for work, unit, ours, *peer in DUELS:
+        yield from duel_rows(found, work, unit, ours, *peer) if ours in found else ()
     for backend, label in BACKENDS.items():
         if (name := f"thesis[{backend}]") in found:
             yield name, f"A trial of `thesis`, {label}", f"{found[name]['seconds']:.0f} s", ""
