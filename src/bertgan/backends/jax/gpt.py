@@ -103,7 +103,7 @@ class CausalLM(nnx.Module):
         if not (gpt2 or config["model_type"] == "openai-gpt") or by_layer or not usual:
             raise BertganError(
                 "JAX runs no encoder-decoder, and no causal model but the standard GPT and GPT-2. "
-                f"This one is a {config['model_type']}. Use one of those, or the backend torch."
+                f"This one is a {config['model_type']}. Use the backend torch."
             )
         self.encoder, self.head = Body(stored, gpt2=gpt2), Head(stored, gpt2=gpt2)
         words, name = self.encoder.words, "lm_head.weight"
