@@ -15,7 +15,6 @@ from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.memory import free_memory, total_memory
 from bertgan.backends.jax.readers import JaxClassifier, JaxEncoder
 from bertgan.backends.jax.sampler import JaxSampler
-from bertgan.backends.jax.stages import at_precision
 from bertgan.backends.jax.whole import WholeDiscriminator, WholeGenerator
 from bertgan.errors import BertganError
 from bertgan.ports.text import Floats
@@ -57,7 +56,7 @@ class JaxBackend:
         return free_memory(self._device)
 
     def sampler(self, folder: Path) -> JaxSampler:
-        model = at_precision(load(language_model, folder, self._device), self.precision)
+        model = load(language_model, folder, self._device)
         return JaxSampler(lambda: model, self._device, self.precision)
 
     def generator(self, folder: Path) -> JaxGenerator:

@@ -27,22 +27,9 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 }
 
 # By default a GPU would round float32 operands to 10 bits.
-_einsum = partial(jnp.einsum, precision=jax.lax.Precision.HIGHEST)
-
-
-def exactly(rule: str, x: Array, y: Array) -> Array:
-    """Return an einsum, in float32 whatever the inputs' precision."""
-    if rule.startswith("...") and x.size == x.shape[-1] and x.dtype == jnp.bfloat16:
-        # For a single row, a CPU would first convert all of y to float32.
-        return exactly(rule, jnp.stack([x, jnp.zeros_like(x)]), y)[0]
-    return _einsum(rule, x, y, preferred_element_type=jnp.float32)
-
-
-def contract(rule: str, x: Array, y: Array) -> Array:
-    """Return an einsum. A CPU uses its bfloat16 instructions only for a float32 result."""
-    product = exactly if jax.default_backend() == "cpu" else _einsum
-    return product(rule, x, y).astype(jnp.result_type(x, y))
-
+contract = partial(jnp.einsum, precision=jax.lax.Precision.HIGHEST)
+#: ``contract``, with a float32 result whatever the inputs' precision.
+exactly = partial(contract, preferred_element_type=jnp.float32)
 
 #: The array namespace ``xp`` that the domain's sampling and decoding steps use, for JAX.
 ARRAYS = SimpleNamespace(
