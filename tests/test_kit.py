@@ -97,6 +97,7 @@ def part(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(overlay.ROOT))
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("PYTEST_PLUGINS", "pytest_benchmark.plugin")
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # it would turn benchmarks off
     (tmp_path / "pytest.ini").write_text("[pytest]\nmarkers = gpu")
 
     def go(source, name="trials", only="", retry=False, rehearsal=False):

@@ -124,7 +124,8 @@ def test_the_command_prints_answers_in_order_or_writes_them_beside_their_prompts
     assert bertgan(*command, "-n", 2).out.splitlines() == expected
     assert bertgan(*command, "--out", tmp_path / "out.csv").out == ""
     with (tmp_path / "out.csv").open(encoding="utf-8", newline="") as out:
-        rows = [["1", prompts[0], expected[0]], ["2", f"'{prompts[1]}", expected[2]]]
+        copied = "'" * expected[2].startswith("=") + expected[2]  # the model may copy the formula
+        rows = [["1", prompts[0], expected[0]], ["2", f"'{prompts[1]}", copied]]
         assert list(csv.reader(out)) == [["id", "Asked", "answer"], *rows]
     bertgan(*command, "--out", tmp_path / "out.json")
     assert json.loads((tmp_path / "out.json").read_bytes())[1]["Asked"] == prompts[1]
