@@ -143,7 +143,8 @@ def policy_step(models):
     generator, on_gpu = backend.generator(models / "distilgpt2"), backend.gpu_memory
     asked = [Asked(_spelt(p), p, [*map(_spelt, answers)]) for p, answers in _practised(on_gpu)]
     search = Search(generator.sampler(), _template("distilgpt2"), ANSWER, shortest=ANSWER)
-    classifier = backend.discriminator(models / "reward", new_head(Stream(0), REWARD_WIDTH))
+    head = 100 * new_head(Stream(0), REWARD_WIDTH)  # an answer with no advantage would be skipped
+    classifier = backend.discriminator(models / "reward", head)
     vocabulary = Vocabulary(101, END, 103, 0, 100, np.ones(REWARD_TOKENS, bool))
     batches = partial(AdaptiveBatchSize, GROUP * len(asked))
     objective = GroupPolicyGradient(
