@@ -49,6 +49,7 @@ def test_a_lower_temperature_is_no_gain_at_equal_diversity():
         ((70, 90), (70, 90), "before"),
         ((71, 90), (70.5, 95), "after"),
         ((71, 91), (70, 91), "control"),
+        ((69, 90), (65, 100), "before"),
         ((69, 90), (64.5, 99), "before"),
         ((71, 90), (69.5, 95), "after"),
     ],

@@ -52,7 +52,7 @@ class GroupPolicyGradient:
     plain: Objective
     #: The cost of a token in the discriminator, relative to one in the generator.
     cost: float
-    #: Draws from the fine-tuned model, for the reward ``consensus``.
+    #: Draws from the fine-tuned model. It is given only if ``consensus`` is to be rewarded.
     frozen: Rollouts | None = None
 
     def step(
@@ -66,7 +66,7 @@ class GroupPolicyGradient:
         answers = [self.rollouts.text(each.ids, p) for each, p in zip(found, prompts, strict=True)]
         pairs = self.discriminator.pairs(prompts, answers)
         parts, drawn = self._judged(pairs), _width(asked, groups)
-        if self.frozen and self.discriminator.recovery and "consensus" in self.rewards:
+        if self.frozen:
             references, cost = _references(self.frozen, asked, stream.split("anchor"))
             parts["consensus"], drawn = self._consensus(pairs, references), drawn + cost
         figures = {f"{name}_reward": float(part.mean()) for name, part in parts.items()}

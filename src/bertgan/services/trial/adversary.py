@@ -136,6 +136,9 @@ def _adversarial(
     )
     training = _further_training(task, run, "gan", config.gan.steps)
     update = Update(**config.training.discriminator.model_dump())
+    frozen = None
+    if loaded.model.recovery and "consensus" in config.gan.rewards:
+        frozen = _rollouts(task, task.model.backend.sampler(run.candidate("before")))
     objective = GroupPolicyGradient(
         practice=practice,
         rollouts=_rollouts(task, training.generator.sampler()),
@@ -145,9 +148,7 @@ def _adversarial(
         prompts=config.gan.batch_size,
         plain=training.objective,
         cost=_cost(task, saved),
-        frozen=_rollouts(task, task.model.backend.sampler(run.candidate("before")))
-        if loaded.model.recovery
-        else None,
+        frozen=frozen,
     )
     return replace(training, objective=objective, discriminator=loaded.model.classifier), loaded
 

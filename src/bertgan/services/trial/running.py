@@ -64,10 +64,10 @@ def run_trial(setup: Setup, out: Path, keep_models: bool, progress: bool | Progr
     [result], main = arm.trials, main_scores(arm.signatures)
     result = replace(result, folder=out, main_scores=main, verdict=verdict(arm))
     with suppress(BertganError):  # a folder that cannot be written to still opens
-        for log in run.logs():
-            log.mend_curves()
         if working:
             write_cards(run, configure(stored_settings(run)), result)
+        for log in run.logs():
+            log.mend_curves()
     return result
 
 
