@@ -18,6 +18,7 @@ from bertgan.domain.training.adversary import new_head
 from bertgan.domain.training.loop import Step
 from bertgan.ports.generator import Update
 from bertgan.ports.rows import CopyHead
+from bertgan.ports.text import NO_MASKS
 from bertgan.requests import Answer
 from bertgan.services.drawing import budget
 
@@ -26,6 +27,8 @@ WORDS = np.r_[END, 1000:3493]
 TEMPLATE = Template([101], [END], 103, END, 512, head=CopyHead(WORDS, np.arange(1, 10)))
 # The number of answers in each row. E2E's rows have 3.4 on average.
 IN_A_ROW = 4, 3, 3, 4, 3
+UPDATE = Update(2e-6, 1e-8, (0.9, 0.999), 0, 1)
+STEP = Step(1, 1, NO_MASKS, Stream(0), True, lambda update, *_: update)
 
 
 def _ids(*shape):
@@ -47,33 +50,45 @@ def prompts(on_gpu):
     return _ids(630 if on_gpu else 32, TEST_PROMPT)
 
 
-def pair_step(models, backend):
-    model = loaded(models / "six", backend)
-    generator, vocabulary = model.backend.generator(models / "six"), model.tokenizer.vocabulary
-    batch, update = examples(model.backend.gpu_memory), Update(2e-6, 1e-8, (0.9, 0.999), 0, 1)
-    step = Step(1, 1, vocabulary, Stream(0), True, lambda update, *_: update)
-    steps = 2 * repeats(model.backend.gpu_memory)
+def learning_pairs(generator, template, tokens, on_gpu):
+    """Train a generator that chooses among this many tokens."""
+    batch, steps = examples(on_gpu), 2 * repeats(on_gpu)
 
     def work():
         for _ in range(steps):
-            _, [loss] = AnswerLoss().step(generator, left_to_right(batch, TEMPLATE), step)
-            assert 0 < generator.learn([loss.rows], update).losses[0] < 2 * np.log(len(WORDS))
+            _, [loss] = AnswerLoss().step(generator, left_to_right(batch, template), STEP)
+            assert 0 < generator.learn([loss.rows], UPDATE).losses[0] < 2 * np.log(tokens)
 
-    return work, {"units": steps * len(single(model.backend.gpu_memory))}
+    return work, {"units": steps * len(single(on_gpu))}
 
 
-def pair_trainer(models):
+def pair_step(models, backend):
+    device = loaded(models / "six", backend).backend
+    return learning_pairs(device.generator(models / "six"), TEMPLATE, len(WORDS), device.gpu_memory)
+
+
+def pair_trainer(models, name="causal-six"):
     """transformers' ``Trainer``, on the same pairs, with the loss on the answers alone."""
     import torch
-    from transformers import GPT2LMHeadModel
 
     from benchmarks.baselines import trained
 
-    rows = torch.tensor([[*p, END, *a, END] for p, a in single(torch.cuda.is_available())])
+    model = stock_writer(models, name)
+    pairs = single(on_gpu := model.device.type == "cuda")
+    rows = torch.tensor([[*prompt, END, *answer, END] for prompt, answer in pairs])
     labels = rows.masked_fill(torch.arange(rows.shape[1]) <= PROMPT, -100)
-    model = GPT2LMHeadModel.from_pretrained(models / "causal-six")
-    batches = [{"input_ids": rows, "labels": labels}] * 2 * repeats(torch.cuda.is_available())
+    if model.config.is_encoder_decoder:
+        rows, labels = (each.contiguous() for each in rows.tensor_split([PROMPT + 1], 1))
+    batches = [{"input_ids": rows, "labels": labels}] * 2 * repeats(on_gpu)
     return trained(model, batches, models), {"units": len(batches) * len(rows)}
+
+
+def stock_writer(models, name):
+    import torch
+    from transformers import GPT2LMHeadModel, T5ForConditionalGeneration
+
+    kind = T5ForConditionalGeneration if name == "t5" else GPT2LMHeadModel
+    return kind.from_pretrained(models / name).to("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def answer(models, backend, precision="float32"):

@@ -152,7 +152,7 @@ class TestAnswering:
 class TestWritersTraining:
     def test_writer_trainer(self, measure, models, name):
         needs("accelerate")
-        measure(writers.trainer, models, name, rounds=2)
+        measure(answering.pair_trainer, models, name, rounds=2)
 
     def test_writer_step(self, measure, models, name):
         measure(writers.tune, models, name, rounds=2)

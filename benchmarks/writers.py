@@ -3,17 +3,16 @@
 The models have random weights, and the pairs are those of ``answering``. Both sides use float32.
 """
 
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 
 from benchmarks import answering
-from benchmarks.answering import ANSWER, BEAM, END, PROMPT
-from benchmarks.workloads import repeats
+from benchmarks.answering import ANSWER, BEAM, END, STEP, UPDATE, stock_writer
 from bertgan import Experiment
 from bertgan.bootstrap import load_backend
-from bertgan.domain.answering.training import AnswerLoss
 from bertgan.domain.batch_size import AdaptiveBatchSize
 from bertgan.domain.decoding.search import Search
 from bertgan.domain.gan.discriminator import TextDiscriminator
@@ -21,15 +20,11 @@ from bertgan.domain.gan.objective import GROUP, GroupPolicyGradient
 from bertgan.domain.gan.prompts import Asked
 from bertgan.domain.gan.sampling import FOR_ANSWERS, Rollouts
 from bertgan.domain.noise import Stream
-from bertgan.domain.rows import left_to_right
 from bertgan.domain.template import Template
 from bertgan.domain.training.adversary import new_head
-from bertgan.domain.training.loop import Step
-from bertgan.ports.generator import Update
 from bertgan.ports.text import Vocabulary
 
 TOKENS = {"t5": 32128, "distilgpt2": 50257}
-UPDATE = Update(2e-6, 1e-8, (0.9, 0.999), 0, 1)
 # The reward model has BERT-Tiny's shape. It folds the generator's ids into its own vocabulary.
 REWARD_WIDTH, REWARD_TOKENS = 128, 30000
 
@@ -58,44 +53,10 @@ def _backend():
     return load_backend(Experiment(precision="float32", training={"precision": "float32"}).config)
 
 
-def _step(number=1):
-    return Step(number, number, None, Stream(0), True, lambda update, *_: update)
-
-
-def _stock(models, name):
-    import torch
-    from transformers import GPT2LMHeadModel, T5ForConditionalGeneration
-
-    kind = T5ForConditionalGeneration if name == "t5" else GPT2LMHeadModel
-    return kind.from_pretrained(models / name).to("cuda" if torch.cuda.is_available() else "cpu")
-
-
 def tune(models, name):
     backend = _backend()
-    generator, on_gpu = backend.generator(models / name), backend.gpu_memory
-    batch, template, steps = answering.examples(on_gpu), _template(name), 2 * repeats(on_gpu)
-
-    def work():
-        for _ in range(steps):
-            _, [loss] = AnswerLoss().step(generator, left_to_right(batch, template), _step())
-            assert 0 < generator.learn([loss.rows], UPDATE).losses[0] < 2 * np.log(TOKENS[name])
-
-    return work, {"units": steps * len(answering.single(on_gpu))}
-
-
-def trainer(models, name):
-    import torch
-
-    from benchmarks.baselines import trained
-
-    model = _stock(models, name)
-    pairs = answering.single(on_gpu := model.device.type == "cuda")
-    rows = torch.tensor([[*prompt, END, *answer, END] for prompt, answer in pairs])
-    labels = rows.masked_fill(torch.arange(rows.shape[1]) <= PROMPT, -100)
-    if name == "t5":
-        rows, labels = (each.contiguous() for each in rows.tensor_split([PROMPT + 1], 1))
-    batches = [{"input_ids": rows, "labels": labels}] * 2 * repeats(on_gpu)
-    return trained(model, batches, models), {"units": len(batches) * len(rows)}
+    generator = backend.generator(models / name)
+    return answering.learning_pairs(generator, _template(name), TOKENS[name], backend.gpu_memory)
 
 
 def answer(models, name):
@@ -113,7 +74,7 @@ def answer(models, name):
 def generate(models, name):
     import torch
 
-    model = _stock(models, name)
+    model = stock_writer(models, name)
     asked = [[*prompt, END] for prompt in answering.prompts(model.device.type == "cuda")]
     ids = torch.tensor(asked, device=model.device)
 
@@ -160,7 +121,7 @@ def policy_step(models):
 
     def work():
         for number in 1, 2:
-            _, [loss] = objective.step(generator, None, _step(number))
+            _, [loss] = objective.step(generator, None, replace(STEP, number=number))
             assert len(loss.rows.targets) > 0.9 * GROUP * len(asked) * ANSWER
             assert generator.learn([loss.rows], UPDATE).norm > 0
 
@@ -177,7 +138,7 @@ def grpo_trainer(models):
     from transformers import BertForSequenceClassification, PreTrainedTokenizerFast
     from trl import GRPOConfig, GRPOTrainer
 
-    model = _stock(models, "distilgpt2")
+    model = stock_writer(models, "distilgpt2")
     judge = BertForSequenceClassification.from_pretrained(models / "reward", num_labels=1)
     on_gpu = model.device.type == "cuda"
     asked = [_spelt([*prompt, END]) for prompt, _ in _practised(on_gpu)]
