@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, scaled_dot_product_attention
 
 from bertgan.adapters.huggingface.families import FAMILIES, Family
 from bertgan.backends.packing import Grid, Tokens
@@ -109,6 +109,16 @@ def _attention_format(weights: Weights) -> torch.dtype:
     return weights.precision if weights.precision.is_floating_point else torch.float32
 
 
+def _without_padding(query: Tensor, key: Tensor, value: Tensor, lengths: Tensor) -> Tensor:
+    """Return attention within each row's length. Neighbouring rows of one length go together."""
+    mixed, first = torch.zeros_like(query), 0
+    runs = (each.tolist() for each in lengths.unique_consecutive(return_counts=True))
+    for length, count in zip(*runs, strict=True):
+        at = slice(first, first := first + count), slice(None), slice(length)
+        mixed[at] = scaled_dot_product_attention(query[at], key[at], value[at])
+    return mixed
+
+
 class _Layer(nn.Module):
     def __init__(
         self, weights: Weights, family: Family, config: Mapping[str, Any], number: int, last: bool
@@ -144,19 +154,27 @@ class _Layer(nn.Module):
         sites: Tensor | None,
         dropout: Dropout,
     ) -> Tensor:
-        heads, projected = self.config["num_attention_heads"], self._by_head(self.project(x), grid)
+        # Where the mask only hides padding, leaving the padding out is faster than float64.
+        unpadded = self.attends_in == torch.float64 and not (self.last or cache or grid)
+        dtype = torch.float32 if unpadded else self.attends_in
+        heads = self.config["num_attention_heads"]
+        projected = self._by_head(self.project(x), grid).to(dtype)
         if self.query is None:
             query, keys_values = projected.split([heads, 2 * heads], 1)
         else:
             if sites is not None and grid is None:
                 x = at_sites(x, sites)
-            query, keys_values = self._by_head(self.query(x), grid), projected
+            query, keys_values = self._by_head(self.query(x), grid).to(dtype), projected
         if cache is not None:
             assert mask is not None
             keys_values = cache[0].index_copy_(2, cache[1], keys_values)[:, :, : mask.shape[-1]]
         key, value = keys_values.chunk(2, 1)
-        rate = self.config["attention_probs_dropout_prob"]
-        mixed = attention(query, key, value, mask, dropout, rate).transpose(1, 2).flatten(2)
+        if unpadded and mask is not None:
+            mixed = _without_padding(query, key, value, (mask[:, 0, 0] == 0).sum(1))
+        else:
+            rate = self.config["attention_probs_dropout_prob"]
+            mixed = attention(query, key, value, mask, dropout, rate)
+        mixed = mixed.transpose(1, 2).flatten(2)
         if grid is not None:
             cells = grid.cells if sites is None else grid.cells[sites]
             mixed = mixed.flatten(0, 1).index_select(0, cells)
@@ -173,7 +191,7 @@ class _Layer(nn.Module):
         if grid is not None:
             x = x.index_select(0, grid.tokens.flatten()).unflatten(0, grid.tokens.shape)
         size = self.config["hidden_size"] // self.config["num_attention_heads"]
-        return torch.unflatten(x, -1, (-1, size)).transpose(1, 2).to(self.attends_in)
+        return torch.unflatten(x, -1, (-1, size)).transpose(1, 2)
 
     def _plus(self, layer: Any, x: Tensor, residual: Tensor, dropout: Dropout, key: str) -> Any:
         rate = self.config[key]
