@@ -15,6 +15,7 @@ from bertgan.backends.jax.loading import load
 from bertgan.backends.jax.memory import free_memory, total_memory
 from bertgan.backends.jax.readers import JaxClassifier, JaxEncoder
 from bertgan.backends.jax.sampler import JaxSampler
+from bertgan.backends.jax.stages import at_precision
 from bertgan.backends.jax.whole import WholeDiscriminator, WholeGenerator
 from bertgan.errors import BertganError
 from bertgan.ports.text import Floats
@@ -56,7 +57,7 @@ class JaxBackend:
         return free_memory(self._device)
 
     def sampler(self, folder: Path) -> JaxSampler:
-        model = load(language_model, folder, self._device)
+        model = at_precision(load(language_model, folder, self._device), self.precision)
         return JaxSampler(lambda: model, self._device, self.precision)
 
     def generator(self, folder: Path) -> JaxGenerator:

@@ -13,6 +13,7 @@ from bertgan.backends.jax.layers import (
     ACTIVATIONS,
     NO_DROPOUT,
     Dropout,
+    ExactLinear,
     LayerNorm,
     Linear,
     activation,
@@ -71,8 +72,8 @@ class Attention(nnx.Module):
     def __init__(self, stored: Stored, name: str) -> None:
         family, config = _family(stored)
         hidden = config["hidden_size"]
-        self.query = Linear(stored, f"{name}.{family.query}", hidden, hidden)
-        self.key = Linear(stored, f"{name}.{family.key}", hidden, hidden)
+        self.query = ExactLinear(stored, f"{name}.{family.query}", hidden, hidden)
+        self.key = ExactLinear(stored, f"{name}.{family.key}", hidden, hidden)
         self.value = Linear(stored, f"{name}.{family.value}", hidden, hidden)
         self.merge = Linear(stored, f"{name}.{family.merge}", hidden, hidden)
         self.norm = _norm(stored, f"{name}.{family.first_norm}")
@@ -118,7 +119,7 @@ class Head(nnx.Module):
     def __init__(self, stored: Stored) -> None:
         family, config = _family(stored)
         hidden, tokens = config["hidden_size"], config["vocab_size"]
-        self.transform = Linear(stored, family.transform, hidden, hidden)
+        self.transform = ExactLinear(stored, family.transform, hidden, hidden)
         self.activation = activation(config["head_act"])
         self.norm = _norm(stored, family.head_norm)
         self.bias = stored.take(family.decoder_bias, tokens, unless=f"{family.decoder}.bias")

@@ -28,8 +28,15 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 # By default a GPU would round float32 operands to 10 bits.
 contract = partial(jnp.einsum, precision=jax.lax.Precision.HIGHEST)
-#: ``contract``, with a float32 result whatever the inputs' precision.
-exactly = partial(contract, preferred_element_type=jnp.float32)
+
+
+def exactly(rule: str, x: Array, y: Array) -> Array:
+    """Return ``contract``'s result in float32, whatever the inputs' precision."""
+    if rule.startswith("...") and x.size == x.shape[-1] and x.dtype == jnp.bfloat16:
+        # For a single row, a CPU would first convert all of y to float32.
+        return exactly(rule, jnp.stack([x, jnp.zeros_like(x)]), y)[0]
+    return contract(rule, x, y, preferred_element_type=jnp.float32)
+
 
 #: The array namespace ``xp`` that the domain's sampling and decoding steps use, for JAX.
 ARRAYS = SimpleNamespace(
@@ -60,7 +67,12 @@ class Linear(nnx.Module):
         self.rule = "...i,io->...o" if transposed else "...i,oi->...o"
 
     def __call__(self, x: Array) -> Array:
-        return (contract(self.rule, x, self.weight[...]) + self.bias[...]).astype(x.dtype)
+        product, weight = exactly if x.dtype == jnp.float32 else contract, self.weight[...]
+        return (product(self.rule, x.astype(weight.dtype), weight) + self.bias[...]).astype(x.dtype)
+
+
+class ExactLinear(Linear):
+    """A layer that a CPU leaves in float32, because a softmax magnifies its rounding errors."""
 
 
 class LayerNorm(nnx.Module):

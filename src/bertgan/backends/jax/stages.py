@@ -14,6 +14,7 @@ from jax import Array
 from jax.ad_checkpoint import checkpoint_name
 
 from bertgan.backends.jax import tuning
+from bertgan.backends.jax.layers import ExactLinear, Linear
 from bertgan.backends.jax.loading import names_of
 
 #: Each weight's gradient, by its stored name.
@@ -24,8 +25,22 @@ Stage = Callable[..., Any]
 
 
 def at_precision(arrays: Any, precision: str) -> Any:
-    """Cast the matrices to ``precision``, and leave biases and norms unchanged."""
-    return jax.tree.map(lambda x: x.astype(precision) if x.ndim > 1 else x, arrays)
+    """Cast the matrices to ``precision``, and leave biases and norms unchanged.
+
+    A CPU casts only linear layers. Its embeddings, and so its hidden states, stay in float32,
+    because it uses its bfloat16 instructions only for a product whose result is float32.
+    """
+
+    def cast(part: Any) -> Any:
+        return jax.tree.map(lambda x: x.astype(precision) if x.ndim > 1 else x, part)
+
+    if tuning.on_gpu(jax.devices()[0]):
+        return cast(arrays)
+    return jax.tree.map(lambda x: cast(x) if _is_cast(x) else x, arrays, is_leaf=_is_cast)
+
+
+def _is_cast(node: Any) -> bool:
+    return isinstance(node, Linear) and not isinstance(node, ExactLinear)
 
 
 def kept(array: Array) -> Array:
