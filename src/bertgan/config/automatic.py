@@ -172,7 +172,7 @@ def _critic_model(config: Config) -> str:
 
 def _discriminator_rate(config: Config) -> float:
     rate = 1e-4 if config.training.order == "left-to-right" else 2e-5
-    return 6 * rate if config.critic.model == _BERT_TINY else _for_width(rate, config)
+    return round(6 * rate, 5) if config.critic.model == _BERT_TINY else _for_width(rate, config)
 
 
 def _critic_epochs(config: Config) -> int:
