@@ -68,3 +68,11 @@ def test_each_epoch_has_every_answer_once_with_the_loss_on_answers_alone(tokeniz
                 prompt = rows.copying.sources[numbers == number][0]
                 found[*prompt[prompt >= 0], *rows.targets[numbers == number, 0]] += 1
         assert (found, len(batches)) == (expected, len(data.training))
+
+
+def test_short_plain_texts_share_their_batches_with_long_ones(tokenizer):
+    """Batches of short texts alone would give their end tokens too much weight."""
+    template = Template.of_bert(tokenizer.vocabulary, 512, head=None)
+    texts = [Example([], [[2000] * length]) for length in [2, 20] * 64]
+    for rows in split_pairs(texts, [], 32, template, None, Stream(0)).training:
+        assert set(Counter(answer_numbers(rows)).values()) == {3, 21}
