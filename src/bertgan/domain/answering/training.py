@@ -48,8 +48,8 @@ def split_pairs(
     size = max(1, round(batch_size * len(rows(training)) / len(lengths)))
 
     def batches(examples: Sequence[Example], draws: Stream) -> Sequence[Batch]:
-        # Every batch pulls about as hard, so batches of short texts alone would teach a model to
-        # end too soon. Plain texts are therefore not sorted. An answer's length follows its prompt.
+        # The loss is a mean over a batch's tokens, so batches of short texts alone would overweight
+        # the end token. Plain texts are therefore not sorted. Answers are, as prompts set lengths.
         groups = like_lengths(examples, size, draws, lambda each: each.width if each.prompt else 0)
         return LazyBatches(len(groups), lambda number: left_to_right(groups[number], template))
 
