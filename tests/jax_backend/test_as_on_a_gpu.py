@@ -98,10 +98,13 @@ def test_attention_by_lengths_hides_the_same_padding(toy_bert, monkeypatch):
 
 
 @pytest.mark.slow
-def test_without_cudnn_sampling_goes_on_and_says_so_once(on_gpu, toy_bert, caplog):
-    model, plan = JaxBackend("cpu", "bfloat16").sampler(toy_bert), plan_of(LARGE)
-    expected = np.array(run(model, plan))
+def test_without_cudnn_sampling_goes_on_and_says_so_once(on_gpu, toy_bert, caplog, monkeypatch):
     on_gpu()
+    model, plan = JaxBackend("cpu", "bfloat16").sampler(toy_bert), plan_of(LARGE)
+    # A GPU casts more to bfloat16 than a CPU does. The reference has its casts, but no padding.
+    with monkeypatch.context() as unpadded:
+        unpadded.setattr(sampler, "tuning", SimpleNamespace(on_gpu=lambda device: False))
+        expected = np.array(run(model, plan))
     for _ in range(2):
         assert (run(model, plan) == expected).mean() > 0.99
     [warning] = warnings(caplog)
