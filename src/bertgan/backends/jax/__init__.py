@@ -51,6 +51,7 @@ class JaxBackend:
             self.device = f"{device} ({gpu.device_kind})"
             best = "bfloat16" if float(gpu.compute_capability) >= 8 else "float32"
         self.precision = best if precision == "auto" else precision
+        self.quick_bfloat16 = kind == "cpu" and tuning.has_bfloat16()
         self.training_precision = best if training == "auto" else training
 
     def free_memory(self) -> int:

@@ -1,6 +1,7 @@
-"""How programs are compiled for a GPU."""
+"""What kind of device this is, and how programs are compiled for a GPU."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -8,6 +9,7 @@ import jax
 from bertgan.backends.failures import Shortcut
 
 _UNTUNED = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
+_CPU_INFO = Path("/proc/cpuinfo")
 
 
 def jit(function: Callable[..., Any], **how: Any) -> Callable[..., Any]:
@@ -20,6 +22,11 @@ def jit(function: Callable[..., Any], **how: Any) -> Callable[..., Any]:
 
 def on_gpu(device: jax.Device) -> bool:
     return bool(device.platform != "cpu")
+
+
+def has_bfloat16() -> bool:
+    """Return whether Linux says that the CPU multiplies in bfloat16. JAX has no way to ask."""
+    return _CPU_INFO.exists() and "avx512_bf16" in _CPU_INFO.read_text("utf-8").split()
 
 
 # The fast path and the fallback must each copy their result to the host, so that a failure on the
