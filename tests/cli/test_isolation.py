@@ -73,3 +73,10 @@ def test_sampling_from_a_fast_family_needs_no_transformers(bertgan, toy_bert, co
     arguments = *command, "--model", toy_bert, "--seed=1"
     done = without(["transformers"], *arguments)
     assert (done.returncode, done.stdout) == (0, bertgan(*arguments).out)
+
+
+def test_scoring_without_a_model_imports_no_slow_library(tmp_path):
+    (texts := tmp_path / "texts.txt").write_text("the cat sat on the mat\nthe cat sat on a rug\n")
+    done = without(["torch", "transformers", "jax", "ml_dtypes", "matplotlib"], "score", texts)
+    assert done.returncode == 0, done.stderr
+    assert "self_bleu" in done.stdout

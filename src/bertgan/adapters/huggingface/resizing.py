@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import ml_dtypes  # noqa: F401  (it lets NumPy read a checkpoint in bfloat16)
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
@@ -29,6 +28,9 @@ def with_new_tokens(folder: Path, biases: Floats) -> Iterator[Path]:
     The new embeddings are drawn with the mean and spread of the old ones. From the first bias that
     is not 0 on, they are zero, so that those tokens' logits begin as their biases.
     """
+    # This lets NumPy read a checkpoint in bfloat16. It is slow to import, so it is here.
+    import ml_dtypes  # noqa: F401
+
     config = weights.read_config(folder)
     random = int(np.argmax(np.r_[biases, 1] != 0))
     try:
