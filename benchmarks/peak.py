@@ -97,7 +97,7 @@ def products():
     ways = [
         partial(multiply, layer, torch.randn(size, stock.in_features), jobs)
         for stock in (torch.nn.Linear(*shape) for shape in shapes)
-        for layer in (stock, Dense(stock, precision=torch.float32))
+        for layer in (stock, Dense(stock.weight, stock.bias, torch.float32))
         for size in (512, 2048)
         for jobs in {1, torch.get_num_threads()}
     ]
