@@ -51,7 +51,8 @@ class JaxBackend:
             self.device = f"{device} ({gpu.device_kind})"
             best = "bfloat16" if float(gpu.compute_capability) >= 8 else "float32"
         self.precision = best if precision == "auto" else precision
-        self.quick_bfloat16 = kind == "cpu" and tuning.has_bfloat16()
+        # Where there is a GPU, ``at_precision`` casts as suits it, which is slow on a CPU.
+        self.quick_bfloat16 = not gpus and tuning.has_bfloat16()
         self.training_precision = best if training == "auto" else training
 
     def free_memory(self) -> int:
