@@ -15,6 +15,7 @@ from benchmarks.workloads import gan_flop, gibbs_flop, perplexity_flop
 BACKENDS = {"torch": "PyTorch", "jax": "JAX"}
 PEERS = {"onnx_runtime": "ONNX Runtime", "open_vino": "OpenVINO"}
 PRECISIONS = "float32", "bfloat16", "int8"
+WRITERS = {"t5": "T5-small", "distilgpt2": "DistilGPT2"}
 #: The work, its unit, the name of our benchmark, and the peers' names and labels.
 CONTESTS = [
     ("One gap", "fills", "fill", {"fill_mask_pipeline": "the pipeline"}),
@@ -23,19 +24,15 @@ CONTESTS = [
     ("Training on pairs", "pairs", "pair_step", {"pair_trainer": "`Trainer`"}),
     ("Answering", "prompts", "answer", {"generate": "`generate`", "c_translate": "CTranslate2"}),
     ("Judging answers", "pairs", "judge", {"classifier": "transformers"}),
-]
-WRITERS = {"t5": "T5-small", "distilgpt2": "DistilGPT2"}
-#: The same for work that only PyTorch does, which has one peer.
-DUELS = [
     *(
-        (f"{work} {label}", unit, f"writer_{ours}[{name}]", f"writer_{peer}[{name}]", called)
+        (f"{work} {label}", unit, f"writer_{ours}[{name}]", {f"writer_{peer}[{name}]": called})
         for name, label in WRITERS.items()
         for work, unit, ours, peer, called in [
             ("Fine-tuning", "pairs", "step", "trainer", "`Trainer`"),
             ("Answering with", "prompts", "answer", "generate", "`generate`"),
         ]
     ),
-    ("A step of `gan`", "samples", "policy_step", "grpo_trainer", "TRL"),
+    ("A step of `gan`", "samples", "policy_step", {"grpo_trainer": "TRL"}),
 ]
 AGAINST_THE_PEAK = [
     ("GAN training", "steps", "gan_step", gan_flop()),
@@ -109,22 +106,15 @@ def contest_rows(found, work, unit, ours, peers):
     rates = {label: found[name]["rate"] for name, label in peers.items() if name in found}
     for name in filter(found.get, peers):
         yield name, f"{work}, {peers[name]}", f"{_figure(found[name]['rate'])} {unit}/s", ""
-    for name in (name for name in found if name.startswith(f"{ours}[")):
-        backend, _, precision = name[len(ours) + 1 : -1].partition("-")
+    for name in (name for name in found if name == ours or name.startswith(f"{ours}[")):
+        # A benchmark that names no backend is of work that only PyTorch does.
+        backend, _, precision = (name[len(ours) + 1 : -1] or "torch").partition("-")
         rate = found[name]["rate"]
         rivals = rates
         if precision == "bfloat16":
             rivals = {"float32": found[name.replace(precision, "float32")]["rate"]}
         ratios = "; ".join(f"{rate / theirs:.2f}× {label}" for label, theirs in rivals.items())
         yield name, _named(work, BACKENDS[backend], precision), f"{_figure(rate)} {unit}/s", ratios
-
-
-def duel_rows(found, work, unit, ours, peer, label):
-    ratio = ""
-    if peer in found:
-        yield peer, f"{work}, {label}", f"{_figure(found[peer]['rate'])} {unit}/s", ""
-        ratio = f"{found[ours]['rate'] / found[peer]['rate']:.2f}× {label}"
-    yield ours, f"{work}, PyTorch", f"{_figure(found[ours]['rate'])} {unit}/s", ratio
 
 
 def _figure(rate):
@@ -145,8 +135,6 @@ def rows(found):
             yield name, f"The command `{command}`, {label}", f"{seconds:.1f} s", ""
     for contest in CONTESTS:
         yield from contest_rows(found, *contest)
-    for work, unit, ours, *peer in DUELS:
-        yield from duel_rows(found, work, unit, ours, *peer) if ours in found else ()
     for backend, label in BACKENDS.items():
         if (name := f"thesis[{backend}]") in found:
             yield name, f"A trial of `thesis`, {label}", f"{found[name]['seconds']:.0f} s", ""
