@@ -1,5 +1,6 @@
 """Runs whose generator is a causal or encoder-decoder model, or writes plain text left to right."""
 
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -118,6 +119,13 @@ def test_plain_text_is_written_at_lengths_of_the_models_own(kind, toy_bert, toy_
     if kind == "bert":
         assert model.fill("a [MASK] c")[0].gaps[0] in toys.WORDS
         assert {len(text.split()) for text in model.generate(4, sampler="gibbs", length=3)} == {3}
+
+
+def test_each_sample_is_printed_on_one_line(bertgan, tmp_path):
+    model = toys.save_writer(tmp_path, "gpt2")
+    printed = bertgan("generate", "-n", 3, "--prefix", "a\nb", "--seed", 1, "--model", model).out
+    samples = package.generate(3, prefix="a\nb", seed=1, model=model)
+    assert list(map(json.loads, printed.splitlines())) == samples
 
 
 def test_an_encoder_decoder_model_needs_prompts(toy_texts, tmp_path):

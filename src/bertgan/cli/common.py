@@ -14,7 +14,7 @@ Model = Annotated[
     str | None,
     Option(
         metavar="NAME|DIR",
-        help="A masked language model: its Hugging Face name, or its folder. "
+        help="The model's Hugging Face name, or its folder. "
         "Default: google-bert/bert-base-uncased.",
     ),
 ]

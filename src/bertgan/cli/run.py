@@ -13,6 +13,7 @@ from bertgan.api.report import differing
 from bertgan.cli import common, trials
 from bertgan.cli.reading import format_counts, print_row_counts
 from bertgan.cli.tables import brief_table
+from bertgan.domain.display import as_line
 
 _STAGES = ("before", "control", "after", "selected", "baseline", "copy", "real")
 # How many samples are printed for the trained model, and for each other stage.
@@ -82,7 +83,7 @@ def _show_samples(result: Result, stages: list[str]) -> None:
         for sample in result.samples[stage][
             : _SAMPLES_SHOWN_AFTER if stage == "after" else _SAMPLES_SHOWN
         ]:
-            common.say(f"  {sample}")
+            common.say(f"  {as_line(sample)}")
 
 
 def _show_answers(result: Result, stages: list[str]) -> None:
