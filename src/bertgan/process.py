@@ -23,6 +23,8 @@ def claim() -> None:
         # By default, oneDNN and PyTorch each cache kernels for the last 1,024 matrix shapes.
         "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "48",
         "LRU_CACHE_CAPACITY": "48",
+        # On Linux, PyTorch then asks for huge pages, which spares large tensors most page faults.
+        "THP_MEM_ALLOC_ENABLE": "1",
         "JAX_COMPILATION_CACHE_DIR": str(platformdirs.user_cache_path("bertgan") / "jax"),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.2",
     }
